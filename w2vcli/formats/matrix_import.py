@@ -1,0 +1,240 @@
+"""Reading a count matrix in any of its formats."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli import limits
+from w2vcli.arrays import valid_offsets
+from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.formats.atomic import COMPRESSED, suffix_of
+from w2vcli.formats.matrix import BATCH, Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
+from w2vcli.formats.matrix_export import STANFORD_RECORD, name_paths
+from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.streams import ByteReader, byte_blocks, read_lines
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
+from w2vcli.settings import Reading
+
+
+class Listing(NamedTuple):
+    """A file's cells, unchecked, and what else it says of itself."""
+
+    format: str
+    shape: tuple[int, int]
+    cell_count: int
+    cells: Callable[[], Iterator[Cells]]
+    rows: Strings | None = None
+    columns: Strings | None = None
+
+
+def looks_like_records(path: str) -> bool:
+    """Stanford's records have no header, but the high bytes of their first two ids are zero, as no text's are."""
+    if not os.path.isfile(path):
+        return False
+    head = next(byte_blocks(path, stop=None if path.lower().endswith(COMPRESSED) else 16), b"")
+    return len(head) >= 16 and head[3] == head[7] == 0 and 0x30 <= head[15] <= 0x43
+
+
+def _records(path: str) -> Listing:
+    def cells() -> Iterator[Cells]:
+        # A record can begin like a compressed file, so here only the name says whether it is one.
+        reader = ByteReader(
+            byte_blocks(path, stop=None if path.lower().endswith(COMPRESSED) else 2**62, size=16 * BATCH)
+        )
+        done = 0
+        while data := reader.read(16 * BATCH):
+            if len(data) % 16:
+                raise DataError(
+                    f"{path}, record {done + len(data) // 16 + 1:,}: cut short, or not a file of Stanford's records"
+                )
+            records = np.frombuffer(data, STANFORD_RECORD)
+            done += len(records)
+            yield Cells(
+                records["row"].astype(np.int64) - 1, records["column"].astype(np.int64) - 1, records["value"].copy()
+            )
+
+    height = width = count = 0
+    for batch in cells():
+        rows, columns, _ = checked_cells(path, batch, (limits.VOCABULARY, limits.VOCABULARY), count)
+        height, width, count = (
+            max(height, int(rows.max()) + 1),
+            max(width, int(columns.max()) + 1),
+            count + len(rows),
+        )
+    return Listing("glove", (height, width), count, cells)
+
+
+def _market(path: str, reading: Reading) -> Listing:
+    def body() -> Iterator[tuple[int, list[str]]]:
+        return ((number, line.split()) for number, line in read_lines(path, reading) if line.strip() and line[0] != "%")
+
+    banner = next(read_lines(path, reading), (0, ""))[1].lower().split()
+    sizes = next(body(), (0, []))[1]
+    known = banner[:3] == ["%%matrixmarket", "matrix", "coordinate"] and banner[-1] in ("general", "symmetric")
+    if not known or len(sizes) != 3 or not all(size.isdecimal() and len(size) < 16 for size in sizes):
+        raise DataError(f"{path}: not a Matrix Market file of the coordinate kind, general or symmetric")
+    height, width, count = map(int, sizes)
+
+    def cells() -> Iterator[Cells]:
+        lines, done = itertools.islice(body(), 1, None), 0
+        while batch := list(itertools.islice(lines, 1 << 16)):
+            table = np.empty((len(batch), 3))
+            for place, (number, fields) in enumerate(batch):
+                try:
+                    row, column, value = fields
+                    table[place] = int(row[:18]) - 1, int(column[:18]) - 1, float(value)
+                except ValueError:
+                    raise DataError(f"{path}, line {number}: expected a row, a column and a value") from None
+            done += len(batch)
+            if banner[-1] == "symmetric":
+                table = np.concatenate([table, table[table[:, 0] != table[:, 1]][:, [1, 0, 2]]])
+            yield Cells(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2])
+        if done != count:
+            raise DataError(
+                f"{path}: the header says {count:,} cells, and there are {done:,}; it is cut short or damaged"
+            )
+
+    return Listing("mtx", (height, width), count, cells)
+
+
+def _npz(path: str) -> Listing:
+    try:
+        with np.load(path) as archive:
+            layout, (height, width) = archive["format"].item(), archive["shape"].tolist()
+            offsets, columns, values = (
+                archive["indptr"].astype(np.int64),
+                archive["indices"].astype(np.int64),
+                archive["data"],
+            )
+        if layout not in (b"csr", "csr") or offsets.shape != (height + 1,) or not valid_offsets(offsets, len(values)):
+            raise ValueError("it is not in CSR form")
+        whole = Cells(
+            np.repeat(np.arange(height), np.diff(offsets)), columns.reshape(len(values)), values.astype(np.float64)
+        )
+    except Exception as error:  # zipfile, zlib and NumPy each have exceptions of their own
+        raise DataError(
+            f"{path}: not a whole sparse matrix as scipy.sparse.save_npz writes it ({str(error)[:80]})"
+        ) from None
+    return Listing("npz", (height, int(width)), len(values), lambda: _batched(whole))
+
+
+def _batched(whole: Cells) -> Iterator[Cells]:
+    return (Cells(*(part[start : start + BATCH] for part in whole)) for start in range(0, len(whole.rows), BATCH))
+
+
+def _tsv(path: str, reading: Reading) -> Listing:
+    names: tuple[dict[str, int], dict[str, int]] = ({}, {})
+
+    def cells() -> Iterator[Cells]:
+        lines = ((number, line) for number, line in read_lines(path, reading) if line.strip())
+        while batch := list(itertools.islice(lines, 1 << 16)):
+            table = np.empty((len(batch), 3))
+            for place, (number, line) in enumerate(batch):
+                try:
+                    *keys, value = line.rstrip().split("\t")
+                    row, column = (known.setdefault(key, len(known)) for known, key in zip(names, keys, strict=True))
+                    table[place] = row, column, float(value)
+                except ValueError:
+                    raise DataError(
+                        f"{path}, line {number}: expected a row, a column and a value, but found {shown(line)}"
+                    ) from None
+            yield Cells(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2])
+
+    count = sum(len(batch.rows) for batch in cells())
+    return Listing("tsv", (len(names[0]), len(names[1])), count, cells, *map(Strings.of, names))
+
+
+def list_matrix(path: str, reading: Reading) -> Listing:
+    if not os.path.isfile(path):
+        raise DataError(f"{path}: no such file; a matrix is read more than once, so it cannot be a pipe")
+    suffix = suffix_of(path)
+    return (
+        _npz(path)
+        if suffix == ".npz"
+        else _market(path, reading)
+        if suffix == ".mtx"
+        else _tsv(path, reading)
+        if suffix == ".tsv"
+        else _records(path)
+    )
+
+
+def _other_vocabulary(path: str, evidence: str) -> DataError:
+    return DataError(
+        f"{path}: was made with another vocabulary ({evidence}); give the --vocab that it was counted with"
+    )
+
+
+def _wrong_kind(path: str, found: str, wanted: str) -> DataError:
+    return DataError(
+        f"{path}: is a {found} matrix, and this model needs a {wanted} one; count it with cooc --kind {wanted}"
+    )
+
+
+def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: Reading) -> Matrix:
+    """A `window` or `bow` matrix to train on."""
+    if is_native(path):
+        matrix = read_native_matrix(NativeFile(path, "matrix"))
+        if matrix.kind != wanted:
+            raise _wrong_kind(path, matrix.kind, wanted)
+        if vocabulary and vocabulary.hash != matrix.vocabulary.hash:
+            raise _other_vocabulary(path, "the words or their order differ")
+        return matrix
+    listing = list_matrix(path, reading)
+    column_file, row_file = name_paths(path)
+    if listing.format != "tsv" and os.path.exists(column_file):
+        beside = read_vocabulary(column_file, Reading())
+        if vocabulary and vocabulary.hash != beside.hash:
+            raise _other_vocabulary(path, f"the one in {column_file}")
+        vocabulary = beside
+    if vocabulary is None:
+        raise UsageError(f"{path}: does not hold its vocabulary; give it with --vocab")
+    size, (height, width), names = vocabulary.size, listing.shape, listing.rows
+    if names is None and os.path.exists(row_file):
+        names = Strings.of(line for _, line in read_lines(row_file, Reading()))
+        if wanted == "window" and height != width:
+            raise _wrong_kind(path, "bow or ngram", wanted)
+    column_ids = row_ids = None
+    if listing.columns is not None and listing.rows is not None:
+        ids = {word: index for index, word in enumerate(vocabulary.words)}
+        column_ids = np.array([ids.get(word, -1) for word in listing.columns], np.int64)
+        row_ids = np.array([ids.get(word, -1) for word in listing.rows], np.int64) if wanted == "window" else None
+    elif width > size or width < (
+        size if listing.format != "glove" else 1 if os.path.exists(column_file) else 0.9 * size - 1
+    ):
+        raise _other_vocabulary(path, f"it has {width:,} words, not {size:,}")
+    elif wanted == "window" and listing.format != "glove" and height != width:
+        raise _wrong_kind(path, f"{height:,} x {width:,}", wanted)
+    if wanted == "window":
+        height, names = size, vocabulary.words
+    elif names is not None:
+        height = len(names)
+
+    def cells() -> Iterator[Cells]:
+        done = last = 0
+        for rows, columns, values in listing.cells():
+            mapped = Cells(
+                rows if row_ids is None else row_ids[rows],
+                columns if column_ids is None else column_ids[columns],
+                values,
+            )
+            yield checked_cells(path, mapped, (height, size), done)
+            if wanted == "bow" and (np.diff(rows, prepend=last) < 0).any():
+                raise DataError(f"{path}: its cells are not in row order; sort them, or count it with cooc --kind bow")
+            done, last = done + len(rows), rows[-1]
+
+    details = {"tokenizer": reading.tokenizer or "whitespace"}
+    return Matrix(
+        path,
+        wanted,
+        vocabulary,
+        cells,
+        lambda: height,
+        names_in(names) if names else numbered,
+        details,
+        listing.cell_count,
+    )

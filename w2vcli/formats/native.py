@@ -1,0 +1,167 @@
+"""The native container: one safetensors file, with a single metadata key of sorted JSON.
+
+The library checks a file's layout. Tensors are written and mapped here, by their offsets, because the library copies
+what it reads and cannot stream what it writes.
+"""
+
+import json
+import math
+import mmap
+import os
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array, valid_offsets
+from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.scratch import DiskArray
+from w2vcli.formats.strings import Strings
+
+VERSION = 1
+_KEY = "w2vcli"
+_DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
+_NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
+_KINDS = {
+    "model": "a model",
+    "matrix": "a count matrix",
+    "corpus": "an encoded corpus",
+    "checkpoint": "a checkpoint",
+    "classifier": "a classifier",
+}
+
+
+class Stream(NamedTuple):
+    """A one-dimensional tensor that is made while it is written."""
+
+    dtype: Any
+    batches: Iterable[Array]
+
+
+def _slices(tensor: Array | Stream) -> Iterable[Array]:
+    if isinstance(tensor, Stream):
+        return tensor.batches
+    step = max(1, (1 << 20) // max(1, math.prod(tensor.shape[1:])))  # a strided array is copied a piece at a time
+    return (tensor[start : start + step] for start in range(0, len(tensor), step))
+
+
+def write_native(path: str, kind: str, metadata: Mapping[str, Any], tensors: Mapping[str, Array | Stream]) -> None:
+    """Tensors go by falling item size, which aligns them all, and otherwise in the order given."""
+    described = json.dumps({**metadata, "kind": kind, "version": VERSION}, sort_keys=True)
+    header: dict[str, Any] = {"__metadata__": {_KEY: described}}
+    room = len(json.dumps(header)) + sum(len(json.dumps(name)) + 128 for name in tensors)
+    room += -(room + 8) % 64
+    with atomic_write(path, compress=False) as file:
+        if not file.seekable():
+            raise UsageError(f"{path}: the native format cannot go to a pipe; name a file, or choose another --format")
+        file.seek(8 + room)
+        end = 0
+        for name, tensor in sorted(tensors.items(), key=lambda item: -np.dtype(item[1].dtype).itemsize):
+            dtype, start = np.dtype(tensor.dtype), end
+            for piece in _slices(tensor):
+                end += file.write(np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8).data)
+            shape = [(end - start) // dtype.itemsize] if isinstance(tensor, Stream) else list(tensor.shape)
+            header[name] = {"dtype": _NAMES[dtype], "shape": shape, "data_offsets": [start, end]}
+        file.seek(0)
+        file.write(struct.pack("<Q", room) + json.dumps(header, separators=(",", ":")).encode().ljust(room))
+
+
+def looks_native(head: bytes) -> bool:
+    return head[4:10] == b'\0\0\0\0{"'
+
+
+def is_native(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return looks_native(file.read(10))
+
+
+class NativeFile:
+    """An open file. Every accessor checks what it returns, so that no kernel meets a wrong shape."""
+
+    def __init__(self, path: str, kind: str | None = None) -> None:
+        from safetensors import SafetensorError, safe_open
+
+        self.path = path
+        self._file = open(path, "rb")
+        if not is_native(path):
+            raise DataError(
+                f"{path}: is not {_KINDS.get(kind or '', 'a file')} that w2vcli wrote, or its start is damaged"
+            )
+        try:
+            with safe_open(path, "numpy") as opened:
+                described = (opened.metadata() or {}).get(_KEY)
+            if described is None:
+                raise DataError(f"{path}: a safetensors file that w2vcli did not write, or a damaged one")
+            (size,) = struct.unpack("<Q", self._file.read(8))
+            self._header, self._start = json.loads(self._file.read(size)), 8 + size
+            self.metadata: dict[str, Any] = dict(json.loads(described))
+        except (SafetensorError, json.JSONDecodeError, TypeError, RecursionError) as error:
+            raise self.damaged(str(error)) from None
+        self.kind: str = self.value("kind", str)
+        if self.value("version", int) > VERSION:
+            raise DataError(f"{path}: written in format version {self.metadata['version']}; upgrade w2vcli to read it")
+        self.require(self.kind in _KINDS, "its kind is unknown")
+        if kind and kind != self.kind:
+            raise DataError(f"{path}: is {_KINDS[self.kind]}, and {_KINDS[kind]} is needed here")
+        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def damaged(self, cause: str) -> DataError:
+        return DataError(f"{self.path}: damaged or cut short ({cause}); copy it again or make it anew")
+
+    def require(self, condition: Any, cause: str) -> None:
+        if not condition:
+            raise self.damaged(cause)
+
+    def value(self, name: str, kind: type) -> Any:
+        self.require(type(self.metadata.get(name)) is kind, f"its {name} is missing")
+        return self.metadata[name]
+
+    def names(self, prefix: str = "") -> list[str]:
+        return [name for name in self._header if name.startswith(prefix) and name != "__metadata__"]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._header
+
+    def _locate(self, name: str, dtype: Any, shape: tuple[int | None, ...]) -> tuple[int, list[int]]:
+        entry = self._header.get(name)
+        self.require(entry and entry["dtype"] == _NAMES[np.dtype(dtype)], f"it lacks {name}")
+        found = entry["shape"]
+        fits = len(found) == len(shape) and all(wanted in (None, size) for wanted, size in zip(shape, found))
+        self.require(fits and max(found) < 2**48, f"{name} has the wrong shape")
+        return self._start + entry["data_offsets"][0], found
+
+    def tensor(self, name: str, dtype: Any, *shape: int | None) -> Array:
+        """A read-only map of a tensor. None in `shape` allows any size."""
+        offset, found = self._locate(name, dtype, shape)
+        return np.frombuffer(self._map, dtype, math.prod(found), offset).reshape(found)
+
+    def floats(self, name: str) -> Array:
+        """A float32 tensor of any shape, which the caller checks."""
+        return self.tensor(name, np.float32, *[None] * max(1, len(self._header.get(name, {}).get("shape", []))))
+
+    def on_disk(self, name: str, dtype: Any, length: int | None = None) -> DiskArray:
+        offset, found = self._locate(name, dtype, (length,))
+        array = DiskArray(self._file, dtype, offset, found[0])
+        array.owner = self  # type: ignore[attr-defined]
+        return array
+
+    def read_into(self, name: str, array: Array) -> None:
+        offset, _ = self._locate(name, array.dtype, array.shape)
+        DiskArray(self._file, array.dtype, offset, array.size).read(0, array.size, array.reshape(-1))
+
+    def strings(self, name: str, count: int | None = None) -> Strings:
+        text = self.tensor(f"{name}.text", np.uint8, None)
+        offsets = self.tensor(f"{name}.offsets", np.int64, None if count is None else count + 1)
+        self.require(valid_offsets(offsets, len(text)), f"the offsets of {name} are out of order")
+        return Strings(text, offsets)
+
+    def optional_strings(self, name: str, count: int | None = None) -> Strings | None:
+        return self.strings(name, count) if f"{name}.text" in self else None

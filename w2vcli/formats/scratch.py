@@ -1,0 +1,71 @@
+"""Arrays on disk, read and written by position so that they never count as resident memory."""
+
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.errors import DataError
+
+
+class DiskArray:
+    """`length` items that start `offset` bytes into an open file. Any thread may read."""
+
+    def __init__(self, file: IO[bytes], dtype: Any, offset: int = 0, length: int = 0) -> None:
+        self.file, self.dtype, self.offset, self.length = file, np.dtype(dtype), offset, length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def read(self, start: int, stop: int, buffer: Array | None = None) -> Array:
+        count = max(min(stop, self.length) - start, 0)
+        items = np.empty(count, self.dtype) if buffer is None else buffer[:count]
+        rest, place = items.view(np.uint8).data, self.offset + int(start) * self.dtype.itemsize
+        while len(rest):
+            size = os.preadv(self.file.fileno(), [rest], place)
+            if size == 0:
+                raise DataError(f"{self.file.name}: was cut short while it was being read")
+            rest, place = rest[size:], place + size
+        return items
+
+    def batches(self, size: int = 1 << 20) -> Iterator[Array]:
+        return (self.read(start, start + size) for start in range(0, self.length, size))
+
+
+class Scratch(DiskArray):
+    """A growing array in a file with no name, which vanishes however the process ends."""
+
+    def __init__(self, folder: str, dtype: Any) -> None:
+        super().__init__(tempfile.TemporaryFile(dir=folder, buffering=0), dtype)
+        weakref.finalize(self, self.file.close)
+        self.folder = folder
+        self._lock = threading.Lock()
+
+    def write(self, start: int, items: Array) -> None:
+        rest = np.ascontiguousarray(items, self.dtype).reshape(-1).view(np.uint8).data
+        place = int(start) * self.dtype.itemsize
+        try:
+            while len(rest):
+                size = os.pwrite(self.file.fileno(), rest, place)
+                rest, place = rest[size:], place + size
+        except OSError as error:
+            raise DataError(
+                f"{self.folder}: could not write a scratch file ({error.strerror}); free some space there, "
+                "or put the output on another disk"
+            ) from None
+
+    def reserve(self, count: int) -> int:
+        """Lengthen the array, and return where the new part starts."""
+        with self._lock:
+            self.length += count
+            return self.length - count
+
+    def append(self, items: Array) -> int:
+        start = self.reserve(items.size)
+        self.write(start, items)
+        return start

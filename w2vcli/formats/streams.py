@@ -1,0 +1,141 @@
+"""Reading files, pipes and compressed files as bytes, text or lines."""
+
+import codecs
+import io
+import math
+import os
+from collections.abc import Iterable, Iterator
+
+from w2vcli import limits
+from w2vcli.errors import DataError
+from w2vcli.settings import Reading
+
+BLOCK_BYTES = 1 << 20
+
+
+def name_of(path: str) -> str:
+    return "stdin" if path == "-" else path
+
+
+def byte_blocks(path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """A file's content, decompressed; or with `stop`, a range of its bytes as they are."""
+    from xopen import xopen
+
+    try:
+        # No helper process: it would hide the cause of a failure, and outlive a kill.
+        with xopen(path, "rb", threads=0) if stop is None else open(path, "rb") as file:
+            if start:
+                file.seek(start)
+            left = math.inf if stop is None else stop - start
+            while left and (block := file.read(int(min(size, left)))):
+                left -= len(block)
+                yield block
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has exceptions of its own
+        if isinstance(error, OSError) and error.errno:
+            raise DataError(f"{name_of(path)}: {error.strerror}") from None
+        raise DataError(
+            f"{name_of(path)}: the compressed data is cut short or damaged ({error}); copy it again"
+        ) from None
+
+
+def undecodable(place: str, reading: Reading) -> DataError:
+    if reading.beside_text:
+        return DataError(
+            f"{place}: not valid utf-8, and --encoding describes only this command's text; save the file as UTF-8, "
+            "or pass --errors replace"
+        )
+    return DataError(
+        f"{place}: not valid {reading.encoding}; give the file's real encoding with --encoding (such as latin-1 or "
+        "utf-16), or pass --errors replace"
+    )
+
+
+def decoded(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[str]:
+    """Text with no byte order mark, and with CRLF and CR as LF."""
+    encoding = "utf-8-sig" if reading.encoding == "utf-8" else reading.encoding
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(reading.errors), translate=True)
+    line = 1
+    try:
+        for block in blocks:
+            if text := decoder.decode(block):
+                line += text.count("\n")
+                yield text
+        if text := decoder.decode(b"", final=True):
+            yield text
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].count(b"\n")
+        raise undecodable(f"{name}, line {line}", reading) from None
+
+
+def line_batches(texts: Iterable[str], name: str) -> Iterator[list[str]]:
+    """The whole lines of each piece of text, without their newlines."""
+    pending: list[str] = []
+    pending_size = number = 0
+    for text in texts:
+        *whole, rest = text.split("\n")
+        if pending_size + len(whole[0] if whole else rest) > limits.RECORD_CHARACTERS:
+            raise too_long(f"{name}, line {number + 1}")
+        if whole:
+            whole[0] = "".join([*pending, whole[0]])
+            pending, pending_size = [], 0
+            number += len(whole)
+            yield whole
+        pending.append(rest)
+        pending_size += len(rest)
+    if pending_size:
+        yield ["".join(pending)]
+
+
+def too_long(place: str) -> DataError:
+    return DataError(
+        f"{place}: longer than the limit of {limits.RECORD_CHARACTERS:,} characters for a record; split it"
+    )
+
+
+def numbered_lines(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[tuple[int, str]]:
+    return enumerate((line for batch in line_batches(decoded(blocks, name, reading), name) for line in batch), 1)
+
+
+def read_lines(path: str, reading: Reading) -> Iterator[tuple[int, str]]:
+    return numbered_lines(byte_blocks(path), name_of(path), reading)
+
+
+def arriving_lines(reading: Reading) -> Iterator[list[str]]:
+    """The lines that have come on stdin so far, each time, without waiting for more."""
+    return line_batches(decoded(iter(lambda: os.read(0, BLOCK_BYTES), b""), "stdin", reading), "stdin")
+
+
+class ByteReader:
+    """Sized reads from a stream. It never allocates for more than has arrived, whatever a header claims."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks = iter(blocks)
+        self._buffer, self._place = b"", 0
+
+    def _refill(self) -> bool:
+        block = next(self._blocks, b"")
+        self._buffer, self._place = self._buffer[self._place :] + block, 0
+        return bool(block)
+
+    def read(self, size: int) -> bytes | bytearray:
+        """Up to `size` bytes: fewer only at the end."""
+        data = self._buffer[self._place : self._place + size]
+        self._place += len(data)
+        if len(data) == size:
+            return data
+        longer = bytearray(data)
+        while len(longer) < size and self._refill():
+            self._place = min(size - len(longer), len(self._buffer))
+            longer += self._buffer[: self._place]
+        return longer
+
+    def read_until(self, mark: bytes, most: int = 1 << 20) -> bytes | None:
+        """The bytes before the next `mark`, which is skipped; None if there is none within `most`."""
+        while (end := self._buffer.find(mark, self._place)) < 0:
+            if len(self._buffer) - self._place > most or not self._refill():
+                return None
+        data, self._place = self._buffer[self._place : end], end + 1
+        return data

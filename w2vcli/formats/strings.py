@@ -1,0 +1,86 @@
+"""Many strings as two arrays, which a file can map with no loop over them."""
+
+import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from w2vcli.arrays import Array, offsets_of, run_indices
+
+
+class Strings(Sequence[str]):
+    """UTF-8 `text` end to end, cut by `offsets`."""
+
+    def __init__(self, text: Array, offsets: Array) -> None:
+        self.text, self.offsets = text, offsets
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Strings":
+        return cls.of_bytes([string.encode() for string in strings])
+
+    @classmethod
+    def of_bytes(cls, encoded: Sequence[bytes]) -> "Strings":
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(lengths))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Strings"]) -> "Strings":
+        text = np.concatenate([part.text for part in parts])
+        return cls(text, offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def raw(self, index: int) -> bytes:
+        return self.text[self.offsets[index] : self.offsets[index + 1]].tobytes()
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return (
+            self.take(np.array(chosen, np.int64))
+            if isinstance(chosen, range)
+            else self.raw(chosen).decode(errors="replace")
+        )
+
+    def encoded(self) -> list[bytes]:
+        text, offsets = self.text.tobytes(), self.offsets.tolist()
+        return [text[start:stop] for start, stop in zip(offsets, offsets[1:])]
+
+    def __iter__(self) -> Iterator[str]:
+        return (raw.decode(errors="replace") for raw in self.encoded())
+
+    def first(self, count: int) -> "Strings":
+        offsets = self.offsets[: count + 1]
+        return Strings(self.text[: offsets[-1]], offsets)
+
+    def take(self, indices: Array) -> "Strings":
+        starts = self.offsets[indices]
+        lengths = self.offsets[indices + 1] - starts
+        return Strings(self.text[run_indices(starts, lengths)], offsets_of(lengths))
+
+    def order(self) -> Array:
+        """The indices that sort the strings by their bytes."""
+        return np.array(sorted(range(len(self)), key=self.encoded().__getitem__), np.int32)
+
+    def tensors(self, name: str) -> dict[str, Array]:
+        return {f"{name}.text": self.text, f"{name}.offsets": self.offsets}
+
+
+class StringsBuilder:
+    def __init__(self) -> None:
+        self._text, self._offsets = bytearray(), array.array("q", [0])
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def append(self, string: str) -> None:
+        self._text += string.encode(errors="replace")
+        self._offsets.append(len(self._text))
+
+    def pad(self, count: int) -> None:
+        """Add empty strings until there are `count`."""
+        self._offsets.extend([len(self._text)] * (count - len(self)))
+
+    def build(self) -> Strings:
+        return Strings(np.frombuffer(self._text, np.uint8), np.frombuffer(self._offsets, np.int64))

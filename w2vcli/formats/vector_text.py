@@ -1,0 +1,83 @@
+"""Vectors as text, a row a line: word2vec's and fastText's with a `rows dimension` header, GloVe's without."""
+
+import itertools
+import re
+import statistics
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.errors import DataError, shown
+from w2vcli.formats.keyed import KeyedRows, check_dimension, wrong_row_count
+from w2vcli.formats.strings import Strings
+
+EXACT = b" %.9g"  # enough digits to give back the same float32
+# A key may end in a number ("web 2.0"), but one with this many decimals belongs to the vector.
+_STRAY_NUMBER = re.compile(rb"\s-?\d\.\d{4,}(e-?\d+)?$")
+
+
+def trailing_numbers(line: bytes) -> int:
+    """How many of the fields after the first are numbers, counted from the end."""
+    fields = line.split()[1:]
+    for count, field in enumerate(reversed(fields)):
+        try:
+            float(field)
+        except ValueError:
+            return count
+    return len(fields)
+
+
+def _bad_row(place: str, line: bytes, dimension: int) -> DataError:
+    return DataError(
+        f"{place}: expected a key and {dimension} numbers, but found {trailing_numbers(line)} numbers at the end of "
+        f"{shown(line.decode().strip(), 40)}; mend or remove the row"
+    )
+
+
+def read_text(
+    lines: Iterator[tuple[int, str]], name: str, header: tuple[int, int] | None, limit: int | None
+) -> KeyedRows:
+    """The last `dimension` fields of a line are its numbers, so a key may hold spaces."""
+    # Bytes split at ASCII white space only: a no-break space stays in its key.
+    rows: Iterable[tuple[int, bytes]] = ((number, raw) for number, line in lines if (raw := line.encode().strip()))
+    if header:
+        next(iter(rows))
+        claimed, dimension = header
+    else:
+        first = list(itertools.islice(rows, 100))
+        claimed, dimension = -1, statistics.mode([trailing_numbers(line) for _, line in first] or [0])
+        if dimension == 0:
+            raise DataError(
+                f"{name}: not a model or a vector file (lines of a key and numbers); `w2vcli train` makes one"
+            )
+        check_dimension(name, dimension)
+        rows = itertools.chain(first, rows)
+    keys: list[str] = []
+    numbers = bytearray()
+    with np.errstate(over="ignore"):
+        for number, line in itertools.islice(rows, limit):
+            if len(keys) == claimed:
+                raise wrong_row_count(name, claimed, claimed)
+            key, *fields = line.rsplit(None, dimension)
+            try:
+                if len(fields) < dimension or _STRAY_NUMBER.search(key):
+                    raise ValueError
+                numbers += np.fromiter(map(float, fields), np.float32, dimension).data
+            except ValueError:
+                raise _bad_row(f"{name}, row {len(keys) + 1} (line {number})", line, dimension) from None
+            keys.append(key.decode())
+    if len(keys) < min(claimed, limit or claimed):
+        raise wrong_row_count(name, claimed, len(keys))
+    return KeyedRows(keys, np.frombuffer(numbers, np.float32).reshape(-1, dimension))
+
+
+def write_text(
+    file: IO[bytes], keys: Strings, vectors: Array, header: bool, number: bytes = EXACT, end: bytes = b"\n"
+) -> None:
+    if header:
+        file.write(b"%d %d\n" % vectors.shape)
+    layout = b"%b" + number * vectors.shape[1] + end
+    for key, vector in zip(keys.encoded(), vectors):
+        file.write(layout % (key, *vector.tolist()))

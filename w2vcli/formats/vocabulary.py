@@ -1,0 +1,94 @@
+"""A vocabulary, and its file: `word count` lines by falling count."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array, within
+from w2vcli.errors import DataError, shown
+from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.native import NativeFile
+from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.strings import Strings
+from w2vcli.settings import Reading
+
+Entry = tuple[int, bytes]  # minus the count, and the word: entries sort into a vocabulary's order
+
+
+class Vocabulary(NamedTuple):
+    words: Strings
+    counts: Array  # int64
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Vocabulary":
+        listed = list(entries)
+        return cls(Strings.of_bytes([word for _, word in listed]), -np.array([count for count, _ in listed], np.int64))
+
+    @classmethod
+    def stored_in(cls, file: NativeFile) -> "Vocabulary":
+        words = file.strings("words")
+        counts = np.array(file.tensor("counts", np.int64, len(words)))
+        vocabulary = cls(words, counts)
+        file.require(len(counts) and within(counts, 0, 2**62), "its counts are out of range")
+        file.require(file.value("vocabulary_hash", str) == vocabulary.hash, "its words do not match their hash")
+        return vocabulary
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @property
+    def hash(self) -> str:
+        return words_hash(self.words)
+
+    def entries(self) -> Iterable[Entry]:
+        return zip((-self.counts).tolist(), self.words.encoded())
+
+    def tensors(self) -> dict[str, Array]:
+        return {**self.words.tensors("words"), "counts": self.counts}
+
+    def trimmed(self, min_count: int | None, max_vocab: int | None) -> "Vocabulary":
+        """The most frequent words, in their present order."""
+        kept = np.flatnonzero(self.counts >= (min_count or 0))
+        kept = np.sort(kept[np.argsort(-self.counts[kept], kind="stable")[:max_vocab]])
+        return self if len(kept) == self.size else Vocabulary(self.words.take(kept), self.counts[kept])
+
+
+def words_hash(words: Strings) -> str:
+    """Ties a file of ids to the words and their order."""
+    digest = hashlib.sha256(np.ascontiguousarray(words.offsets).data)
+    digest.update(np.ascontiguousarray(words.text).data)
+    return digest.hexdigest()[:32]
+
+
+def write_vocabulary(path: str, entries: Iterable[Entry]) -> int:
+    """Returns the number of words."""
+    written, remaining = 0, iter(entries)
+    with atomic_write(path) as file:
+        while lines := [b"%b %d\n" % (word, -count) for count, word in itertools.islice(remaining, 4096)]:
+            file.write(b"".join(lines))
+            written += len(lines)
+    return written
+
+
+def read_vocabulary(path: str, reading: Reading) -> Vocabulary:
+    """The words in the file's own order, which a file of Stanford's records depends on."""
+    lines: dict[bytes, int] = {}
+    counts = []
+    for number, line in read_lines(path, reading):
+        if not (fields := line.encode().split()):
+            continue
+        place = f"{name_of(path)}, line {number}"
+        if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
+            raise DataError(f"{place}: expected a word and its count, such as 'the 1200', but found {shown(line)}")
+        if lines.setdefault(fields[0], number) != number:
+            raise DataError(
+                f"{place}: {shown(fields[0].decode())} is also on line {lines[fields[0]]}; keep one of them"
+            )
+        counts.append(int(fields[1]))
+    if not counts:
+        raise DataError(f"{name_of(path)}: the vocabulary is empty; make one with `w2vcli vocab`")
+    return Vocabulary(Strings.of_bytes(list(lines)), np.array(counts, np.int64))

@@ -1,0 +1,55 @@
+"""The sparse half of the document model's gradients, and its Adam step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import kernel
+from w2vcli.kernels.products import add_row
+
+
+@kernel
+def sum_word_rows(offsets: Array, words: Array, amounts: Array, weights: Array, sums: Array) -> None:
+    """sums += X weights, for padded rows."""
+    for document in range(len(offsets) - 1):
+        for cell in range(offsets[document], offsets[document + 1]):
+            add_row(sums[document], weights[words[cell]], weights.shape[1], amounts[cell])
+
+
+@kernel
+def add_observed(
+    offsets: Array,
+    words: Array,
+    amounts: Array,
+    documents: Array,
+    first_word: int,
+    gradient: Array,
+    bias_gradient: Array,
+) -> None:
+    """For the words from `first_word`: gradient += Xᵀ documents, and bias_gradient += X's column sums."""
+    for document in range(len(offsets) - 1):
+        for cell in range(offsets[document], offsets[document + 1]):
+            row = words[cell] - first_word
+            if 0 <= row < len(gradient):
+                add_row(gradient[row], documents[document], gradient.shape[1], amounts[cell])
+                bias_gradient[row] += amounts[cell]
+
+
+class Adam(NamedTuple):
+    rate: np.float32  # with the correction for the moments' zero start
+    penalty: np.float32
+    momentum: np.float32
+    memory: np.float32
+
+
+@kernel
+def adam_step(weights: Array, gradient: Array, means: Array, squares: Array, adam: Adam) -> None:
+    """Climb gradient - penalty * weights, on flat arrays."""
+    one, tiny = np.float32(1), np.float32(1e-12)
+    for index in range(len(weights)):
+        slope = gradient[index] - adam.penalty * weights[index]
+        mean = adam.momentum * means[index] + (one - adam.momentum) * slope
+        square = adam.memory * squares[index] + (one - adam.memory) * slope * slope
+        means[index], squares[index] = mean, square
+        weights[index] += adam.rate * mean / np.sqrt(square + tiny)

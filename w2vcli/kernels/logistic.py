@@ -1,0 +1,152 @@
+"""The logistic step that negative sampling and the hierarchical softmax share.
+
+An input o meets a group of up to eight target rows h, each with a sign γ: +1 for a row that should score high,
+-1 for one that should score low, and 0 for an empty place. With t = exp(-γ h·o), a pair's loss is log(1 + t) and
+its coefficient is g = rate γ t / (1 + t); then o gets g h and h gets g o.
+
+A logarithm for each pair would cost as much as its dot product, so a `tally` holds the running product of the
+1 + t instead, as eight mantissas and eight exponents, and `tallied_loss` takes its logarithm once.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from llvmlite import ir
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import Compiled, helper
+from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive, vectors_in
+
+_STEEPEST = 30.0
+_EXPONENTS = ir.VectorType(INT, 8)
+
+
+@helper
+def clear_tally(mantissas: Array, exponents: Array) -> None:
+    for lane in range(8):
+        mantissas[lane] = 1.0
+        exponents[lane] = 0
+
+
+@helper
+def tallied_loss(mantissas: Array, exponents: Array) -> float:
+    loss = 0.0
+    for lane in range(8):
+        loss += math.log(np.float64(mantissas[lane])) + exponents[lane] * math.log(2.0)
+    return loss
+
+
+class _Logistic:
+    """Turns scores into coefficients, and keeps the tally in registers until `close`."""
+
+    def __init__(self, code: Code, signs: Value, rate: Value, tally: Value) -> None:
+        self.code, self.tally = code, tally
+        self.signs = Value(code.builder, code.builder.sitofp(code.load(signs, ir.VectorType(BYTE, 8)).raw, OCTET))
+        self.steps = self.signs * rate.spread(OCTET)
+        self.product = Variable(code.load(tally, OCTET))
+        self.exponents = Variable(code.load(tally + 32, _EXPONENTS))
+
+    def coefficients(self, scores: Value) -> Value:
+        # A NaN score becomes the worst one, so that divergence shows in the loss.
+        t = self.code.exp((scores * (self.signs * -1.0)).at_most(_STEEPEST).at_least(-_STEEPEST))
+        factor = self.code.multiply_add(t, self.signs * self.signs, 1.0)
+        bits = (self.product.value * factor).bits_as(INT)
+        self.exponents.value += (bits >> 23) - 127
+        self.product.value = ((bits & 0x007FFFFF) | 0x3F800000).bits_as(FLOAT)
+        return self.steps * t / factor
+
+    def close(self) -> None:
+        self.code.store(self.tally, self.product.value)
+        self.code.store(self.tally + 32, self.exponents.value)
+
+
+def _addresses(code: Code, start: Value, count: int) -> list[Value]:
+    return [code.load(start + 8 * index, LONG) for index in range(count)]
+
+
+def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[Value]) -> list[Value]:
+    """For each input, an octet of its dot products with the targets, from one pass over the rows."""
+    sums = [[Variable(code.zero()) for _ in targets] for _ in inputs]
+    for offset, _ in code.columns(vectors):
+        pieces = [code.load(row + offset) for row in inputs]
+        for place, row in enumerate(targets):
+            target = code.load(row + offset)
+            for piece, totals in zip(pieces, sums):
+                totals[place].add_product(piece, target)
+    return [code.totals([total.value for total in totals]) for totals in sums]
+
+
+def many_inputs_step(width: int, group: int) -> Compiled:
+    """Several inputs against one group, as three small matrix products: each target row is written once.
+
+    The primitive takes the addresses of: the inputs' addresses (and their count), the targets' addresses, those of
+    a later group to prefetch, the signs, (the rate,) room for an octet for each input, and the tally.
+    """
+    vectors = vectors_in(width)
+
+    def step(
+        code: Code, inputs: Value, count: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
+        scratch: Value, tally: Value,
+    ) -> None:  # fmt: skip
+        rows = _addresses(code, targets, group)
+        for pair in code.loop(count >> 1):
+            for index, scores in enumerate(_dots(code, vectors, _addresses(code, inputs + pair * 16, 2), rows)):
+                code.store(scratch + pair * 64 + index * 32, scores)
+        for _ in code.loop(count & 1):
+            last = count - 1
+            code.store(scratch + last * 32, _dots(code, vectors, _addresses(code, inputs + last * 8, 1), rows)[0])
+
+        logistic = _Logistic(code, signs, rate, tally)
+        for which in code.loop(count):
+            code.store(scratch + which * 32, logistic.coefficients(code.load(scratch + which * 32, OCTET)))
+        logistic.close()
+
+        for offset, new_line in code.columns(vectors):
+            if new_line:  # spread over the arithmetic: in one burst, prefetches would wait for each other
+                for row in _addresses(code, upcoming, group):
+                    code.prefetch(row + offset)
+            pieces = [code.load(row + offset) for row in rows]
+            changes = [Variable(code.zero()) for _ in rows]
+            for which in code.loop(count):
+                address = code.load(inputs + which * 8, LONG) + offset
+                before = after = code.load(address)
+                for place in range(group):
+                    coefficient = code.load(scratch + which * 32 + place * 4, FLOAT).spread()
+                    after = code.multiply_add(coefficient, pieces[place], after)
+                    changes[place].add_product(coefficient, before)
+                code.store(address, after)
+            for row, change in zip(rows, changes):  # read again, since a noise word may be drawn twice
+                code.store(row + offset, code.load(row + offset) + change.value)
+
+    return primitive(step)
+
+
+def one_input_step(width: int, group: int, frozen: bool, first: bool) -> Compiled:
+    """One input against one group. Its gradient is set (`first`) or added to; `frozen` targets are only read."""
+    vectors = vectors_in(width)
+
+    def step(
+        code: Code, hidden: Value, gradient: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
+        scratch: Value, tally: Value,
+    ) -> None:  # fmt: skip
+        rows = _addresses(code, targets, group)
+        logistic = _Logistic(code, signs, rate, tally)
+        octet = logistic.coefficients(_dots(code, vectors, [hidden], rows)[0])
+        logistic.close()
+        code.store(scratch, octet)
+        coefficients = [code.load(scratch + 4 * place, FLOAT).spread() for place in range(group)]
+        for offset, new_line in code.columns(vectors):
+            if new_line:
+                for row in _addresses(code, upcoming, group):
+                    code.prefetch(row + offset)
+            piece = code.load(hidden + offset)
+            total = code.zero() if first else code.load(gradient + offset)
+            for row, coefficient in zip(rows, coefficients):
+                target = code.load(row + offset)
+                total = code.multiply_add(coefficient, target, total)
+                if not frozen:
+                    code.store(row + offset, code.multiply_add(coefficient, piece, target))
+            code.store(gradient + offset, total)
+
+    return primitive(step)

@@ -1,0 +1,158 @@
+"""A plan: what a stretch of text asks of the weights, as lists of row addresses.
+
+A model's planner decides the inputs, a loss the targets, and an executor does the arithmetic without knowing
+either. Since the plan is complete before it runs, the executor can prefetch every row ahead of need.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import helper
+from w2vcli.kernels.random import below, draw, mix
+from w2vcli.kernels.sampling import Sample
+
+# A step's kind. OPEN and CLOSE list a slot's address and then a word's rows: OPEN puts the rows' mean in the slot,
+# and CLOSE adds to each row what the slot has learnt since.
+LEARN, OPEN, CLOSE = 0, 1, 2
+# The columns of `Plan.steps`. Step 0 is empty, so that each step starts where the one before it ends.
+KIND, INPUTS_END, GROUPS_END, UPCOMING = 0, 1, 2, 3
+PLACES = 8  # in a group of targets; a loss may use fewer
+LOOKAHEAD = 8  # steps and groups past the end, which an executor may read
+
+
+class Plan(NamedTuple):
+    steps: Array  # int64 (steps, 4)
+    rates: Array  # float32 (steps,)
+    inputs: Array  # int64: addresses
+    targets: Array  # int64 (groups * PLACES,): addresses; word ids for the exact softmax
+    signs: Array  # int8, beside `targets`
+    noise: Array  # int64: the noise words now in use
+    spare: int  # the address of a zero row, for empty places
+    slots: int  # the address of the ring of slots
+
+
+class Inputs(NamedTuple):
+    """Where the input rows are, and which of them an example takes."""
+
+    base: int  # the address of the matrix: n-gram rows, word rows, then the row that pads a history
+    row_bytes: int
+    first_word: int  # its row
+    pad: int  # its row
+    ngram_offsets: Array  # int64 (V + 1,), or empty without subwords
+    ngram_rows: Array  # int32
+    window: int
+    words: bool  # examples take the window's words
+    documents: bool  # examples take the document
+    history: bool
+    concat: bool
+    ring: bool  # words are read through slots
+    reuse: int  # consecutive steps with the same noise words
+
+
+class Targets(NamedTuple):
+    """The loss, as the rows that it sets against an input."""
+
+    base: int  # the address of the matrix: a row for each word, if the loss has those, then the tree's nodes
+    row_bytes: int
+    group: int  # places used in a group
+    negative: int
+    alias: Array  # uint64 (V,)
+    path_offsets: Array  # int64 (V + 1,), or empty without a tree
+    paths: Array  # int32: 2 * the node's row + the branch taken
+    exact: bool
+
+
+class Room(NamedTuple):
+    """A planner stops once a count passes its mark. The arrays hold one more position's needs beyond it."""
+
+    steps: int
+    inputs: int
+    groups: int
+
+
+@helper
+def has_room(plan: Plan, step: int, room: Room) -> bool:
+    last = np.uint64(step)
+    return (
+        step < room.steps and plan.steps[last, INPUTS_END] < room.inputs and plan.steps[last, GROUPS_END] < room.groups
+    )
+
+
+@helper
+def finish_step(plan: Plan, step: int, kind: int, inputs_end: int, groups_end: int, upcoming: int, rate: float) -> int:
+    row = np.uint64(step + 1)
+    plan.steps[row, KIND], plan.steps[row, UPCOMING] = kind, upcoming
+    plan.steps[row, INPUTS_END], plan.steps[row, GROUPS_END] = inputs_end, groups_end
+    plan.rates[row] = rate
+    return step + 1
+
+
+@helper
+def window_of(sample: Sample, size: int, position: int, inputs: Inputs) -> tuple[int, int]:
+    """The first and one past the last position of a drawn window, within the document."""
+    at = np.uint64(position)
+    reach = inputs.window if inputs.history else 1 + below(sample.keys[at], inputs.window)
+    low, high = max(position - reach, 0), min(position + 1 + (0 if inputs.history else reach), size)
+    while sample.documents[np.uint64(low)] != sample.documents[at]:
+        low += 1
+    while sample.documents[np.uint64(high - 1)] != sample.documents[at]:
+        high -= 1
+    return low, high
+
+
+@helper
+def word_address(inputs: Inputs, word: int) -> int:
+    return inputs.base + (inputs.first_word + word) * inputs.row_bytes
+
+
+@helper
+def add_word(plan: Plan, used: int, inputs: Inputs, word: int) -> int:
+    """List a word's own row and those of its n-grams."""
+    plan.inputs[np.uint64(used)] = word_address(inputs, word)
+    used += 1
+    if len(inputs.ngram_offsets):
+        for entry in range(inputs.ngram_offsets[word], inputs.ngram_offsets[word + 1]):
+            plan.inputs[np.uint64(used)] = inputs.base + inputs.ngram_rows[np.uint64(entry)] * inputs.row_bytes
+            used += 1
+    return used
+
+
+@helper
+def draw_noise(plan: Plan, targets: Targets, key: np.uint64) -> None:
+    for index in range(targets.negative):
+        plan.noise[np.uint64(index)] = draw(targets.alias, mix(key, index))
+
+
+@helper
+def put_target(plan: Plan, place: int, group: int, target: int, sign: int) -> int:
+    plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = target, sign
+    place += 1
+    return place + (PLACES - group if place % PLACES == group else 0)
+
+
+@helper
+def close_group(plan: Plan, place: int, group: int) -> int:
+    """Fill the rest of the last group with empty places, and return the number of groups."""
+    while place % PLACES:
+        place = put_target(plan, place, group, plan.spare, 0)
+    return place // PLACES
+
+
+@helper
+def add_targets(plan: Plan, groups: int, targets: Targets, word: int) -> int:
+    """List what the loss scores to predict `word`. A noise word that is `word` itself counts for nothing."""
+    place, group = groups * PLACES, targets.group
+    if targets.exact:
+        place = put_target(plan, place, group, word, 1)
+    if targets.negative:
+        place = put_target(plan, place, group, targets.base + word * targets.row_bytes, 1)
+        for index in range(targets.negative):
+            noise = plan.noise[np.uint64(index)]
+            place = put_target(plan, place, group, targets.base + noise * targets.row_bytes, -np.int64(noise != word))
+    if len(targets.path_offsets):
+        for entry in range(targets.path_offsets[word], targets.path_offsets[word + 1]):
+            turn = targets.paths[np.uint64(entry)]
+            place = put_target(plan, place, group, targets.base + (turn >> 1) * targets.row_bytes, 1 - 2 * (turn & 1))
+    return close_group(plan, place, group)

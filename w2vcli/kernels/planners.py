@@ -1,0 +1,172 @@
+"""The two ways to turn text into examples: input by input, or a whole context at once.
+
+A planner starts at `position` in the sample, stops when the plan is full, and returns the position that it reached,
+the plan's steps, and the number of predictions in them. `documents` holds the address of the vector of each
+of the chunk's documents. The rate at a position is `rate + slope * position`.
+"""
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import helper, kernel
+from w2vcli.kernels.plan import (
+    CLOSE,
+    GROUPS_END,
+    INPUTS_END,
+    LEARN,
+    OPEN,
+    PLACES,
+    Inputs,
+    Plan,
+    Room,
+    Targets,
+    add_targets,
+    add_word,
+    close_group,
+    draw_noise,
+    finish_step,
+    has_room,
+    put_target,
+    window_of,
+    word_address,
+)
+from w2vcli.kernels.random import mix
+from w2vcli.kernels.sampling import Sample
+
+
+@helper
+def _upcoming(sample: Sample, size: int, position: int, inputs: Inputs) -> int:
+    """The row of the next word to come within reach of a window."""
+    return word_address(inputs, sample.words[np.uint64(min(position + inputs.window + 2, size - 1))])
+
+
+@helper
+def _slot(plan: Plan, inputs: Inputs, position: int) -> int:
+    """A slot is two rows: the word's vector as it learns, and as it was opened."""
+    return plan.slots + position % (2 * inputs.window + 2) * 2 * inputs.row_bytes
+
+
+@helper
+def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, sample: Sample, position: int) -> int:
+    used = plan.steps[step, INPUTS_END]
+    plan.inputs[used] = _slot(plan, inputs, position)
+    used = add_word(plan, used + 1, inputs, sample.words[position])
+    return finish_step(plan, step, kind, used, plan.steps[step, GROUPS_END], plan.spare, 0.0)
+
+
+@kernel
+def plan_windows(
+    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
+    documents: Array, rate: float, slope: float,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Each word of a window, and the document, predicts the centre word; all in one step, with one set of noise."""
+    step = predictions = 0
+    closed = opened = max(position - inputs.window, 0)
+    while position < size and has_room(plan, step, room):
+        if inputs.ring:
+            while closed < position - inputs.window:
+                step = _slot_step(plan, step, CLOSE, inputs, sample, closed)
+                closed += 1
+            while opened < min(position + inputs.window + 1, size):
+                step = _slot_step(plan, step, OPEN, inputs, sample, opened)
+                opened += 1
+        at = np.uint64(position)
+        low, high = window_of(sample, size, position, inputs)
+        first = used = plan.steps[np.uint64(step), INPUTS_END]
+        for other in range(low, high):
+            word = sample.words[np.uint64(other)]
+            plan.inputs[np.uint64(used)] = _slot(plan, inputs, other) if inputs.ring else word_address(inputs, word)
+            used += other != position
+        if inputs.documents:
+            plan.inputs[np.uint64(used)] = documents[sample.documents[at]]
+            used += 1
+        if used > first:
+            draw_noise(plan, targets, sample.keys[at])
+            groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
+            upcoming = _upcoming(sample, size, position, inputs)
+            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
+            predictions += used - first
+        position += 1
+    while closed < opened:
+        step = _slot_step(plan, step, CLOSE, inputs, sample, closed)
+        closed += 1
+    return position, step, predictions
+
+
+@kernel
+def plan_pairs(
+    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
+    documents: Array, rate: float, slope: float,
+) -> tuple[int, int, int]:  # fmt: skip
+    """The centre word predicts each word of its window, and the document predicts the centre word.
+
+    Each pair is a step with noise of its own. The exact softmax takes a window in one step, since its cost lies in
+    the input.
+    """
+    step = predictions = 0
+    while position < size and has_room(plan, step, room):
+        low, high = window_of(sample, size, position, inputs)
+        centre, upcoming = sample.words[position], _upcoming(sample, size, position, inputs)
+        for other in range(low, high):
+            if other == position and not inputs.documents:
+                continue
+            predictions += 1
+            used, groups = plan.steps[np.uint64(step), INPUTS_END], plan.steps[np.uint64(step), GROUPS_END]
+            if other == position:
+                plan.inputs[used] = documents[sample.documents[position]]
+                used += 1
+            elif targets.exact:
+                continue
+            else:
+                used = add_word(plan, used, inputs, centre)
+            draw_noise(plan, targets, mix(sample.keys[position], other - low))
+            groups = add_targets(plan, groups, targets, sample.words[np.uint64(other)])
+            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
+        if targets.exact and high - low > 1:
+            place = plan.steps[step, GROUPS_END] * PLACES
+            for other in range(low, high):
+                if other != position:
+                    place = put_target(plan, place, targets.group, sample.words[other], 1)
+            used = add_word(plan, plan.steps[step, INPUTS_END], inputs, centre)
+            groups = close_group(plan, place, targets.group)
+            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
+        position += 1
+    return position, step, predictions
+
+
+@kernel
+def plan_contexts(
+    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
+    documents: Array, rate: float, slope: float,
+) -> tuple[int, int, int]:  # fmt: skip
+    """The document and the window's words, or either alone, together predict the centre word."""
+    step = uses_left = 0
+    while position < size:
+        at = np.uint64(position)
+        # Runs that share noise start with their document and are never cut, so they fall alike in any batch.
+        if uses_left == 0 or sample.documents[at] != sample.documents[np.uint64(position - 1)]:
+            if not has_room(plan, step, room):
+                break
+            draw_noise(plan, targets, sample.keys[at])
+            uses_left = inputs.reuse
+        uses_left -= 1
+        first = used = plan.steps[np.uint64(step), INPUTS_END]
+        upcoming = plan.spare
+        if inputs.documents:
+            plan.inputs[np.uint64(used)] = documents[sample.documents[at]]
+            used += 1
+        if inputs.words:
+            low, high = window_of(sample, size, position, inputs)
+            upcoming = _upcoming(sample, size, position, inputs)
+            if inputs.concat:
+                for _ in range(inputs.window - (position - low)):
+                    plan.inputs[np.uint64(used)] = inputs.base + inputs.pad * inputs.row_bytes
+                    used += 1
+            for other in range(low, high):
+                after = add_word(plan, used, inputs, sample.words[np.uint64(other)])
+                used = used if other == position else after
+        if used > first:
+            groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
+            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
+        position += 1
+    return position, step, step

@@ -1,0 +1,13 @@
+"""The stated limits. `docs/limits.md` lists them for users."""
+
+TOKEN_BYTES = 4096
+DIMENSION = 16_384
+WINDOW = 1000
+NEGATIVE = 1000
+NGRAM_ORDER = 32
+SUBWORD_LENGTH = 32
+THREADS = 1024
+RECORD_CHARACTERS = 64 << 20
+JSON_NESTING = 200
+VOCABULARY = 2**31 - 2  # ids are int32
+SMALLEST_MEMORY = 64 << 10
