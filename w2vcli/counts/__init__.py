@@ -1,0 +1,1 @@
+"""The count matrices, within a memory budget."""

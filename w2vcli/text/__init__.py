@@ -1,0 +1,1 @@
+"""From sources, through a tokenizer and a vocabulary, to a corpus of ids."""

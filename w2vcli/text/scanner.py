@@ -1,0 +1,56 @@
+"""The tokenizers on compiled code: from a block of text to the spans of its tokens."""
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.scan import extract_foreign, find_tokens, fold_words
+from w2vcli.kernels.table import SLACK
+from w2vcli.text.tokenizers import SEPARATORS, fold
+
+
+def _token_bytes(separators: str) -> Array:
+    return np.array([chr(byte) not in separators for byte in range(256)], np.uint8)
+
+
+_IN_TOKEN, _IN_GIVEN_TOKEN = _token_bytes(SEPARATORS), _token_bytes("\0\n")
+_ASCII_FOLDING = np.frombuffer("".join(fold(chr(code)) for code in range(128)).encode().ljust(256), np.uint8)
+
+
+def _bytes(text: str) -> Array:
+    return np.frombuffer(text.encode() + bytes(SLACK), np.uint8)
+
+
+class Scanner:
+    """One thread's buffers. What `scan` returns is valid until its next call."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, Array] = {}
+
+    def _buffer(self, name: str, size: int, dtype: type) -> Array:
+        if len(self._buffers.get(name, ())) < size:
+            self._buffers[name] = np.empty(size + size // 4, dtype)
+        return self._buffers[name]
+
+    def scan(self, text: str, tokenizer: str) -> tuple[Array, Array]:
+        """The bytes, and each token's (start, end) in them; (-1, -1) for a newline.
+
+        The tokenizer `given` takes tokens that a caller has cut already, joined by NUL.
+        """
+        data = _bytes(text)
+        size = len(data) - SLACK
+        if tokenizer == "words":
+            data, size = self._fold(data, size)
+        edges = self._buffer("edges", 2 * size + 4, np.int64)
+        count = find_tokens(data, size, _IN_GIVEN_TOKEN if tokenizer == "given" else _IN_TOKEN, edges)
+        return data, edges[: 2 * count].reshape(count, 2)
+
+    def _fold(self, data: Array, size: int) -> tuple[Array, int]:
+        # Unicode's rules never reach across a space, so Python need only see the stretches that are not ASCII.
+        spans, extracted = self._buffer("edges", size + 2, np.int64), self._buffer("extracted", size + 1, np.uint8)
+        count, used = extract_foreign(data, size, spans, extracted)
+        replacements = _bytes(fold(extracted[:used].tobytes().decode()))
+        folded = self._buffer("folded", size + len(replacements) + 2, np.uint8)
+        size = fold_words(data, size, spans, count, replacements, _ASCII_FOLDING, folded)
+        view = folded[:]
+        view.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice
+        return view, size

@@ -1,0 +1,87 @@
+"""A growing table of words and counts, around the compiled hash table."""
+
+import numpy as np
+
+from w2vcli import limits
+from w2vcli.arrays import Array, aligned_zeros
+from w2vcli.errors import DataError
+from w2vcli.formats.strings import Strings
+from w2vcli.kernels.table import SLACK, Table, hash_words, intern
+
+_ANY_LENGTH = 2**31 - 1
+
+
+def _spans(words: Strings) -> tuple[Array, Array]:
+    data = np.concatenate([words.text, np.zeros(SLACK, np.uint8)])
+    data.flags.writeable = False
+    return data, np.column_stack([words.offsets[:-1], words.offsets[1:]])
+
+
+def hashes_of(words: Strings) -> Array:
+    hashes = np.empty(len(words), np.uint64)
+    hash_words(*_spans(words), hashes)
+    return hashes
+
+
+def _empty_table(capacity: int, text_size: int) -> Table:
+    slots = aligned_zeros((2 * capacity, 2), np.uint64)  # never more than half full
+    counts, offsets = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
+    return Table(slots, np.empty(text_size, np.uint8), offsets, counts, np.zeros(2, np.int64))
+
+
+class WordTable:
+    """Ids count from 0 in order of arrival. Many threads may look words up at once; one may add them."""
+
+    def __init__(self, words: Strings | None = None) -> None:
+        self._table = _empty_table(256, 4096)
+        if words is not None:
+            self.add(words)
+
+    def __len__(self) -> int:
+        return int(self._table.totals[0])
+
+    @property
+    def words(self) -> Strings:
+        return Strings(self._table.text, self._table.offsets).first(len(self))
+
+    @property
+    def counts(self) -> Array:
+        return self._table.counts[: len(self)]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._table)
+
+    def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
+        """The id of each span, and how many were longer than `longest`."""
+        ids, done, dropped = np.empty(len(spans), np.int32), 0, 0
+        while True:
+            table = self._table._replace(totals=np.array([len(self), 0], np.int64))
+            done = intern(table, data, spans, done, longest, insert, ids)
+            dropped += int(table.totals[1])
+            if insert:
+                self._table.totals[0] = table.totals[0]
+            if done == len(spans):
+                return ids, dropped
+            self._grow(int(spans[done, 1] - spans[done, 0]))
+
+    def _grow(self, length: int) -> None:
+        words, counts = self.words, self.counts
+        if len(words) > limits.VOCABULARY // 2:
+            raise DataError("the corpus has too many distinct words for one table; lower --memory")
+        if len(words) < len(self._table.counts):
+            text = np.concatenate([self._table.text, np.empty(len(self._table.text) + length, np.uint8)])
+            self._table = self._table._replace(text=text)
+        else:
+            self._table = _empty_table(2 * len(words), len(self._table.text))
+            self.add(words, counts)
+
+    def add(self, words: Strings, counts: Array | None = None) -> Array:
+        """Add distinct words, with their counts, and return their ids."""
+        ids, _ = self.ids(*_spans(words), insert=True)
+        if counts is not None:
+            self._table.counts[ids] += counts - 1
+        return ids
+
+    def find(self, words: Strings) -> Array:
+        return self.ids(*_spans(words), insert=False)[0]

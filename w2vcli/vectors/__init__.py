@@ -1,0 +1,1 @@
+"""Lookup, neighbours, analogies and evaluation. Nothing here loads a kernel."""

@@ -1,0 +1,187 @@
+"""Everything that a model file holds, and its reading and writing."""
+
+import dataclasses
+import os
+import time
+from typing import Any
+
+import numpy as np
+
+from w2vcli import limits, report
+from w2vcli.arrays import Array, all_finite
+from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import words_hash
+from w2vcli.settings import Reading, Settings
+from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.index import Index
+from w2vcli.vectors.table import VectorTable
+
+_SLOW_SECONDS = 2.0
+
+
+def tagged(name: str, language: str) -> str:
+    return f"{name}:{language}" if language else name
+
+
+@dataclasses.dataclass(eq=False)
+class Embedding:
+    """What is kept for each language is keyed by its name, which is empty in a model of one language."""
+
+    words: dict[str, VectorTable]
+    documents: VectorTable | None = None
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # empty for another tool's vectors
+    tokenizer: str = ""
+    weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
+    indexes: dict[str, Index] = dataclasses.field(default_factory=dict)
+    openings: dict[str, Strings] = dataclasses.field(default_factory=dict)
+    name: str = "the model"
+    format: str = "w2v"
+
+    @property
+    def dimension(self) -> int:
+        return int(next(iter(self.words.values())).vectors.shape[1])
+
+    def language(self, wanted: str | None, flag: str = "--lang") -> str:
+        """The first language is the default."""
+        if not wanted:
+            return next(iter(self.words))
+        if wanted not in self.words:
+            known = f"only {', '.join(self.words)}" if "" not in self.words else f"and no others; leave out {flag}"
+            raise DataError(f"{self.name}: has no language {wanted!r}, {known}")
+        return wanted
+
+    def require_documents(self) -> VectorTable:
+        if self.documents is None:
+            raise DataError(f"{self.name}: has no document vectors; train one with --model docmodel, pv-dbow or pv-dm")
+        return self.documents
+
+    def weight(self, name: str, *shape: int) -> Array:
+        """A stored matrix, checked, since it is about to meet a kernel."""
+        if name not in self.weights or self.weights[name].shape != shape or not all_finite(self.weights[name]):
+            raise DataError(f"{self.name}: its {name} weights are missing or damaged; copy it again or train it anew")
+        return self.weights[name]
+
+    def tokens(self, text: str) -> list[str]:
+        return tokenize(text, self.tokenizer)
+
+    def spelling(self, word: str, language: str) -> str:
+        """A word as the model's tokenizer would have it."""
+        if self.words[language].find(word) >= 0:
+            return word
+        tokens = self.tokens(word)
+        return tokens[0] if len(tokens) == 1 else word.strip(SEPARATORS)
+
+    def towards_documents(self, language: str) -> VectorTable:
+        """The words, with the vectors that the model scores documents against."""
+        words = self.words[language]
+        if "affinity" not in self.weights:
+            return words
+        return VectorTable(words.keys, self.weight("affinity", *words.vectors.shape), words.counts)
+
+    def stored_form(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The metadata and tensors of the native file."""
+        tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
+        for language, table in self.words.items():
+            tensors |= table.tensors(tagged("words", language))
+        if self.documents is not None:
+            tensors |= self.documents.tensors("documents")
+        for name, parts in (("index", self.indexes), ("openings", self.openings)):
+            for language, part in parts.items():
+                tensors |= part.tensors(tagged(name, language))
+        metadata = {
+            "dimension": self.dimension,
+            "languages": list(self.words),
+            "settings": self.settings,
+            "tokenizer": self.tokenizer,
+            "vocabulary_hash": words_hash(Strings.joined([table.keys for table in self.words.values()])),
+        }
+        return metadata, tensors
+
+    @classmethod
+    def stored_in(cls, file: NativeFile) -> "Embedding":
+        languages, dimension = file.value("languages", list), file.value("dimension", int)
+        file.require(languages and all(isinstance(language, str) for language in languages), "it names no language")
+        file.require(1 <= dimension <= limits.DIMENSION, "its dimension is out of range")
+        words = {
+            language: VectorTable.stored_in(file, tagged("words", language), "word", dimension)
+            for language in languages
+        }
+        embedding = cls(
+            words, settings=file.value("settings", dict), tokenizer=file.value("tokenizer", str), name=file.path
+        )
+        file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
+        if embedding.settings:
+            file.require(isinstance(embedding.settings.get("model"), str), "it names no model")
+            try:
+                file.require(Settings.of(embedding.settings).dim == dimension, "its dimensions disagree")
+            except UsageError as error:
+                raise file.damaged(str(error)) from None
+        embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
+        if file.names("documents."):
+            embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
+        for language, table in words.items():
+            described = len(embedding.documents or table)
+            if openings := file.optional_strings(tagged("openings", language), described):
+                embedding.openings[language] = openings
+            if file.names(tagged("index", language) + "."):
+                embedding.indexes[language] = Index.stored_in(file, tagged("index", language), len(table), described)
+        return embedding
+
+    def only(self, table: VectorTable) -> "Embedding":
+        """Plain vectors, with nothing of the model that made them but its tokenizer."""
+        return Embedding(
+            {"": table},
+            tokenizer=self.tokenizer if table.noun == "word" else "",
+            name=self.name,
+            format=self.format,
+        )
+
+    def without_documents(self) -> "Embedding":
+        """All that reading new documents needs."""
+        settings = self.settings if self.documents is None else {**self.settings, "infers": True}
+        return dataclasses.replace(
+            self,
+            documents=None,
+            settings=settings,
+            weights=self.weights if "infers" in settings else {},
+            indexes={},
+            openings={},
+        )
+
+    def limited(self, limit: int | None) -> "Embedding":
+        """The first words only. Weights go with the rest, since a model needs all of them."""
+        if limit is None or all(len(table) <= limit for table in self.words.values()):
+            return self
+        weights = {name: weight[:limit] for name, weight in self.weights.items() if name == "affinity"}
+        words = {language: table.first(limit) for language, table in self.words.items()}
+        settings = {} if self.documents is None else {**self.settings, "limit": limit}
+        return dataclasses.replace(self, words=words, weights=weights, settings=settings, indexes={}, openings={})
+
+    def save(self, path: str, format: str, table: VectorTable | None = None) -> None:
+        """Another tool's format holds one table: the one given, or else the words."""
+        if format == "w2v":
+            write_native(path, "model", *self.stored_form())
+        else:
+            from w2vcli.formats.vector_files import write_vector_file
+
+            table = table or self.words[self.language(None)]
+            if not all_finite(table.vectors):
+                raise DataError(f"{self.name}: its vectors hold NaN or infinity, so it is damaged")
+            write_vector_file(path, format, table.keys, table.vectors)
+
+
+def load_embedding(path: str, reading: Reading, limit: int | None = None, hint: bool = True) -> Embedding:
+    if is_native(path):
+        return Embedding.stored_in(NativeFile(path, "model")).limited(limit)
+    if os.path.isdir(path):
+        raise DataError(f"{path}: is a folder, not a model file")
+    from w2vcli.formats.vector_files import read_vector_file
+
+    started = time.monotonic()
+    format, rows = read_vector_file(path, reading, limit)
+    if hint and (seconds := time.monotonic() - started) > _SLOW_SECONDS:
+        report.notice(f"loading took {seconds:.0f} s; after `w2vcli convert {path} model.w2v` it opens at once")
+    table = VectorTable(Strings.of(rows.keys), np.asarray(rows.vectors, np.float32), rows.counts, rows.ngrams)
+    return Embedding({"": table}, tokenizer=reading.tokenizer, name=path, format=format)

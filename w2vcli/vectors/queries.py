@@ -1,0 +1,105 @@
+"""Questions about keys, shared by the command line and Python."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from w2vcli.arrays import Array, all_finite
+from w2vcli.errors import UnknownKey, shown
+from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, three_cos_mul
+from w2vcli.vectors.table import VectorTable, not_finite
+
+Ranking = list[tuple[str, float]]
+_SMOOTHING = 1e-3
+
+
+def frequency_weights(table: VectorTable) -> Array:
+    """a / (a + the word's frequency), with a = 0.001; all 1 when the file has no counts."""
+    if table.counts is None:
+        return np.ones(len(table), np.float32)
+    return (_SMOOTHING / (_SMOOTHING + table.counts / max(table.counts.sum(dtype=np.float64), 1))).astype(np.float32)
+
+
+@dataclasses.dataclass
+class Lookup:
+    """Where keys are looked up, and which table answers."""
+
+    embedding: Embedding
+    source: str = "words"
+    target: str = "words"
+    lang: str | None = None
+    to_lang: str | None = None
+
+    def __post_init__(self) -> None:
+        self.language = self.embedding.language(self.lang)
+        self.answer_language = self.embedding.language(self.to_lang or self.lang, "--to-lang")
+        self.asked, self.answering = (
+            self._table(self.source, self.language),
+            self._table(self.target, self.answer_language),
+        )
+
+    def _table(self, side: str, language: str) -> VectorTable:
+        if side == "docs":
+            return self.embedding.require_documents()
+        return (
+            self.embedding.words[language] if self.source == self.target else self.embedding.towards_documents(language)
+        )
+
+    def find(self, key: str) -> tuple[int, Array]:
+        """The row to leave out of the answers (-1 for none), and the vector."""
+        row, vector = self.asked.lookup(key if self.source == "docs" else self.embedding.spelling(key, self.language))
+        return row if self.asked is self.answering else -1, vector
+
+    def finite(self, key: str) -> Array:
+        if not all_finite(vector := self.find(key)[1]):
+            raise not_finite()
+        return vector
+
+    def reversed(self) -> "Lookup":
+        """For keys in the language of the answers."""
+        return dataclasses.replace(self, lang=self.answer_language, to_lang=self.language)
+
+    def neighbours(self, plus: Sequence[str], minus: Sequence[str] = ()) -> Question:
+        found = [self.find(key) for key in (*plus, *minus)]
+        vectors = [vector for _, vector in found]
+        if len(found) == 1 and not vectors[0].any():
+            raise UnknownKey(
+                f"{shown([*plus, *minus][0])} has a zero vector, as a document with no known word does, so nothing is near it"
+            )
+        return offset_question(self.answering, vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
+
+    def analogy(self, a: str, b: str, c: str, method: str) -> Question:
+        if method == "3cosadd":
+            return self.neighbours([b, c], [a])
+        rows, vectors = zip(*map(self.find, (a, b, c)))
+        return Question(np.array(vectors), rows)
+
+    @functools.cached_property
+    def _weights(self) -> Array:
+        return frequency_weights(self.asked)
+
+    def expansion(self, text: str) -> Question:
+        """The text's known words as one vector, in which frequent words count for little."""
+        found = []
+        for token in self.embedding.tokens(text):
+            if (row := self.asked.find(token)) >= 0:
+                found.append((row, self._weights[row] * self.asked.vectors[row]))
+            elif (composed := self.asked.compose(token)) is not None:
+                found.append((-1, composed))
+        if not found:
+            raise no_known_word(text)
+        excluded = [row for row, _ in found] if self.asked is self.answering else []
+        return Question(np.sum([vector for _, vector in found], axis=0)[None], excluded)
+
+    def answer(
+        self, questions: Sequence[Question], k: int, method: str = "", restrict: int | None = None
+    ) -> Iterator[Ranking]:
+        for hits in rank(self.answering, questions, k, three_cos_mul if method == "3cosmul" else cosine, restrict):
+            yield [(self.answering.keys[row], score) for row, score in hits]
+
+
+def no_known_word(text: str) -> UnknownKey:
+    return UnknownKey(f"the model knows no word of {shown(text)}; try other words, or train with a lower --min-count")

@@ -1,0 +1,38 @@
+"""Cutting a table down, and scaling it, for `convert`."""
+
+import dataclasses
+
+import numpy as np
+
+from w2vcli import report
+from w2vcli.arrays import Array, unit
+from w2vcli.errors import DataError, shown
+from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.settings import Reading
+from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.table import VectorTable
+
+
+def listed_rows(table: VectorTable, path: str, reading: Reading) -> Array:
+    """The rows of a file's keys, in the table's order. A line may go on after its key, as a vocabulary's does."""
+    rows, missing = set(), []
+    for _, line in read_lines(path, reading):
+        if words := tokenize(line, "whitespace"):
+            keys = (line.strip(SEPARATORS), line.split("\t")[0], words[0] if words[-1].isdigit() else "")
+            if (row := next((row for key in keys if key and (row := table.find(key)) >= 0), -1)) >= 0:
+                rows.add(row)
+            else:
+                missing.append(keys[0])
+    if not rows:
+        raise DataError(f"{name_of(path)}: lists no key that the model has; give one a line")
+    if missing:
+        report.notice(
+            f"the model lacks {report.counted(len(missing), 'key')} of {name_of(path)}, such as {shown(missing[0])}"
+        )
+    return np.array(sorted(rows))
+
+
+def normalised(table: VectorTable) -> VectorTable:
+    """N-grams are left out: their means would not be unit vectors."""
+    with np.errstate(all="ignore"):
+        return dataclasses.replace(table, vectors=unit(table.vectors), ngrams=None)

@@ -1,0 +1,132 @@
+"""Vectors by key."""
+
+import bisect
+import dataclasses
+import functools
+
+import numpy as np
+
+from w2vcli.arrays import Array, row_norms, within
+from w2vcli.errors import DataError, UnknownKey, shown
+from w2vcli.formats.keyed import Ngrams
+from w2vcli.formats.native import NativeFile
+from w2vcli.formats.ngrams import bucket_lists
+from w2vcli.formats.strings import Strings
+from w2vcli.vectors.spelling import Speller
+
+
+@dataclasses.dataclass(eq=False)
+class VectorTable:
+    keys: Strings
+    vectors: Array  # float32 (len(keys), d)
+    counts: Array | None = None
+    ngrams: Ngrams | None = None
+    noun: str = "word"
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @functools.cached_property
+    def norms(self) -> Array:
+        return row_norms(self.vectors)
+
+    @functools.cached_property
+    def order(self) -> Array:
+        return self.keys.order()
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.keys)}
+
+    @functools.cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.keys)
+
+    def find(self, key: str) -> int:
+        """The key's row, or -1. A native file's stored order is searched in place."""
+        if "order" not in self.__dict__:
+            return self._rows.get(key, -1)
+        raw = key.encode(errors="surrogatepass")
+        place = bisect.bisect_left(self.order, raw, key=self.keys.raw)
+        return int(self.order[place]) if place < len(self) and self.keys.raw(self.order[place]) == raw else -1
+
+    def starting_with(self, start: str, most: int) -> list[str]:
+        """The first keys, which are the most frequent, that begin so."""
+        raw = start.encode(errors="surrogatepass")
+        low, high = (bisect.bisect_left(self.order, edge, key=self.keys.raw) for edge in (raw, raw + b"\xff"))
+        return list(self.keys.take(np.sort(self.order[low:high])[:most]))
+
+    def compose(self, word: str) -> Array | None:
+        """An unseen word's vector: the mean of its n-grams' rows, where an n-gram never seen counts as zero."""
+        if self.ngrams is None or not word:
+            return None
+        shortest, longest, buckets, used, rows = self.ngrams
+        _, wanted = bucket_lists(Strings.of_bytes([word.encode(errors="surrogatepass")]), shortest, longest, buckets)
+        places = np.minimum(np.searchsorted(used, wanted), len(used) - 1)
+        found = places[used[places] == wanted]
+        if not len(found) and len(wanted):
+            # Only buckets that training used are stored. Hashing onto those gives any word a vector, as in fastText.
+            found = wanted % len(used)
+        return rows[found].sum(axis=0) / np.float32(len(wanted)) if len(found) else None
+
+    def lookup(self, key: str) -> tuple[int, Array]:
+        """The key's row (-1 for a word composed from n-grams) and its vector."""
+        if (row := self.find(key)) >= 0:
+            return row, self.vectors[row]
+        if (composed := self.compose(key)) is not None:
+            return -1, composed
+        close = self._speller.nearest(key)
+        raise UnknownKey(
+            f"unknown {self.noun} {shown(key)}" + (f"; nearest spellings: {', '.join(close)}" if close else "")
+        )
+
+    def take(self, rows: Array) -> "VectorTable":
+        counts = None if self.counts is None else self.counts[rows]
+        return dataclasses.replace(self, keys=self.keys.take(rows), vectors=self.vectors[rows], counts=counts)
+
+    def first(self, count: int | None) -> "VectorTable":
+        if count is None or count >= len(self):
+            return self
+        counts = None if self.counts is None else self.counts[:count]
+        return dataclasses.replace(self, keys=self.keys.first(count), vectors=self.vectors[:count], counts=counts)
+
+    def tensors(self, name: str) -> dict[str, Array]:
+        stored = {"vectors": self.vectors, "norms": self.norms, "order": self.order}
+        if self.counts is not None:
+            stored["counts"] = self.counts
+        if self.ngrams is not None:
+            stored |= {"ngram_shape": np.array(self.ngrams[:3], np.int64), "ngram_buckets": self.ngrams.used}
+            stored["ngram_vectors"] = self.ngrams.rows
+        return self.keys.tensors(f"{name}.keys") | {f"{name}.{part}": tensor for part, tensor in stored.items()}
+
+    @classmethod
+    def stored_in(cls, file: NativeFile, name: str, noun: str, dimension: int) -> "VectorTable":
+        keys = file.strings(f"{name}.keys")
+        count = len(keys)
+        table = cls(keys, file.tensor(f"{name}.vectors", np.float32, count, dimension), noun=noun)
+        table.norms, table.order = (
+            file.tensor(f"{name}.norms", np.float32, count),
+            file.tensor(f"{name}.order", np.int32, count),
+        )
+        file.require(count and within(table.order, 0, count), "its word index is out of range")
+        if f"{name}.counts" in file:
+            table.counts = file.tensor(f"{name}.counts", np.int64, count)
+            file.require(within(table.counts, 0, 2**62), "its counts are out of range")
+        if f"{name}.ngram_shape" in file:
+            shortest, longest, buckets = file.tensor(f"{name}.ngram_shape", np.int64, 3).tolist()
+            used = file.tensor(f"{name}.ngram_buckets", np.int32, None)
+            file.require(
+                1 <= shortest <= longest <= 64 and 0 < len(used) <= buckets < 2**31, "its n-grams are out of range"
+            )
+            table.ngrams = Ngrams(
+                shortest,
+                longest,
+                buckets,
+                used,
+                file.tensor(f"{name}.ngram_vectors", np.float32, len(used), dimension),
+            )
+        return table
+
+
+def not_finite() -> DataError:
+    return DataError("the model's vectors hold NaN or infinity, so its file is damaged; copy it again or train it anew")
