@@ -1,0 +1,109 @@
+"""The count-based baselines, by truncated singular value decomposition.
+
+`--kind window` factorises the positive pointwise mutual information of a window matrix, with context counts smoothed to
+the power 0.75; a word's vector is its row of U √S. `--kind bow` is latent semantic analysis: each document's tf-idf row,
+scaled to length 1, is projected onto V, and a word's vector is its row of V S.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from w2vcli import machine
+from w2vcli.arrays import Array
+from w2vcli.counts.documents import Bags
+from w2vcli.errors import DataError, import_extra
+from w2vcli.formats.matrix import Cells
+from w2vcli.models.base import Inferrer, Job, Result, Tally, Trainer
+from w2vcli.settings import Settings
+from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.table import VectorTable
+
+
+def needs(settings: Settings) -> str:
+    return settings.kind
+
+
+def defaults(given: dict[str, Any]) -> dict[str, Any]:
+    import_extra("sklearn", "analysis")
+    own = {"no_index": False} if given.get("kind") == "bow" else {"window": 5}
+    return own | {"dim": 100, "kind": "window", "seed": 1, "deterministic": False}
+
+
+def _sparse(batches: Iterable[Cells], shape: tuple[int, int]) -> Any:
+    parts, count = [], 0
+    for rows, columns, values in batches:
+        parts.append((rows.astype(np.int32), columns, values.astype(np.float32)))
+        count += len(rows)
+        machine.require_memory(
+            40 * count, "the SVD of this matrix", "raise --min-count, or lower --window or --max-vocab"
+        )
+    if not count:
+        raise DataError("the count matrix has no cells, so there is nothing to factorise")
+    rows, columns, values = map(np.concatenate, zip(*parts))
+    return import_extra("scipy.sparse", "analysis").csr_matrix((values, (rows, columns)), shape)
+
+
+def _unit_tf_idf(bags: Bags, idf: Array) -> Bags:
+    bags = bags.weighted(idf)
+    lengths = np.sqrt(bags._replace(amounts=bags.amounts**2).totals())
+    return bags._replace(amounts=(bags.amounts / np.maximum(lengths[bags.owners], 1e-30)).astype(np.float32))
+
+
+class SvdTrainer(Trainer):
+    """It has no epochs: all of its work is `finish`."""
+
+    steps = units = 0
+
+    def __init__(self, job: Job) -> None:
+        self._job, self.state = job, {}
+
+    def step(self, epoch: int, index: int) -> Tally:
+        return 0.0, 0
+
+    def _factorise(self, matrix: Any) -> tuple[Array, Array, Array]:
+        """U, S and V, with zeros for dimensions beyond the matrix's rank."""
+        settings = self._job.settings
+        machine.require_memory(24 * sum(matrix.shape) * (settings.dim + 20), "the SVD", "lower --dim or --max-vocab")
+        rank = min(settings.dim, *matrix.shape)
+        decompose = import_extra("sklearn.utils.extmath", "analysis").randomized_svd
+        left, values, right = decompose(matrix, rank, n_oversamples=20, n_iter=5, random_state=settings.seed % 2**32)
+        left, values, right = (
+            np.pad(np.atleast_2d(part), ((0, 0), (0, settings.dim - rank))) for part in (left, values, right.T)
+        )
+        return left, values, right
+
+    def finish(self) -> None:
+        if matrix := self._job.matrix:
+            vocabulary = matrix.vocabulary
+            table = _sparse(matrix.cells(), (vocabulary.size, vocabulary.size))
+            by_row, by_column = (np.asarray(table.sum(axis=axis, dtype=np.float64)).ravel() for axis in (1, 0))
+            table.data /= np.repeat(by_row.astype(np.float32), np.diff(table.indptr))
+            table.data /= (by_column**0.75 / (by_column**0.75).sum()).astype(np.float32)[table.indices]
+            table.data = np.maximum(np.log(table.data), 0)
+            table.eliminate_zeros()
+            left, values, _ = self._factorise(table)
+            self._result = Result({"": VectorTable(vocabulary.words, left * np.sqrt(values), vocabulary.counts)})
+            return
+        file = self._job.bags[""]
+        vocabulary = file.vocabulary
+        table = _sparse(file.cells(), (len(file), vocabulary.size))
+        idf = (1 + np.log((1 + len(file)) / (1 + file.document_frequencies()))).astype(np.float32)
+        table.data = _unit_tf_idf(Bags(table.indptr, table.indices, table.data), idf).amounts
+        _, values, right = self._factorise(table)
+        words = VectorTable(vocabulary.words, right * values, vocabulary.counts)
+        self._result = Result({"": words}, table @ right, {"projection": right, "idf": idf})
+
+    def result(self) -> Result:
+        return self._result
+
+
+def trainer(job: Job) -> Trainer:
+    return SvdTrainer(job)
+
+
+def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
+    size = len(embedding.words[language])
+    projection, idf = embedding.weight("projection", size, embedding.dimension), embedding.weight("idf", size)
+    return lambda tokens: _unit_tf_idf(Bags.of_tokens(tokens), idf).sums(projection)

@@ -1,0 +1,111 @@
+"""Join words that belong together, by word2phrase's score: (count(a b) - min_count) N / (count(a) count(b))."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2vcli import limits, report
+from w2vcli.arrays import Array
+from w2vcli.counts.kinds import Recipe, count_matrix
+from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.kernels.scan import find_joins, spell
+from w2vcli.pipeline.options import given_options, resources_for
+from w2vcli.settings import Reading, flag
+from w2vcli.text.corpus import END, Corpus
+from w2vcli.text.encoding import Resources, Scan
+from w2vcli.text.reading import DEFAULT_MIN_COUNT, Selection, encoded_file
+from w2vcli.text.sources import list_pieces
+from w2vcli.text.tokenizers import tokenize
+from w2vcli.text.word_table import WordTable
+
+
+class Phrases(NamedTuple):
+    keys: Array  # int64, ascending: the first word's id << 32 | the second's
+    scores: Array
+
+
+def _learn(corpus: Corpus, least: int, threshold: float, resources: Resources) -> Phrases:
+    counts = corpus.vocabulary.counts.astype(np.float64)
+    keys, scores = [np.zeros(0, np.int64)], [np.zeros(0)]
+    for first, second, together in count_matrix(corpus, Recipe("follow"), resources).cells():
+        score = (together - least) * (len(corpus.tokens) - corpus.catalog.count) / (counts[first] * counts[second])
+        kept = score > threshold
+        keys.append(first[kept] << 32 | second[kept])
+        scores.append(score[kept])
+    return Phrases(np.concatenate(keys), np.concatenate(scores))
+
+
+def _read_pairs(path: str, reading: Reading) -> list[list[str]]:
+    pairs = []
+    for number, line in read_lines(path, reading):
+        if fields := tokenize(line, "whitespace"):
+            if not (
+                len(fields) == 2 or (len(fields) == 3 and fields[2].replace(".", "", 1).replace(",", "", 1).isdigit())
+            ):
+                raise DataError(
+                    f"{name_of(path)}, line {number}: expected two words, and perhaps a score, but found {shown(line)}"
+                )
+            pairs.append(fields[:2])
+    return pairs
+
+
+def _look_up(pairs: list[list[str]], vocabulary: Vocabulary) -> Phrases:
+    ids = (
+        WordTable(vocabulary.words)
+        .find(Strings.of(word for pair in pairs for word in pair))
+        .astype(np.int64)
+        .reshape(-1, 2)
+    )
+    first, second = ids[(ids >= 0).all(axis=1)].T
+    keys = np.unique(first << 32 | second)
+    return Phrases(keys, np.zeros(len(keys)))
+
+
+def _save(path: str, phrases: Phrases, words: Strings) -> None:
+    with atomic_write(path) as file:
+        for place in np.argsort(-phrases.scores, kind="stable"):
+            first, second = divmod(int(phrases.keys[place]), 1 << 32)
+            file.write(b"%b\t%b\t%.2f\n" % (words.raw(first), words.raw(second), phrases.scores[place]))
+
+
+def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
+    words = Strings(np.array(corpus.vocabulary.words.text), corpus.vocabulary.words.offsets)
+    starts = np.searchsorted(phrases.keys >> 32, np.arange(len(words) + 1))
+    seconds, lengths = (phrases.keys & 0xFFFFFFFF).astype(np.int32), np.append(np.diff(words.offsets), [0, 0])
+    open_word = previous = END
+    for tokens in corpus.tokens.batches(1 << 18):
+        joins = np.empty(len(tokens), bool)
+        open_word = find_joins(tokens, open_word, starts, seconds, joins)
+        text = np.empty(lengths[tokens].sum() + len(tokens) + 1, np.uint8)
+        yield text[: spell(tokens, joins, words.text, words.offsets, bool(previous != END), text)]
+        previous = tokens[-1]
+
+
+def make_phrases(paths: Sequence[str], output: str, options: Mapping[str, Any]) -> None:
+    given = given_options(options)
+    reading, pieces = Reading.take(given), list_pieces(paths)
+    if "apply" in given and (unused := given.keys() & {"min_count", "threshold", "save"}):
+        raise UsageError(f"--apply joins the phrases of its list, so it has no use for {flag(min(unused))}")
+    check_outputs([output, given.get("save")], [given.get("apply"), *(piece.path for piece in pieces)])
+    if file := encoded_file(pieces):
+        raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")
+    pairs = _read_pairs(given["apply"], reading.for_side_file()) if "apply" in given else None
+    resources = resources_for(given, output)
+    scan = Scan(pieces, reading, resources, longest=limits.RECORD_CHARACTERS)  # a filter keeps even the longest token
+    if scan.dropped:
+        raise DataError(f"{scan.name}: has a token longer than the limit of {limits.RECORD_CHARACTERS:,} bytes")
+    corpus = scan.finish(Vocabulary.of(Selection(min_count=1).choose(scan.counter.ranked, scan.name, scan.words)))
+    if pairs is None:
+        phrases = _learn(corpus, given.get("min_count", DEFAULT_MIN_COUNT), given.get("threshold", 100), resources)
+    else:
+        phrases = _look_up(pairs, corpus.vocabulary)
+    report.notice(f"{corpus.name}: {report.counted(len(phrases.keys), 'phrase')}")
+    if "save" in given:
+        _save(given["save"], phrases, corpus.vocabulary.words)
+    with atomic_write(output) as text:
+        text.writelines(part.data for part in _joined_text(corpus, phrases))

@@ -1,0 +1,1 @@
+"""The one epoch loop, with its checkpoints and its replicas."""
