@@ -1,0 +1,81 @@
+"""What the benchmarks share: the data, the measuring of whole processes, and the scoring of their outputs."""
+
+import json
+import lzma
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+WORK = Path(os.environ.get("W2VCLI_BENCH", ".bench")).resolve()
+W2VCLI = str(Path(sys.executable).with_name("w2vcli"))
+THREADS = len(os.sched_getaffinity(0))
+# These two slow NumPy down, and with it the peers.
+_ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+}
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # peak resident memory of the largest process
+
+
+def data(name):
+    if "W2VCLI_DATA" not in os.environ:
+        sys.exit("set W2VCLI_DATA to the data folder that docs/benchmarks.md describes")
+    return Path(os.environ["W2VCLI_DATA"], name).resolve()
+
+
+def unpacked(name):
+    """A plain copy of a compressed data file."""
+    WORK.mkdir(exist_ok=True)
+    target = WORK / Path(name).stem
+    if not target.exists():
+        with lzma.open(data(name)) as source, open(f"{target}.part", "wb") as copy:
+            shutil.copyfileobj(source, copy)
+        os.replace(f"{target}.part", target)
+    return target.name
+
+
+def measure(command, **environment):
+    """Run a shell command in the work folder."""
+    WORK.mkdir(exist_ok=True)
+    with open(WORK / "last.log", "w") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            command, shell=True, cwd=WORK, env=_ENVIRONMENT | environment, stdout=log, stderr=log
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"failed: {command}\n{(WORK / 'last.log').read_text(errors='replace')[-2000:]}")
+    return Run(seconds, usage.ru_maxrss / 1000)
+
+
+def ask(*arguments, stdin=None):
+    """The rows that a w2vcli command prints."""
+    command = [W2VCLI, *map(str, arguments), "--json", "-q"]
+    done = subprocess.run(command, cwd=WORK, input=stdin, stdout=subprocess.PIPE, text=True, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def word_quality(vectors):
+    analogy = ask("eval", vectors, data("words/questions-words.txt"), "--restrict", 30000)[-1]["score"]
+    wordsim, simlex = (
+        row["score"] for row in ask("eval", vectors, data("words/wordsim353.tsv"), data("words/simlex999.txt"))
+    )
+    return f"{100 * analogy:.1f}% / {wordsim:.3f} / {simlex:.3f}"
+
+
+def records(name):
+    with (lzma.open if name.endswith(".xz") else open)(data(name), "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def table(*rows):
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,238 @@
+"""w2vcli beside its peers: whole processes, from text on disk to vectors on disk, one at a time.
+
+python benchmarks/peers.py [CASE...] [--only peers|ours]
+
+A peer that is not on PATH is left out. With --only, the other side's rows come from the last run.
+"""
+
+import argparse
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from harness import THREADS, W2VCLI, WORK, Run, measure, records, table, unpacked, word_quality
+
+WIKI = "wiki17m.txt"
+GENSIM = f"{sys.executable} {Path(__file__).resolve().with_name('gensim_peer.py')}"
+EQUAL = "--window 5 --negative 5 --sample 1e-3 --epochs 5 --vectors input"
+
+
+class Entry(NamedTuple):
+    name: str
+    command: str
+    output: str = ""  # what to score
+    program: str = ""  # a peer's, which has to be on PATH
+
+    @property
+    def is_ours(self):
+        return self.name.startswith("w2vcli")
+
+
+def gensim(output, **settings):
+    settings = {
+        "vector_size": 100,
+        "window": 5,
+        "negative": 5,
+        "sample": 1e-3,
+        "epochs": 5,
+        "workers": THREADS,
+    } | settings
+    return Entry("gensim", f"{GENSIM} words {WIKI} {output} {shlex.quote(json.dumps(settings))}", output)
+
+
+def ours(name, output, flags):
+    return Entry(f"w2vcli {name}".strip(), f"{W2VCLI} train {flags} -o {output}", output)
+
+
+def skipgram():
+    intel = (
+        f"-size 100 -window 5 -negative 5 -sample 1e-3 -iter 5 -min-count 5 -batch-size 11 -binary 1 -threads {THREADS}"
+    )
+    equal = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
+    return [
+        gensim("gensim-sg.bin", sg=1),
+        Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel}", "intel.bin", "pWord2Vec"),
+        ours("", "sg.bin", equal),
+        ours("--threads 1", "sg-1.bin", f"{equal} --threads 1"),
+        ours("--negatives-per pair", "sg-pair.bin", f"{equal} --negatives-per pair"),
+        ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),
+        ours("defaults", "sg-default.bin", f"--model sgns {WIKI}"),
+    ]
+
+
+def best():
+    return [ours("--preset best", "best.bin", f"--model sgns {WIKI} --preset best")]
+
+
+def skipgram300():
+    flags = f"--model sgns {WIKI} {EQUAL} --lr 0.025 --dim 300"
+    return [gensim("gensim-300.bin", sg=1, vector_size=300), ours("", "sg-300.bin", flags)]
+
+
+def cbow():
+    return [
+        gensim("gensim-cbow.bin", sg=0, alpha=0.05),
+        ours("", "cbow.bin", f"--model cbow {WIKI} {EQUAL} --lr 0.05"),
+        ours("defaults", "cbow-default.bin", f"--model cbow {WIKI}"),
+    ]
+
+
+def hs():
+    flags = f"--model sgns {WIKI} --loss hs --window 5 --sample 1e-3 --epochs 5 --lr 0.025"
+    return [gensim("gensim-hs.bin", sg=1, hs=1, negative=0), ours("", "hs.bin", flags)]
+
+
+def word2vec():
+    flags = f"-train {WIKI} -cbow 1 -size 200 -window 8 -negative 25 -hs 0 -sample 1e-4 -threads {THREADS} -binary 1 -iter 3"
+    return [
+        Entry("word2vec.c", f"word2vec {flags} -output c.bin", "c.bin", "word2vec"),
+        Entry("w2vcli word2vec", f"{W2VCLI} word2vec {flags} -output not-c.bin", "not-c.bin"),
+    ]
+
+
+def subwords():
+    theirs = f"fasttext skipgram -input {WIKI} -output fasttext -dim 100 -ws 5 -epoch 5 -neg 5 -t 1e-4 -lr 0.05 -thread {THREADS}"
+    flags = f"--model sgns {WIKI} --subwords 3-6 --window 5 --sample 1e-4 --epochs 5 --lr 0.05"
+    return [Entry("fastText", theirs, "fasttext.vec", "fasttext"), ours("", "subwords.w2v", flags)]
+
+
+def phrases():
+    return [
+        Entry("word2phrase", f"word2phrase -train {WIKI} -output c-phrases.txt", program="word2phrase"),
+        Entry("w2vcli phrases", f"{W2VCLI} phrases {WIKI} -o phrases.txt"),
+    ]
+
+
+def cooc():
+    count = f"cooccur -memory 4 -vocab-file stanford-vocab.txt -window-size 10 < {WIKI} > cooccur.bin"
+    return [
+        Entry("cooccur, shuffle", f"{count} && shuffle -memory 4 < cooccur.bin > shuffled.bin", program="cooccur"),
+        Entry("w2vcli cooc", f"{W2VCLI} cooc {WIKI} --vocab vocab.txt -o counts.w2v"),
+        Entry("w2vcli cooc --memory 200M", f"{W2VCLI} cooc {WIKI} --vocab vocab.txt -o counts-small.w2v --memory 200M"),
+    ]
+
+
+def vocab():
+    return [
+        Entry("vocab_count", f"vocab_count -min-count 5 < {WIKI} > stanford-vocab.txt", program="vocab_count"),
+        Entry("w2vcli vocab", f"{W2VCLI} vocab {WIKI} -o vocab.txt"),
+    ]
+
+
+def glove():
+    """After `vocab` and `cooc`."""
+    files = "-input-file shuffled.bin -vocab-file stanford-vocab.txt -save-file stanford"
+    theirs = f"glove {files} -x-max 10 -iter 15 -vector-size 100 -binary 0 -threads {THREADS}"
+    equal = "--model glove --cooc counts.w2v --x-max 10 --epochs 15"
+    return [
+        Entry("Stanford glove", theirs, "stanford.txt", "glove"),
+        ours("", "glove.bin", equal),
+        ours("--memory 200M", "glove-small.bin", f"{equal} --memory 200M"),
+        ours("defaults", "glove-default.bin", "--model glove --cooc counts.w2v"),
+    ]
+
+
+def _paragraphs(model, settings, flags):
+    """Training, and then inference; the posts are tokenised beforehand, since gensim's fastest mode needs that."""
+    from w2vcli.text.tokenizers import tokenize
+
+    for part in ("train", "test"):
+        if not (WORK / f"news-{part}.txt").exists():
+            posts = records(f"documents/20news-{part}.jsonl.xz")
+            (WORK / f"news-{part}.txt").write_text(
+                "".join(" ".join(tokenize(post["text"], "words")) + "\n" for post in posts)
+            )
+    settings = {"vector_size": 100, "negative": 5, "sample": 1e-3, "epochs": 20, "workers": THREADS} | settings
+    train = [Entry("gensim", f"{GENSIM} documents news-train.txt gensim-{model} {shlex.quote(json.dumps(settings))}")]
+    infer = [
+        Entry(
+            "gensim",
+            f"{GENSIM} infer gensim-{model} news-test.txt gensim-{model}.test.npy",
+            f"gensim-{model}.test.npy",
+        )
+    ]
+    for number, (name, own) in enumerate(flags.items()):
+        stem = f"{model}-{number}"
+        train.append(Entry(name, f"{W2VCLI} train news-train.txt {own} -o {stem}.w2v"))
+        infer.append(Entry(name, f"{W2VCLI} infer {stem}.w2v news-test.txt -o {stem}.test.npy", f"{stem}.test.npy"))
+    return train, infer
+
+
+def _dbow():
+    equal = "--model pv-dbow --negative 5 --sample 1e-3 --epochs 20 --lr 0.025 --no-index"
+    others = {"w2vcli docmodel": "--model docmodel", "w2vcli svd (LSA)": "--model svd --kind bow"}
+    return _paragraphs("dbow", {"dm": 0}, {"w2vcli": equal, "w2vcli defaults": "--model pv-dbow", **others})
+
+
+def _dm():
+    equal = "--model pv-dm --combine mean --window 5 --negative 5 --sample 1e-3 --epochs 20 --lr 0.025 --no-index"
+    return _paragraphs(
+        "dm", {"dm": 1, "dm_mean": 1, "window": 5}, {"w2vcli": equal, "w2vcli defaults": "--model pv-dm"}
+    )
+
+
+CASES = {
+    case.__name__: case
+    for case in (skipgram, best, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
+}
+CASES |= {
+    "dbow": lambda: _dbow()[0],
+    "dbow-infer": lambda: _dbow()[1],
+    "dm": lambda: _dm()[0],
+    "dm-infer": lambda: _dm()[1],
+}
+
+
+def document_quality(output):
+    """Test accuracy of logistic regression on unit vectors."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import normalize
+
+    stem = output.removesuffix(".test.npy")
+    if (WORK / f"{stem}.w2v").exists():
+        measure(f"{W2VCLI} convert {stem}.w2v {stem}.npy --docs")
+    train, test = (
+        [post["label"] for post in records(f"documents/20news-{part}.jsonl.xz")] for part in ("train", "test")
+    )
+    classifier = LogisticRegression(C=10, max_iter=1000).fit(normalize(np.load(WORK / f"{stem}.npy")), train)
+    return f"{100 * classifier.score(normalize(np.load(WORK / output)), test):.1f}%"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=["skipgram", "cbow"], metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--only", choices=["peers", "ours"])
+    arguments = parser.parse_args()
+    unpacked(f"words/{WIKI}.xz")
+    (WORK / "warm.txt").write_text("the kernel cache is warm before anything is timed\n" * 50)
+    for case in arguments.cases:
+        table([case, "seconds", "times faster", "peak MB", "quality"], ["---"] * 5)
+        first = None
+        for entry in CASES[case]():
+            saved = WORK / f"{case} {entry.name}.json"
+            if arguments.only != ("peers" if entry.is_ours else "ours") and shutil.which(entry.program or W2VCLI):
+                if entry.is_ours and WIKI in entry.command:
+                    measure(entry.command.replace(WIKI, "warm.txt"))
+                saved.write_text(json.dumps(measure(entry.command)))
+            if saved.exists():
+                run = Run(*json.loads(saved.read_text()))
+                first = first or run
+                scorer = document_quality if entry.output.endswith(".npy") else word_quality
+                quality = scorer(entry.output) if entry.output and arguments.only != "peers" else ""
+                table(
+                    [
+                        entry.name,
+                        f"{run.seconds:.1f}",
+                        f"{first.seconds / run.seconds:.1f}",
+                        f"{run.megabytes:.0f}",
+                        quality,
+                    ]
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""The `w2vcli` executable: finds the command, and turns every way of ending into an exit code."""
+
+import contextlib
+import importlib
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from w2vcli import __version__
+from w2vcli.errors import DataError, Terminated, UsageError
+
+# Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.
+COMMANDS = (
+    "vocab", "cooc", "train", "query", "eval", "infer", "convert", "info", "topics", "classify", "plot", "phrases",
+    "word2vec", "completion",
+)  # fmt: skip
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"w2vcli.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:  # click would turn both of these into exit code 1
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return 0
+        except KeyboardInterrupt as interruption:
+            return 143 if isinstance(interruption, Terminated) else 130
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="w2vcli")
+def program() -> None:
+    """Train word and document vectors, and ask questions of them.
+
+    \b
+      w2vcli train --model sgns corpus.txt
+      w2vcli query nn corpus.sgns.w2v france
+    """
+
+
+def _terminate(number: int, frame: Any) -> None:
+    raise Terminated
+
+
+def _fail(message: object, code: int) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return code
+
+
+def run() -> int:
+    try:
+        return int(program.main(prog_name="w2vcli", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        if error.message.startswith("Usage:"):  # a group with no command: its help
+            error.show()
+            return 2
+        where = error.ctx.command_path if error.ctx else "w2vcli"
+        return _fail(f"{' '.join(error.format_message().split())}\nSee `{where} --help`.", 2)
+    except UsageError as error:
+        return _fail(error, 2)
+    except DataError as error:
+        return _fail(error, 1)
+    except MemoryError:
+        return _fail("out of memory; lower --dim, --max-vocab or --memory, or read less of a model with --limit", 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
+    except (KeyboardInterrupt, click.Abort):
+        return 130
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    code = run()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, AttributeError):
+            stream.flush()
+    # Every file is closed by now. Unloading Numba and waiting for threads would add a tenth of a second.
+    os._exit(code)

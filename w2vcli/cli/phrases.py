@@ -1,0 +1,28 @@
+"""`w2vcli phrases`"""
+
+from typing import Any
+
+import click
+
+from w2vcli.cli import options as shared
+from w2vcli.cli.printing import print_path
+
+
+@click.command("phrases")
+@shared.corpora
+@shared.output("Where to write the text.  [default: stdout]", required=False)
+@shared.ruled("min_count", "threshold")
+@shared.file_option("--save", "Also write the phrases and their scores.")
+@shared.file_option("--apply", "Join the phrases of this list, and learn none.")
+@shared.memory
+@shared.untagged_reading
+@shared.computes(own_threads=True)
+def command(corpus: tuple[str, ...], output: str | None, **options: Any) -> None:
+    """Join words that belong together, as in new_york.
+
+    Each document becomes one line of tokens. Run it twice for longer phrases.
+    """
+    from w2vcli.pipeline.phrases import make_phrases
+
+    make_phrases(corpus, output or "-", options)
+    print_path(output or "-")

@@ -1,0 +1,169 @@
+"""`w2vcli query` and its commands."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from w2vcli import report
+from w2vcli.cli import options as shared
+from w2vcli.errors import UsageError
+from w2vcli.settings import Reading
+
+if TYPE_CHECKING:
+    from w2vcli.cli.answers import Answerer, Query
+    from w2vcli.vectors.queries import Lookup
+
+_SIDE = click.Choice(["words", "docs"])
+_k = click.option("-k", type=shared.POSITIVE, default=10, metavar="N", help="Answers for each query.  [default: 10]")
+_docs = click.option("--docs", is_flag=True, help="The keys are document ids.")
+
+
+@click.group("query")
+def command() -> None:
+    """Ask a model for neighbours, analogies, documents and more.
+
+    With no words, a command reads one query a line from stdin. A line is split at tabs if it has any.
+    """
+
+
+class _Asking:
+    """An open model, and the options that every query has."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.reading = Reading.take(options)
+        self.embedding = shared.open_model(options, self.reading)
+        self.lang, self.to_lang, self.as_json = options["lang"], options.get("to_lang"), options["as_json"]
+
+    def lookup(self, source: str = "words", target: str | None = None) -> "Lookup":
+        from w2vcli.vectors.queries import Lookup
+
+        return Lookup(self.embedding, source, target or source, self.lang, self.to_lang)
+
+    def answer(self, answerer: "Answerer", queries: "Sequence[Query]") -> int:
+        """The queries given, or else those of stdin."""
+        from w2vcli.formats.streams import arriving_lines
+
+        if queries:
+            return int(not answerer.answer(queries, self.as_json))
+        if os.isatty(0):
+            report.notice("reading one query a line; Ctrl-D ends")
+        whole = True
+        for lines in arriving_lines(self.reading if self.embedding.format == "w2v" else self.reading.for_side_file()):
+            whole &= answerer.answer(
+                [query for line in lines if line.strip(" \t\0\f\v") for query in answerer.split(line)], self.as_json
+            )
+        return int(not whole)
+
+
+def _query(*own: shared.Decorator) -> Callable[[Callable[..., int]], click.Command]:
+    """A command whose function takes an `_Asking` and its `own` options."""
+
+    def build(function: Callable[..., int]) -> click.Command:
+        @functools.wraps(function)
+        def run(**options: Any) -> int:
+            names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
+            return function(_Asking(options), **{name: options[name] for name in names})
+
+        common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
+        return command.command(function.__name__)(
+            shared.together(click.argument("model", type=shared.PATH), *own, *common)(run)
+        )
+
+    return build
+
+
+def _fixed(words: tuple[str, ...], count: int) -> "list[Query]":
+    if len(words) not in (0, count):
+        raise UsageError(f"give {count} keys, not {len(words)}; or none, to read them from stdin")
+    return [words] if words else []
+
+
+@_query(
+    click.argument("keys", nargs=-1, metavar="[KEY]..."),
+    _k,
+    click.option("--from", "source", type=_SIDE, default="words", help="What the keys are.  [default: words]"),
+    click.option("--to", "target", type=_SIDE, help="What the answers are.  [default: as --from]"),
+    shared.ruled("restrict"),
+    click.option("--plus", multiple=True, metavar="WORD", help="Add this word's vector."),
+    click.option("--minus", multiple=True, metavar="WORD", help="Subtract this word's vector."),
+    click.option("--all", "every", is_flag=True, help="Ask for every key of the model."),
+    shared.to_lang,
+)
+def nn(
+    asking: _Asking, keys: tuple[str, ...], k: int, source: str, target: str | None, restrict: int | None,
+    plus: tuple[str, ...], minus: tuple[str, ...], every: bool,
+) -> int:  # fmt: skip
+    """The nearest words or documents, by cosine."""
+    from w2vcli.cli.answers import neighbours
+
+    if every and (keys or plus or minus):
+        raise UsageError("--all asks for every key, so it takes no KEY, --plus or --minus")
+    lookup = asking.lookup(source, target)
+    queries: list[Query] = [[key] for key in keys] or [[]] * bool(plus or minus)
+    if every:
+        queries = [[key] for key, norm in zip(lookup.asked.keys, lookup.asked.norms) if norm != 0]
+    return 0 if every and not queries else asking.answer(neighbours(lookup, k, restrict, plus, minus), queries)
+
+
+@_query(click.argument("words", nargs=-1, metavar="[A B C]"), _k, shared.ruled("method"), shared.to_lang)
+def analogy(asking: _Asking, words: tuple[str, ...], k: int, method: str | None) -> int:
+    """A is to B as C is to what?"""
+    from w2vcli.cli.answers import analogies
+
+    return asking.answer(analogies(asking.lookup(), k, method or "3cosadd"), _fixed(words, 3))
+
+
+@_query(click.argument("keys", nargs=-1, metavar="[A B]"), _docs, shared.to_lang)
+def similarity(asking: _Asking, keys: tuple[str, ...], docs: bool) -> int:
+    """The cosine of two words or documents. B is in --to-lang."""
+    from w2vcli.cli.answers import similarities
+
+    lookup = asking.lookup("docs" if docs else "words")
+    return asking.answer(similarities(lookup, lookup.reversed()), _fixed(keys, 2))
+
+
+@_query(click.argument("keys", nargs=-1, metavar="[KEY]..."), _docs)
+def vector(asking: _Asking, keys: tuple[str, ...], docs: bool) -> int:
+    """The numbers of a word's or a document's vector."""
+    from w2vcli.cli.answers import vectors
+
+    return asking.answer(vectors(asking.lookup("docs" if docs else "words")), [[key] for key in keys])
+
+
+@_query(click.argument("text", nargs=-1, metavar="[TEXT]"), _k, shared.to_lang)
+def expand(asking: _Asking, text: tuple[str, ...], k: int) -> int:
+    """Words to add to a search query."""
+    from w2vcli.cli.answers import expansions
+
+    return asking.answer(expansions(asking.lookup(), k), [[" ".join(text)]] if text else [])
+
+
+@_query(
+    click.argument("text", nargs=-1, metavar="[TEXT]"),
+    _k,
+    shared.ruled("lexical", "feedback"),
+    shared.file_option("--in", "Rank these vectors, from `w2vcli infer`, not the model's documents.", "among"),
+    shared.to_lang,
+)
+def search(
+    asking: _Asking, text: tuple[str, ...], k: int, lexical: float | None, feedback: int | None, among: str | None
+) -> int:
+    """The documents that best match a text."""
+    from w2vcli.cli.answers import searches
+    from w2vcli.tasks.search import Searcher, vectors_in
+
+    documents = vectors_in(among, asking.embedding, asking.reading) if among else None
+    searcher = Searcher(asking.lookup(), documents, lexical, feedback)
+    return asking.answer(searches(searcher.search, k), [[" ".join(text)]] if text else [])
+
+
+@_query(_k, shared.to_lang)
+def shell(asking: _Asking, k: int) -> int:
+    """A prompt for all of these, with history and word completion."""
+    from w2vcli.cli.shell import Shell
+
+    Shell(asking.lookup(), k, asking.as_json).run()
+    return 0

@@ -1,0 +1,63 @@
+"""`w2vcli train`"""
+
+import os
+from typing import Any
+
+import click
+
+from w2vcli import machine
+from w2vcli.cli import options as shared
+from w2vcli.cli.printing import print_path
+from w2vcli.models import MODULES
+from w2vcli.settings import RULES
+
+
+def _default_output(corpus: tuple[str, ...], model: str, format: str | None, options: dict[str, Any]) -> str:
+    from w2vcli.formats.atomic import stem_of
+
+    first = [*corpus, options["cooc"] or "", *(entry.partition("=")[2] for entry in options["parallel"])]
+    path = next(filter(None, first), "-")
+    stem = "stdin" if path == "-" else stem_of(os.path.basename(os.path.abspath(path)))
+    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv"}.get(format or "", "w2v")
+    return f"{stem or 'corpus'}.{model}.{suffix}"
+
+
+@click.command("train")
+@click.argument("corpus", nargs=-1, type=shared.PATH)
+@click.option(
+    "--model", type=click.Choice(list(MODULES)), required=True, metavar="MODEL", help=", ".join(MODULES) + "."
+)
+@shared.output("The name selects the format: .bin, .vec, .txt, .npy, else native.  [default: STEM.MODEL.w2v]", False)
+@click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever the name.")
+@shared.vocab
+@shared.file_option("--cooc", "glove, svd, docmodel: train on this matrix, from `w2vcli cooc`.")
+@click.option("--parallel", multiple=True, metavar="LANG=FILE", help="docmodel: one of several files aligned by line.")
+@shared.file_option("--init", "Start from these vectors, and add the corpus's new words.", metavar="MODEL")
+@click.option("--preset", type=click.Choice(["best"]), help="sgns: spend more time, for better vectors.")
+@shared.ruled(*RULES)
+@shared.file_option("--eval", "Score each epoch on this test set.", multiple=True, metavar="TESTSET")
+@shared.file_option("--checkpoint", "Save the run's state here, at intervals and when it is stopped.")
+@shared.ruled("checkpoint_every")
+@click.option("--resume", is_flag=True, help="Go on from --checkpoint.")
+@shared.memory
+@shared.reading
+@shared.cluster
+@shared.computes(own_threads=True)
+def command(corpus: tuple[str, ...], model: str, output: str | None, format: str | None, **options: Any) -> None:
+    """Train vectors on text or on counts.
+
+    A CORPUS is a file (plain, gz, bz2, xz or zst), a folder, or - for stdin. Each model has defaults of its own, which
+    `w2vcli info` shows for a trained one.
+    """
+    if model == "svd":
+        shared.set_library_threads(options["threads"] or machine.usable_cores())
+    from w2vcli.formats.vector_files import vector_format
+    from w2vcli.pipeline.options import training_request
+    from w2vcli.pipeline.train import Training
+    from w2vcli.text.sources import list_pieces
+
+    output = output or _default_output(corpus, model, format, options)
+    format = vector_format(output, format)
+    request = training_request(list_pieces(corpus) if corpus else None, model, options)
+    Training(request, output, format).run().save(output, format)
+    print_path(output)

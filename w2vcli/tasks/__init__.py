@@ -1,0 +1,1 @@
+"""What is done with vectors: search, topics, classification and plots."""

@@ -1,0 +1,103 @@
+"""The facts of any file that a command reads or writes."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from w2vcli.formats.atomic import suffix_of
+from w2vcli.formats.matrix import read_native_matrix
+from w2vcli.formats.matrix_export import name_paths
+from w2vcli.formats.matrix_import import list_matrix, looks_like_records
+from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.streams import read_lines
+from w2vcli.settings import Reading
+from w2vcli.text.corpus import Corpus
+from w2vcli.vectors.embedding import Embedding, load_embedding, tagged
+
+Facts = dict[str, Any]
+
+
+def _scalars(values: Facts) -> Facts:
+    return {
+        name: value
+        for name, value in values.items()
+        if isinstance(value, (str, int, float)) and value != "" and value == value
+    }
+
+
+def _model(embedding: Embedding) -> Facts:
+    facts: Facts = {"words": sum(map(len, embedding.words.values())), "dim": embedding.dimension}
+    if "" not in embedding.words:
+        facts["languages"] = " ".join(embedding.words)
+        facts |= {tagged("words", language): len(table) for language, table in embedding.words.items()}
+    if embedding.documents is not None:
+        facts["documents"] = len(embedding.documents)
+    if ngrams := next(iter(embedding.words.values())).ngrams:
+        facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
+    return _scalars(
+        {"model": embedding.settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **embedding.settings}
+    )
+
+
+def _shape(rows: int, columns: int, cells: int) -> Facts:
+    return {"rows": rows, "columns": columns, "cells": cells, "density": cells / max(rows * columns, 1)}
+
+
+def _native(file: NativeFile, limit: int | None) -> Facts:
+    if file.kind == "matrix":
+        matrix = read_native_matrix(file)
+        return (
+            {"matrix": matrix.kind}
+            | _shape(matrix.row_count(), matrix.vocabulary.size, matrix.cell_count or 0)
+            | _scalars(matrix.details)
+        )
+    if file.kind == "corpus":
+        corpus = Corpus.stored_in(file)
+        documents = corpus.catalog.count
+        return {
+            "tokens": len(corpus.tokens) - documents,
+            "documents": documents,
+            "words": corpus.vocabulary.size,
+            "tokenizer": corpus.tokenizer,
+        }
+    if file.kind == "checkpoint":
+        place = {
+            name: file.value(name, kind)
+            for name, kind in (("epoch", int), ("step", int), ("steps", int), ("finished", bool))
+        }
+        return place | _scalars(file.value("identity", dict))
+    facts = _model(Embedding.stored_in(file).limited(limit))
+    return (
+        {"method": file.value("method", str), "labels": len(file.strings("labels"))} | facts
+        if file.kind == "classifier"
+        else facts
+    )
+
+
+def _is_matrix(path: str, reading: Reading) -> bool:
+    if suffix_of(path) == ".tsv" and os.path.isfile(path):  # or else vectors, with tabs between their numbers
+        return next(read_lines(path, reading), (0, ""))[1].rstrip().count("\t") == 2
+    return suffix_of(path) in (".mtx", ".npz") or looks_like_records(path)
+
+
+def describe(path: str, reading: Reading, limit: int | None) -> Facts:
+    if is_native(path):
+        file = NativeFile(path)
+        return {"kind": file.kind, "format": "w2v", "version": file.metadata["version"]} | _native(file, limit)
+    if _is_matrix(path, reading):
+        listing = list_matrix(path, reading)
+        shape = listing.shape
+        if listing.format == "glove":  # its records do not say how many rows and columns have no cell
+            columns, rows = (
+                sum(1 for _ in read_lines(names, Reading())) if os.path.exists(names) else 0
+                for names in name_paths(path)
+            )
+            shape = max(shape[0], rows), max(shape[1], columns)
+        cells = sum(len(batch.rows) for batch in listing.cells()) if listing.format == "mtx" else listing.cell_count
+        return {"kind": "matrix", "format": listing.format} | _shape(*shape, cells)
+    embedding = load_embedding(path, reading, limit)
+    numbers = embedding.words[""].vectors
+    if embedding.format == "glove" and embedding.dimension == 1 and (numbers == np.abs(numbers).round()).all():
+        return {"kind": "vocabulary", "format": "text", "words": len(numbers)}
+    return {"kind": "model", "format": embedding.format} | _model(embedding)

@@ -1,0 +1,52 @@
+"""Logistic regression on the unit vectors that a model infers for documents."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array, unit
+from w2vcli.errors import import_extra
+from w2vcli.models.base import report_empty
+from w2vcli.models.inference import infer_corpus, inferrer_for
+from w2vcli.text.corpus import Corpus
+from w2vcli.text.encoding import Resources
+from w2vcli.vectors.embedding import Embedding
+
+
+class Texts(NamedTuple):
+    """Documents, read with a model's words."""
+
+    embedding: Embedding
+    language: str
+    corpus: Corpus
+    resources: Resources
+
+
+def _features(texts: Texts) -> Array:
+    vectors = infer_corpus(
+        inferrer_for(texts.embedding, texts.language), texts.corpus, texts.embedding.dimension, texts.resources
+    )
+    report_empty(vectors, texts.corpus.catalog.names())
+    return unit(vectors)
+
+
+def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
+    return {"weights": (labels, dimension), "bias": (labels,)}
+
+
+def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
+    regression = import_extra("sklearn.linear_model", "analysis").LogisticRegression(C=10, max_iter=1000)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of many classes for few documents, and of slow convergence
+        regression.fit(_features(texts), targets)
+    missing = labels - len(regression.coef_)  # with two labels it gives only the second one's scores
+    return {
+        "weights": np.pad(regression.coef_, ((missing, 0), (0, 0))),
+        "bias": np.pad(regression.intercept_, (missing, 0)),
+    }
+
+
+def scores(texts: Texts, parameters: dict[str, Array]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.einsum("nd,ld->nl", _features(texts), parameters["weights"]) + parameters["bias"]

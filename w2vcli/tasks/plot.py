@@ -1,0 +1,55 @@
+"""A picture of words or documents, as PNG or SVG."""
+
+import os
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+
+from w2vcli import report
+from w2vcli.arrays import Array
+from w2vcli.errors import UsageError, import_extra, printable
+from w2vcli.formats.atomic import atomic_write
+from w2vcli.tasks.layout import MOST_POINTS, flatten, sampled
+from w2vcli.vectors.queries import Lookup
+
+_DEFAULT_WORDS = _MOST_LABELS = 300
+_LABEL_CHARACTERS = 40
+
+
+def picture_format(path: str) -> str:
+    if (format := os.path.splitext(path)[1][1:].lower()) not in ("png", "svg"):
+        raise UsageError(f"{path}: a plot's name must end in .png or .svg")
+    return format
+
+
+def _chosen(lookup: Lookup, keys: Sequence[str], seed: int) -> tuple[list[str], Array]:
+    if len(keys) > MOST_POINTS:
+        raise UsageError(f"a plot holds at most {MOST_POINTS:,} points; give fewer keys")
+    if keys:
+        return list(keys), np.array([lookup.finite(key) for key in keys])
+    table = lookup.asked
+    table = table.take(sampled(len(table), seed)) if lookup.source == "docs" else table.first(_DEFAULT_WORDS)
+    return list(table.keys), table.vectors
+
+
+def draw(path: str, lookup: Lookup, keys: Sequence[str], seed: int) -> None:
+    """With no keys: the most frequent words, or a sample of the documents."""
+    matplotlib, figures = import_extra("matplotlib", "analysis"), import_extra("matplotlib.figure", "analysis")
+    labels, vectors = _chosen(lookup, list(dict.fromkeys(keys)), seed)
+    points, many = flatten(vectors, seed), len(labels) > 40
+    style = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "w2vcli"}
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as warned, atomic_write(path) as file:
+        warnings.simplefilter("always")
+        figure = figures.Figure(figsize=(13, 13) if many else (8, 8))
+        axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
+        axes.set_axis_off()
+        axes.scatter(*points.T, s=10 if many else 24)
+        for label, point in list(zip(labels, points))[:: -(-len(labels) // _MOST_LABELS)]:
+            text = printable(label[:_LABEL_CHARACTERS]) + "…" * (len(label) > _LABEL_CHARACTERS)
+            axes.annotate(text, point, (3, 2), textcoords="offset points", fontsize=8 if many else 12)
+        figure.savefig(
+            file, format=picture_format(path), dpi=130, bbox_inches="tight", pad_inches=0.3, metadata={"Date": None}
+        )
+    if picture_format(path) == "png" and any("missing from" in str(warning.message) for warning in warned):
+        report.notice("the font lacks some of these characters; an .svg leaves the choice of font to its viewer")
