@@ -1,12 +1,14 @@
 """Documents as bags of words: rows of a `bow` matrix that can be read in any order."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.arrays import Array, offsets_of, run_indices
-from w2vcli.formats.matrix import Cells, Matrix, spool
+from w2vcli.formats.matrix import Cells, Matrix, StoredRows, spool
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.text.corpus import END
 from w2vcli.vectors.index import Index
 
@@ -47,7 +49,7 @@ def tf_idf(counts: Array, idf: Array) -> Array:
     return np.where(counts < 1, counts, 1 + np.log(counts)) * idf
 
 
-def _merge_rows(matrix: Matrix, rows: Array, count: int) -> Matrix:
+def _merge_rows(matrix: Matrix, rows: Array) -> Matrix:
     """The matrix with the documents of each tag added together. It is held in memory."""
     keys, amounts = [np.zeros(0, np.int64)], [np.zeros(0)]
     for cells in matrix.cells():
@@ -59,27 +61,20 @@ def _merge_rows(matrix: Matrix, rows: Array, count: int) -> Matrix:
         (merged & 0xFFFFFFFF).astype(np.int32),
         np.bincount(places, np.concatenate(amounts), len(merged)),
     )
-    return Matrix(
-        matrix.name,
-        "bow",
-        matrix.vocabulary,
-        lambda: iter([whole]),
-        lambda: count,
-        matrix.row_names,
-        matrix.details,
-    )
+    return dataclasses.replace(matrix, cells=lambda: iter([whole]), row_count=lambda: int(rows.max()) + 1)
 
 
 class BagFile:
     """The rows stay on disk, so memory grows only by an offset for each document."""
 
-    def __init__(self, matrix: Matrix, folder: str, rows: Array | None = None) -> None:
+    def __init__(self, vocabulary: Vocabulary, stored: StoredRows) -> None:
+        self.vocabulary, self._stored = vocabulary, stored
+        self.offsets = stored.offsets.read(0, len(stored.offsets))
+
+    @classmethod
+    def of(cls, matrix: Matrix, folder: str, rows: Array | None = None) -> "BagFile":
         """`rows` gives each document's row, where tags make documents share them."""
-        if rows is not None:
-            matrix = _merge_rows(matrix, rows, int(rows.max()) + 1)
-        self.vocabulary = matrix.vocabulary
-        self._stored = spool(matrix, folder, np.float32)
-        self.offsets = self._stored.offsets.read(0, len(self._stored.offsets))
+        return cls(matrix.vocabulary, spool(matrix if rows is None else _merge_rows(matrix, rows), folder, np.float32))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from w2vcli.arrays import Array
 from w2vcli.formats.scratch import Scratch
+from w2vcli.parallel import Pool
 from w2vcli.text.encoding import Resources
 
 _FAN_IN = 64
@@ -38,9 +39,8 @@ def merge(parts: Sequence[Counts]) -> Counts:
     order = np.argsort(keys[:, 0], kind="stable") if keys.shape[1] == 1 else np.lexsort(keys.T[::-1])
     keys = keys.take(order, axis=0)
     starts = starts_of_equal(keys)
-    totals = np.cumsum(sums.take(order)).take(
-        np.append(starts[1:], len(keys)) - 1
-    )  # wrapping cancels in the differences
+    # If the running sum wraps around, that cancels in the differences.
+    totals = np.cumsum(sums.take(order)).take(np.append(starts[1:], len(keys)) - 1)
     return Counts(keys.take(starts, axis=0), np.diff(totals, prepend=0))
 
 
@@ -71,6 +71,11 @@ def _ranges(streams: Sequence[Iterator[Counts]], size: int) -> Iterator[list[Cou
             yield parts
 
 
+def merge_streams(streams: Sequence[Iterator[Counts]], size: int, pool: Pool) -> Iterator[Counts]:
+    """One sorted stream, holding about `size` cells of each at a time."""
+    return pool.stream(merge, _ranges(streams, size))
+
+
 class Runs:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -96,7 +101,7 @@ class Runs:
         pool = self._resources.pool
         cells = self._resources.memory // ((pool.threads + 2) * 64 * (self._width + 1))
         size = max(min(cells, 1 << 17) // len(spans), 1024)
-        return pool.stream(merge, _ranges([self._read(span, size) for span in spans], size))
+        return merge_streams([self._read(span, size) for span in spans], size, pool)
 
     def merged(self) -> Iterator[Counts]:
         runs = self

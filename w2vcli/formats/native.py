@@ -150,7 +150,7 @@ class NativeFile:
     def on_disk(self, name: str, dtype: Any, length: int | None = None) -> DiskArray:
         offset, found = self._locate(name, dtype, (length,))
         array = DiskArray(self._file, dtype, offset, found[0])
-        array.owner = self  # type: ignore[attr-defined]
+        array.owner = self
         return array
 
     def read_into(self, name: str, array: Array) -> None:

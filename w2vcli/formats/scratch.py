@@ -16,6 +16,8 @@ from w2vcli.errors import DataError
 class DiskArray:
     """`length` items that start `offset` bytes into an open file. Any thread may read."""
 
+    owner: object = None  # kept alive, since it closes the file as it goes
+
     def __init__(self, file: IO[bytes], dtype: Any, offset: int = 0, length: int = 0) -> None:
         self.file, self.dtype, self.offset, self.length = file, np.dtype(dtype), offset, length
 

@@ -2,7 +2,7 @@
 
 input   (n-gram rows + V + 1, padded d)   n-grams, words, and the row that pads a history
 output  (V and/or V - 1, padded width)    a row for each word (ns, softmax), then the tree's nodes (hs)
-bias    (V,)                              for the exact softmax
+bias    (padded V,)                       for the exact softmax
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2vcli import machine
-from w2vcli.arrays import Array, aligned_zeros, padded
+from w2vcli.arrays import LINE_FLOATS, Array, aligned_zeros, padded
 from w2vcli.errors import UsageError
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists, mean_rows
@@ -115,8 +115,9 @@ class Network:
         )
 
     @property
-    def untrained_loss(self) -> float:
-        return math.log(self.vocabulary.size + 1) if self.exact else max(self.terms, 1) * math.log(2)
+    def loss_ceiling(self) -> float:
+        """Far above the loss of an untrained model."""
+        return 2 + 3 * (math.log(self.vocabulary.size + 1) if self.exact else max(self.terms, 1) * math.log(2))
 
     def heat(self) -> Weights:
         """How many gradients each row gets for each token read."""
@@ -129,7 +130,9 @@ class Network:
             "input": reach * np.concatenate([ngrams, self.kept, [self.parts > 1]]),
             "output": self.pairs * output,
         }
-        return heat | ({"bias": heat["output"]} if self.exact else {})
+        if self.exact:
+            heat["bias"] = np.maximum.reduceat(heat["output"], np.arange(0, self.output_rows, LINE_FLOATS))
+        return heat
 
     def require_memory(self, documents: int, copies: int = 1) -> None:
         size, row_bytes = self.vocabulary.size, 4 * padded(self.settings.dim)
@@ -145,7 +148,7 @@ class Network:
             "input": aligned_zeros((self.first_word + self.vocabulary.size + 1, row)),
             "output": aligned_zeros((self.output_rows, self.parts * row)),
         }
-        return weights | ({"bias": aligned_zeros((self.vocabulary.size,))} if self.exact else {})
+        return weights | ({"bias": aligned_zeros((padded(self.vocabulary.size),))} if self.exact else {})
 
     def words_of(self, weights: Weights) -> Array:
         return weights["input"][self.first_word : -1, : self.settings.dim]
@@ -161,7 +164,7 @@ class Network:
         if self.design.words:
             randomise(weights["input"][:-1, :dimension], 1 / dimension, self.settings.seed, 0)
         if self.exact:
-            weights["bias"][:] = np.log(np.maximum(self.kept / max(self.kept.sum(), 1e-300), 1e-12))
+            weights["bias"][: self.word_rows] = np.log(np.maximum(self.kept / max(self.kept.sum(), 1e-300), 1e-12))
         if self.start and self._old:
             self._take_start(weights, self.start, self._old)
         return weights
@@ -209,7 +212,7 @@ class Network:
             unchanged = np.flatnonzero((counts[: len(self._old)] == 0) | settings.freeze)
             vectors = np.array(vectors)
             vectors[unchanged] = self._old.vectors[unchanged]
-        stored = {"output": output} | ({"bias": weights["bias"]} if self.exact else {})
+        stored = {"output": output} | ({"bias": weights["bias"][: self.word_rows]} if self.exact else {})
         if self.design.documents and self.design.words and self.design.together:
             stored |= {"input": weights["input"][:, : settings.dim], "affinity": self._affinity(output)}
         elif self.design.documents and self.design.words and settings.vectors != "input":
@@ -223,5 +226,5 @@ class Network:
         if self.design.words:
             weights["input"][:, :dimension] = embedding.weight("input", len(weights["input"]), dimension)
         if self.exact:
-            weights["bias"][:] = embedding.weight("bias", self.vocabulary.size)
+            weights["bias"][: self.word_rows] = embedding.weight("bias", self.vocabulary.size)
         return weights

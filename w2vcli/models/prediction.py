@@ -34,10 +34,15 @@ def operations(network: Network) -> float:
     )
 
 
-def chunk_tokens(network: Network, tokens: int) -> int:
-    """Small enough to stop within a second, and to give every thread of a large machine work on a small corpus."""
+def longest_chunk(network: Network) -> int:
+    """In tokens: short enough that a run stops within a second."""
     by_time = _CHUNK_OPERATIONS * (4 if network.exact else 1) / max(operations(network), 1)
-    return int(max(min(by_time, max(tokens / 256, 2048), 1 << 17), 64))
+    return int(max(min(by_time, 1 << 17), 64))
+
+
+def chunk_tokens(network: Network, tokens: int) -> int:
+    """Short enough, too, to give every thread of a large machine work on a small corpus."""
+    return min(longest_chunk(network), max(tokens // 256, 2048))
 
 
 def rate_at(settings: Settings, epoch: int, share: float) -> float:
@@ -104,11 +109,11 @@ class PredictionTrainer(Trainer):
 
     concurrent = True
 
-    def __init__(self, job: Job, design: Design) -> None:
+    def __init__(self, job: Job, design: Design, copies: int = 1) -> None:
         assert job.corpus is not None
         self.corpus = corpus = job.corpus
         self.network = network = build_network(job, design, corpus.vocabulary, len(corpus.tokens))
-        network.require_memory(corpus.catalog.count * design.documents)
+        network.require_memory(corpus.catalog.count * design.documents, copies)
         self.weights = network.initial_weights()
         self.state, self.documents = dict(self.weights), None
         if design.documents:
@@ -119,7 +124,7 @@ class PredictionTrainer(Trainer):
             self.state["documents"] = self.documents.vectors
         self.units = len(corpus.tokens) - corpus.catalog.count
         self.steps = -(-len(corpus.tokens) // chunk_tokens(network, len(corpus.tokens)))
-        self.loss_ceiling = 3 * network.untrained_loss + 2
+        self.loss_ceiling = network.loss_ceiling
         self._shard = Shard(corpus, 0, len(corpus.tokens), self.steps, network.settings)
         self._learners = PerThread(lambda: Learner(network, self.weights))
 

@@ -58,7 +58,7 @@ class Training:
         self.catalog, self._tokenizer = Catalog(), ""
 
     def _bags(self, matrix: Matrix) -> BagFile:
-        return BagFile(matrix, self._job.resources.folder, self.catalog.shared_rows())
+        return BagFile.of(matrix, self._job.resources.folder, self.catalog.shared_rows())
 
     def _read(self, site: Any, selection: Selection) -> None:
         request, job = self._request, self._job

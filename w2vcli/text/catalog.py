@@ -39,7 +39,7 @@ class Catalog:
 
     @classmethod
     def joined(cls, parts: Sequence["Catalog"]) -> "Catalog":
-        whole = cls()
+        whole = cls(unterminated=sum(part.unterminated for part in parts))
         for name in _COLUMNS:
             if any(getattr(part, name) is not None for part in parts):
                 columns = [getattr(part, name) or Strings.of([""] * part.count) for part in parts]

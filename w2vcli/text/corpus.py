@@ -1,5 +1,6 @@
 """A tokenised corpus: int32 ids on disk, with END after each document and UNKNOWN for other words."""
 
+import copy
 import dataclasses
 import functools
 import zlib
@@ -44,6 +45,15 @@ class Corpus:
             if len(ends := np.flatnonzero(self.tokens.read(start, start + _GRAIN) == END)):
                 return start + int(ends[0]) + 1
         return min(position, len(self.tokens))
+
+    def part(self, number: int, count: int) -> "Corpus":
+        """One of `count` consecutive parts, of whole documents."""
+        start, stop = (self.document_start(len(self.tokens) * edge // count) for edge in (number, number + 1))
+        tokens = copy.copy(self.tokens)
+        tokens.offset, tokens.length = tokens.offset + start * tokens.dtype.itemsize, stop - start
+        tokens.owner = self.tokens
+        catalog = Catalog(self.document_at(stop) - self.document_at(start))
+        return dataclasses.replace(self, tokens=tokens, catalog=catalog)
 
     def whole_documents(self, size: int) -> Iterator[Array]:
         """Batches of about `size` tokens that end where a document does."""

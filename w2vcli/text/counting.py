@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from w2vcli import parallel
 from w2vcli.arrays import Array, offsets_of
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
@@ -90,23 +91,25 @@ class WordCounter:
         held = [generation.table for generation in self.generations if generation.table is not None]
         if len(held) == len(self.generations) and sum(map(len, held)) * _BYTES_A_WORD <= self._memory:
             return [(0, _PARTS)]
-        self.spill_all()
-        total = sum(int(generation.word_starts[-1]) for generation in self.generations) * _BYTES_A_WORD + 8 * len(
-            self._text
-        )
-        step = max(1, _PARTS * max(self._memory, 16 << 20) // max(total, 1))
-        return [(low, min(low + step, _PARTS)) for low in range(0, _PARTS, step)]
+        return hash_ranges(self.spill_all(), self._memory)
 
-    def spill_all(self) -> None:
+    def spill_all(self) -> int:
+        """Returns the memory that merging all words at once would take."""
         for generation in self.generations:
             if generation.table is not None:
                 generation.spill(self._numbers, self._text)
+        words = sum(int(generation.word_starts[-1]) for generation in self.generations)
+        return words * _BYTES_A_WORD + 8 * len(self._text)
 
     def merged(self, low: int, high: int) -> tuple[Strings, Array]:
         return merge_counts(generation.read(low, high)[1:] for generation in self.generations)
 
     def ranked(self, min_count: int) -> Iterator[Entry]:
         return rank_counts((self.merged(*span) for span in self.ranges()), min_count, self._folder)
+
+
+def hash_ranges(merge_bytes: int, memory: int) -> list[tuple[int, int]]:
+    return parallel.spans(_PARTS, max(1, _PARTS * max(memory, 16 << 20) // max(merge_bytes, 1)))
 
 
 def merge_counts(parts: Iterable[tuple[Strings, Array]]) -> tuple[Strings, Array]:

@@ -1,0 +1,118 @@
+"""Starting or joining Ray, with safe defaults and quick refusals."""
+
+import contextlib
+import logging
+import os
+import signal
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from w2vcli import machine
+from w2vcli.cluster.crew import Crew
+from w2vcli.errors import DataError, UsageError, import_extra
+from w2vcli.text.encoding import Resources
+
+_WORKER_BYTES = 400 << 20  # a process with Ray and Numba loaded
+_JOIN_SECONDS = 15
+_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+_SAFE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_enable_metrics_collection": "0"}  # the first keeps to loopback
+
+
+def _no_cluster(address: str, cause: object) -> DataError:
+    return DataError(f"--cluster {address}: no Ray cluster answers there ({cause}); start one with `ray start --head`")
+
+
+def _check_address(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise UsageError(f"--cluster takes `local`, or the HOST:PORT of a Ray head such as head:6379, not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except (OSError, UnicodeError) as error:
+        raise _no_cluster(address, getattr(error, "strerror", None) or error) from None
+
+
+def _join(ray: Any, address: str) -> None:
+    failures: list[object] = []
+
+    def attempt() -> None:
+        try:
+            ray.init(address, **_QUIET)
+        except Exception as error:  # Ray's have no common class
+            failures.append(" ".join(str(error).split())[:200])
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(_JOIN_SECONDS)
+    if thread.is_alive() or failures:
+        raise _no_cluster(address, failures[0] if failures else f"no reply in {_JOIN_SECONDS} s")
+
+
+def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tuple[int, int]:
+    """Workers, and threads for each, on machines with these numbers of cores."""
+
+    def room(threads: int) -> int:
+        return sum(count // threads for count in cores)
+
+    workers = workers or max(len(cores), 1)
+    threads = threads or max(
+        (count for count in range(1, max(cores, default=1) + 1) if room(count) >= workers), default=1
+    )
+    if room(threads) < workers:
+        raise DataError(
+            f"the cluster has {sum(cores)} CPUs on {len(cores)} machines, which hold {room(threads)} workers of "
+            f"{threads} threads, not {workers}; lower --workers or --threads"
+        )
+    return workers, threads
+
+
+@contextlib.contextmanager
+def connect(address: str, workers: int | None, threads: int | None, resources: Resources) -> Iterator[Crew]:
+    local = address == "local"
+    if local:
+        workers = workers or 2
+        threads = threads or max(machine.usable_cores() // workers, 1)
+        machine.require_memory(workers * _WORKER_BYTES, f"running {workers:,} workers here", "lower --workers")
+    else:
+        _check_address(address)
+    os.environ.update(_SAFE | (_LOCAL if local else {}))
+    ray = import_extra("ray", "cluster")
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("ignore")
+        if not ray.is_initialized():  # a Python caller may have joined already
+            # Ray's sockets need a short path, which the system's temporary folder may not have.
+            logs = stack.enter_context(
+                tempfile.TemporaryDirectory(dir="/tmp", prefix="w2vcli-", ignore_cleanup_errors=True)
+            )
+            stack.callback(ray.shutdown)
+            if local:
+                assert workers and threads
+                handler = signal.getsignal(signal.SIGTERM)
+                ray.init(
+                    "local",
+                    num_cpus=workers * threads,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    _temp_dir=logs,
+                    _node_ip_address="127.0.0.1",
+                    **_QUIET,
+                )
+                if threading.current_thread() is threading.main_thread():
+                    signal.signal(signal.SIGTERM, handler)  # Ray installs its own
+            else:
+                _join(ray, address)
+        cores = [
+            int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
+        ]
+        workers, threads = _share_out(cores, workers, threads)
+        crew = Crew(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder)
+        stack.callback(crew.dismiss)
+        crew.wait_until_ready()
+        yield crew

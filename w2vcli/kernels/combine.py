@@ -1,0 +1,71 @@
+"""The rule that makes one row of the copies that workers have trained apart.
+
+With Δ a copy's change, the row moves by ΣΔ min(1, Σ|Δ|² / |ΣΔ|²). Changes in different directions are different
+lessons, and add up, as they would have on one machine. Changes in the same direction are one lesson learnt several
+times over, and are averaged.
+"""
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import kernel
+from w2vcli.kernels.simd import LONG, VECTOR_BYTES, Code, Value, Variable, address_of, prefetch, primitive
+
+
+@primitive
+def _combine(code: Code, row: Value, size: Value, copies: Value, count: Value, total: Value, least: Value) -> None:
+    apart, together = Variable(code.zero()), Variable(code.zero())
+    for vector in code.loop(size / VECTOR_BYTES):
+        offset = vector * VECTOR_BYTES
+        before, changes = code.load(row + offset), Variable(code.zero())
+        for copy in code.loop(count):
+            change = code.load(code.load(copies + copy * 8, LONG) + offset) - before
+            changes.value += change
+            apart.add_product(change, change)
+        together.add_product(changes.value, changes.value)
+        code.store(total + offset, changes.value)
+    scale = (code.total(apart.value) * least / (code.total(together.value) + 1e-30)).at_most(1.0).spread()
+    for vector in code.loop(size / VECTOR_BYTES):
+        offset = vector * VECTOR_BYTES
+        code.store(row + offset, code.multiply_add(code.load(total + offset), scale, code.load(row + offset)))
+
+
+@primitive
+def _copy(code: Code, destination: Value, source: Value, size: Value) -> None:
+    for vector in code.loop(size / VECTOR_BYTES):
+        code.store(destination + vector * VECTOR_BYTES, code.load(source + vector * VECTOR_BYTES))
+
+
+@kernel
+def combine_rows(weights: Array, rows: Array, copies: Array, write_back: bool, total: Array, least: float) -> None:
+    """`copies` is (rows, workers): the address of each worker's copy of a row, or of the row itself for no change."""
+    size, workers = weights.strides[0], copies.shape[1]
+    for index in range(len(rows)):
+        later = min(index + 2, len(rows) - 1)
+        for offset in range(0, min(size, 1024), 64):
+            prefetch(address_of(weights) + rows[later] * size + offset)
+            for worker in range(workers):
+                prefetch(copies[later, worker] + offset)
+        row = address_of(weights) + rows[index] * size
+        _combine(row, size, address_of(copies) + 8 * workers * index, workers, total, least)
+        for worker in range(workers if write_back else 0):
+            _copy(copies[index, worker], row, size)
+
+
+@kernel
+def take_changed(weights: Array, base: Array, due: Array, rows: Array, values: Array) -> int:
+    """List the `due` rows of `weights` that differ from `base`, with their values, and return their count."""
+    count = 0
+    for row in due:
+        for column in range(weights.shape[1]):
+            if weights[row, column] != base[row, column]:
+                rows[count] = row
+                _copy(values[count], weights[row], weights.strides[0])
+                count += 1
+                break
+    return count
+
+
+@kernel
+def put_rows(weights: Array, base: Array, rows: Array, values: Array) -> None:
+    for index in range(len(rows)):
+        _copy(weights[rows[index]], values[index], weights.strides[0])
+        _copy(base[rows[index]], values[index], weights.strides[0])

@@ -1,0 +1,64 @@
+"""Which rows workers exchange after a round, and what becomes of them.
+
+No rule can combine a row that each worker has moved far, so a row is exchanged about as often as it gets a fixed number
+of gradients: frequent rows after every round, rare ones after every 2, 4, 8... All are exchanged as an epoch ends.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import LINE_FLOATS, Array
+from w2vcli.kernels.combine import combine_rows
+from w2vcli.models.learner import row_addresses
+
+K = lambda n, d: float(os.environ.get(n, d))
+_GRADIENTS = K("G", 200)  # that a row gets between two exchanges, on all workers together
+
+
+class Changes(NamedTuple):
+    """Some rows of a matrix, and their new values."""
+
+    rows: Array  # int64
+    values: Array  # float32 (len(rows), width)
+
+
+def as_rows(weights: Array) -> Array:
+    """A bias is exchanged a cache line at a time."""
+    return weights.reshape(-1, LINE_FLOATS) if weights.ndim == 1 else weights
+
+
+class Timetable:
+    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int) -> None:
+        """`heat` is each row's gradients for a token read, and `round_tokens` what all workers read in a round."""
+        self.rounds, self._tiers = rounds, {}
+        for name, own in heat.items():
+            waits = np.clip(_GRADIENTS / np.maximum(own * round_tokens, 1e-9), 1, 2 * rounds)
+            tiers = np.log2(waits).astype(np.int64)
+            self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
+
+    def due(self, name: str, index: int | None) -> Array:
+        """The rows to exchange after a round; None asks for all. Each tier takes turns, so rounds cost alike."""
+        if index is None or index == self.rounds - 1:
+            return np.arange(sum(map(len, self._tiers[name])))
+        tiers = enumerate(self._tiers[name])
+        return np.concatenate([rows[index % 2**tier :: 2**tier] for tier, rows in tiers if 2**tier < self.rounds])
+
+
+def combine_copies(weights: Array, rows: Array, copies: Sequence[Array]) -> None:
+    """Combine rows of whole copies into `weights`, and back into each copy."""
+    addresses = np.stack([row_addresses(copy, rows) for copy in copies], axis=1)
+    combine_rows(weights, rows, addresses, True, np.empty(weights.shape[1], np.float32), K("LEAST", 1))
+
+
+def combine_changes(weights: Array, changes: Sequence[Changes]) -> Changes:
+    """Combine what each worker has changed into `weights`, and return that."""
+    rows, places = np.unique(np.concatenate([change.rows for change in changes]), return_inverse=True)
+    addresses = np.repeat(row_addresses(weights, rows)[:, None], len(changes), axis=1)
+    for worker, (own, values) in enumerate(changes):
+        addresses[places[: len(own)], worker] = row_addresses(values, np.arange(len(own)))
+        places = places[len(own) :]
+    combine_rows(weights, rows, addresses, False, np.empty(weights.shape[1], np.float32), K("LEAST", 1))
+    return Changes(rows, weights.take(rows, axis=0))
