@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,14 @@ THREADS = len(os.sched_getaffinity(0))
 _ENVIRONMENT = {
     name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 }
+# A child inherits its parent's peak memory, so commands start from a parent that has next to none.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1], shell=True, stdout=sys.stderr)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+sys.exit(status != 0)
+"""
 
 
 class Run(NamedTuple):
@@ -45,15 +52,11 @@ def measure(command, **environment):
     """Run a shell command in the work folder."""
     WORK.mkdir(exist_ok=True)
     with open(WORK / "last.log", "w") as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            command, shell=True, cwd=WORK, env=_ENVIRONMENT | environment, stdout=log, stderr=log
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, command]
+        done = subprocess.run(launch, cwd=WORK, env=_ENVIRONMENT | environment, stdout=subprocess.PIPE, stderr=log)
+    if done.returncode:
         sys.exit(f"failed: {command}\n{(WORK / 'last.log').read_text(errors='replace')[-2000:]}")
-    return Run(seconds, usage.ru_maxrss / 1000)
+    return Run(*map(float, done.stdout.split()))
 
 
 def ask(*arguments, stdin=None):

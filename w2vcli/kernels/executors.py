@@ -1,4 +1,7 @@
-"""Run a plan under the logistic losses. Each executor is compiled for one row width, and returns the summed loss."""
+"""Learn a text under the logistic losses, in plans that are short enough to stay in the cache.
+
+Each kernel is compiled for one row width, and returns the summed loss and the number of predictions.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,14 +9,32 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Array, padded
-from w2vcli.kernels.jit import helper, specialised
+from w2vcli.kernels.jit import Compiled, helper, specialised
 from w2vcli.kernels.logistic import clear_tally, many_inputs_step, one_input_step, tallied_loss
-from w2vcli.kernels.plan import GROUPS_END, INPUTS_END, KIND, LEARN, OPEN, PLACES, UPCOMING, Plan
+from w2vcli.kernels.plan import (
+    GROUPS_END,
+    INPUTS_END,
+    KIND,
+    LEARN,
+    OPEN,
+    PLACES,
+    UPCOMING,
+    Inputs,
+    Plan,
+    Room,
+    Targets,
+    Text,
+)
+from w2vcli.kernels.planners import plan_contexts, plan_pairs, plan_windows
 from w2vcli.kernels.rows import row_operations
 from w2vcli.kernels.simd import address_of
 
 MANY_INPUTS_GROUP = 6  # six targets and their six changes fill the registers of AVX2
+_AHEAD = 2  # groups between the one that is learnt and the one that is fetched
 _GROUP_BYTES = 8 * PLACES
+
+
+Tally = tuple[float, int]
 
 
 class Workspace(NamedTuple):
@@ -22,10 +43,11 @@ class Workspace(NamedTuple):
     hidden: Array  # float32: a combined input
     gradient: Array  # float32: its gradient
     coefficients: Array  # float32: an octet for each input of a step
-    mantissas: Array  # float32 (8,), directly followed in memory by
-    exponents: Array  # int32 (8,)
+    mantissas: Array  # float32 (16,), directly followed in memory by
+    exponents: Array  # int32 (16,)
     frozen_start: int  # input rows from this address
     frozen_stop: int  # up to this one are never written
+    mean: bool  # inputs are combined by their mean, not their sum
 
 
 @helper
@@ -41,13 +63,25 @@ def drop_frozen(plan: Plan, start: int, stop: int, work: Workspace) -> int:
     return kept - start
 
 
+def _driver(planner: Compiled, execute: Compiled) -> Callable[..., Tally]:
+    def learn(plan: Plan, room: Room, text: Text, inputs: Inputs, targets: Targets, work: Workspace) -> Tally:
+        position, count, loss = np.int64(0), 0, 0.0
+        while position < text.size:
+            position, steps, predictions = planner(plan, room, text, position, inputs, targets)
+            loss, count = loss + execute(plan, steps, work), count + predictions
+        return loss, count
+
+    return learn
+
+
 @specialised
-def window_executor(width: int, group: int, ring: bool) -> Callable[..., float]:
+def window_executor(width: int, group: int, ring: bool) -> Callable[..., Tally]:
     """Every input of a step meets the step's targets on its own."""
     learn = many_inputs_step(width, group)
     gather, scatter, subtract, prefetch = row_operations(width)
     row_bytes = 4 * padded(width)
 
+    @helper
     def execute(plan: Plan, steps: int, work: Workspace) -> float:
         clear_tally(work.mantissas, work.exponents)
         inputs, targets, signs = address_of(plan.inputs), address_of(plan.targets), address_of(plan.signs)
@@ -65,7 +99,7 @@ def window_executor(width: int, group: int, ring: bool) -> Callable[..., float]:
                 while groups < plan.steps[step, GROUPS_END]:
                     rows = targets + groups * _GROUP_BYTES
                     learn(
-                        inputs + 8 * start, stop - start, rows, rows + _GROUP_BYTES, signs + groups * PLACES,
+                        inputs + 8 * start, stop - start, rows, rows + _AHEAD * _GROUP_BYTES, signs + groups * PLACES,
                         plan.rates[step], work.coefficients, work.mantissas,
                     )  # fmt: skip
                     groups += 1
@@ -80,11 +114,11 @@ def window_executor(width: int, group: int, ring: bool) -> Callable[..., float]:
             start = stop
         return tallied_loss(work.mantissas, work.exponents)
 
-    return execute
+    return _driver(plan_windows, execute)
 
 
 @specialised
-def context_executor(width: int, parts: int, group: int, frozen_targets: bool) -> Callable[..., float]:
+def context_executor(width: int, parts: int, group: int, frozen_targets: bool, by_pairs: bool) -> Callable[..., Tally]:
     """A step's inputs are one: their mean or sum, or with `parts` above 1 their padded rows end to end.
 
     Every input row gets the whole gradient, also under the mean, as in word2vec and gensim.
@@ -95,7 +129,8 @@ def context_executor(width: int, parts: int, group: int, frozen_targets: bool) -
     learn_more = one_input_step(combined, group, frozen_targets, first=False)
     gather, scatter, _, prefetch = row_operations(width)
 
-    def execute(plan: Plan, steps: int, work: Workspace, mean: bool) -> float:
+    @helper
+    def execute(plan: Plan, steps: int, work: Workspace) -> float:
         clear_tally(work.mantissas, work.exponents)
         inputs, targets, signs = address_of(plan.inputs), address_of(plan.targets), address_of(plan.signs)
         hidden, gradient = address_of(work.hidden), address_of(work.gradient)
@@ -107,15 +142,11 @@ def context_executor(width: int, parts: int, group: int, frozen_targets: bool) -
                 for part in range(parts):
                     gather(hidden + part * row_bytes, inputs + 8 * (start + part), 1, 1.0)
             else:
-                gather(
-                    hidden,
-                    inputs + 8 * start,
-                    stop - start,
-                    np.float32(1) / np.float32(stop - start if mean else 1),
-                )
+                share = np.float32(1) / np.float32(stop - start if work.mean else 1)
+                gather(hidden, inputs + 8 * start, stop - start, share)
             for index in range(first_group, last_group):
                 rows, rate = targets + index * _GROUP_BYTES, plan.rates[step]
-                later, these = rows + 2 * _GROUP_BYTES, signs + index * PLACES
+                later, these = rows + _AHEAD * _GROUP_BYTES, signs + index * PLACES
                 if index == first_group:
                     learn_first(hidden, gradient, rows, later, these, rate, work.coefficients, work.mantissas)
                 else:
@@ -130,4 +161,4 @@ def context_executor(width: int, parts: int, group: int, frozen_targets: bool) -
             start, first_group = stop, last_group
         return tallied_loss(work.mantissas, work.exponents)
 
-    return execute
+    return _driver(plan_pairs if by_pairs else plan_contexts, execute)

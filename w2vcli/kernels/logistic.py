@@ -5,7 +5,7 @@ An input o meets a group of up to eight target rows h, each with a sign γ: +1 f
 its coefficient is g = rate γ t / (1 + t); then o gets g h and h gets g o.
 
 A logarithm for each pair would cost as much as its dot product, so a `tally` holds the running product of the
-1 + t instead, as eight mantissas and eight exponents, and `tallied_loss` takes its logarithm once.
+1 + t instead, as sixteen mantissas and sixteen exponents, and `tallied_loss` takes its logarithm once.
 """
 
 import math
@@ -15,16 +15,17 @@ import numpy as np
 from llvmlite import ir
 
 from w2vcli.arrays import Array
-from w2vcli.kernels.jit import Compiled, helper
+from w2vcli.kernels.jit import LANES, Compiled, helper
 from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive, vectors_in
 
 _STEEPEST = 30.0
-_EXPONENTS = ir.VectorType(INT, 8)
+TALLY_LANES = 16
+_TILE = 2 if LANES == 16 else 1  # vectors of each target that are updated at once: as many as the registers hold
 
 
 @helper
 def clear_tally(mantissas: Array, exponents: Array) -> None:
-    for lane in range(8):
+    for lane in range(TALLY_LANES):
         mantissas[lane] = 1.0
         exponents[lane] = 0
 
@@ -32,7 +33,7 @@ def clear_tally(mantissas: Array, exponents: Array) -> None:
 @helper
 def tallied_loss(mantissas: Array, exponents: Array) -> float:
     loss = 0.0
-    for lane in range(8):
+    for lane in range(TALLY_LANES):
         loss += math.log(np.float64(mantissas[lane])) + exponents[lane] * math.log(2.0)
     return loss
 
@@ -40,32 +41,33 @@ def tallied_loss(mantissas: Array, exponents: Array) -> float:
 class _Logistic:
     """Turns scores into coefficients, and keeps the tally in registers until `close`."""
 
-    def __init__(self, code: Code, signs: Value, rate: Value, tally: Value) -> None:
+    def __init__(self, code: Code, signs: Value, rate: Value, tally: Value, inputs: int) -> None:
         self.code, self.tally = code, tally
-        self.signs = Value(code.builder, code.builder.sitofp(code.load(signs, ir.VectorType(BYTE, 8)).raw, OCTET))
-        self.steps = self.signs * rate.spread(OCTET)
-        self.product = Variable(code.load(tally, OCTET))
-        self.exponents = Variable(code.load(tally + 32, _EXPONENTS))
+        octet = Value(code.builder, code.builder.sitofp(code.load(signs, ir.VectorType(BYTE, 8)).raw, OCTET))
+        self.signs = octet.shuffle(octet, range(8 * inputs))
+        self.rate = rate.spread(self.signs.raw.type)
+        self.product = Variable(code.load(tally, self.signs.raw.type))
+        self.exponents = Variable(code.load(tally + 4 * TALLY_LANES, ir.VectorType(INT, 8 * inputs)))
 
-    def coefficients(self, scores: Value) -> Value:
+    def coefficients(self, scores: Value, signs: Value) -> Value:
         # A NaN score becomes the worst one, so that divergence shows in the loss.
-        t = self.code.exp((scores * (self.signs * -1.0)).at_most(_STEEPEST).at_least(-_STEEPEST))
-        factor = self.code.multiply_add(t, self.signs * self.signs, 1.0)
+        t = self.code.exp((scores * (signs * -1.0)).at_most(_STEEPEST).at_least(-_STEEPEST))
+        factor = self.code.multiply_add(t, signs * signs, 1.0)
         bits = (self.product.value * factor).bits_as(INT)
         self.exponents.value += (bits >> 23) - 127
         self.product.value = ((bits & 0x007FFFFF) | 0x3F800000).bits_as(FLOAT)
-        return self.steps * t / factor
+        return signs * self.rate * t / factor
 
     def close(self) -> None:
         self.code.store(self.tally, self.product.value)
-        self.code.store(self.tally + 32, self.exponents.value)
+        self.code.store(self.tally + 4 * TALLY_LANES, self.exponents.value)
 
 
 def _addresses(code: Code, start: Value, count: int) -> list[Value]:
     return [code.load(start + 8 * index, LONG) for index in range(count)]
 
 
-def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[Value]) -> list[Value]:
+def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[Value]) -> Value:
     """For each input, an octet of its dot products with the targets, from one pass over the rows."""
     sums = [[Variable(code.zero()) for _ in targets] for _ in inputs]
     for offset, _ in code.columns(vectors):
@@ -74,7 +76,7 @@ def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[V
             target = code.load(row + offset)
             for piece, totals in zip(pieces, sums):
                 totals[place].add_product(piece, target)
-    return [code.totals([total.value for total in totals]) for totals in sums]
+    return code.totals(*([total.value for total in totals] for totals in sums))
 
 
 def many_inputs_step(width: int, group: int) -> Compiled:
@@ -90,34 +92,36 @@ def many_inputs_step(width: int, group: int) -> Compiled:
         scratch: Value, tally: Value,
     ) -> None:  # fmt: skip
         rows = _addresses(code, targets, group)
-        for pair in code.loop(count >> 1):
-            for index, scores in enumerate(_dots(code, vectors, _addresses(code, inputs + pair * 16, 2), rows)):
-                code.store(scratch + pair * 64 + index * 32, scores)
-        for _ in code.loop(count & 1):
-            last = count - 1
-            code.store(scratch + last * 32, _dots(code, vectors, _addresses(code, inputs + last * 8, 1), rows)[0])
-
-        logistic = _Logistic(code, signs, rate, tally)
-        for which in code.loop(count):
-            code.store(scratch + which * 32, logistic.coefficients(code.load(scratch + which * 32, OCTET)))
+        logistic = _Logistic(code, signs, rate, tally, inputs=2)
+        half_empty = logistic.signs.shuffle(logistic.signs.like(0.0), [*range(8), *range(16, 24)])
+        for pair in code.loop((count + 1) >> 1):  # an odd input out is paired with itself, under signs of 0
+            first, second = pair * 2, (pair * 2 + 1).at_most(count - 1)
+            scores = _dots(code, vectors, [code.load(inputs + which * 8, LONG) for which in (first, second)], rows)
+            own_signs = code.choose(first, second, logistic.signs, half_empty)
+            code.store(scratch + pair * 64, logistic.coefficients(scores, own_signs))
         logistic.close()
 
-        for offset, new_line in code.columns(vectors):
-            if new_line:  # spread over the arithmetic: in one burst, prefetches would wait for each other
-                for row in _addresses(code, upcoming, group):
+        for tile in code.tiles(vectors, _TILE):
+            offsets = [offset for offset, _ in tile]
+            for offset, new_line in tile:  # spread over the arithmetic: in one burst, prefetches wait for each other
+                for row in _addresses(code, upcoming, group) if new_line else ():
                     code.prefetch(row + offset)
-            pieces = [code.load(row + offset) for row in rows]
-            changes = [Variable(code.zero()) for _ in rows]
+            pieces = [[code.load(row + offset) for offset in offsets] for row in rows]
+            changes = [[Variable(code.zero()) for _ in offsets] for _ in rows]
             for which in code.loop(count):
-                address = code.load(inputs + which * 8, LONG) + offset
-                before = after = code.load(address)
+                address = code.load(inputs + which * 8, LONG)
+                before = [code.load(address + offset) for offset in offsets]
+                after = list(before)
                 for place in range(group):
                     coefficient = code.load(scratch + which * 32 + place * 4, FLOAT).spread()
-                    after = code.multiply_add(coefficient, pieces[place], after)
-                    changes[place].add_product(coefficient, before)
-                code.store(address, after)
-            for row, change in zip(rows, changes):  # read again, since a noise word may be drawn twice
-                code.store(row + offset, code.load(row + offset) + change.value)
+                    for part, change in enumerate(changes[place]):
+                        after[part] = code.multiply_add(coefficient, pieces[place][part], after[part])
+                        change.add_product(coefficient, before[part])
+                for offset, value in zip(offsets, after):
+                    code.store(address + offset, value)
+            for row, own in zip(rows, changes):  # read again, since a noise word may be drawn twice
+                for offset, change in zip(offsets, own):
+                    code.store(row + offset, code.load(row + offset) + change.value)
 
     return primitive(step)
 
@@ -131,8 +135,8 @@ def one_input_step(width: int, group: int, frozen: bool, first: bool) -> Compile
         scratch: Value, tally: Value,
     ) -> None:  # fmt: skip
         rows = _addresses(code, targets, group)
-        logistic = _Logistic(code, signs, rate, tally)
-        octet = logistic.coefficients(_dots(code, vectors, [hidden], rows)[0])
+        logistic = _Logistic(code, signs, rate, tally, inputs=1)
+        octet = logistic.coefficients(_dots(code, vectors, [hidden], rows), logistic.signs)
         logistic.close()
         code.store(scratch, octet)
         coefficients = [code.load(scratch + 4 * place, FLOAT).spread() for place in range(group)]

@@ -28,7 +28,8 @@ class Plan(NamedTuple):
     inputs: Array  # int64: addresses
     targets: Array  # int64 (groups * PLACES,): addresses; word ids for the exact softmax
     signs: Array  # int8, beside `targets`
-    noise: Array  # int64: the noise words now in use
+    noise: Array  # int64: noise words, drawn many sets at a time so that their cache misses overlap
+    cursor: Array  # int64 (2,): where the set now in use starts, and the laps of `noise` that are left
     spare: int  # the address of a zero row, for empty places
     slots: int  # the address of the ring of slots
 
@@ -48,7 +49,7 @@ class Inputs(NamedTuple):
     history: bool
     concat: bool
     ring: bool  # words are read through slots
-    reuse: int  # consecutive steps with the same noise words
+    apart: bool  # each document draws its noise afresh, so that it learns the same in any batch
 
 
 class Targets(NamedTuple):
@@ -58,10 +59,19 @@ class Targets(NamedTuple):
     row_bytes: int
     group: int  # places used in a group
     negative: int
+    laps: int  # times that the list of noise words is used before another is drawn
     alias: Array  # uint64 (V,)
     path_offsets: Array  # int64 (V + 1,), or empty without a tree
     paths: Array  # int32: 2 * the node's row + the branch taken
     exact: bool
+
+
+class Text(NamedTuple):
+    sample: Sample
+    size: int  # of the sample
+    documents: Array  # int64: the address of the vector of each of the chunk's documents
+    rate: float  # at a position it is rate + slope * position
+    slope: float
 
 
 class Room(NamedTuple):
@@ -120,9 +130,15 @@ def add_word(plan: Plan, used: int, inputs: Inputs, word: int) -> int:
 
 
 @helper
-def draw_noise(plan: Plan, targets: Targets, key: np.uint64) -> None:
-    for index in range(targets.negative):
-        plan.noise[np.uint64(index)] = draw(targets.alias, mix(key, index))
+def next_noise(plan: Plan, targets: Targets, key: np.uint64, afresh: bool) -> None:
+    """Move on to the next set of noise words. After the last lap, or `afresh`, more are drawn from `key`."""
+    plan.cursor[0] += targets.negative
+    if afresh or plan.cursor[0] >= len(plan.noise):
+        plan.cursor[0], plan.cursor[1] = 0, plan.cursor[1] - 1
+        if afresh or plan.cursor[1] <= 0:
+            plan.cursor[1] = targets.laps
+            for index in range(np.uint64(len(plan.noise))):
+                plan.noise[index] = draw(targets.alias, mix(key, index))
 
 
 @helper
@@ -143,13 +159,20 @@ def close_group(plan: Plan, place: int, group: int) -> int:
 @helper
 def add_targets(plan: Plan, groups: int, targets: Targets, word: int) -> int:
     """List what the loss scores to predict `word`. A noise word that is `word` itself counts for nothing."""
-    place, group = groups * PLACES, targets.group
+    place, group, first = groups * PLACES, targets.group, plan.cursor[0]
+    if targets.negative + 1 == group and not len(targets.path_offsets):  # the usual case: one full group
+        plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = targets.base + word * targets.row_bytes, 1
+        for index in range(PLACES - 1):
+            if index < targets.negative:
+                noise, at = plan.noise[np.uint64(first + index)], np.uint64(place + 1 + index)
+                plan.targets[at], plan.signs[at] = targets.base + noise * targets.row_bytes, -np.int64(noise != word)
+        return groups + 1
     if targets.exact:
         place = put_target(plan, place, group, word, 1)
     if targets.negative:
         place = put_target(plan, place, group, targets.base + word * targets.row_bytes, 1)
         for index in range(targets.negative):
-            noise = plan.noise[np.uint64(index)]
+            noise = plan.noise[np.uint64(first + index)]
             place = put_target(plan, place, group, targets.base + noise * targets.row_bytes, -np.int64(noise != word))
     if len(targets.path_offsets):
         for entry in range(targets.path_offsets[word], targets.path_offsets[word + 1]):

@@ -1,13 +1,11 @@
 """The two ways to turn text into examples: input by input, or a whole context at once.
 
-A planner starts at `position` in the sample, stops when the plan is full, and returns the position that it reached,
-the plan's steps, and the number of predictions in them. `documents` holds the address of the vector of each
-of the chunk's documents. The rate at a position is `rate + slope * position`.
+A planner starts at `position` in the text, stops when the plan is full, and returns the position that it reached,
+the plan's steps, and the number of predictions in them.
 """
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.plan import (
     CLOSE,
@@ -20,12 +18,13 @@ from w2vcli.kernels.plan import (
     Plan,
     Room,
     Targets,
+    Text,
     add_targets,
     add_word,
     close_group,
-    draw_noise,
     finish_step,
     has_room,
+    next_noise,
     put_target,
     window_of,
     word_address,
@@ -56,10 +55,10 @@ def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, sample: Sample,
 
 @kernel
 def plan_windows(
-    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
-    documents: Array, rate: float, slope: float,
-) -> tuple[int, int, int]:  # fmt: skip
+    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+) -> tuple[int, int, int]:
     """Each word of a window, and the document, predicts the centre word; all in one step, with one set of noise."""
+    sample, size, documents, rate, slope = text
     step = predictions = 0
     closed = opened = max(position - inputs.window, 0)
     while position < size and has_room(plan, step, room):
@@ -73,15 +72,19 @@ def plan_windows(
         at = np.uint64(position)
         low, high = window_of(sample, size, position, inputs)
         first = used = plan.steps[np.uint64(step), INPUTS_END]
-        for other in range(low, high):
-            word = sample.words[np.uint64(other)]
-            plan.inputs[np.uint64(used)] = _slot(plan, inputs, other) if inputs.ring else word_address(inputs, word)
-            used += other != position
+        if inputs.ring:
+            for other in range(low, high):
+                plan.inputs[np.uint64(used)] = _slot(plan, inputs, other)
+                used += other != position
+        else:
+            for other in range(low, high):
+                plan.inputs[np.uint64(used)] = word_address(inputs, sample.words[np.uint64(other)])
+                used += other != position
         if inputs.documents:
             plan.inputs[np.uint64(used)] = documents[sample.documents[at]]
             used += 1
         if used > first:
-            draw_noise(plan, targets, sample.keys[at])
+            next_noise(plan, targets, sample.keys[at], False)
             groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
             upcoming = _upcoming(sample, size, position, inputs)
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
@@ -95,14 +98,14 @@ def plan_windows(
 
 @kernel
 def plan_pairs(
-    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
-    documents: Array, rate: float, slope: float,
-) -> tuple[int, int, int]:  # fmt: skip
+    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+) -> tuple[int, int, int]:
     """The centre word predicts each word of its window, and the document predicts the centre word.
 
     Each pair is a step with noise of its own. The exact softmax takes a window in one step, since its cost lies in
     the input.
     """
+    sample, size, documents, rate, slope = text
     step = predictions = 0
     while position < size and has_room(plan, step, room):
         low, high = window_of(sample, size, position, inputs)
@@ -119,7 +122,7 @@ def plan_pairs(
                 continue
             else:
                 used = add_word(plan, used, inputs, centre)
-            draw_noise(plan, targets, mix(sample.keys[position], other - low))
+            next_noise(plan, targets, mix(sample.keys[position], other - low), False)
             groups = add_targets(plan, groups, targets, sample.words[np.uint64(other)])
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
         if targets.exact and high - low > 1:
@@ -136,20 +139,15 @@ def plan_pairs(
 
 @kernel
 def plan_contexts(
-    plan: Plan, room: Room, sample: Sample, size: int, position: int, inputs: Inputs, targets: Targets,
-    documents: Array, rate: float, slope: float,
-) -> tuple[int, int, int]:  # fmt: skip
+    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+) -> tuple[int, int, int]:
     """The document and the window's words, or either alone, together predict the centre word."""
-    step = uses_left = 0
-    while position < size:
+    sample, size, documents, rate, slope = text
+    step = 0
+    while position < size and has_room(plan, step, room):
         at = np.uint64(position)
-        # Runs that share noise start with their document and are never cut, so they fall alike in any batch.
-        if uses_left == 0 or sample.documents[at] != sample.documents[np.uint64(position - 1)]:
-            if not has_room(plan, step, room):
-                break
-            draw_noise(plan, targets, sample.keys[at])
-            uses_left = inputs.reuse
-        uses_left -= 1
+        opening = inputs.apart and (position == 0 or sample.documents[at] != sample.documents[np.uint64(position - 1)])
+        next_noise(plan, targets, sample.keys[at], opening)
         first = used = plan.steps[np.uint64(step), INPUTS_END]
         upcoming = plan.spare
         if inputs.documents:

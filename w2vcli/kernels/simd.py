@@ -125,19 +125,31 @@ class Code:
         pointer = self.builder.inttoptr(address.raw, BYTE.as_pointer())
         self.call("llvm.prefetch.p0i8", ir.VoidType(), pointer, INT(1), INT(3), INT(1))
 
+    def choose(self, left: Value, right: Value, if_less: Value, otherwise: Value) -> Value:
+        less = self.builder.icmp_signed("<", left.raw, right.raw)
+        return Value(self.builder, self.builder.select(less, if_less.raw, otherwise.raw))
+
     def loop(self, count: Value | int) -> Iterator[Value]:
         """The body of a `for` over this is written once, and runs `count` times."""
         with cgutils.for_range(self.builder, self.zero(LONG).like(count).raw) as loop:
             yield Value(self.builder, loop.index)
 
-    def columns(self, vectors: int) -> Iterator[tuple[Value | int, bool]]:
-        """The byte offset of each vector in a row, and whether it starts a cache line."""
+    def tiles(self, vectors: int, size: int) -> Iterator[list[tuple[Value | int, bool]]]:
+        """A row's vectors, `size` at a time: the byte offset of each, and whether it starts a cache line."""
         per_line = LINE_BYTES // VECTOR_BYTES
-        looped = vectors // per_line if vectors > 16 else 0
-        if looped:
-            for line in self.loop(looped):
-                yield from ((line * LINE_BYTES + part * VECTOR_BYTES, part == 0) for part in range(per_line))
-        yield from ((index * VECTOR_BYTES, index % per_line == 0) for index in range(looped * per_line, vectors))
+        stride = math.lcm(size, per_line)
+        looped = vectors // stride if vectors > 16 else 0
+
+        def cut(start: Value | int, count: int) -> Iterator[list[tuple[Value | int, bool]]]:
+            parts = [(start + part * VECTOR_BYTES, part % per_line == 0) for part in range(count)]
+            return (parts[first : first + size] for first in range(0, count, size))
+
+        for turn in self.loop(looped) if looped else ():
+            yield from cut(turn * (stride * VECTOR_BYTES), stride)
+        yield from cut(looped * stride * VECTOR_BYTES, vectors - looped * stride)
+
+    def columns(self, vectors: int) -> Iterator[tuple[Value | int, bool]]:
+        return (tile[0] for tile in self.tiles(vectors, 1))
 
     def multiply_add(self, left: Value, right: Any, addend: Any) -> Value:
         kind = left.raw.type
@@ -168,18 +180,33 @@ class Code:
             vector = _halved(vector)
         return vector.lane(0)
 
-    def totals(self, vectors: Sequence[Value]) -> Value:
-        """The sums of up to eight vectors, one in each lane of an octet: a transpose that adds as it goes."""
-        level = [vector if LANES == 8 else _halved(vector) for vector in vectors]
-        for low, step in (
-            ((0, 8, 1, 9, 4, 12, 5, 13), 2),
-            ((0, 1, 8, 9, 4, 5, 12, 13), 2),
-            ((0, 1, 2, 3, 8, 9, 10, 11), 4),
-        ):
-            level += level[-1:] * (len(level) % 2)
-            high = [lane + step for lane in low]
-            level = [a.shuffle(b, low) + a.shuffle(b, high) for a, b in zip(level[::2], level[1::2])]
-        return level[0]
+    def totals(self, *octets: Sequence[Value]) -> Value:
+        """For each list of up to eight vectors, eight lanes that hold their sums: a transpose that adds as it goes."""
+        if LANES == 16 and len(octets) == 2:
+            quads = [quad for vectors in octets for quad in (_quads(vectors) * 2)[:2]]
+            return _merged(_merged(quads, 4, 16), 4, 16)[0]
+        narrow = [[vector if LANES == 8 else _halved(vector) for vector in vectors] for vectors in octets]
+        first, *second = (_merged(_quads(vectors), 4, 8)[0] for vectors in narrow)
+        return first.shuffle(second[0], range(16)) if second else first
+
+
+def _merged(vectors: Sequence[Value], unit: int, block: int) -> list[Value]:
+    """Two vectors become one: in each block of lanes, the first's and then the second's sums of adjacent units."""
+    count, vectors = vectors[0].raw.type.count, [*vectors, *vectors[-1:] * (len(vectors) % 2)]
+    evens = [
+        side + start + lane
+        for start in range(0, count, block)
+        for side in (0, count)
+        for lane in range(block)
+        if lane // unit % 2 == 0
+    ]
+    odds = [lane + unit for lane in evens]
+    return [a.shuffle(b, evens) + a.shuffle(b, odds) for a, b in zip(vectors[::2], vectors[1::2])]
+
+
+def _quads(vectors: Sequence[Value]) -> list[Value]:
+    """Four vectors become one, with a lane for each in every block of four."""
+    return _merged(_merged(vectors, 1, 4), 1, 4)
 
 
 def _halved(vector: Value) -> Value:

@@ -42,7 +42,6 @@ def softmax_executor(
     batch: Batch,
     weights: Array,
     bias: Array,
-    mean: bool,
     frozen_targets: bool,
 ) -> float:
     loss, panels = 0.0, batch.panels
@@ -59,7 +58,7 @@ def softmax_executor(
             start, stop = plan.steps[first + lane - 1, INPUTS_END], plan.steps[first + lane, INPUTS_END]
             for index in range(start, stop):
                 place = address_of(batch.hidden[lane]) + (index - start) % batch.parts * 4 * part_columns
-                add_row(place, plan.inputs[index], part_columns, 1.0 / (stop - start) if mean else 1.0)
+                add_row(place, plan.inputs[index], part_columns, 1.0 / (stop - start) if work.mean else 1.0)
             for column in range(batch.width):
                 panels.inputs[lane // PANEL, column, lane % PANEL] = batch.hidden[lane, column]
         softmax_panels(weights, bias, batch.width, panels, used, True)

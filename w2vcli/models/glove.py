@@ -7,6 +7,7 @@ words, contexts              (64, rows in a group, 2, padded d)   a vector and i
 word_biases, context_biases  (64, rows in a group, 2)             a bias and its sum
 """
 
+import functools
 import zlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -143,19 +144,20 @@ class BlockLearner:
         self._buffers = PerThread(lambda: np.empty(1 << 16, CELL))
         self._train = glove_step(settings.dim)
 
-    def _span(self, span: tuple[int, int]) -> float:
+    def _span(self, rate: float, span: tuple[int, int]) -> float:
         buffer, loss = self._buffers.get(), 0.0
         for start in range(*span, len(buffer)):
             loss += self._train(
                 self._blocks.cells.read(start, min(start + len(buffer), span[1]), buffer),
                 *self._arrays,
-                self._settings.lr,
+                rate,
             )
         return loss
 
-    def learn(self, index: int, groups: range) -> Tally:
+    def learn(self, epoch: int, index: int, groups: range) -> Tally:
         """One slice of each block that one diagonal has in some row groups."""
         diagonal, part = divmod(index, self._slices)
+        if __import__("os").environ.get("ORDER"): diagonal = int(np.random.default_rng(epoch).permutation(64)[diagonal])
         edges = self._blocks.offsets[diagonal * GROUPS + groups.start : diagonal * GROUPS + groups.stop + 1].tolist()
         cut = [
             [start + (stop - start) * edge // self._slices for edge in (part, part + 1)]
@@ -163,7 +165,9 @@ class BlockLearner:
         ]
         spans = sorted(((start, stop) for start, stop in cut if stop > start), key=lambda span: span[0] - span[1])
         count = sum(stop - start for start, stop in spans)
-        return sum(self._pool.map(self._span, spans) if count > 4096 else map(self._span, spans)), count
+        done = (epoch + index / (GROUPS * self._slices)) / self._settings.epochs
+        train = functools.partial(self._span, self._settings.lr * (1 - done) * min(0.3 + 10 * done, 1))
+        return sum(self._pool.map(train, spans) if count > 4096 else map(train, spans)), count
 
 
 class GloveTrainer(Trainer):
@@ -189,13 +193,13 @@ class GloveTrainer(Trainer):
         self.loss_ceiling = 200.0
         self.state = empty_state(size, dimension)
         for salt, (name, array) in enumerate(self.state.items()):
-            array[:, :, 1] = 1
+            array[:, :, 1] = float(__import__("os").environ.get("BS" if "bias" in name else "VS",1))
             if not name.endswith("biases"):
-                randomise(array.reshape(-1, 2 * padded(dimension))[:, :dimension], 0.5 / dimension, settings.seed, salt)
+                randomise(array.reshape(-1, 2 * padded(dimension))[:, :dimension], float(__import__("os").environ.get("INIT",.5)) / dimension, settings.seed, salt)
         self._learner = BlockLearner(self.blocks, self.state, settings, self.slices, job.resources)
 
     def step(self, epoch: int, index: int) -> Tally:
-        return self._learner.learn(index, range(GROUPS))
+        return self._learner.learn(epoch, index, range(GROUPS))
 
     def _by_id(self, name: str) -> Array:
         dimension = self.settings.dim

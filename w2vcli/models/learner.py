@@ -6,15 +6,19 @@ import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros, padded
 from w2vcli.kernels.executors import MANY_INPUTS_GROUP, Workspace, context_executor, window_executor
-from w2vcli.kernels.plan import LOOKAHEAD, PLACES, Inputs, Plan, Room, Targets
-from w2vcli.kernels.planners import plan_contexts, plan_pairs, plan_windows
+from w2vcli.kernels.logistic import TALLY_LANES
+from w2vcli.kernels.plan import LOOKAHEAD, PLACES, Inputs, Plan, Room, Targets, Text
+from w2vcli.kernels.planners import plan_contexts, plan_pairs
 from w2vcli.kernels.sampling import empty_sample, keep_thresholds, subsample
 from w2vcli.kernels.softmax import empty_batch, softmax_executor
 from w2vcli.models.base import Tally
 from w2vcli.models.network import Network, Weights
 
-_ROOM = Room(steps=1 << 14, inputs=1 << 17, groups=1 << 14)
-_NOISE_REUSE = 4  # under `--negatives-per window`, where a position has only one prediction
+_ROOM = Room(steps=1 << 9, inputs=1 << 14, groups=1 << 11)
+# Under `--negatives-per window` a list of noise words is used for several laps, so that their rows are still in the
+# cache. It is long enough that a word's uses fall on unrelated text: the same noise for adjacent words costs accuracy.
+import os
+_SHARED_NOISE, _LAPS, _FRESH_NOISE = int(os.environ.get("POOL", 500)), int(os.environ.get("REUSE", 4)), 100
 
 
 def _address(array: Array) -> int:
@@ -51,56 +55,62 @@ class Learner:
         by_window = not design.together and shares and not network.exact
         ring = by_window and bool(settings.subwords or network.frozen_rows)
         group = _group_size(network, MANY_INPUTS_GROUP if by_window else PLACES)
-        self._planner = plan_contexts if design.together else plan_windows if by_window else plan_pairs
+        laps = _LAPS if shares and not inferring else 1
         self._inputs = Inputs(
             _address(weights["input"]), 4 * row, network.first_word, len(weights["input"]) - 1, network.ngram_offsets,
             network.ngram_rows, window, design.words, design.documents, settings.history, network.parts > 1, ring,
-            _NOISE_REUSE if shares else 1,
+            inferring,
         )  # fmt: skip
         self._targets = Targets(
-            _address(weights["output"]), 4 * row * network.parts, group, settings.negative, network.alias,
+            _address(weights["output"]), 4 * row * network.parts, group, settings.negative, laps, network.alias,
             network.path_offsets, network.paths, network.exact,
         )  # fmt: skip
-        self._plan = self._empty_plan(group, ring)
+        self._plan = self._empty_plan(group, ring, _SHARED_NOISE if laps > 1 else _FRESH_NOISE)
         self._sample = empty_sample(0)
 
         hidden, gradient = aligned_zeros((2, row * network.parts))
-        tally = aligned_zeros((16,))
+        mantissas, exponents = aligned_zeros((2, TALLY_LANES))
         frozen_rows = len(weights["input"]) if inferring else network.frozen_rows
-        work = Workspace(
-            hidden, gradient, aligned_zeros((8 * (2 * window + 2),)), tally[:8], tally[8:].view(np.int32),
-            self._inputs.base, self._inputs.base + 4 * row * frozen_rows,
+        self._work = Workspace(
+            hidden, gradient, aligned_zeros((8 * (2 * window + 2),)), mantissas, exponents.view(np.int32),
+            self._inputs.base, self._inputs.base + 4 * row * frozen_rows, settings.combine == "mean",
         )  # fmt: skip
-        mean = settings.combine == "mean"
-        self._execute: Callable[[int], float]
+        self._run: Callable[..., Tally]
         if network.exact:
-            batch = empty_batch(
-                softmax_batch(network), network.parts, dimension + row * (network.parts - 1), weights["output"]
-            )
-            self._execute = lambda steps: softmax_executor(
-                self._plan, steps, work, batch, weights["output"], weights["bias"], mean, inferring
-            )
+            width = dimension + row * (network.parts - 1)
+            self._batch = empty_batch(softmax_batch(network), network.parts, width, weights["output"])
+            self._run = self._run_exactly
         elif by_window:
-            run_windows = window_executor(dimension, group, ring)
-            self._execute = lambda steps: run_windows(self._plan, steps, work)
+            self._run = window_executor(dimension, group, ring)
         else:
-            run_contexts = context_executor(dimension, network.parts, group, inferring)
-            self._execute = lambda steps: run_contexts(self._plan, steps, work, mean)
+            self._run = context_executor(dimension, network.parts, group, inferring, not design.together)
 
-    def _empty_plan(self, group: int, ring: bool) -> Plan:
+    def _run_exactly(
+        self, plan: Plan, room: Room, text: Text, inputs: Inputs, targets: Targets, work: Workspace
+    ) -> Tally:
+        planner, weights = plan_contexts if self._network.design.together else plan_pairs, self._weights
+        position, loss, count = 0, 0.0, 0
+        while position < text.size:
+            position, steps, predictions = planner(plan, room, text, position, inputs, targets)
+            loss += softmax_executor(plan, steps, work, self._batch, weights["output"], weights["bias"], self._inferring)
+            count += predictions
+        return loss, count
+
+    def _empty_plan(self, group: int, ring: bool, noise: int) -> Plan:
         """Sized for the most that any planner adds between two looks at the room. Pages never reached cost nothing."""
-        network = self._network
+        network, negative = self._network, self._network.settings.negative
         span, row = 2 * network.settings.window + 2, padded(network.settings.dim)
         word_rows = 2 + int(np.diff(network.ngram_offsets).max(initial=0))
-        word_groups = (network.settings.negative + 1 + int(np.diff(network.path_offsets).max(initial=0))) // group + 2
-        burst = 3 * span + _NOISE_REUSE
+        word_groups = (negative + 1 + int(np.diff(network.path_offsets).max(initial=0))) // group + 2
+        burst = 3 * span
         steps, groups = _ROOM.steps + burst + LOOKAHEAD, _ROOM.groups + burst * word_groups + LOOKAHEAD
         self._spare, self._slots = aligned_zeros((row * network.parts,)), aligned_zeros((2 * span * ring, row))
         return Plan(
             np.zeros((steps, 4), np.int64), np.zeros(steps, np.float32),
-            np.zeros(_ROOM.inputs + (3 + _NOISE_REUSE) * span * word_rows, np.int64),
+            np.zeros(_ROOM.inputs + 4 * span * word_rows, np.int64),
             np.zeros(groups * PLACES, np.int64), np.zeros(groups * PLACES, np.int8),
-            np.zeros(network.settings.negative + 1, np.int64), _address(self._spare), _address(self._slots),
+            np.zeros(negative * -(-noise // max(negative, 1)), np.int64), np.zeros(2, np.int64),
+            _address(self._spare), _address(self._slots),
         )  # fmt: skip
 
     def learn(
@@ -111,14 +121,9 @@ class Learner:
             self._sample = empty_sample(len(tokens))
         thresholds = self._network.thresholds if thin else keep_thresholds(self._network.vocabulary.counts, 0)
         size = subsample(tokens, thresholds, seed, self._inferring, self._sample)
-        slope = (final_rate - rate) / max(size, 1)
-        position, loss, count = 0, 0.0, 0
-        while position < size:
-            position, steps, predictions = self._planner(
-                self._plan, _ROOM, self._sample, size, position, self._inputs, self._targets, documents, rate, slope
-            )
-            loss, count = loss + self._execute(steps), count + predictions
-        return loss, count
+        text = Text(self._sample, size, documents, rate, (final_rate - rate) / max(size, 1))
+        self._plan.cursor[:] = len(self._plan.noise), 0
+        return self._run(self._plan, _ROOM, text, self._inputs, self._targets, self._work)
 
 
 def row_addresses(matrix: Array, rows: Array) -> Array:

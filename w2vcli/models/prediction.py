@@ -157,7 +157,7 @@ def prediction_inferrer(embedding: Embedding, design: Design) -> Inferrer:
         texts = np.split(tokens, ends[:-1]) if network.exact else [tokens]
         for first, text in enumerate(texts):
             for epoch, seed in enumerate(seeds):
-                rate = settings.lr * (1 - epoch / epochs)
+                rate = settings.lr * (1 - epoch / epochs) * float(__import__("os").environ.get("IR",1))
                 learners.get().learn(text, addresses[first:], seed, rate, rate)
         # A few frequent words may all be thinned out in every epoch; they still deserve a vector.
         for document in np.flatnonzero(~vectors.any(axis=1) & (np.diff(ends, prepend=0) > 1)):
