@@ -43,9 +43,10 @@ class GloveRole:
     def add_cells(self, cells: Array) -> None:
         self._cells.append(cells)
 
-    def trade(self, incoming: Parcel, index: int | None, outgoing: list[Group]) -> tuple[Tally, Parcel]:
+    def trade(self, incoming: Parcel, epoch: int, index: int | None, outgoing: list[Group]) -> tuple[Tally, Parcel]:
         _unpack(self._state, incoming)
-        return (0, 0) if index is None else self._learner.learn(index, self._groups), _pack(self._state, outgoing)
+        tally = (0, 0) if index is None else self._learner.learn(epoch, index, self._groups)
+        return tally, _pack(self._state, outgoing)
 
 
 class ClusterGloveTrainer(GloveTrainer):
@@ -54,7 +55,8 @@ class ClusterGloveTrainer(GloveTrainer):
         self._crew = crew
         self._groups = [range(GROUPS * own // crew.size, GROUPS * (own + 1) // crew.size) for own in range(crew.size)]
         crew.set_up_in_steps(self._hand_out)
-        self._since: list[int] = []  # the steps that the state here does not hold yet
+        self._epoch = 0
+        self._since: list[int] = []  # the steps of that epoch that the state here does not hold yet
         self.restored()
 
     def _hand_out(self, worker: int) -> None:
@@ -92,7 +94,9 @@ class ClusterGloveTrainer(GloveTrainer):
             incoming = {group: self._loose.pop(group) for group in self._needed(worker, index) - held}
             kept = self._needed(worker, None if index is None else (index + 1) % self.steps)
             held |= incoming.keys()
-            references.append(self._crew.send(worker, _ROLE, "trade", incoming, index, sorted(held - kept)))
+            references.append(
+                self._crew.send(worker, _ROLE, "trade", incoming, self._epoch, index, sorted(held - kept))
+            )
             held &= kept
         for worker, reference in enumerate(references):
             try:
@@ -117,6 +121,7 @@ class ClusterGloveTrainer(GloveTrainer):
                 repeat = self._since
 
     def step(self, epoch: int, index: int) -> Tally:
+        self._epoch = epoch
         tally = self._insist(index)
         self._since.append(index)
         if index == self.steps - 1:

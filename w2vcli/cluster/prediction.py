@@ -13,10 +13,10 @@ from w2vcli.models.learner import Learner
 from w2vcli.models.network import Design, Network, Weights
 from w2vcli.models.prediction import DocumentRows, Shard, build_network, longest_chunk
 from w2vcli.parallel import PerThread, Pool
-from w2vcli.training.exchange import Changes, K, Timetable, as_rows, combine_changes
+from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes
 
 _ROLE = "replica"
-_ROUNDS = K("R", 20)  # in an epoch, for each worker
+_ROUNDS = 20  # in an epoch, for each worker
 _LEAST_TOKENS = 2000  # in a worker's round
 _MOST_CHUNKS = 8  # in a thread's round, so that a run stops within a second
 Exchanged = dict[str, Changes]

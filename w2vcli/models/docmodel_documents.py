@@ -1,6 +1,5 @@
 """The documents' half of training the document model, which on a cluster each worker does for its own."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,10 +15,9 @@ from w2vcli.models.docmodel import Curvature, best_vectors
 from w2vcli.models.docmodel_softmax import CompiledSoftmax
 from w2vcli.parallel import Pool, spans
 
-K = lambda n, d: float(os.environ.get(n, d))
 Gradient = Callable[[int, int], tuple[Array, Array]]  # of E and b, for the words start..stop
 # Of a Newton step: the share that is taken, and the most that it may spread the words' scores.
-_DAMPING, _REACH = K("DAMP", 0.7), K("REACH", 0.5)
+_DAMPING, _REACH = 0.7, 0.5
 
 
 class Visit(NamedTuple):

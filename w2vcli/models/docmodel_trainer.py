@@ -21,15 +21,17 @@ from w2vcli.kernels.bags import Adam, adam_step
 from w2vcli.kernels.products import PANEL, WORD_BLOCK
 from w2vcli.models.base import Job, Result, Tally, Trainer, randomise
 from w2vcli.models.docmodel import Curvature
-from w2vcli.models.docmodel_documents import DocumentShare, K, Visit
+from w2vcli.models.docmodel_documents import DocumentShare, Visit
 from w2vcli.models.docmodel_softmax import CompiledSoftmax
 from w2vcli.parallel import spans
 from w2vcli.vectors.embedding import tagged
 from w2vcli.vectors.table import VectorTable
 
-_BATCH, _LEAST_BATCHES = int(K("BATCH", 256)), int(K("MINSTEPS", 16))
-_STEPS = K("TOTAL", 360)  # that the default number of epochs comes to
-_MOMENTUM, _MEMORY = K("B1", 0.9), K("B2", 0.99)
+_BATCH, _LEAST_BATCHES = 256, 16
+_STEPS = 360  # that the default number of epochs comes to
+_MOMENTUM, _MEMORY = 0.9, 0.99
+_PENALTY = 1.4
+_START = 0.1  # the largest starting weight
 _WORDS_AT_ONCE = 16 * WORD_BLOCK
 _CURVATURE_STEPS = 8  # between its updates
 
@@ -63,7 +65,7 @@ class Language(NamedTuple):
 def _default_penalty(languages: list[Language]) -> float:
     """Noise in a document's gradient grows as the root of its length, and the penalty has to match it."""
     length = np.mean([language.total / np.count_nonzero(np.diff(language.file.offsets)) for language in languages])
-    return float(f"{K('PEN', 1.4) * np.sqrt(length):.2g}")
+    return float(f"{_PENALTY * np.sqrt(length):.2g}")
 
 
 class DocumentTrainer(Trainer):
@@ -95,7 +97,7 @@ class DocumentTrainer(Trainer):
             size = language.vocabulary.size
             weights = self.state[tagged("weights", language.name)] = aligned_zeros((3, size, padded(dimension)))
             bias = self.state[tagged("bias", language.name)] = aligned_zeros((3, size))
-            randomise(weights[0, :, :dimension], K("INIT", 0.1), settings.seed, salt)
+            randomise(weights[0, :, :dimension], _START, settings.seed, salt)
             bias[0] = np.log(language.unigram)
             self.softmaxes.append(CompiledSoftmax(weights[0], bias[0], dimension))
         texts = [(language.file, language.idf) for language in self.languages]

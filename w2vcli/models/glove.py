@@ -20,7 +20,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.matrix import Cells, Matrix
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.glove import CELL, GROUPS, deal_cells, glove_step, shuffle_cells
-from w2vcli.models.base import Job, Result, Tally, Trainer, centred, randomise, seed_of
+from w2vcli.models.base import Job, Result, Tally, Trainer, randomise, seed_of
 from w2vcli.parallel import PerThread
 from w2vcli.settings import Settings
 from w2vcli.text.encoding import Resources
@@ -28,6 +28,7 @@ from w2vcli.vectors.table import VectorTable
 
 BLOCKS = GROUPS * GROUPS
 _STEP_OPERATIONS = 4e8  # cells times dimensions in a step: well under a second
+_START = 5.0  # over the dimension: the largest starting weight. Stanford's 0.5 spends epochs on leaving zero.
 
 
 def needs(settings: Settings) -> str:
@@ -35,7 +36,7 @@ def needs(settings: Settings) -> str:
 
 
 def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    own = {"dim": 100, "window": 10, "epochs": 15, "lr": 0.1, "x_max": None, "weight_power": 0.75, "vectors": "sum"}
+    own = {"dim": 100, "window": 10, "epochs": 15, "lr": 0.2, "x_max": None, "weight_power": 0.75, "vectors": "sum"}
     return own | {"seed": 1, "deterministic": False}
 
 
@@ -129,6 +130,11 @@ def empty_state(words: int, dimension: int) -> dict[str, Array]:
     }
 
 
+def _pace(done: float) -> float:
+    """The share of the rate in use. It rises at first, while AdaGrad's sums are too small to hold a step back."""
+    return (1 - done) * min(0.3 + 10 * done, 1)
+
+
 class BlockLearner:
     """Trains on blocks, from any thread."""
 
@@ -157,7 +163,6 @@ class BlockLearner:
     def learn(self, epoch: int, index: int, groups: range) -> Tally:
         """One slice of each block that one diagonal has in some row groups."""
         diagonal, part = divmod(index, self._slices)
-        if __import__("os").environ.get("ORDER"): diagonal = int(np.random.default_rng(epoch).permutation(64)[diagonal])
         edges = self._blocks.offsets[diagonal * GROUPS + groups.start : diagonal * GROUPS + groups.stop + 1].tolist()
         cut = [
             [start + (stop - start) * edge // self._slices for edge in (part, part + 1)]
@@ -166,7 +171,7 @@ class BlockLearner:
         spans = sorted(((start, stop) for start, stop in cut if stop > start), key=lambda span: span[0] - span[1])
         count = sum(stop - start for start, stop in spans)
         done = (epoch + index / (GROUPS * self._slices)) / self._settings.epochs
-        train = functools.partial(self._span, self._settings.lr * (1 - done) * min(0.3 + 10 * done, 1))
+        train = functools.partial(self._span, self._settings.lr * _pace(done))
         return sum(self._pool.map(train, spans) if count > 4096 else map(train, spans)), count
 
 
@@ -193,9 +198,14 @@ class GloveTrainer(Trainer):
         self.loss_ceiling = 200.0
         self.state = empty_state(size, dimension)
         for salt, (name, array) in enumerate(self.state.items()):
-            array[:, :, 1] = float(__import__("os").environ.get("BS" if "bias" in name else "VS",1))
+            array[:, :, 1] = 1
             if not name.endswith("biases"):
-                randomise(array.reshape(-1, 2 * padded(dimension))[:, :dimension], float(__import__("os").environ.get("INIT",.5)) / dimension, settings.seed, salt)
+                randomise(
+                    array.reshape(-1, 2 * padded(dimension))[:, :dimension],
+                    _START / max(dimension, 25),
+                    settings.seed,
+                    salt,
+                )
         self._learner = BlockLearner(self.blocks, self.state, settings, self.slices, job.resources)
 
     def step(self, epoch: int, index: int) -> Tally:
@@ -211,7 +221,6 @@ class GloveTrainer(Trainer):
         vectors = self._by_id("contexts" if self.settings.vectors == "output" else "words")
         if self.settings.vectors == "sum":
             vectors += self._by_id("contexts")
-            vectors = centred(vectors)
         return Result({"": VectorTable(self.vocabulary.words, vectors, self.vocabulary.counts)})
 
 

@@ -17,8 +17,8 @@ from w2vcli.models.network import Network, Weights
 _ROOM = Room(steps=1 << 9, inputs=1 << 14, groups=1 << 11)
 # Under `--negatives-per window` a list of noise words is used for several laps, so that their rows are still in the
 # cache. It is long enough that a word's uses fall on unrelated text: the same noise for adjacent words costs accuracy.
-import os
-_SHARED_NOISE, _LAPS, _FRESH_NOISE = int(os.environ.get("POOL", 500)), int(os.environ.get("REUSE", 4)), 100
+# Skip-gram by windows does so much with each row that it gains nothing from this.
+_SHARED_NOISE, _LAPS, _FRESH_NOISE = 500, 4, 100
 
 
 def _address(array: Array) -> int:
@@ -55,7 +55,7 @@ class Learner:
         by_window = not design.together and shares and not network.exact
         ring = by_window and bool(settings.subwords or network.frozen_rows)
         group = _group_size(network, MANY_INPUTS_GROUP if by_window else PLACES)
-        laps = _LAPS if shares and not inferring else 1
+        laps = _LAPS if shares and design.together and not inferring else 1
         self._inputs = Inputs(
             _address(weights["input"]), 4 * row, network.first_word, len(weights["input"]) - 1, network.ngram_offsets,
             network.ngram_rows, window, design.words, design.documents, settings.history, network.parts > 1, ring,
@@ -92,7 +92,9 @@ class Learner:
         position, loss, count = 0, 0.0, 0
         while position < text.size:
             position, steps, predictions = planner(plan, room, text, position, inputs, targets)
-            loss += softmax_executor(plan, steps, work, self._batch, weights["output"], weights["bias"], self._inferring)
+            loss += softmax_executor(
+                plan, steps, work, self._batch, weights["output"], weights["bias"], self._inferring
+            )
             count += predictions
         return loss, count
 

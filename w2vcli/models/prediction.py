@@ -136,8 +136,12 @@ class PredictionTrainer(Trainer):
         return self.network.export(self.weights, documents)
 
 
-def prediction_inferrer(embedding: Embedding, design: Design) -> Inferrer:
-    """Training's own step with the shared weights frozen, from a zero vector, at one rate for each epoch."""
+def prediction_inferrer(embedding: Embedding, design: Design, pace: float) -> Inferrer:
+    """Training's own step with the shared weights frozen, from a zero vector, at one rate for each epoch.
+
+    `pace` scales the rates. In training a vector learns slowly at first, while the weights that it meets are still
+    small; against the finished weights the same rates would fit a new document's noise.
+    """
     settings, words = Settings.of(embedding.settings), embedding.words[""]
     if words.counts is None or settings.subwords or ("ns" in settings.loss) != (settings.negative > 0):
         raise DataError(f"{embedding.name}: its settings are damaged; copy it again or train it anew")
@@ -157,7 +161,7 @@ def prediction_inferrer(embedding: Embedding, design: Design) -> Inferrer:
         texts = np.split(tokens, ends[:-1]) if network.exact else [tokens]
         for first, text in enumerate(texts):
             for epoch, seed in enumerate(seeds):
-                rate = settings.lr * (1 - epoch / epochs) * float(__import__("os").environ.get("IR",1))
+                rate = settings.lr * (1 - epoch / epochs) * pace
                 learners.get().learn(text, addresses[first:], seed, rate, rate)
         # A few frequent words may all be thinned out in every epoch; they still deserve a vector.
         for document in np.flatnonzero(~vectors.any(axis=1) & (np.diff(ends, prepend=0) > 1)):

@@ -14,6 +14,7 @@ from w2vcli.settings import Settings
 from w2vcli.vectors.embedding import Embedding
 
 _DOCUMENT_ALONE = Design(words=False, documents=True, together=True)
+_PACE = 0.3
 
 
 def needs(settings: Settings) -> str:
@@ -38,4 +39,4 @@ def trainer(job: Job) -> Trainer:
 
 
 def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
-    return prediction_inferrer(embedding, _DOCUMENT_ALONE)
+    return prediction_inferrer(embedding, _DOCUMENT_ALONE, _PACE)

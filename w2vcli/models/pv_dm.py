@@ -9,6 +9,7 @@ from w2vcli.settings import Settings
 from w2vcli.vectors.embedding import Embedding
 
 _DESIGN = Design(words=True, documents=True, together=True)
+_PACE = 1.0
 
 
 def needs(settings: Settings) -> str:
@@ -33,4 +34,4 @@ def trainer(job: Job) -> Trainer:
 
 
 def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
-    return prediction_inferrer(embedding, _DESIGN)
+    return prediction_inferrer(embedding, _DESIGN, _PACE)

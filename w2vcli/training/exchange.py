@@ -4,7 +4,6 @@ No rule can combine a row that each worker has moved far, so a row is exchanged 
 of gradients: frequent rows after every round, rare ones after every 2, 4, 8... All are exchanged as an epoch ends.
 """
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,8 +13,7 @@ from w2vcli.arrays import LINE_FLOATS, Array
 from w2vcli.kernels.combine import combine_rows
 from w2vcli.models.learner import row_addresses
 
-K = lambda n, d: float(os.environ.get(n, d))
-_GRADIENTS = K("G", 200)  # that a row gets between two exchanges, on all workers together
+_GRADIENTS = 200  # that a row gets between two exchanges, on all workers together
 
 
 class Changes(NamedTuple):
@@ -50,7 +48,7 @@ class Timetable:
 def combine_copies(weights: Array, rows: Array, copies: Sequence[Array]) -> None:
     """Combine rows of whole copies into `weights`, and back into each copy."""
     addresses = np.stack([row_addresses(copy, rows) for copy in copies], axis=1)
-    combine_rows(weights, rows, addresses, True, np.empty(weights.shape[1], np.float32), K("LEAST", 1))
+    combine_rows(weights, rows, addresses, True, np.empty(weights.shape[1], np.float32))
 
 
 def combine_changes(weights: Array, changes: Sequence[Changes]) -> Changes:
@@ -60,5 +58,5 @@ def combine_changes(weights: Array, changes: Sequence[Changes]) -> Changes:
     for worker, (own, values) in enumerate(changes):
         addresses[places[: len(own)], worker] = row_addresses(values, np.arange(len(own)))
         places = places[len(own) :]
-    combine_rows(weights, rows, addresses, False, np.empty(weights.shape[1], np.float32), K("LEAST", 1))
+    combine_rows(weights, rows, addresses, False, np.empty(weights.shape[1], np.float32))
     return Changes(rows, weights.take(rows, axis=0))

@@ -7,9 +7,9 @@ from w2vcli.models.base import Job, Tally
 from w2vcli.models.learner import Learner
 from w2vcli.models.network import Design
 from w2vcli.models.prediction import PredictionTrainer, Shard, longest_chunk
-from w2vcli.training.exchange import K, Timetable, as_rows, combine_copies
+from w2vcli.training.exchange import Timetable, as_rows, combine_copies
 
-_ROUNDS = K("R", 64)  # in an epoch, for each worker
+_ROUNDS = 64  # in an epoch, for each worker
 _LEAST_TOKENS = 500  # in a worker's round
 
 
