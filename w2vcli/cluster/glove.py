@@ -93,7 +93,7 @@ class ClusterGloveTrainer(GloveTrainer):
         for worker, held in enumerate(self._held):
             incoming = {group: self._loose.pop(group) for group in self._needed(worker, index) - held}
             kept = self._needed(worker, None if index is None else (index + 1) % self.steps)
-            held |= incoming.keys()
+            held.update(incoming)
             references.append(
                 self._crew.send(worker, _ROLE, "trade", incoming, self._epoch, index, sorted(held - kept))
             )

@@ -28,7 +28,7 @@ def needs(settings: Settings) -> str:
 
 
 def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    own = {"dim": 100, "epochs": None, "lr": 0.02, "weighting": "tfidf", "l2": None}
+    own = {"dim": 100, "epochs": None, "lr": None, "weighting": "tfidf", "l2": None}
     return own | {"no_index": False, "seed": 1, "deterministic": False}
 
 

@@ -27,7 +27,7 @@ from w2vcli.parallel import spans
 from w2vcli.vectors.embedding import tagged
 from w2vcli.vectors.table import VectorTable
 
-_BATCH, _LEAST_BATCHES = 256, 16
+_BATCH, _LEAST_BATCHES = 512, 16
 _STEPS = 360  # that the default number of epochs comes to
 _MOMENTUM, _MEMORY = 0.9, 0.99
 _PENALTY = 1.4
@@ -63,9 +63,13 @@ class Language(NamedTuple):
 
 
 def _default_penalty(languages: list[Language]) -> float:
-    """Noise in a document's gradient grows as the root of its length, and the penalty has to match it."""
+    """Noise in a document's gradient grows as the root of its length, and the penalty has to match it.
+
+    In a large collection the dimension itself holds the model back, and the penalty can be lighter.
+    """
     length = np.mean([language.total / np.count_nonzero(np.diff(language.file.offsets)) for language in languages])
-    return float(f"{_PENALTY * np.sqrt(length):.2g}")
+    relief = np.clip((1500 / len(languages[0].file)) ** 0.2, 0.6, 1)
+    return float(f"{_PENALTY * relief * np.sqrt(length):.2g}")
 
 
 class DocumentTrainer(Trainer):
@@ -79,9 +83,11 @@ class DocumentTrainer(Trainer):
         self.steps = max(-(-count // _BATCH), min(_LEAST_BATCHES, -(-count // PANEL)))
         job.derive("epochs", int(np.clip(round(_STEPS / self.steps), 5, 30)))
         job.derive("l2", _default_penalty(self.languages))
+        self.batch = -(-count // self.steps)
+        job.derive("lr", 0.05 if 2 * self.batch > _BATCH else 0.03)  # a small batch's gradient is noisier
         self.settings = settings = job.settings
         self.fingerprint = "-".join(str(language.checksum) for language in self.languages)
-        self.batch, dimension = -(-count // self.steps), settings.dim
+        dimension = settings.dim
         words = sum(language.vocabulary.size for language in self.languages)
         self.loss_ceiling = 3 * float(np.log(words + 1)) + 10
         per_word = 4 * padded(dimension) + self.batch + 64 * self._pool.threads

@@ -34,6 +34,7 @@ class Design(NamedTuple):
     words: bool  # the words of a window are inputs
     documents: bool  # so is the document
     together: bool  # the inputs are combined into one; if not, each predicts alone
+    thinning: float = 1  # divides the default --sample
 
 
 def loss_defaults(given: dict[str, Any], shares_noise: bool = True) -> dict[str, Any]:
@@ -60,9 +61,10 @@ def vectors_default(given: dict[str, Any], usual: str) -> str:
     return "input" if obstacle or given.get("subwords") or given.get("init") else usual
 
 
-def default_sample(vocabulary: Vocabulary) -> float:
+def default_sample(vocabulary: Vocabulary, design: Design) -> float:
     """Stronger thinning is faster and better, but a small corpus has no words to spare."""
-    return float(f"{min(max(1500 / max(vocabulary.counts.sum(), 1), 1e-4), 1e-3):.2g}")
+    sample = max(1500 / max(vocabulary.counts.sum(), 1), 1e-4) / design.thinning
+    return float(f"{min(max(sample, 2e-5), 1e-3):.2g}")
 
 
 class Network:

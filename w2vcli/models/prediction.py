@@ -51,7 +51,7 @@ def rate_at(settings: Settings, epoch: int, share: float) -> float:
 
 
 def build_network(job: Job, design: Design, vocabulary: Vocabulary, tokens: int) -> Network:
-    job.derive("sample", default_sample(vocabulary))
+    job.derive("sample", default_sample(vocabulary, design))
     network = Network(job.settings, design, vocabulary, job.start)
     seconds = operations(network) * tokens * network.settings.epochs / (_CORE_OPERATIONS * job.resources.pool.threads)
     if network.exact and seconds > 1800:

@@ -8,8 +8,9 @@ from w2vcli.models.prediction import PredictionTrainer, prediction_inferrer
 from w2vcli.settings import Settings
 from w2vcli.vectors.embedding import Embedding
 
-_DESIGN = Design(words=True, documents=True, together=True)
-_PACE = 1.0
+# Neighbours explain a word so well that the document learns little beside them. So the defaults are a short window,
+# and far fewer of the frequent words than the other models keep.
+_DESIGN = Design(words=True, documents=True, together=True, thinning=25)
 
 
 def needs(settings: Settings) -> str:
@@ -17,7 +18,7 @@ def needs(settings: Settings) -> str:
 
 
 def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    own = {"window": 2, "epochs": 20, "lr": 0.025, "combine": "mean", "freeze": False, "no_index": False}
+    own = {"window": 1, "epochs": 50, "lr": 0.025, "combine": "mean", "freeze": False, "no_index": False}
     return (
         loss_defaults(given)
         | own
@@ -34,4 +35,6 @@ def trainer(job: Job) -> Trainer:
 
 
 def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
-    return prediction_inferrer(embedding, _DESIGN, _PACE)
+    settings = Settings.of(embedding.settings)
+    dilution = settings.window if settings.combine == "mean" else 1  # of the document's vector among the words'
+    return prediction_inferrer(embedding, _DESIGN, pace=min(0.2 * dilution, 1))

@@ -11,6 +11,7 @@ from w2vcli.vectors.queries import Lookup, no_known_word
 from w2vcli.vectors.table import VectorTable, not_finite
 
 _LEXICAL, _FEEDBACK = 0.3, 5
+_PULL = 2  # of the best hits' mean, against 1 for the query
 
 
 def vectors_in(path: str, embedding: Embedding, reading: Reading) -> VectorTable:
@@ -78,7 +79,8 @@ class Searcher:
             if self._feedback:
                 # In a tiny collection the best five would be most of it.
                 best = _best(scores, min(self._feedback, max(len(scores) // 10, 1)))
-                scores = score(query + unit(documents.vectors[best]).mean(axis=0))
+                by_rank = 1 / np.arange(1, len(best) + 1, dtype=np.float32)
+                scores = score(query + _PULL * np.average(unit(documents.vectors[best]), 0, by_rank))
         return [
             (documents.keys[row], float(scores[row]), self._openings[row] if self._openings else "")
             for row in _best(scores, k)
