@@ -87,7 +87,8 @@ def hs():
 
 
 def word2vec():
-    flags = f"-train {WIKI} -cbow 1 -size 200 -window 8 -negative 25 -hs 0 -sample 1e-4 -threads {THREADS} -binary 1 -iter 3"
+    flags = f"-train {WIKI} -cbow 1 -size 200 -window 8 -negative 25 -hs 0 -sample 1e-4 -binary 1 -iter 3"
+    flags += f" -threads {THREADS}"
     return [
         Entry("word2vec.c", f"word2vec {flags} -output c.bin", "c.bin", "word2vec"),
         Entry("w2vcli word2vec", f"{W2VCLI} word2vec {flags} -output not-c.bin", "not-c.bin"),
@@ -95,7 +96,8 @@ def word2vec():
 
 
 def subwords():
-    theirs = f"fasttext skipgram -input {WIKI} -output fasttext -dim 100 -ws 5 -epoch 5 -neg 5 -t 1e-4 -lr 0.05 -thread {THREADS}"
+    theirs = f"fasttext skipgram -input {WIKI} -output fasttext -dim 100 -ws 5 -epoch 5 -neg 5 -t 1e-4 -lr 0.05"
+    theirs += f" -thread {THREADS}"
     flags = f"--model sgns {WIKI} --subwords 3-6 --window 5 --sample 1e-4 --epochs 5 --lr 0.05"
     return [Entry("fastText", theirs, "fasttext.vec", "fasttext"), ours("", "subwords.w2v", flags)]
 

@@ -152,7 +152,7 @@ def train(
     from w2vcli.pipeline.options import source_of, training_request
     from w2vcli.pipeline.train import Training
 
-    path, chosen = output and os.fspath(output), options.pop("format", None)
+    path, chosen = os.fspath(output) if output else None, options.pop("format", None)
     format = vector_format(path, chosen) if path else "w2v"
     with report.speaking(not quiet):
         request = training_request(None if corpus is None else source_of(corpus), model, options)

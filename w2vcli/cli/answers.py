@@ -62,7 +62,8 @@ def _whole_text(line: str) -> list[Query]:
 def _exactly(count: int, query: Query) -> Query:
     if len(query) != count:
         raise UnknownKey(
-            f"expected {count} keys, but found {len(query)} in {shown(' '.join(query))}; put tabs between keys that hold spaces"
+            f"expected {count} keys, but found {len(query)} in {shown(' '.join(query))}; "
+            "put tabs between keys that hold spaces"
         )
     return query
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from w2vcli.text.corpus import Corpus
 
 _applying = shared.together(
-    click.argument("classifier", type=shared.PATH), shared.corpora, shared.lang, shared.untagged_reading, shared.as_json,
-    shared.computes(),
+    click.argument("classifier", type=shared.PATH), shared.corpora, shared.lang, shared.untagged_reading,
+    shared.as_json, shared.computes(),
 )  # fmt: skip
 
 

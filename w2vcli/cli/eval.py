@@ -26,8 +26,8 @@ from w2vcli.settings import Reading
 def command(testset: tuple[str, ...], restrict: int, lang: str | None, as_json: bool, **options: Any) -> None:
     """Score vectors on analogies or on ratings of word pairs.
 
-    An analogy file has four words a line, under `: section` lines, and scores the share answered rightly. A ratings file
-    has two words and a number a line, and scores Spearman's correlation. Letter case is ignored.
+    An analogy file has four words a line, under `: section` lines, and scores the share answered rightly. A ratings
+    file has two words and a number a line, and scores Spearman's correlation. Letter case is ignored.
     """
     from w2vcli.formats.testsets import read_testset
     from w2vcli.vectors.evaluation import Evaluator

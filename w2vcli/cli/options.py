@@ -48,7 +48,7 @@ def set_library_threads(count: int) -> None:
 
 
 def computes(own_threads: bool = False) -> Decorator:
-    """--threads and --quiet. With `own_threads` the work is in our kernels, and a BLAS's threads would get in the way."""
+    """--threads and --quiet. With `own_threads` our kernels do the work, and a BLAS gets no threads of its own."""
 
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)

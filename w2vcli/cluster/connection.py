@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import secrets
 import signal
 import socket
 import tempfile
@@ -82,6 +83,8 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
     else:
         _check_address(address)
     os.environ.update(_SAFE | (_LOCAL if local else {}))
+    if local:  # a Ray that authenticates would otherwise leave a token of its own in the home folder
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray = import_extra("ray", "cluster")
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())

@@ -97,7 +97,8 @@ class ShardedText:
         shards = shards_of(order.source, order.reading, crew.size, whole_lines)
         if idle := shards.count([]):
             report.notice(
-                f"{idle} of the {crew.size} workers have no text; a compressed file or a line is not cut, so use more files"
+                f"{idle} of the {crew.size} workers have no text; "
+                "a compressed file or a line is not cut, so use more files"
             )
         crew.set_up(role, TextRole, lambda worker: (here, order._replace(source=shards[worker]), None, keep_tokens))
         words, dropped, sizes, catalogs = zip(*crew.set_up(role, "scanned", lambda worker: ()))

@@ -91,7 +91,7 @@ def atomic_write(path: str, compress: bool = True) -> Iterator[IO[bytes]]:
                 from xopen import xopen
 
                 inner = stack.enter_context(open(file.fileno(), "wb", closefd=False))
-                file = stack.enter_context(xopen(inner, "wb", threads=0, format=path.lower().rpartition(".")[2]))  # type: ignore[call-overload]
+                file = stack.enter_context(xopen(inner, "wb", threads=0, format=path.lower().rpartition(".")[2]))
             yield file
     except BrokenPipeError:
         raise

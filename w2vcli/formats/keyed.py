@@ -38,8 +38,8 @@ def check_dimension(name: str, dimension: int) -> None:
 def check_claim(name: str, claimed: int, row_bytes: int, file_bytes: int | None) -> None:
     if file_bytes is not None and claimed * row_bytes > file_bytes:
         raise DataError(
-            f"{name}: the header claims {claimed:,} rows, but the file cannot hold row {file_bytes // row_bytes + 1:,}; "
-            "it is cut short or damaged"
+            f"{name}: the header claims {claimed:,} rows, but the file cannot hold row "
+            f"{file_bytes // row_bytes + 1:,}; it is cut short or damaged"
         )
 
 

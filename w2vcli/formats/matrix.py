@@ -52,18 +52,14 @@ def numbered(start: int, stop: int) -> Strings:
 
 def checked_cells(name: str, cells: Cells, shape: tuple[int, int], first: int) -> Cells:
     """Cells from a file, of which `first` came before."""
-    if within(cells.rows, 0, shape[0]) and within(cells.columns, 0, shape[1]):
-        if all_finite(cells.values) and (not len(cells.values) or cells.values.min() > 0):
-            return Cells(
-                cells.rows.astype(np.int64, copy=False), cells.columns.astype(np.int32, copy=False), cells.values
-            )
-        bad, cause = (
-            ~(np.isfinite(cells.values) & (cells.values > 0)),
-            "its value is not a positive number; the file is damaged",
-        )
+    rows, columns, values = cells
+    if not (within(rows, 0, shape[0]) and within(columns, 0, shape[1])):
+        bad = (rows < 0) | (rows >= shape[0]) | (columns < 0) | (columns >= shape[1])
+        cause = f"lies outside {shape[0]:,} x {shape[1]:,}; the file is damaged, or was made with another vocabulary"
+    elif not all_finite(values) or values.min(initial=1) <= 0:
+        bad, cause = ~(np.isfinite(values) & (values > 0)), "its value is not a positive number; the file is damaged"
     else:
-        bad = (cells.rows < 0) | (cells.rows >= shape[0]) | (cells.columns < 0) | (cells.columns >= shape[1])
-        cause = f"lies outside {shape[0]:,} x {shape[1]:,}; the file is damaged, or was made with another vocabulary than --vocab"
+        return Cells(rows.astype(np.int64, copy=False), columns.astype(np.int32, copy=False), values)
     raise DataError(f"{name}, cell {first + int(np.argmax(bad)) + 1:,}: {cause}")
 
 

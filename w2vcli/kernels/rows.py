@@ -53,4 +53,4 @@ def row_operations(width: int) -> RowOperations:
         for offset in range(0, min(width * 4, 32 * LINE_BYTES), LINE_BYTES):  # the hardware follows a longer row
             code.prefetch(row + offset)
 
-    return RowOperations(*map(primitive, (gather, scatter, subtract, prefetch)))
+    return RowOperations(primitive(gather), primitive(scatter), primitive(subtract), primitive(prefetch))

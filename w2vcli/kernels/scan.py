@@ -9,7 +9,7 @@ _NEWLINE, _SPACE, _APOSTROPHE = 10, 32, 39
 
 
 @kernel
-def find_tokens(data: Array, size: int, in_token: Array, edges: Array) -> int:
+def find_tokens(data: Array, size: int, in_token: Array, edges: Array) -> np.int64:
     """Write each token's start and end to `edges`, and -1, -1 for each newline. Returns the number of pairs."""
     count, inside = np.uint64(0), np.uint8(0)
     for index in range(np.uint64(size)):
@@ -49,7 +49,7 @@ def extract_foreign(data: Array, size: int, spans: Array, extracted: Array) -> t
 @kernel
 def fold_words(
     data: Array, size: int, spans: Array, count: int, replacements: Array, folding: Array, out: Array
-) -> int:
+) -> np.int64:
     """Map bytes through `folding`, with a line of `replacements` for each span, and blank outer apostrophes."""
     used = np.uint64(1)
     out[0] = _SPACE

@@ -192,7 +192,7 @@ class Code:
 
 def _merged(vectors: Sequence[Value], unit: int, block: int) -> list[Value]:
     """Two vectors become one: in each block of lanes, the first's and then the second's sums of adjacent units."""
-    count, vectors = vectors[0].raw.type.count, [*vectors, *vectors[-1:] * (len(vectors) % 2)]
+    count, vectors = vectors[0].raw.type.count, [*vectors, vectors[-1]]  # an odd one out is paired with itself
     evens = [
         side + start + lane
         for start in range(0, count, block)

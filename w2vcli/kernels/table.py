@@ -45,7 +45,7 @@ def _same(first: int, second: int, length: int) -> bool:
 
 
 @kernel
-def intern(table: Table, data: Array, spans: Array, done: int, longest: int, insert: bool, ids: Array) -> int:
+def intern(table: Table, data: Array, spans: Array, done: int, longest: int, insert: bool, ids: Array) -> np.int64:
     """Write the id of each span from `done` on. With `insert`, count the words and add the new ones.
 
     Returns how far it came, which is short of the end when the table is full. A span that starts below 0 is an END.
@@ -60,7 +60,7 @@ def intern(table: Table, data: Array, spans: Array, done: int, longest: int, ins
             continue
         address = address_of(data) + start
         key = _key(address, length)
-        slot, word = mix(key, 0) & mask, UNKNOWN
+        slot, word = mix(key, 0) & mask, np.int64(UNKNOWN)
         while table.slots[slot, 1]:
             entry = table.slots[slot, 1]
             if table.slots[slot, 0] == key and np.int64(entry >> np.uint64(32)) == length:
@@ -82,7 +82,7 @@ def intern(table: Table, data: Array, spans: Array, done: int, longest: int, ins
                 table.totals[0] += 1
             table.counts[np.uint64(word)] += 1
         ids[index] = word
-    return len(spans)
+    return np.int64(len(spans))
 
 
 @kernel

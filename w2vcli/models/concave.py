@@ -1,6 +1,6 @@
 """Maximise many small concave functions at once, each as if it were alone.
 
-Every operation works row by row in a fixed order (`einsum`, never a BLAS), so a row's answer is the same bits in any batch.
+Everything works row by row in a fixed order (`einsum`, never a BLAS), so a row's answer is the same bits in any batch.
 """
 
 from collections.abc import Callable

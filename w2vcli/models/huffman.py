@@ -10,7 +10,8 @@ def huffman_paths(counts: Array) -> tuple[Array, Array]:
     size = len(counts)
     leaves = np.argsort(counts, kind="stable")
     # Two queues, of leaves and of joined nodes, both in rising order. A count of 0 would make paths very long.
-    leaf_weights, node_weights, turns = np.maximum(counts[leaves], 1).tolist(), [], [-1] * (2 * size - 1)
+    leaf_weights, turns = np.maximum(counts[leaves], 1).tolist(), [-1] * (2 * size - 1)
+    node_weights: list[int] = []
     leaf = node = 0
     for parent in range(size - 1):
         weight = 0

@@ -25,7 +25,8 @@ from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.table import VectorTable
 
 Weights = dict[str, Array]
-_NO_OFFSETS, _NO_ROWS = np.zeros(0, np.int64), np.zeros(0, np.int32)
+_NO_OFFSETS: Array = np.zeros(0, np.int64)
+_NO_ROWS: Array = np.zeros(0, np.int32)
 
 
 class Design(NamedTuple):
@@ -81,8 +82,9 @@ class Network:
         self.kept = counts * (self.thresholds / 2.0**32) / max(counts.sum(), 1)  # of each word, for each token read
         self.noise = counts**0.75 if counts.any() else np.ones(size)
         self.alias = alias_table(self.noise)
-        self.path_offsets, self.paths = huffman_paths(counts) if "hs" in settings.loss else (_NO_OFFSETS, _NO_ROWS)
-        self.paths = self.paths + np.int32(2 * self.word_rows)
+        offsets, paths = huffman_paths(counts) if "hs" in settings.loss else (_NO_OFFSETS, _NO_ROWS)
+        self.path_offsets: Array = offsets
+        self.paths: Array = paths + np.int32(2 * self.word_rows)
         self.ngram_offsets, self.ngram_rows, self.buckets = _NO_OFFSETS, _NO_ROWS, _NO_ROWS
         self._old = None if start is None else start.words[start.language(None)]
         if settings.subwords:

@@ -97,11 +97,10 @@ class Shard:
         start, stop = (self._start + self._length * edge // self.chunks for edge in (chunk, chunk + 1))
         tokens, addresses = self._corpus.tokens.read(start, stop), _NO_DOCUMENTS
         if documents is not None and vectors is not None and len(tokens):
-            addresses = documents.addresses(
-                vectors, self._corpus.document_at(start), np.count_nonzero(tokens == END) + 1
-            )
-        rates = [rate_at(self._settings, epoch, edge / self.chunks) for edge in (index, index + 1)]
-        return learner.learn(tokens, addresses, seed_of(self._settings.seed, self._number, epoch, chunk), *rates)
+            reached = int(np.count_nonzero(tokens == END)) + 1
+            addresses = documents.addresses(vectors, self._corpus.document_at(start), reached)
+        first, last = (rate_at(self._settings, epoch, edge / self.chunks) for edge in (index, index + 1))
+        return learner.learn(tokens, addresses, seed_of(self._settings.seed, self._number, epoch, chunk), first, last)
 
 
 class PredictionTrainer(Trainer):

@@ -1,4 +1,4 @@
-"""An LSTM over a document's word vectors, which stay fixed. The mean of its states and its last state give the scores."""
+"""An LSTM over a document's word vectors, which stay fixed. Its mean state and its last state give the scores."""
 
 from typing import Any
 

@@ -18,7 +18,8 @@ def vectors_in(path: str, embedding: Embedding, reading: Reading) -> VectorTable
     other = load_embedding(path, reading.for_side_file())
     if other.dimension != embedding.dimension:
         raise DataError(
-            f"{path}: has {other.dimension} dimensions, and the model {embedding.dimension}; make it with `w2vcli infer` from this model"
+            f"{path}: has {other.dimension} dimensions, and the model {embedding.dimension}; "
+            "make it with `w2vcli infer` from this model"
         )
     return other.documents or other.words[other.language(None)]
 

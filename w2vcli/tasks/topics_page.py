@@ -40,9 +40,8 @@ def write_page(path: str, embedding: Embedding, topics: list[Topic], numbers: Ar
     for row, (x, y) in zip(rows.tolist(), points.tolist()):
         label = _text(documents.keys[row] + (f": {openings[row]}" if openings else ""))
         place = f'cx="{x:.1f}" cy="{y:.1f}" r="{5 if len(rows) > 300 else 9}"'
-        marks.append(
-            f'<circle data-topic="{numbers[row]}" {place} fill="{_colour(numbers[row])}"><title>{label}</title></circle>'
-        )
+        topic_of = f'data-topic="{numbers[row]}" fill="{_colour(numbers[row])}"'
+        marks.append(f"<circle {topic_of} {place}><title>{label}</title></circle>")
     for topic in topics:
         if len(own := points[numbers[rows] == topic.number]):
             x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]

@@ -109,7 +109,7 @@ class Corpus:
         ends = 0
         for batch in tokens.batches():
             file.require(within(batch, END, vocabulary.size), "a token is outside its vocabulary")
-            ends += np.count_nonzero(batch == END)
+            ends += int(np.count_nonzero(batch == END))
         file.require(
             0 < documents == ends and tokens.read(len(tokens) - 1, len(tokens))[0] == END,
             "its documents do not add up",

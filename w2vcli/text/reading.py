@@ -120,7 +120,8 @@ def _reopen(file: NativeFile, order: Order, folder: str) -> Corpus:
         )
     if selection.min_count is not None and selection.least < file.value("min_count", int):
         raise DataError(
-            f"{file.path}: holds only words seen {file.metadata['min_count']} times; encode it again with a lower --min-count"
+            f"{file.path}: holds only words seen {file.metadata['min_count']} times; "
+            "encode it again with a lower --min-count"
         )
     if reading.tag_field and corpus.catalog.tags is None:
         raise DataError(f"{file.path}: holds no tags; encode it again with --tag-field")

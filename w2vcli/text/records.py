@@ -130,8 +130,9 @@ def table_records(lines: Lines, name: str, reading: Reading, delimiter: str) -> 
         matches = matches or [index for index, column in enumerate(plain) if field and column == field.casefold()]
         if len(matches) > 1 or (required and not matches):
             raise DataError(
-                f"{name}, line {number}: the header has {len(matches) or 'no'} columns named {field!r}; its columns are "
-                f"{_listed(header)}.\nName one with {flag(option)}, or the character between columns with --delimiter."
+                f"{name}, line {number}: the header has {len(matches) or 'no'} columns named {field!r}; "
+                f"its columns are {_listed(header)}.\n"
+                f"Name one with {flag(option)}, or the character between columns with --delimiter."
             )
         columns.append(matches[0] if matches else None)
     needed = max(index for index, column in enumerate(plain) if column) + 1

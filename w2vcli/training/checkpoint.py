@@ -54,7 +54,8 @@ class Checkpoint:
         assert self._file is not None
         if differences := _differences(self._file.value("identity", dict), self.identity, names):
             raise DataError(
-                f"{self.path}: is from another run: {'; '.join(differences[:4])}. Repeat that run's command, or leave out --resume"
+                f"{self.path}: is from another run: {'; '.join(differences[:4])}. "
+                "Repeat that run's command, or leave out --resume"
             )
 
     def restore(self, trainer: Trainer, epochs: int) -> Position:

@@ -32,7 +32,7 @@ class ReplicatedTrainer(PredictionTrainer):
         if design.documents and "documents" not in heat:
             edges = [corpus.document_start(edge) for edge in edges]
         self._shards = [
-            Shard(corpus, *edges[own : own + 2], self.steps, network.settings, own) for own in range(workers)
+            Shard(corpus, edges[own], edges[own + 1], self.steps, network.settings, own) for own in range(workers)
         ]
         self._shared = {name: self.state[name] for name in heat}
         self._copies = []

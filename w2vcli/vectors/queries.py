@@ -67,7 +67,8 @@ class Lookup:
         vectors = [vector for _, vector in found]
         if len(found) == 1 and not vectors[0].any():
             raise UnknownKey(
-                f"{shown([*plus, *minus][0])} has a zero vector, as a document with no known word does, so nothing is near it"
+                f"{shown([*plus, *minus][0])} has a zero vector, "
+                "as a document with no known word does, so nothing is near it"
             )
         return offset_question(self.answering, vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
 
