@@ -32,6 +32,8 @@ from w2vcli.kernels.plan import (
 from w2vcli.kernels.random import mix
 from w2vcli.kernels.sampling import Sample
 
+_DOCUMENT_RUN = 4
+
 
 @helper
 def _upcoming(sample: Sample, size: int, position: int, inputs: Inputs) -> int:
@@ -141,9 +143,13 @@ def plan_pairs(
 def plan_contexts(
     plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
 ) -> tuple[int, int, int]:
-    """The document and the window's words, or either alone, together predict the centre word."""
+    """The document and the window's words, or either alone, together predict the centre word.
+
+    The document alone predicts a few words in one step, since each step has to wait for the one before it.
+    """
     sample, size, documents, rate, slope = text
-    step = 0
+    step = predictions = 0
+    run = 1 if inputs.words or targets.exact else _DOCUMENT_RUN
     while position < size and has_room(plan, step, room):
         at = np.uint64(position)
         opening = inputs.apart and (position == 0 or sample.documents[at] != sample.documents[np.uint64(position - 1)])
@@ -163,8 +169,17 @@ def plan_contexts(
             for other in range(low, high):
                 after = add_word(plan, used, inputs, sample.words[np.uint64(other)])
                 used = used if other == position else after
-        if used > first:
-            groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
-            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
+        start, stop, groups = position, min(position + run, size), plan.steps[np.uint64(step), GROUPS_END]
         position += 1
-    return position, step, step
+        if used > first:
+            word = sample.words[at]
+            while True:
+                groups = add_targets(plan, groups, targets, word)
+                if position == stop or sample.documents[np.uint64(position)] != sample.documents[at]:
+                    break
+                word = sample.words[np.uint64(position)]
+                next_noise(plan, targets, sample.keys[np.uint64(position)], False)
+                position += 1
+            step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * start)
+            predictions += position - start
+    return position, step, predictions
