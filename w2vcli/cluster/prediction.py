@@ -16,7 +16,7 @@ from w2vcli.parallel import PerThread, Pool
 from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes
 
 _ROLE = "replica"
-_ROUNDS = 20  # in an epoch, for each worker
+_ROUNDS = 24  # in an epoch, for each worker after the first
 _LEAST_TOKENS = 2000  # in a worker's round
 _MOST_CHUNKS = 8  # in a thread's round, so that a run stops within a second
 Exchanged = dict[str, Changes]
@@ -96,7 +96,7 @@ class ClusterPredictionTrainer(Trainer):
         self.units, self.loss_ceiling = tokens - text.catalog.count, network.loss_ceiling
         self.arrangement = {"workers": crew.size}
         all_chunks = longest / longest_chunk(network) / crew.threads
-        self.steps = int(max(min(_ROUNDS * crew.size, longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
+        self.steps = int(max(min(_ROUNDS * (crew.size - 1), longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
         chunks = crew.threads * int(np.ceil(all_chunks / self.steps))
         self._shared, heat, tags = network.initial_weights(), network.heat(), text.catalog.shared_rows()
         self.state = dict(self._shared)
@@ -106,7 +106,8 @@ class ClusterPredictionTrainer(Trainer):
             if tags is not None:  # a tag's documents may lie in any shard
                 self._shared["documents"], heat["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
         self._apart = design.documents and tags is None
-        common = crew.ray.put(network), Timetable(heat, tokens / self.steps, self.steps), chunks
+        self._timetable = Timetable(heat, tokens / self.steps, self.steps, crew.size)
+        common = crew.ray.put(network), crew.ray.put(self._timetable), chunks
         crew.set_up(
             _ROLE, ReplicaRole, lambda own: (text.role, own, *common, None if tags is None else tags[self._span(own)])
         )
@@ -120,7 +121,7 @@ class ClusterPredictionTrainer(Trainer):
 
     def _combine(self, reports: list[Exchanged]) -> None:
         self._combined = {
-            name: combine_changes(as_rows(weights), [changes[name] for changes in reports])
+            name: combine_changes(as_rows(weights), [changes[name] for changes in reports], self._timetable.boosts[name])
             for name, weights in self._shared.items()
         }
 

@@ -1,8 +1,8 @@
 """The rule that makes one row of the copies that workers have trained apart.
 
-With Δ a copy's change, the row moves by ΣΔ min(1, Σ|Δ|² / |ΣΔ|²). Changes in different directions are different
+With Δ a copy's change, the row moves by ΣΔ min(1, B Σ|Δ|² / |ΣΔ|²). Changes in different directions are different
 lessons, and add up, as they would have on one machine. Changes in the same direction are one lesson learnt several
-times over, and are averaged.
+times over, and give B times their mean: the row's boost B is 1 if each worker has had time to learn all of it.
 """
 
 from w2vcli.arrays import Array
@@ -11,7 +11,7 @@ from w2vcli.kernels.simd import LONG, VECTOR_BYTES, Code, Value, Variable, addre
 
 
 @primitive
-def _combine(code: Code, row: Value, size: Value, copies: Value, count: Value, total: Value) -> None:
+def _combine(code: Code, row: Value, size: Value, copies: Value, count: Value, boost: Value, total: Value) -> None:
     apart, together = Variable(code.zero()), Variable(code.zero())
     for vector in code.loop(size / VECTOR_BYTES):
         offset = vector * VECTOR_BYTES
@@ -22,7 +22,7 @@ def _combine(code: Code, row: Value, size: Value, copies: Value, count: Value, t
             apart.add_product(change, change)
         together.add_product(changes.value, changes.value)
         code.store(total + offset, changes.value)
-    scale = (code.total(apart.value) / (code.total(together.value) + 1e-30)).at_most(1.0).spread()
+    scale = (boost * code.total(apart.value) / (code.total(together.value) + 1e-30)).at_most(1.0).spread()
     for vector in code.loop(size / VECTOR_BYTES):
         offset = vector * VECTOR_BYTES
         code.store(row + offset, code.multiply_add(code.load(total + offset), scale, code.load(row + offset)))
@@ -35,7 +35,7 @@ def _copy(code: Code, destination: Value, source: Value, size: Value) -> None:
 
 
 @kernel
-def combine_rows(weights: Array, rows: Array, copies: Array, write_back: bool, total: Array) -> None:
+def combine_rows(weights: Array, rows: Array, copies: Array, boosts: Array, write_back: bool, total: Array) -> None:
     """`copies` is (rows, workers): the address of each worker's copy of a row, or of the row itself for no change."""
     size, workers = weights.strides[0], copies.shape[1]
     for index in range(len(rows)):
@@ -45,7 +45,7 @@ def combine_rows(weights: Array, rows: Array, copies: Array, write_back: bool, t
             for worker in range(workers):
                 prefetch(copies[later, worker] + offset)
         row = address_of(weights) + rows[index] * size
-        _combine(row, size, address_of(copies) + 8 * workers * index, workers, total)
+        _combine(row, size, address_of(copies) + 8 * workers * index, workers, boosts[rows[index]], total)
         for worker in range(workers if write_back else 0):
             _copy(copies[index, worker], row, size)
 

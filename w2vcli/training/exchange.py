@@ -13,7 +13,11 @@ from w2vcli.arrays import LINE_FLOATS, Array
 from w2vcli.kernels.combine import combine_rows
 from w2vcli.models.learner import row_addresses
 
-_GRADIENTS = 200  # that a row gets between two exchanges, on all workers together
+# Gradients that a row gets between two exchanges, on all workers together: the first over the square of their
+# number, down to the second. A few workers can stay apart for longer.
+_GRADIENTS, _LEAST_GRADIENTS = 4096, 80
+_SETTLING = 100  # gradients that take a row most of the way to its goal
+_MOST_BOOST = 2  # many rows together may mend one error in full; more than twice that would make it grow
 
 
 class Changes(NamedTuple):
@@ -29,13 +33,16 @@ def as_rows(weights: Array) -> Array:
 
 
 class Timetable:
-    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int) -> None:
+    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int, workers: int) -> None:
         """`heat` is each row's gradients for a token read, and `round_tokens` what all workers read in a round."""
-        self.rounds, self._tiers = rounds, {}
+        self.rounds, self._tiers, self.boosts = rounds, {}, {}
         for name, own in heat.items():
-            waits = np.clip(_GRADIENTS / np.maximum(own * round_tokens, 1e-9), 1, 2 * rounds)
-            tiers = np.log2(waits).astype(np.int64)
+            gradients = np.maximum(own * round_tokens, 1e-9)
+            tiers = np.log2(np.clip(max(_GRADIENTS / workers**2, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(np.int64)
             self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
+            # A row closes in on its goal exponentially: how far would one machine have come, against one worker?
+            effort = gradients * np.minimum(2**tiers, rounds) / _SETTLING
+            self.boosts[name] = np.minimum(np.expm1(-effort) / np.expm1(-effort / workers), _MOST_BOOST).astype(np.float32)
 
     def due(self, name: str, index: int | None) -> Array:
         """The rows to exchange after a round; None asks for all. Each tier takes turns, so rounds cost alike."""
@@ -45,18 +52,18 @@ class Timetable:
         return np.concatenate([rows[index % 2**tier :: 2**tier] for tier, rows in tiers if 2**tier < self.rounds])
 
 
-def combine_copies(weights: Array, rows: Array, copies: Sequence[Array]) -> None:
+def combine_copies(weights: Array, rows: Array, copies: Sequence[Array], boosts: Array) -> None:
     """Combine rows of whole copies into `weights`, and back into each copy."""
     addresses = np.stack([row_addresses(copy, rows) for copy in copies], axis=1)
-    combine_rows(weights, rows, addresses, True, np.empty(weights.shape[1], np.float32))
+    combine_rows(weights, rows, addresses, boosts, True, np.empty(weights.shape[1], np.float32))
 
 
-def combine_changes(weights: Array, changes: Sequence[Changes]) -> Changes:
+def combine_changes(weights: Array, changes: Sequence[Changes], boosts: Array) -> Changes:
     """Combine what each worker has changed into `weights`, and return that."""
     rows, places = np.unique(np.concatenate([change.rows for change in changes]), return_inverse=True)
     addresses = np.repeat(row_addresses(weights, rows)[:, None], len(changes), axis=1)
     for worker, (own, values) in enumerate(changes):
         addresses[places[: len(own)], worker] = row_addresses(values, np.arange(len(own)))
         places = places[len(own) :]
-    combine_rows(weights, rows, addresses, False, np.empty(weights.shape[1], np.float32))
+    combine_rows(weights, rows, addresses, boosts, False, np.empty(weights.shape[1], np.float32))
     return Changes(rows, weights.take(rows, axis=0))

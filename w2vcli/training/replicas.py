@@ -27,7 +27,7 @@ class ReplicatedTrainer(PredictionTrainer):
         heat = network.heat()
         if self.documents and self.documents.rows is not None:  # a tag's documents may lie in any shard
             heat["documents"] = self.documents.lengths / tokens
-        self._timetable = Timetable(heat, tokens / self.steps, self.steps)
+        self._timetable = Timetable(heat, tokens / self.steps, self.steps, workers)
         edges = [tokens * worker // workers for worker in range(workers + 1)]
         if design.documents and "documents" not in heat:
             edges = [corpus.document_start(edge) for edge in edges]
@@ -55,7 +55,8 @@ class ReplicatedTrainer(PredictionTrainer):
 
         def exchange(part: int) -> None:
             for name, shared in self._shared.items():
-                combine_copies(as_rows(shared), due[name][part], [as_rows(copy[name]) for copy in self._copies])
+                copies = [as_rows(copy[name]) for copy in self._copies]
+                combine_copies(as_rows(shared), due[name][part], copies, self._timetable.boosts[name])
 
         self._pool.map(exchange, workers)
         return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)
