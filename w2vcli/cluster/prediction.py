@@ -13,10 +13,9 @@ from w2vcli.models.learner import Learner
 from w2vcli.models.network import Design, Network, Weights
 from w2vcli.models.prediction import DocumentRows, Shard, build_network, longest_chunk
 from w2vcli.parallel import PerThread, Pool
-from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes
+from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes, rounds_for
 
 _ROLE = "replica"
-_ROUNDS = 24  # in an epoch, for each worker after the first
 _LEAST_TOKENS = 2000  # in a worker's round
 _MOST_CHUNKS = 8  # in a thread's round, so that a run stops within a second
 Exchanged = dict[str, Changes]
@@ -96,7 +95,7 @@ class ClusterPredictionTrainer(Trainer):
         self.units, self.loss_ceiling = tokens - text.catalog.count, network.loss_ceiling
         self.arrangement = {"workers": crew.size}
         all_chunks = longest / longest_chunk(network) / crew.threads
-        self.steps = int(max(min(_ROUNDS * (crew.size - 1), longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
+        self.steps = int(max(min(rounds_for(crew.size), longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
         chunks = crew.threads * int(np.ceil(all_chunks / self.steps))
         self._shared, heat, tags = network.initial_weights(), network.heat(), text.catalog.shared_rows()
         self.state = dict(self._shared)

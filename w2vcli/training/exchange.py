@@ -13,9 +13,9 @@ from w2vcli.arrays import LINE_FLOATS, Array
 from w2vcli.kernels.combine import combine_rows
 from w2vcli.models.learner import row_addresses
 
-# Gradients that a row gets between two exchanges, on all workers together: the first over the square of their
+# Gradients that a row gets between two exchanges, on all workers together: the first over the cube of their
 # number, down to the second. A few workers can stay apart for longer.
-_GRADIENTS, _LEAST_GRADIENTS = 4096, 80
+_GRADIENTS, _LEAST_GRADIENTS = 16384, 80
 _SETTLING = 100  # gradients that take a row most of the way to its goal
 _MOST_BOOST = 2  # many rows together may mend one error in full; more than twice that would make it grow
 
@@ -32,13 +32,18 @@ def as_rows(weights: Array) -> Array:
     return weights.reshape(-1, LINE_FLOATS) if weights.ndim == 1 else weights
 
 
+def rounds_for(workers: int) -> int:
+    """In an epoch, where an exchange is dear."""
+    return min(4 * workers, 20) * workers
+
+
 class Timetable:
     def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int, workers: int) -> None:
         """`heat` is each row's gradients for a token read, and `round_tokens` what all workers read in a round."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
         for name, own in heat.items():
             gradients = np.maximum(own * round_tokens, 1e-9)
-            tiers = np.log2(np.clip(max(_GRADIENTS / workers**2, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(np.int64)
+            tiers = np.log2(np.clip(max(_GRADIENTS / workers**3, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(np.int64)
             self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
             # A row closes in on its goal exponentially: how far would one machine have come, against one worker?
             effort = gradients * np.minimum(2**tiers, rounds) / _SETTLING

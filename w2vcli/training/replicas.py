@@ -9,7 +9,7 @@ from w2vcli.models.network import Design
 from w2vcli.models.prediction import PredictionTrainer, Shard, longest_chunk
 from w2vcli.training.exchange import Timetable, as_rows, combine_copies
 
-_ROUNDS = 64  # in an epoch, for each worker
+_ROUNDS = 32  # in an epoch, for each worker
 _LEAST_TOKENS = 500  # in a worker's round
 
 
