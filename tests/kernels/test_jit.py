@@ -1,0 +1,42 @@
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.running import ROOT, start
+
+CPUS = {"haswell": "+avx,+avx2,+fma", "generic": ""}
+SOME = "window-7-1 or window-100-5 or pair-300-25 or (glove_matches and 100)"
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_kernels_match_their_twins_when_compiled_for_another_cpu(cpu):
+    """W2VCLI_TEST_ALL_CPUS=1 runs every shape, which takes minutes of compiling."""
+    if cpu == "haswell" and platform.machine() != "x86_64":
+        pytest.skip("AVX2 needs an x86 CPU")
+    chosen = "twin" if os.environ.get("W2VCLI_TEST_ALL_CPUS") else SOME
+    files = [f"tests/kernels/test_{name}.py" for name in ("prediction", "glove")]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files],
+        cwd=ROOT,
+        env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": CPUS[cpu]},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_two_first_runs_share_a_cold_cache_that_later_runs_reuse(cli, corpus):
+    cache = {"XDG_CACHE_HOME": os.path.abspath("cache"), "NUMBA_CACHE_DIR": ""}
+    runs = [start(f"vocab corpus.txt -o {name}.txt", env=os.environ | cache) for name in "ab"]
+    assert "compiling" in "".join(run.communicate()[1] for run in runs)
+    assert [run.returncode for run in runs] == [0, 0]
+    later = cli("vocab corpus.txt", env=cache)
+    assert "compiling" not in later.err and later.out == Path("a.txt").read_text() == Path("b.txt").read_text()
+    assert (entries := list(Path("cache/w2vcli").rglob("*.nb?")))
+    for entry in entries:
+        entry.write_bytes(b"damaged")
+    assert cli("vocab corpus.txt", env=cache).out == later.out

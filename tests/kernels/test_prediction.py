@@ -1,0 +1,89 @@
+"""Every prediction kernel against the twin.
+
+A kernel takes some gradients of one step at the same weights, where the twin takes them in turn. At a small rate that
+differs only in the second order, so the changes to the weights must agree within a hundredth.
+"""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from tests import twins
+from w2vcli.arrays import aligned_rows
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.models import model_module
+from w2vcli.models.learner import Learner, row_addresses
+from w2vcli.models.network import Network
+from w2vcli.settings import Settings
+
+WORDS, RATES, SEED = 50, (3e-4, 2e-4), 12345
+
+
+def assert_matches_twin(model, length=90, **given):
+    given = {"dim": 16, "window": 3, "negative": 5 * ("ns" in given.get("loss", "ns")), "sample": 0.02} | given
+    settings, generator = Settings(model, **given), np.random.default_rng(0)
+    counts, dimension = 1000 // np.arange(1, WORDS + 1), settings.dim
+    vocabulary = Vocabulary(Strings.of(f"wörd{number}" for number in range(WORDS)), counts)
+    network = Network(settings, model_module(model).design(settings), vocabulary)
+    tokens = generator.integers(-1, WORDS, length).astype(np.int32)
+    tokens[[20, 21, 23, 60, -1]] = twins.END
+
+    weights = network.empty_weights() | {"documents": aligned_rows(np.zeros((5, dimension)))}
+    views = {name: weights[name][:, :dimension] for name in ("input", "documents")}
+    views |= {"output": network.unpadded_output(weights), "bias": weights.get("bias", np.zeros(WORDS))[:WORDS]}
+    for view in views.values():
+        view[:] = generator.normal(0, 0.7 / dimension**0.25, view.shape)
+
+    def snapshot():
+        flat = {name: view.astype(np.float64) for name, view in views.items()}
+        return flat | {"output": flat["output"].reshape(len(flat["output"]), -1)}
+
+    before, expected, learner = snapshot(), snapshot(), Learner(network, weights)
+    noise = twins.noise_sets(network.alias, settings.negative, len(learner._plan.noise), learner._targets.laps)
+    next(noise)
+    kept = twins.subsample(tokens.tolist(), counts, settings.sample, SEED)
+    loss, count = twins.learn(network, expected, kept, noise, RATES)
+
+    tally = learner.learn(tokens, row_addresses(weights["documents"], np.arange(5)), np.uint64(SEED), *RATES)
+    assert count > 50 and tally == (pytest.approx(loss, rel=1e-3), count)
+    for name, found in snapshot().items():
+        change = np.abs(expected[name] - before[name]).max()
+        assert np.abs(found - expected[name]).max() <= 0.01 * change + 1e-6 * bool(change), name
+    assert not weights["input"][:, dimension:].any()
+
+
+@pytest.mark.parametrize("dim, negative", itertools.product([1, 7, 16, 100, 300], [1, 5, 25]))
+@pytest.mark.parametrize("per", ["window", "pair"])
+def test_skipgram_matches_its_twin(per, dim, negative):
+    assert_matches_twin("sgns", dim=dim, negative=negative, negatives_per=per)
+
+
+VARIANTS = {
+    "sgns": ("sgns", {}),
+    "cbow-mean": ("cbow", {}),
+    "cbow-sum": ("cbow", {"combine": "sum"}),
+    "pv-dbow": ("pv-dbow", {}),
+    "pv-dbow-words": ("pv-dbow", {"train_words": True}),
+    "pv-dm-mean": ("pv-dm", {}),
+    "pv-dm-sum-history": ("pv-dm", {"combine": "sum", "history": True}),
+    "pv-dm-concat": ("pv-dm", {"combine": "concat", "history": True}),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("loss", ["ns", "hs", "ns+hs", "softmax"])
+def test_every_model_matches_its_twin_under_every_loss(loss, variant):
+    model, given = VARIANTS[variant]
+    assert_matches_twin(model, loss=loss, **given)
+
+
+@pytest.mark.parametrize("model, per", [("sgns", "window"), ("sgns", "pair"), ("cbow", "window")])
+def test_subwords_match_their_twin(model, per):
+    assert_matches_twin(model, subwords="3-4", negatives_per=per)
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow", "pv-dbow"])
+def test_a_text_of_several_plans_matches_its_twin(model):
+    assert_matches_twin(model, length=2600)
