@@ -66,7 +66,25 @@ def ask(*arguments, stdin=None):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
+def word_corpus():
+    """The name, in the work folder, of the text that word vectors are trained on."""
+    if own := os.environ.get("W2VCLI_CORPUS"):
+        WORK.mkdir(exist_ok=True)
+        return shutil.copyfile(own, WORK / "own.txt").name
+    return unpacked("words/wiki17m.txt.xz")
+
+
+def warm_text():
+    """A tiny corpus, on which a command compiles its kernels before it is timed."""
+    WORK.mkdir(exist_ok=True)
+    (WORK / "warm.txt").write_text("the kernel cache is warm before anything is timed\n" * 50)
+    return "warm.txt"
+
+
 def word_quality(vectors):
+    """Analogies, WordSim-353 and SimLex-999."""
+    if "W2VCLI_DATA" not in os.environ:
+        return "needs W2VCLI_DATA"
     analogy = ask("eval", vectors, data("words/questions-words.txt"), "--restrict", 30000)[-1]["score"]
     wordsim, simlex = (
         row["score"] for row in ask("eval", vectors, data("words/wordsim353.tsv"), data("words/simlex999.txt"))
@@ -77,6 +95,17 @@ def word_quality(vectors):
 def records(name):
     with (lzma.open if name.endswith(".xz") else open)(data(name), "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def heading(*columns):
+    print()
+    table(columns, ["---"] * len(columns))
+
+
+def run_cases(cases):
+    """Those named on the command line, or all."""
+    for name in sys.argv[1:] or [case.__name__ for case in cases]:
+        {case.__name__: case for case in cases}[name]()
 
 
 def table(*rows):

@@ -1,12 +1,13 @@
 """w2vcli beside its peers: whole processes, from text on disk to vectors on disk, one at a time.
 
-python benchmarks/peers.py [CASE...] [--only peers|ours]
+python benchmarks/peers.py CASE... [--only peers|ours]
 
 A peer that is not on PATH is left out. With --only, the other side's rows come from the last run.
 """
 
 import argparse
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -14,9 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import THREADS, W2VCLI, WORK, Run, measure, records, table, unpacked, word_quality
+from harness import THREADS, W2VCLI, WORK, heading, measure, records, table, warm_text, word_corpus, word_quality
 
-WIKI = "wiki17m.txt"
+WIKI = word_corpus()
 GENSIM = f"{sys.executable} {Path(__file__).resolve().with_name('gensim_peer.py')}"
 EQUAL = "--window 5 --negative 5 --sample 1e-3 --epochs 5 --vectors input"
 
@@ -57,11 +58,16 @@ def skipgram():
         gensim("gensim-sg.bin", sg=1),
         Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel}", "intel.bin", "pWord2Vec"),
         ours("", "sg.bin", equal),
-        ours("--threads 1", "sg-1.bin", f"{equal} --threads 1"),
         ours("--negatives-per pair", "sg-pair.bin", f"{equal} --negatives-per pair"),
         ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),
         ours("defaults", "sg-default.bin", f"--model sgns {WIKI}"),
     ]
+
+
+def threads():
+    counts = sorted({THREADS, *(2**power for power in range(THREADS.bit_length()))})
+    flags = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
+    return [ours(f"--threads {count}", "threads.bin", f"{flags} --threads {count}") for count in counts]
 
 
 def best():
@@ -126,7 +132,7 @@ def vocab():
 
 
 def glove():
-    """After `vocab` and `cooc`."""
+    """After `vocab` and `cooc`. These settings are also our defaults."""
     files = "-input-file shuffled.bin -vocab-file stanford-vocab.txt -save-file stanford"
     theirs = f"glove {files} -x-max 10 -iter 15 -vector-size 100 -binary 0 -threads {THREADS}"
     equal = "--model glove --cooc counts.w2v --x-max 10 --epochs 15"
@@ -134,7 +140,6 @@ def glove():
         Entry("Stanford glove", theirs, "stanford.txt", "glove"),
         ours("", "glove.bin", equal),
         ours("--memory 200M", "glove-small.bin", f"{equal} --memory 200M"),
-        ours("defaults", "glove-default.bin", "--model glove --cooc counts.w2v"),
     ]
 
 
@@ -179,7 +184,7 @@ def _dm():
 
 CASES = {
     case.__name__: case
-    for case in (skipgram, best, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
+    for case in (skipgram, threads, best, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
 }
 CASES |= {
     "dbow": lambda: _dbow()[0],
@@ -204,36 +209,31 @@ def document_quality(output):
     return f"{100 * classifier.score(normalize(np.load(WORK / output)), test):.1f}%"
 
 
+def result_of(entry):
+    if entry.is_ours:
+        small = re.sub(rf"{re.escape(WIKI)}|news-\w+\.txt", warm_text(), entry.command)
+        measure(small.replace("counts.w2v", "warm.w2v"))
+    seconds, megabytes = measure(entry.command)
+    scorer = document_quality if entry.output.endswith(".npy") else word_quality
+    return {"seconds": seconds, "megabytes": megabytes, "quality": scorer(entry.output) if entry.output else ""}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["skipgram", "cbow"], metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("cases", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--only", choices=["peers", "ours"])
     arguments = parser.parse_args()
-    unpacked(f"words/{WIKI}.xz")
-    (WORK / "warm.txt").write_text("the kernel cache is warm before anything is timed\n" * 50)
     for case in arguments.cases:
-        table([case, "seconds", "times faster", "peak MB", "quality"], ["---"] * 5)
+        heading(case, "seconds", "times faster", "peak MB", "quality")
         first = None
         for entry in CASES[case]():
             saved = WORK / f"{case} {entry.name}.json"
             if arguments.only != ("peers" if entry.is_ours else "ours") and shutil.which(entry.program or W2VCLI):
-                if entry.is_ours and WIKI in entry.command:
-                    measure(entry.command.replace(WIKI, "warm.txt"))
-                saved.write_text(json.dumps(measure(entry.command)))
+                saved.write_text(json.dumps(result_of(entry)))
             if saved.exists():
-                run = Run(*json.loads(saved.read_text()))
-                first = first or run
-                scorer = document_quality if entry.output.endswith(".npy") else word_quality
-                quality = scorer(entry.output) if entry.output and arguments.only != "peers" else ""
-                table(
-                    [
-                        entry.name,
-                        f"{run.seconds:.1f}",
-                        f"{first.seconds / run.seconds:.1f}",
-                        f"{run.megabytes:.0f}",
-                        quality,
-                    ]
-                )
+                seconds, megabytes, quality = json.loads(saved.read_text()).values()
+                first = first or seconds
+                table([entry.name, f"{seconds:.1f}", f"{first / seconds:.1f}", f"{megabytes:.0f}", quality])
 
 
 if __name__ == "__main__":

@@ -9,16 +9,15 @@ import numpy as np
 TOPICS = "abcd"
 
 
-def planted(documents=240, length=40, seed=0):
-    """Document n is on topic n mod 4, but for a fifth of its words, which all topics share."""
+def planted(documents=240, length=60, seed=0):
+    """Half of document n's words are of topic n mod 4, and the others are of any topic, or of none (z)."""
     generator = random.Random(seed)
-    return [
-        " ".join(
-            f"z{generator.randrange(5)}" if generator.random() < 0.2 else f"{topic_of(number)}{generator.randrange(15)}"
-            for _ in range(length)
-        )
-        for number in range(documents)
-    ]
+
+    def word(number):
+        letter = generator.choices([topic_of(number), generator.choice(TOPICS), "z"], [0.5, 0.1, 0.4])[0]
+        return f"{letter}{generator.randrange(5 if letter == 'z' else 15)}"
+
+    return [" ".join(word(number) for _ in range(length)) for number in range(documents)]
 
 
 def topic_of(number):

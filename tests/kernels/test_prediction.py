@@ -4,8 +4,6 @@ A kernel takes some gradients of one step at the same weights, where the twin ta
 differs only in the second order, so the changes to the weights must agree within a hundredth.
 """
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -54,7 +52,8 @@ def assert_matches_twin(model, length=90, **given):
     assert not weights["input"][:, dimension:].any()
 
 
-@pytest.mark.parametrize("dim, negative", itertools.product([1, 7, 16, 100, 300], [1, 5, 25]))
+@pytest.mark.parametrize("negative", [1, 5, 25])
+@pytest.mark.parametrize("dim", [1, 7, 16, 100, 300])
 @pytest.mark.parametrize("per", ["window", "pair"])
 def test_skipgram_matches_its_twin(per, dim, negative):
     assert_matches_twin("sgns", dim=dim, negative=negative, negatives_per=per)

@@ -1,12 +1,16 @@
 """--init, --freeze and --subwords."""
 
+import re
+
 import numpy as np
 import pytest
 
 import w2vcli
 from tests import samples
 
-NEWER = [text.replace("a1 ", "anew ") for text in samples.planted()[::4] + samples.planted()[1::4]] * 3
+NEWER = [
+    re.sub(r"[cd]\d+", "", text).replace("a1 ", "anew ") for n, text in enumerate(samples.planted(600)) if n % 4 < 2
+]
 
 
 @pytest.mark.parametrize("name", ["old.w2v", "old.bin"])

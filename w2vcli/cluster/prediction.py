@@ -120,7 +120,9 @@ class ClusterPredictionTrainer(Trainer):
 
     def _combine(self, reports: list[Exchanged]) -> None:
         self._combined = {
-            name: combine_changes(as_rows(weights), [changes[name] for changes in reports], self._timetable.boosts[name])
+            name: combine_changes(
+                as_rows(weights), [changes[name] for changes in reports], self._timetable.boosts[name]
+            )
             for name, weights in self._shared.items()
         }
 

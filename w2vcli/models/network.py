@@ -20,6 +20,7 @@ from w2vcli.kernels.random import alias_table
 from w2vcli.kernels.sampling import keep_thresholds
 from w2vcli.models.base import Result, centred, randomise
 from w2vcli.models.huffman import huffman_paths
+from w2vcli.models.newcomers import placed
 from w2vcli.settings import Settings, subword_lengths
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.table import VectorTable
@@ -216,6 +217,8 @@ class Network:
             unchanged = np.flatnonzero((counts[: len(self._old)] == 0) | settings.freeze)
             vectors = np.array(vectors)
             vectors[unchanged] = self._old.vectors[unchanged]
+            if self.word_rows and self.parts == 1 and settings.vectors == "input":
+                vectors[len(self._old) :] = placed(vectors, output[: self.word_rows, 0], counts, len(self._old))
         stored = {"output": output} | ({"bias": weights["bias"][: self.word_rows]} if self.exact else {})
         if self.design.documents and self.design.words and self.design.together:
             stored |= {"input": weights["input"][:, : settings.dim], "affinity": self._affinity(output)}

@@ -22,7 +22,7 @@ def defaults(given: dict[str, Any]) -> dict[str, Any]:
     return (
         loss_defaults(given)
         | own
-        | {"history": given.get("combine") == "concat", "vectors": vectors_default(given, "input")}
+        | {"history": given.get("combine") == "concat", "vectors": vectors_default(given, "sum")}
     )
 
 

@@ -43,11 +43,15 @@ class Timetable:
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
         for name, own in heat.items():
             gradients = np.maximum(own * round_tokens, 1e-9)
-            tiers = np.log2(np.clip(max(_GRADIENTS / workers**3, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(np.int64)
+            tiers = np.log2(np.clip(max(_GRADIENTS / workers**3, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(
+                np.int64
+            )
             self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
             # A row closes in on its goal exponentially: how far would one machine have come, against one worker?
             effort = gradients * np.minimum(2**tiers, rounds) / _SETTLING
-            self.boosts[name] = np.minimum(np.expm1(-effort) / np.expm1(-effort / workers), _MOST_BOOST).astype(np.float32)
+            self.boosts[name] = np.minimum(np.expm1(-effort) / np.expm1(-effort / workers), _MOST_BOOST).astype(
+                np.float32
+            )
 
     def due(self, name: str, index: int | None) -> Array:
         """The rows to exchange after a round; None asks for all. Each tier takes turns, so rounds cost alike."""

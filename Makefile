@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CORPUS ?= .demo/python.txt
+WORDS ?= list error socket directory integer
+
+.PHONY: demo test lint bench reference
+
+.venv/core: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev: .venv/core
+	$(BIN)/pip install -q -e ".[analysis,cluster,dev]"
+	touch $@
+
+.demo/python.txt: demo/python_text.py | .venv/core
+	mkdir -p .demo
+	$(BIN)/python demo/python_text.py $@
+
+ifeq ($(CORPUS),.demo/python.txt)
+demo: .venv/core .demo/python.txt
+	$(BIN)/w2vcli train --model sgns --tokenizer words --epochs 20 --sample 3e-4 $(CORPUS) -o .demo/vectors.w2v
+	$(BIN)/w2vcli query nn .demo/vectors.w2v -k 5 $(WORDS)
+else
+# The words asked about are five frequent ones of that text, unless WORDS names some.
+demo: .venv/core
+	mkdir -p .demo
+	$(BIN)/w2vcli train --model sgns --tokenizer words "$(CORPUS)" -o .demo/vectors.w2v
+	$(if $(filter file,$(origin WORDS)),$(BIN)/w2vcli convert .demo/vectors.w2v - --format glove --limit 300 \
+		| tail -n 5 | cut -d' ' -f1,echo $(WORDS)) | $(BIN)/w2vcli query nn .demo/vectors.w2v -k 5
+endif
+
+test: .venv/dev
+	$(BIN)/python -m pytest -q -n auto --dist loadgroup
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# With W2VCLI_DATA, on Wikipedia and with quality; without it, on CORPUS.
+bench: .venv/dev $(if $(W2VCLI_DATA),,$(CORPUS))
+	$(if $(W2VCLI_DATA),,W2VCLI_CORPUS="$(CORPUS)") $(BIN)/python benchmarks/peers.py $(or $(CASES),skipgram cbow threads)
+
+reference: .venv/core
+	$(BIN)/python docs/make_reference.py > docs/commands.md

@@ -1,0 +1,51 @@
+"""Workers that train apart: what the combining rule keeps of skip-gram's quality, and what Ray costs.
+
+python benchmarks/cluster.py [rule] [ray]
+"""
+
+import re
+
+from harness import W2VCLI, WORK, heading, measure, run_cases, table, warm_text, word_corpus, word_quality
+
+import w2vcli
+from w2vcli.training import exchange, replicas
+
+
+def rule():
+    """In one process, on `--deterministic`'s copies of the weights."""
+    heading("workers", "rounds an epoch", "largest boost", "quality")
+    usual, corpus = exchange._MOST_BOOST, WORK / word_corpus()
+    for workers in (2, 4, 8):
+        rounds = exchange.rounds_for(workers)
+        for own_rounds, boost in ((rounds, usual), (rounds, 1), (rounds // 4, usual)):
+            replicas._ROUNDS, exchange._MOST_BOOST = own_rounds // workers, boost
+            replicas.longest_chunk = lambda network: 2**62  # which would shorten the rounds
+            w2vcli.train(corpus, threads=workers, deterministic=True, output=WORK / "rule.w2v")
+            table([workers, own_rounds, boost, word_quality("rule.w2v")])
+
+
+def ray():
+    """Ray's start-up is the time of a run on a tiny corpus, less that of the same run without Ray."""
+    heading("sgns", "seconds", "without Ray's start-up", "speed", "a worker's traffic in a round", "quality")
+    line = f"{W2VCLI} train --model sgns -o ray.w2v"
+    for flags in ("--threads 2", *(f"--cluster local --workers {count} --threads 1" for count in (2, 4, 8))):
+        start = measure(f"{line} {warm_text()} {flags}").seconds
+        seconds = measure(f"{line} {word_corpus()} {flags}").seconds
+        traffic = re.findall(r"sent and received (.*)", (WORK / "last.log").read_text())
+        if not traffic:
+            own_start, own_seconds = start, seconds
+        net = seconds - start + own_start
+        table(
+            [
+                f"`{flags}`",
+                f"{seconds:.1f}",
+                f"{net:.1f}",
+                f"{own_seconds / net:.0%}",
+                *(traffic or [""]),
+                word_quality("ray.w2v"),
+            ]
+        )
+
+
+if __name__ == "__main__":
+    run_cases([rule, ray])

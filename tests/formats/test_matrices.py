@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+import w2vcli
+from tests import samples
+from w2vcli.counts.kinds import Recipe
+from w2vcli.errors import DataError
+from w2vcli.pipeline.counting import make_matrix, make_vocabulary
+
+NAMES = ["c.w2v", "c.bin", "c.mtx", "c.npz", "c.tsv"]
+
+
+def count(name, kind="window", source="corpus.txt"):
+    make_vocabulary([source], "vocab.txt", {"min_count": 1})
+    make_matrix([source], name, Recipe(kind), {"vocab": "vocab.txt"})
+
+
+def test_other_tools_read_the_same_cells_with_their_names():
+    samples.write_lines("p.jsonl", ['{"id": "x", "text": "a b a"}', '{"id": "y", "text": ""}', '{"text": "b a"}'])
+    for name in NAMES:
+        count(name, "bow", "p.jsonl")
+    for matrix in (scipy.io.mmread("c.mtx"), scipy.sparse.load_npz("c.npz")):
+        assert matrix.toarray().tolist() == [[2, 1], [0, 0], [1, 1]]
+    assert np.fromfile("c.bin", "<i4,<i4,<f8").tolist() == [(1, 1, 2), (1, 2, 1), (3, 1, 1), (3, 2, 1)]
+    assert Path("c.tsv").read_text() == "x\ta\t2\nx\tb\t1\n3\ta\t1\n3\tb\t1\n"
+    assert (Path("c.rows.txt").read_text(), Path("c.columns.txt").read_text()) == ("x\ny\n3\n", "a 3\nb 2\n")
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("model, kind", [("glove", "window"), ("docmodel", "bow")])
+def test_a_matrix_in_any_format_trains_as_its_corpus_does(model, kind, name, posts):
+    count(name, kind, "posts.jsonl")
+    options = {"dim": 16, "epochs": 2, "vocab": "vocab.txt"}
+    direct, staged = w2vcli.train(posts, model, **options), w2vcli.train(None, model, cooc=name, **options)
+    assert np.allclose(direct.vectors, staged.vectors, atol=1e-5)
+    assert kind == "window" or list(direct.docs) == list(staged.docs)
+
+
+@pytest.mark.parametrize("name", NAMES[:4])
+def test_a_matrix_that_is_cut_short_or_has_another_vocabulary_is_refused(name, corpus):
+    count(name)
+    samples.write_lines("other.txt", Path("vocab.txt").read_text().splitlines()[::-1])
+    with pytest.raises(DataError, match="another vocabulary"):
+        w2vcli.train(None, "glove", cooc=name, vocab="other.txt")
+    Path(name).write_bytes(Path(name).read_bytes()[:-100])
+    with pytest.raises(DataError, match=f"{name}.*(cut short|not a whole|expected a row)"):
+        w2vcli.train(None, "glove", cooc=name, vocab="vocab.txt")
+
+
+@pytest.mark.parametrize("name", NAMES[:4])
+def test_a_matrix_of_the_wrong_kind_is_refused(name, corpus):
+    count(name, "bow")
+    with pytest.raises(DataError, match="cooc --kind window"):
+        w2vcli.train(None, "glove", cooc=name)
+
+
+def test_a_vocabulary_is_read_as_people_save_it_with_counts_in_64_bits(corpus):
+    Path("v.txt").write_bytes(f"\ufeffz0\t{2**40}\r\n\r\na1  {2**33} \r\nb1 7".encode())
+    assert w2vcli.train(corpus, dim=16, vocab="v.txt").keys == ["z0", "a1", "b1"]
+    for content, message in (("a 1\nb\n", "line 2: expected a word"), ("a 2\na 1\n", "line 2: 'a' is also on line 1")):
+        Path("v.txt").write_text(content)
+        with pytest.raises(DataError, match=message):
+            w2vcli.train(corpus, vocab="v.txt")

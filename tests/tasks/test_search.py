@@ -1,0 +1,40 @@
+import math
+
+import numpy as np
+import pytest
+
+import w2vcli
+from tests import samples
+from w2vcli.settings import Reading
+from w2vcli.vectors.embedding import load_embedding
+
+
+@pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])
+def test_search_finds_the_topic_and_shows_opening_words(name, cli, trained):
+    hits = cli(f"query search {trained(name)} 'C1, c2 c3 c4 c5!' -k 5 --json").records
+    assert [hit["key"][0] for hit in hits] == ["c"] * 5
+    assert len(hits[0]["text"]) > 50 and samples.planted()[int(hits[0]["key"][2:])].startswith(hits[0]["text"])
+
+
+def test_vectors_alone_rank_by_cosine(cli, trained):
+    model = w2vcli.load(trained("docmodel"))
+    hits = cli(f"query search {trained('docmodel')} 'a1 b2' --lexical 0 --feedback 0 --json").records
+    expected = model.nearest(model.infer("a1 b2"), to="docs")
+    assert {hit["key"]: hit["score"] for hit in hits} == pytest.approx(dict(expected), abs=1e-3)
+
+
+def test_the_index_gives_bm25(trained):
+    embedding, texts = load_embedding(str(trained("docmodel")), Reading()), samples.planted()
+    counts = np.array([text.split().count("a1") for text in texts])
+    rarity = math.log(1 + (len(texts) - (counts > 0).sum() + 0.5) / ((counts > 0).sum() + 0.5))
+    found = embedding.indexes[""].bm25([embedding.words[""].find("a1")])
+    assert np.allclose(found, rarity * counts * 2.2 / (counts + 1.2))  # every text has the mean length
+
+
+def test_other_vectors_are_searched_with_no_index(cli, posts):
+    cli("train --model docmodel posts.jsonl --dim 16 --epochs 5 --no-index -o m.w2v")
+    assert cli("query search m.w2v a1 -k 1").rows[0][4] == ""
+    assert "--no-index" in cli("query search m.w2v a1 --lexical 0.5", code=2).err
+    assert "knows no word" in cli("query search m.w2v unheard", code=1).err
+    cli("infer m.w2v - -o new.npy", stdin="a1 a2 a3\nd1 d2 d3\nb1 b2 b3\n")
+    assert cli("query search m.w2v 'd4 d5' --in new.npy -k 1").rows[0][2] == "2"

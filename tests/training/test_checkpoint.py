@@ -1,0 +1,52 @@
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+import w2vcli
+from tests import samples
+from tests.running import read_until, start
+from w2vcli.errors import DataError
+
+
+@pytest.mark.parametrize(
+    "model, number, code",
+    [
+        *((model, signal.SIGKILL, -9) for model in ("sgns", "cbow --loss hs", "pv-dbow", "pv-dm", "glove", "docmodel")),
+        ("sgns --deterministic --threads 3", signal.SIGKILL, -9),
+        ("sgns --loss softmax", signal.SIGINT, 130),
+        ("cbow", signal.SIGTERM, 143),
+    ],
+)
+def test_a_run_that_is_stopped_and_resumed_gives_the_same_bytes(model, number, code, cli, corpus):
+    epochs = 8 if model in ("glove", "docmodel") else 80
+    line = f"train corpus.txt --dim 16 --threads 1 --epochs {epochs} --model {model}"
+    cli(f"{line} -o whole.w2v")
+    with start(f"{line} -o m.w2v --checkpoint c --checkpoint-every 0") as process:
+        read_until(process, "epoch 2/")
+        time.sleep(random.Random(model).random() / 100)
+        process.send_signal(number)
+        process.communicate()
+    assert process.returncode == code and not Path("m.w2v").exists()
+    assert "add --resume" in cli(f"{line} -o m.w2v --checkpoint c", code=1).err
+    assert "epoch 1/" not in cli(f"{line} -o m.w2v --checkpoint c --resume").err
+    assert Path("m.w2v").read_bytes() == Path("whole.w2v").read_bytes()
+
+
+def test_ctrl_c_writes_a_checkpoint_that_was_not_yet_due(cli, corpus):
+    with start("train --model sgns corpus.txt --dim 16 --epochs 1000000 --checkpoint c") as process:
+        read_until(process, "epoch 2/")
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    facts = dict(cli("info c").rows)
+    assert process.returncode == 130 and facts["finished"] == "false" and int(facts["epoch"]) >= 2
+
+
+def test_resume_says_what_differs(corpus):
+    w2vcli.train(corpus, dim=16, checkpoint="c")
+    with pytest.raises(DataError, match="--window was 5 and is now 2"):
+        w2vcli.train(corpus, dim=16, window=2, checkpoint="c", resume=True)
+    with pytest.raises(DataError, match="the corpus differs"):
+        w2vcli.train(samples.planted()[::-1], dim=16, checkpoint="c", resume=True)
