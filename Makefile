@@ -20,7 +20,7 @@ WORDS ?= list error socket directory integer
 
 ifeq ($(CORPUS),.demo/python.txt)
 demo: .venv/core .demo/python.txt
-	$(BIN)/w2vcli train --model sgns --tokenizer words --epochs 20 --sample 3e-4 $(CORPUS) -o .demo/vectors.w2v
+	$(BIN)/w2vcli train --model sgns --tokenizer words --dim 50 --min-count 20 --epochs 15 --sample 5e-4 $(CORPUS) -o .demo/vectors.w2v
 	$(BIN)/w2vcli query nn .demo/vectors.w2v -k 5 $(WORDS)
 else
 # The words asked about are five frequent ones of that text, unless WORDS names some.

@@ -65,10 +65,11 @@ class Language(NamedTuple):
 def _default_penalty(languages: list[Language]) -> float:
     """Noise in a document's gradient grows as the root of its length, and the penalty has to match it.
 
-    In a large collection the dimension itself holds the model back, and the penalty can be lighter.
+    In a large collection the dimension itself holds the model back, and the penalty can be lighter; not so across
+    languages, where it is what keeps translations together.
     """
     length = np.mean([language.total / np.count_nonzero(np.diff(language.file.offsets)) for language in languages])
-    relief = np.clip((1500 / len(languages[0].file)) ** 0.2, 0.6, 1)
+    relief = np.clip((1500 / len(languages[0].file)) ** 0.2, 0.6, 1) if len(languages) == 1 else 1
     return float(f"{_PENALTY * relief * np.sqrt(length):.2g}")
 
 
