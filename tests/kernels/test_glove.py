@@ -23,7 +23,7 @@ def test_glove_matches_its_twin(dim):
         loss += own
         for place, gradient in zip(places, gradients):
             for state, step in ((slow_vectors[place], rate * gradient), (slow_biases[place], of_bias)):
-                state[0] -= step / np.sqrt(state[1])
+                state[0] -= np.clip(step / np.sqrt(state[1]), -1, 1)
                 state[1] += step**2
 
     assert glove_step(dim)(cells, *vectors[:, None], *biases, rate) == pytest.approx(loss, rel=1e-3)

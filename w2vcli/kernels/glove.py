@@ -53,6 +53,13 @@ def shuffle_cells(halves: Array, seed: np.uint64) -> None:
             halves[index, half], halves[other, half] = halves[other, half], halves[index, half]
 
 
+@helper
+def _step_bias(biases: Array, row: np.uint64, gradient: float) -> None:
+    """By at most 1: where all counts are large, the first steps would overshoot and feed on each other."""
+    biases[row, 0] -= min(max(gradient / math.sqrt(biases[row, 1]), np.float32(-1)), np.float32(1))
+    biases[row, 1] += gradient * gradient
+
+
 @specialised
 def glove_step(width: int) -> Callable[..., float]:
     """One pass over some cells; returns Σ f(x) (u·v + b + b' - log x)² / 2.
@@ -100,10 +107,8 @@ def glove_step(width: int) -> Callable[..., float]:
             weighted = min(max(weighted, -clip), clip)
             next_word, next_context = word_base + later.row * 2 * half, context_base + later.column * 2 * half
             update(word, context, descent * weighted, next_word, next_context)
-            word_biases[row, 0] -= weighted / math.sqrt(word_biases[row, 1])
-            context_biases[column, 0] -= weighted / math.sqrt(context_biases[column, 1])
-            word_biases[row, 1] += weighted * weighted
-            context_biases[column, 1] += weighted * weighted
+            _step_bias(word_biases, row, weighted)
+            _step_bias(context_biases, column, weighted)
         return loss / 2
 
     return train
