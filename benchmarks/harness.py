@@ -70,7 +70,7 @@ def word_corpus():
     """The name, in the work folder, of the text that word vectors are trained on."""
     if own := os.environ.get("W2VCLI_CORPUS"):
         WORK.mkdir(exist_ok=True)
-        return shutil.copyfile(own, WORK / "own.txt").name
+        return Path(shutil.copyfile(own, WORK / "own.txt")).name
     return unpacked("words/wiki17m.txt.xz")
 
 

@@ -49,9 +49,8 @@ def lstm():
 
 def itself():
     train("pv-dbow", data(TRAIN), "again.w2v")
-    measure(
-        f"{W2VCLI} infer again.w2v {data(TRAIN)} -o again.npy && {W2VCLI} convert again.w2v first.npy --docs --normalize"
-    )
+    measure(f"{W2VCLI} infer again.w2v {data(TRAIN)} -o again.npy")
+    measure(f"{W2VCLI} convert again.w2v first.npy --docs --normalize")
     long = np.flatnonzero([len(post["text"].split()) >= 50 for post in records(TRAIN)])
     found = (np.load(WORK / "again.npy")[long] @ np.load(WORK / "first.npy").T).argmax(axis=1)
     table(["pv-dbow: a post of 50 words or more, inferred again, finds itself first", f"{np.mean(found == long):.1%}"])

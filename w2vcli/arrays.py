@@ -8,6 +8,7 @@ import numpy as np
 
 Array = np.ndarray[Any, Any]
 LINE_FLOATS = 16  # one cache line
+_HUGE_PAGE = 2 << 20
 
 
 def padded(width: int) -> int:
@@ -19,12 +20,13 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     """Zeros on pages of their own, huge ones where the system has them: rows are visited at random."""
     count = int(np.prod(shape))
     size = max(count * np.dtype(dtype).itemsize, 1)
-    huge = 2 << 20
-    pages = mmap.mmap(-1, size + huge if size >= huge else size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
-    if size >= huge:
+    slack = 2 * _HUGE_PAGE if 4 * size >= _HUGE_PAGE else 0  # to start and end on a huge page
+    pages, start = mmap.mmap(-1, size + slack, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS), 0
+    if slack:
+        start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE
         with contextlib.suppress(AttributeError, OSError):
             pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages, dtype, count).reshape(shape)
+    return np.frombuffer(pages, dtype, count, start).reshape(shape)
 
 
 def aligned_rows(rows: Array) -> Array:

@@ -35,7 +35,7 @@ RULES = {
     "schedule": _choice("linear epoch", "The rate falls with every word, or with every epoch."),
     "loss": _choice("ns hs ns+hs softmax", "Negative sampling (default), a Huffman tree, both, or the exact softmax."),
     "negatives_per": _choice("window pair", "Share noise words within a window (default), or draw them for each pair."),
-    "vectors": _choice("input output sum", "Which weights become a word's vector."),
+    "vectors": _choice("input output sum blend", "Which weights become a word's vector; blend is input + output/4."),
     "combine": _choice("mean sum concat", "How the context's vectors become one input."),
     "history": Rule(bool, "Use only the preceding words as context."),
     "train_words": Rule(bool, "pv-dbow: also train skip-gram word vectors, in the documents' space."),

@@ -12,6 +12,7 @@ from w2vcli.arrays import aligned_rows
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.models import model_module
+from w2vcli.models.hot_rows import HotRows
 from w2vcli.models.learner import Learner, row_addresses
 from w2vcli.models.network import Network
 from w2vcli.settings import Settings
@@ -19,7 +20,7 @@ from w2vcli.settings import Settings
 WORDS, RATES, SEED = 50, (3e-4, 2e-4), 12345
 
 
-def assert_matches_twin(model, length=90, **given):
+def assert_matches_twin(model, length=90, hot=None, **given):
     given = {"dim": 16, "window": 3, "negative": 5 * ("ns" in given.get("loss", "ns")), "sample": 0.02} | given
     settings, generator = Settings(model, **given), np.random.default_rng(0)
     counts, dimension = 1000 // np.arange(1, WORDS + 1), settings.dim
@@ -38,7 +39,7 @@ def assert_matches_twin(model, length=90, **given):
         flat = {name: view.astype(np.float64) for name, view in views.items()}
         return flat | {"output": flat["output"].reshape(len(flat["output"]), -1)}
 
-    before, expected, learner = snapshot(), snapshot(), Learner(network, weights)
+    before, expected, learner = snapshot(), snapshot(), Learner(network, weights, hot=hot)
     noise = twins.noise_sets(network.alias, settings.negative, len(learner._plan.noise), learner._targets.laps)
     next(noise)
     kept = twins.subsample(tokens.tolist(), counts, settings.sample, SEED)
@@ -86,3 +87,10 @@ def test_subwords_match_their_twin(model, per):
 @pytest.mark.parametrize("model", ["sgns", "cbow", "pv-dbow"])
 def test_a_text_of_several_plans_matches_its_twin(model):
     assert_matches_twin(model, length=2600)
+
+
+@pytest.mark.parametrize("variant", ["sgns", "cbow-mean", "pv-dm-concat"])
+def test_learning_on_copies_of_some_rows_matches_the_twin(variant):
+    copied = HotRows(3, np.arange(3, 23), np.array([0, 8, 20]), np.ones(20, np.float32))
+    model, given = VARIANTS[variant]
+    assert_matches_twin(model, length=2600, hot={"input": copied, "output": copied}, **given)

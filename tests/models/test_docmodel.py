@@ -53,3 +53,15 @@ def test_inference_finds_the_optimum(softmax):
 def test_a_training_document_is_inferred_as_it_was_trained(trained):
     model = w2vcli.load(trained("docmodel"))
     assert np.allclose(model.infer(samples.planted()), model.docs.vectors, atol=0.02)
+
+
+def test_the_softmax_holds_for_scores_of_any_size_whatever_shares_the_batch():
+    generator = np.random.default_rng(0)
+    weights, bias = generator.normal(size=(200, 7)).astype(np.float32), generator.normal(size=200).astype(np.float32)
+    documents = generator.normal(size=(4, 7)) * [[0], [1], [10], [300]]
+    for shift in (0, -200):
+        compiled = CompiledSoftmax.of(weights, bias + shift)
+        found = compiled.expected(documents)
+        for own, plain in zip(found, PlainSoftmax(weights, bias + shift).expected(documents)):
+            assert np.allclose(own, plain, rtol=1e-4, atol=1e-3)
+        assert (compiled.expected(documents[1:2])[1] == found[1][1]).all()

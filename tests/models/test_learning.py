@@ -78,6 +78,20 @@ def test_sum_is_both_matrices_less_their_mean():
     assert np.allclose(found["sum"], both - both.mean(axis=0), atol=1e-6)
 
 
+def test_a_blend_centres_unseen_words_with_the_known():
+    plain, blend = (w2vcli.train(TEXTS, dim=16, threads=1, subwords="1-2", vectors=own) for own in ("input", "blend"))
+    both = plain.vectors + plain._embedding.weights["output"][:, 0] / 4
+    assert np.allclose(blend.vectors, both - both.mean(axis=0), atol=1e-5)
+    assert np.allclose(blend["a111"], plain["a111"] - plain.vectors.mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["glove", "sgns", "cbow"])
+@pytest.mark.parametrize("words, repeats", [(9, 50), (4, 20_000), (100, 500)])
+def test_the_default_rate_holds_where_few_words_have_large_counts(model, words, repeats):
+    line = " ".join(map(str, range(words)))
+    assert np.abs(w2vcli.train([line] * repeats, model, sample=None if model == "glove" else 0).vectors).max() < 20
+
+
 @pytest.mark.parametrize("name", ["glove", "docmodel"])
 def test_the_number_of_threads_changes_no_bit(name):
     first, *others = (w2vcli.train(TEXTS, name, dim=16, epochs=3, threads=count).vectors for count in (1, 2, 8))

@@ -11,7 +11,7 @@ from w2vcli.machine import readable_size
 from w2vcli.models.base import Job, Result, Tally, Trainer
 from w2vcli.models.learner import Learner
 from w2vcli.models.network import Design, Network, Weights
-from w2vcli.models.prediction import DocumentRows, Shard, build_network, longest_chunk
+from w2vcli.models.prediction import DocumentRows, Shard, build_network, hot_rows_for, longest_chunk
 from w2vcli.parallel import PerThread, Pool
 from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes, rounds_for
 
@@ -38,6 +38,8 @@ class ReplicaRole:
         self._network, self._timetable, self._chunks = network, timetable, chunks
         self._pool = Pool(1) if network.settings.deterministic else worker.resources.pool
         self._shard = Shard(corpus, 0, len(corpus.tokens), timetable.rounds * chunks, network.settings, number)
+        tokens = len(corpus.tokens)
+        self._hot = hot_rows_for(network, self._pool.threads, tokens / self._shard.chunks, tokens)
         self._documents = None
         if network.design.documents:
             count = corpus.catalog.count if tags is None else int(tags.max(initial=0)) + 1
@@ -48,7 +50,7 @@ class ReplicaRole:
         self._base = {name: np.array(values) for name, values in shared.items()}  # as of each row's last exchange
         for name, values in shared.items():
             self._weights[name][:] = values
-        self._learners = PerThread(lambda: Learner(self._network, self._weights))
+        self._learners = PerThread(lambda: Learner(self._network, self._weights, hot=self._hot))
         self._vectors = self._weights.get("documents", self._documents.vectors if self._documents else None)
         if documents is not None and self._vectors is not None:
             self._vectors[:] = documents
@@ -105,7 +107,7 @@ class ClusterPredictionTrainer(Trainer):
             if tags is not None:  # a tag's documents may lie in any shard
                 self._shared["documents"], heat["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
         self._apart = design.documents and tags is None
-        self._timetable = Timetable(heat, tokens / self.steps, self.steps, crew.size)
+        self._timetable = Timetable(heat, tokens / self.steps, self.steps, crew.size, network.settings.lr)
         common = crew.ray.put(network), crew.ray.put(self._timetable), chunks
         crew.set_up(
             _ROLE, ReplicaRole, lambda own: (text.role, own, *common, None if tags is None else tags[self._span(own)])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Array, padded
+from w2vcli.kernels.copies import TURN_WORDS, Copies, merge_due
 from w2vcli.kernels.jit import Compiled, helper, specialised
 from w2vcli.kernels.logistic import clear_tally, many_inputs_step, one_input_step, tallied_loss
 from w2vcli.kernels.plan import (
@@ -48,6 +49,8 @@ class Workspace(NamedTuple):
     frozen_start: int  # input rows from this address
     frozen_stop: int  # up to this one are never written
     mean: bool  # inputs are combined by their mean, not their sum
+    input_copies: Copies
+    output_copies: Copies
 
 
 @helper
@@ -65,10 +68,14 @@ def drop_frozen(plan: Plan, start: int, stop: int, work: Workspace) -> int:
 
 def _driver(planner: Compiled, execute: Compiled) -> Callable[..., Tally]:
     def learn(plan: Plan, room: Room, text: Text, inputs: Inputs, targets: Targets, work: Workspace) -> Tally:
-        position, count, loss = np.int64(0), 0, 0.0
+        position, count, loss, turn = np.int64(0), 0, 0.0, 0
         while position < text.size:
             position, steps, predictions = planner(plan, room, text, position, inputs, targets)
             loss, count = loss + execute(plan, steps, work), count + predictions
+            if position >= (turn + 1) * TURN_WORDS:
+                merge_due(work.input_copies, turn)
+                merge_due(work.output_copies, turn)
+                turn += 1
         return loss, count
 
     return learn

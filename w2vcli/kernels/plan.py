@@ -7,11 +7,13 @@ either. Since the plan is complete before it runs, the executor can prefetch eve
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper
 from w2vcli.kernels.random import below, draw, mix
 from w2vcli.kernels.sampling import Sample
+from w2vcli.kernels.simd import LONG, Code, Value, address_of, primitive
 
 # A step's kind. OPEN and CLOSE list a slot's address and then a word's rows: OPEN puts the rows' mean in the slot,
 # and CLOSE adds to each row what the slot has learnt since.
@@ -28,17 +30,26 @@ class Plan(NamedTuple):
     inputs: Array  # int64: addresses
     targets: Array  # int64 (groups * PLACES,): addresses; word ids for the exact softmax
     signs: Array  # int8, beside `targets`
-    noise: Array  # int64: noise words, drawn many sets at a time so that their cache misses overlap
+    noise: Array  # int64: noise words' addresses, drawn many sets at a time so that their cache misses overlap
     cursor: Array  # int64 (2,): where the set now in use starts, and the laps of `noise` that are left
     spare: int  # the address of a zero row, for empty places
     slots: int  # the address of the ring of slots
 
 
-class Inputs(NamedTuple):
-    """Where the input rows are, and which of them an example takes."""
+class Rows(NamedTuple):
+    """Where a matrix's rows are for one thread, which may have its own copy of a run of them."""
 
-    base: int  # the address of the matrix: n-gram rows, word rows, then the row that pads a history
-    row_bytes: int
+    base: int  # the matrix's address
+    size: int  # of a row, in bytes
+    first_own: int
+    own_count: int
+    own_shift: int  # from a row's address to its copy's
+
+
+class Inputs(NamedTuple):
+    """The input rows, and which of them an example takes."""
+
+    rows: Rows  # n-gram rows, word rows, then the row that pads a history
     first_word: int  # its row
     pad: int  # its row
     ngram_offsets: Array  # int64 (V + 1,), or empty without subwords
@@ -55,8 +66,7 @@ class Inputs(NamedTuple):
 class Targets(NamedTuple):
     """The loss, as the rows that it sets against an input."""
 
-    base: int  # the address of the matrix: a row for each word, if the loss has those, then the tree's nodes
-    row_bytes: int
+    rows: Rows  # one for each word, if the loss has those, then the tree's nodes
     group: int  # places used in a group
     negative: int
     laps: int  # times that the list of noise words is used before another is drawn
@@ -69,6 +79,7 @@ class Targets(NamedTuple):
 class Text(NamedTuple):
     sample: Sample
     size: int  # of the sample
+    addresses: Array  # int64 (size + PLACES,): where each word is read as an input: its row, or its slot
     documents: Array  # int64: the address of the vector of each of the chunk's documents
     rate: float  # at a position it is rate + slope * position
     slope: float
@@ -113,8 +124,30 @@ def window_of(sample: Sample, size: int, position: int, inputs: Inputs) -> tuple
 
 
 @helper
+def row_address(rows: Rows, row: int) -> int:
+    is_own = np.uint64(row - rows.first_own) < np.uint64(rows.own_count)
+    return rows.base + row * rows.size + (rows.own_shift & -np.int64(is_own))  # no branch: it could not be predicted
+
+
+@helper
 def word_address(inputs: Inputs, word: int) -> int:
-    return inputs.base + (inputs.first_word + word) * inputs.row_bytes
+    return row_address(inputs.rows, inputs.first_word + word)
+
+
+@primitive
+def _copy_addresses(code: Code, destination: Value, source: Value, count: Value) -> None:
+    """Eight at a time, and so some too many: a loop of exactly `count` would end in a wrong prediction."""
+    for octet in code.loop((count >> 3) + 1):
+        code.store(destination + octet * 64, code.load(source + octet * 64, ir.VectorType(LONG, 8)))
+
+
+@helper
+def add_window(plan: Plan, used: int, text: Text, low: int, position: int, high: int) -> int:
+    """List the addresses of the words from `low` to `high`, without the one at `position`."""
+    destination, source = address_of(plan.inputs) + 8 * used, address_of(text.addresses)
+    _copy_addresses(destination, source + 8 * low, position - low)
+    _copy_addresses(destination + 8 * (position - low), source + 8 * (position + 1), high - position - 1)
+    return used + high - low - 1
 
 
 @helper
@@ -124,7 +157,7 @@ def add_word(plan: Plan, used: int, inputs: Inputs, word: int) -> int:
     used += 1
     if len(inputs.ngram_offsets):
         for entry in range(inputs.ngram_offsets[word], inputs.ngram_offsets[word + 1]):
-            plan.inputs[np.uint64(used)] = inputs.base + inputs.ngram_rows[np.uint64(entry)] * inputs.row_bytes
+            plan.inputs[np.uint64(used)] = row_address(inputs.rows, inputs.ngram_rows[np.uint64(entry)])
             used += 1
     return used
 
@@ -138,7 +171,7 @@ def next_noise(plan: Plan, targets: Targets, key: np.uint64, afresh: bool) -> No
         if afresh or plan.cursor[1] <= 0:
             plan.cursor[1] = targets.laps
             for index in range(np.uint64(len(plan.noise))):
-                plan.noise[index] = draw(targets.alias, mix(key, index))
+                plan.noise[index] = row_address(targets.rows, draw(targets.alias, mix(key, index)))
 
 
 @helper
@@ -160,22 +193,23 @@ def close_group(plan: Plan, place: int, group: int) -> int:
 def add_targets(plan: Plan, groups: int, targets: Targets, word: int) -> int:
     """List what the loss scores to predict `word`. A noise word that is `word` itself counts for nothing."""
     place, group, first = groups * PLACES, targets.group, plan.cursor[0]
+    own = row_address(targets.rows, word)
     if targets.negative + 1 == group and not len(targets.path_offsets):  # the usual case: one full group
-        plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = targets.base + word * targets.row_bytes, 1
+        plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = own, 1
         for index in range(PLACES - 1):
             if index < targets.negative:
                 noise, at = plan.noise[np.uint64(first + index)], np.uint64(place + 1 + index)
-                plan.targets[at], plan.signs[at] = targets.base + noise * targets.row_bytes, -np.int64(noise != word)
+                plan.targets[at], plan.signs[at] = noise, -np.int64(noise != own)
         return groups + 1
     if targets.exact:
         place = put_target(plan, place, group, word, 1)
     if targets.negative:
-        place = put_target(plan, place, group, targets.base + word * targets.row_bytes, 1)
+        place = put_target(plan, place, group, own, 1)
         for index in range(targets.negative):
             noise = plan.noise[np.uint64(first + index)]
-            place = put_target(plan, place, group, targets.base + noise * targets.row_bytes, -np.int64(noise != word))
+            place = put_target(plan, place, group, noise, -np.int64(noise != own))
     if len(targets.path_offsets):
         for entry in range(targets.path_offsets[word], targets.path_offsets[word + 1]):
             turn = targets.paths[np.uint64(entry)]
-            place = put_target(plan, place, group, targets.base + (turn >> 1) * targets.row_bytes, 1 - 2 * (turn & 1))
+            place = put_target(plan, place, group, row_address(targets.rows, turn >> 1), 1 - 2 * (turn & 1))
     return close_group(plan, place, group)

@@ -20,38 +20,45 @@ from w2vcli.kernels.plan import (
     Targets,
     Text,
     add_targets,
+    add_window,
     add_word,
     close_group,
     finish_step,
     has_room,
     next_noise,
     put_target,
+    row_address,
     window_of,
     word_address,
 )
 from w2vcli.kernels.random import mix
-from w2vcli.kernels.sampling import Sample
 
 _DOCUMENT_RUN = 4
 
 
 @helper
-def _upcoming(sample: Sample, size: int, position: int, inputs: Inputs) -> int:
+def _upcoming(text: Text, position: int, inputs: Inputs) -> int:
     """The row of the next word to come within reach of a window."""
-    return word_address(inputs, sample.words[np.uint64(min(position + inputs.window + 2, size - 1))])
+    return text.addresses[np.uint64(min(position + inputs.window + 2, text.size - 1))]
+
+
+@kernel
+def locate_words(plan: Plan, text: Text, inputs: Inputs) -> None:
+    """Fill in `text.addresses`. A slot is two rows: the word's vector as it learns, and as it was opened."""
+    slot = 0
+    for position in range(np.uint64(text.size)):
+        if inputs.ring:
+            text.addresses[position] = plan.slots + slot * 2 * inputs.rows.size
+            slot = 0 if slot > 2 * inputs.window else slot + 1
+        else:
+            text.addresses[position] = word_address(inputs, text.sample.words[position])
 
 
 @helper
-def _slot(plan: Plan, inputs: Inputs, position: int) -> int:
-    """A slot is two rows: the word's vector as it learns, and as it was opened."""
-    return plan.slots + position % (2 * inputs.window + 2) * 2 * inputs.row_bytes
-
-
-@helper
-def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, sample: Sample, position: int) -> int:
+def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, text: Text, position: int) -> int:
     used = plan.steps[step, INPUTS_END]
-    plan.inputs[used] = _slot(plan, inputs, position)
-    used = add_word(plan, used + 1, inputs, sample.words[position])
+    plan.inputs[used] = text.addresses[position]
+    used = add_word(plan, used + 1, inputs, text.sample.words[position])
     return finish_step(plan, step, kind, used, plan.steps[step, GROUPS_END], plan.spare, 0.0)
 
 
@@ -60,40 +67,33 @@ def plan_windows(
     plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
 ) -> tuple[int, int, int]:
     """Each word of a window, and the document, predicts the centre word; all in one step, with one set of noise."""
-    sample, size, documents, rate, slope = text
+    sample, size, _, documents, rate, slope = text
     step = predictions = 0
     closed = opened = max(position - inputs.window, 0)
     while position < size and has_room(plan, step, room):
         if inputs.ring:
             while closed < position - inputs.window:
-                step = _slot_step(plan, step, CLOSE, inputs, sample, closed)
+                step = _slot_step(plan, step, CLOSE, inputs, text, closed)
                 closed += 1
             while opened < min(position + inputs.window + 1, size):
-                step = _slot_step(plan, step, OPEN, inputs, sample, opened)
+                step = _slot_step(plan, step, OPEN, inputs, text, opened)
                 opened += 1
         at = np.uint64(position)
         low, high = window_of(sample, size, position, inputs)
-        first = used = plan.steps[np.uint64(step), INPUTS_END]
-        if inputs.ring:
-            for other in range(low, high):
-                plan.inputs[np.uint64(used)] = _slot(plan, inputs, other)
-                used += other != position
-        else:
-            for other in range(low, high):
-                plan.inputs[np.uint64(used)] = word_address(inputs, sample.words[np.uint64(other)])
-                used += other != position
+        first = plan.steps[np.uint64(step), INPUTS_END]
+        used = add_window(plan, first, text, low, position, high)
         if inputs.documents:
             plan.inputs[np.uint64(used)] = documents[sample.documents[at]]
             used += 1
         if used > first:
             next_noise(plan, targets, sample.keys[at], False)
             groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
-            upcoming = _upcoming(sample, size, position, inputs)
+            upcoming = _upcoming(text, position, inputs)
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
             predictions += used - first
         position += 1
     while closed < opened:
-        step = _slot_step(plan, step, CLOSE, inputs, sample, closed)
+        step = _slot_step(plan, step, CLOSE, inputs, text, closed)
         closed += 1
     return position, step, predictions
 
@@ -107,11 +107,11 @@ def plan_pairs(
     Each pair is a step with noise of its own. The exact softmax takes a window in one step, since its cost lies in
     the input.
     """
-    sample, size, documents, rate, slope = text
+    sample, size, _, documents, rate, slope = text
     step = predictions = 0
     while position < size and has_room(plan, step, room):
         low, high = window_of(sample, size, position, inputs)
-        centre, upcoming = sample.words[position], _upcoming(sample, size, position, inputs)
+        centre, upcoming = sample.words[position], _upcoming(text, position, inputs)
         for other in range(low, high):
             if other == position and not inputs.documents:
                 continue
@@ -147,7 +147,7 @@ def plan_contexts(
 
     The document alone predicts a few words in one step, since each step has to wait for the one before it.
     """
-    sample, size, documents, rate, slope = text
+    sample, size, _, documents, rate, slope = text
     step = predictions = 0
     run = 1 if inputs.words or targets.exact else _DOCUMENT_RUN
     while position < size and has_room(plan, step, room):
@@ -161,14 +161,17 @@ def plan_contexts(
             used += 1
         if inputs.words:
             low, high = window_of(sample, size, position, inputs)
-            upcoming = _upcoming(sample, size, position, inputs)
+            upcoming = _upcoming(text, position, inputs)
             if inputs.concat:
                 for _ in range(inputs.window - (position - low)):
-                    plan.inputs[np.uint64(used)] = inputs.base + inputs.pad * inputs.row_bytes
+                    plan.inputs[np.uint64(used)] = row_address(inputs.rows, inputs.pad)
                     used += 1
-            for other in range(low, high):
-                after = add_word(plan, used, inputs, sample.words[np.uint64(other)])
-                used = used if other == position else after
+            if len(inputs.ngram_offsets):
+                for other in range(low, high):
+                    after = add_word(plan, used, inputs, sample.words[np.uint64(other)])
+                    used = used if other == position else after
+            else:
+                used = add_window(plan, used, text, low, position, high)
         start, stop, groups = position, min(position + run, size), plan.steps[np.uint64(step), GROUPS_END]
         position += 1
         if used > first:

@@ -19,21 +19,23 @@ _STRIP = ir.VectorType(FLOAT, PANEL)
 _STRIP_BYTES = 4 * PANEL
 _TILE_ROWS = 6 if LANES == 8 else 12  # twelve accumulators either way
 WORD_BLOCK = 48  # rows of the weights that stay in the first-level cache while every panel meets them
+_SHIFT, _PEAK, _SUM = 0, 1, 2
+_SAFE_PEAK = 20.0
 
 
 class Panels(NamedTuple):
     inputs: Array  # float32 (panels, padded width, 16)
-    exponentials: Array  # float32 (panels, V, 16): exp(s - the lane's peak), with s = bias + weights·input
+    exponentials: Array  # float32 (panels, V, 16): exp(s - the lane's shift), with s = bias + weights·input
     expected: Array  # as `inputs`: the rows of the weights, summed with those factors
-    peaks: Array  # float32 (panels, 2, 16): the largest s, and scratch
+    lanes: Array  # float32 (panels, 3, 16): the shift, the largest s, and a block's sum
     normalisers: Array  # float64 (panels, 2, 16): the sum of the exponentials, and log Σ exp(s)
 
 
 def empty_panels(inputs: int, weights: Array) -> Panels:
     count = -(-inputs // PANEL)
     across = (count, weights.shape[1], PANEL)
-    exponentials, peaks = aligned_zeros((count, len(weights), PANEL)), aligned_zeros((count, 2, PANEL))
-    return Panels(aligned_zeros(across), exponentials, aligned_zeros(across), peaks, np.zeros((count, 2, PANEL)))
+    exponentials, lanes = aligned_zeros((count, len(weights), PANEL)), aligned_zeros((count, 3, PANEL))
+    return Panels(aligned_zeros(across), exponentials, aligned_zeros(across), lanes, np.zeros((count, 2, PANEL)))
 
 
 @primitive
@@ -78,56 +80,64 @@ def _fill(code: Code, scores: Value, bias: Value, count: Value) -> None:
 
 
 @primitive
-def _raise_peaks(code: Code, peaks: Value, scores: Value, count: Value) -> None:
-    peak = Variable(code.load(peaks, _STRIP))
-    for word in code.loop(count):
-        peak.value = peak.value.at_least(code.load(scores + word * _STRIP_BYTES, _STRIP))
-    code.store(peaks, peak.value)
-
-
-@primitive
-def _exponentiate(code: Code, scores: Value, count: Value, peaks: Value, sums: Value) -> None:
-    peak, total = code.load(peaks, _STRIP), Variable(code.zero(_STRIP))
+def _exponentiate(code: Code, scores: Value, count: Value, lanes: Value) -> None:
+    shift, peak = code.load(lanes + _SHIFT * _STRIP_BYTES, _STRIP), lanes + _PEAK * _STRIP_BYTES
+    highest, total = Variable(code.load(peak, _STRIP)), Variable(code.zero(_STRIP))
     for word in code.loop(count):
         address = scores + word * _STRIP_BYTES
-        value = code.exp((code.load(address, _STRIP) - peak).at_least(-50.0), degree=6)
+        score = code.load(address, _STRIP)
+        highest.value = highest.value.at_least(score)
+        value = code.exp((score - shift).at_least(-50.0), degree=6)
         code.store(address, value)
         total.value += value
-    code.store(sums, total.value)
+    code.store(peak, highest.value)
+    code.store(lanes + _SUM * _STRIP_BYTES, total.value)
 
 
-@kernel
-def softmax_panels(weights: Array, bias: Array, width: int, state: Panels, panels: int, expectations: bool) -> None:
-    """Fill in the first `panels` panels from their inputs; `expected` only if asked."""
+@helper
+def _sweep(weights: Array, bias: Array, width: int, state: Panels, panels: int, expectations: bool) -> None:
+    """One pass over the weights, with the lanes' present shifts."""
     inputs, exponentials, expected, lanes, normalisers = state
     words, row_bytes = len(weights), weights.strides[0]
     for panel in range(panels):
         for lane in range(PANEL):
-            lanes[panel, 0, lane], normalisers[panel, 0, lane] = -np.inf, 0.0
+            lanes[panel, _PEAK, lane], normalisers[panel, 0, lane] = -np.inf, 0.0
             for column in range(width):
                 expected[panel, column, lane] = 0.0
     for start in range(0, words, WORD_BLOCK):
         count, rows = min(WORD_BLOCK, words - start), address_of(weights) + start * row_bytes
         for panel in range(panels):
-            scores = address_of(exponentials[panel]) + start * _STRIP_BYTES
+            scores, given = address_of(exponentials[panel]) + start * _STRIP_BYTES, address_of(inputs[panel])
             _fill(scores, address_of(bias) + 4 * start, count)
-            _add_product(
-                scores, _STRIP_BYTES, rows, row_bytes, 4, address_of(inputs[panel]), _STRIP_BYTES, count, width
-            )
-            _raise_peaks(lanes[panel], scores, count)
-    for start in range(0, words, WORD_BLOCK):
-        count, rows = min(WORD_BLOCK, words - start), address_of(weights) + start * row_bytes
-        for panel in range(panels):
-            scores = address_of(exponentials[panel]) + start * _STRIP_BYTES
-            _exponentiate(scores, count, lanes[panel], lanes[panel, 1])
+            _add_product(scores, _STRIP_BYTES, rows, row_bytes, 4, given, _STRIP_BYTES, count, width)
+            _exponentiate(scores, count, lanes[panel])
             for lane in range(PANEL):
-                normalisers[panel, 0, lane] += lanes[panel, 1, lane]
+                normalisers[panel, 0, lane] += lanes[panel, _SUM, lane]
             if expectations:
                 result = address_of(expected[panel])
                 _add_product(result, _STRIP_BYTES, rows, 4, row_bytes, scores, _STRIP_BYTES, width, count)
+
+
+@kernel
+def softmax_panels(weights: Array, bias: Array, width: int, state: Panels, panels: int, expectations: bool) -> None:
+    """Fill in the first `panels` panels from their inputs; `expected` only if asked.
+
+    The largest score is rarely far from 0, so the usual pass to find it is made only where the first attempt shows it.
+    """
+    lanes, normalisers = state.lanes, state.normalisers
     for panel in range(panels):
         for lane in range(PANEL):
-            normalisers[panel, 1, lane] = lanes[panel, 0, lane] + math.log(normalisers[panel, 0, lane])
+            lanes[panel, _SHIFT, lane] = 0
+    for _ in range(2):
+        _sweep(weights, bias, width, state, panels, expectations)
+        safe = True
+        for panel in range(panels):
+            for lane in range(PANEL):
+                if abs(lanes[panel, _PEAK, lane] - lanes[panel, _SHIFT, lane]) > _SAFE_PEAK:
+                    lanes[panel, _SHIFT, lane], safe = lanes[panel, _PEAK, lane], False
+                normalisers[panel, 1, lane] = lanes[panel, _SHIFT, lane] + math.log(normalisers[panel, 0, lane])
+        if safe:
+            break
 
 
 @kernel

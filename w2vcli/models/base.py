@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Inferrer = Callable[[Array], Array]  # whole documents, each ended by END -> float32 (documents, d); for any thread
 Tally = tuple[float, float]  # a summed loss, and what it is to be divided by
+OUTPUT_SHARES = {"sum": 1.0, "blend": 0.25}  # of a word's output row, under each --vectors that adds it
 
 
 @dataclasses.dataclass
@@ -96,9 +97,9 @@ def randomise(rows: Array, scale: float, *seed: int) -> None:
         block[:] = (generator.random(block.shape, np.float32) - np.float32(0.5)) * np.float32(2 * scale)
 
 
-def centred(vectors: Array) -> Array:
-    vectors -= vectors.mean(axis=0, dtype=np.float64).astype(np.float32) if len(vectors) > 2 else 0
-    return vectors
+def centre_of(vectors: Array) -> Array:
+    """The mean, unless there are so few vectors that taking it away would leave nothing."""
+    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(vectors) > 2)
 
 
 def report_empty(vectors: Array, keys: Strings) -> None:

@@ -28,8 +28,8 @@ from w2vcli.vectors.embedding import tagged
 from w2vcli.vectors.table import VectorTable
 
 _BATCH, _LEAST_BATCHES = 512, 16
-_STEPS = 360  # that the default number of epochs comes to
-_MOMENTUM, _MEMORY = 0.9, 0.99
+_STEPS = 330  # that the default number of epochs comes to
+_MOMENTUM, _MEMORY = 0.8, 0.95
 _PENALTY = 1.4
 _START = 0.1  # the largest starting weight
 _WORDS_AT_ONCE = 16 * WORD_BLOCK
@@ -69,7 +69,7 @@ def _default_penalty(languages: list[Language]) -> float:
     languages, where it is what keeps translations together.
     """
     length = np.mean([language.total / np.count_nonzero(np.diff(language.file.offsets)) for language in languages])
-    relief = np.clip((1500 / len(languages[0].file)) ** 0.2, 0.6, 1) if len(languages) == 1 else 1
+    relief = np.clip((1500 / len(languages[0].file)) ** 0.25, 0.6, 1) if len(languages) == 1 else 1
     return float(f"{_PENALTY * relief * np.sqrt(length):.2g}")
 
 

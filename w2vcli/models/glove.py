@@ -20,7 +20,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.matrix import Cells, Matrix
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.glove import CELL, GROUPS, deal_cells, glove_step, shuffle_cells
-from w2vcli.models.base import Job, Result, Tally, Trainer, randomise, seed_of
+from w2vcli.models.base import OUTPUT_SHARES, Job, Result, Tally, Trainer, randomise, seed_of
 from w2vcli.parallel import PerThread
 from w2vcli.settings import Settings
 from w2vcli.text.encoding import Resources
@@ -219,8 +219,8 @@ class GloveTrainer(Trainer):
 
     def result(self) -> Result:
         vectors = self._by_id("contexts" if self.settings.vectors == "output" else "words")
-        if self.settings.vectors == "sum":
-            vectors += self._by_id("contexts")
+        if self.settings.vectors in OUTPUT_SHARES:
+            vectors += OUTPUT_SHARES[self.settings.vectors] * self._by_id("contexts")
         return Result({"": VectorTable(self.vocabulary.words, vectors, self.vocabulary.counts)})
 
 

@@ -5,20 +5,22 @@ from collections.abc import Callable
 import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros, padded
+from w2vcli.kernels.copies import TURN_WORDS, merge_copies
 from w2vcli.kernels.executors import MANY_INPUTS_GROUP, Workspace, context_executor, window_executor
 from w2vcli.kernels.logistic import TALLY_LANES
 from w2vcli.kernels.plan import LOOKAHEAD, PLACES, Inputs, Plan, Room, Targets, Text
-from w2vcli.kernels.planners import plan_contexts, plan_pairs
+from w2vcli.kernels.planners import locate_words, plan_contexts, plan_pairs
 from w2vcli.kernels.sampling import empty_sample, keep_thresholds, subsample
 from w2vcli.kernels.softmax import empty_batch, softmax_executor
 from w2vcli.models.base import Tally
+from w2vcli.models.hot_rows import HotRows
 from w2vcli.models.network import Network, Weights
 
-_ROOM = Room(steps=1 << 9, inputs=1 << 14, groups=1 << 11)
+_ROOM = Room(steps=1 << 9, inputs=1 << 14, groups=TURN_WORDS)
 # Under `--negatives-per window` a list of noise words is used for several laps, so that their rows are still in the
 # cache. It is long enough that a word's uses fall on unrelated text: the same noise for adjacent words costs accuracy.
-# Skip-gram by windows does so much with each row that it gains nothing from this.
-_SHARED_NOISE, _LAPS, _FRESH_NOISE = 500, 4, 100
+_SHARED_NOISE, _FRESH_NOISE = 500, 100
+_CONTEXT_LAPS, _WINDOW_LAPS = 4, 8
 
 
 def _address(array: Array) -> int:
@@ -45,9 +47,11 @@ def softmax_batch(network: Network) -> int:
 
 
 class Learner:
-    """With `inferring`, only the documents' vectors change."""
+    """With `inferring`, only the documents' vectors change. `hot` has the rows to keep copies of, by matrix."""
 
-    def __init__(self, network: Network, weights: Weights, inferring: bool = False) -> None:
+    def __init__(
+        self, network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
+    ) -> None:
         settings, design = network.settings, network.design
         self._network, self._weights, self._inferring = network, weights, inferring
         row, dimension, window = padded(settings.dim), settings.dim, settings.window
@@ -55,25 +59,29 @@ class Learner:
         by_window = not design.together and shares and not network.exact
         ring = by_window and bool(settings.subwords or network.frozen_rows)
         group = _group_size(network, MANY_INPUTS_GROUP if by_window else PLACES)
-        laps = _LAPS if shares and design.together and not inferring else 1
+        laps = 1 if inferring or not shares else _CONTEXT_LAPS if design.together else _WINDOW_LAPS
+        self._copies, self._copied = zip(
+            *((hot or {}).get(name, HotRows()).copy(weights[name]) for name in ("input", "output"))
+        )
         self._inputs = Inputs(
-            _address(weights["input"]), 4 * row, network.first_word, len(weights["input"]) - 1, network.ngram_offsets,
+            self._copies[0].rows, network.first_word, len(weights["input"]) - 1, network.ngram_offsets,
             network.ngram_rows, window, design.words, design.documents, settings.history, network.parts > 1, ring,
             inferring,
         )  # fmt: skip
         self._targets = Targets(
-            _address(weights["output"]), 4 * row * network.parts, group, settings.negative, laps, network.alias,
+            self._copies[1].rows, group, settings.negative, laps, network.alias,
             network.path_offsets, network.paths, network.exact,
         )  # fmt: skip
         self._plan = self._empty_plan(group, ring, _SHARED_NOISE if laps > 1 else _FRESH_NOISE)
-        self._sample = empty_sample(0)
+        self._sample, self._addresses = empty_sample(0), np.zeros(PLACES, np.int64)
 
         hidden, gradient = aligned_zeros((2, row * network.parts))
         mantissas, exponents = aligned_zeros((2, TALLY_LANES))
         frozen_rows = len(weights["input"]) if inferring else network.frozen_rows
         self._work = Workspace(
             hidden, gradient, aligned_zeros((8 * (2 * window + 2),)), mantissas, exponents.view(np.int32),
-            self._inputs.base, self._inputs.base + 4 * row * frozen_rows, settings.combine == "mean",
+            self._inputs.rows.base, self._inputs.rows.base + 4 * row * frozen_rows, settings.combine == "mean",
+            *self._copies,
         )  # fmt: skip
         self._run: Callable[..., Tally]
         if network.exact:
@@ -109,7 +117,7 @@ class Learner:
         self._spare, self._slots = aligned_zeros((row * network.parts,)), aligned_zeros((2 * span * ring, row))
         return Plan(
             np.zeros((steps, 4), np.int64), np.zeros(steps, np.float32),
-            np.zeros(_ROOM.inputs + 4 * span * word_rows, np.int64),
+            np.zeros(_ROOM.inputs + 4 * span * word_rows + PLACES, np.int64),
             np.zeros(groups * PLACES, np.int64), np.zeros(groups * PLACES, np.int8),
             np.zeros(negative * -(-noise // max(negative, 1)), np.int64), np.zeros(2, np.int64),
             _address(self._spare), _address(self._slots),
@@ -120,12 +128,18 @@ class Learner:
     ) -> Tally:
         """`documents` has the address of the vector of each document that `tokens` reaches."""
         if len(self._sample.words) <= len(tokens):
-            self._sample = empty_sample(len(tokens))
+            self._sample, self._addresses = empty_sample(len(tokens)), np.zeros(len(tokens) + PLACES, np.int64)
         thresholds = self._network.thresholds if thin else keep_thresholds(self._network.vocabulary.counts, 0)
         size = subsample(tokens, thresholds, seed, self._inferring, self._sample)
-        text = Text(self._sample, size, documents, rate, (final_rate - rate) / max(size, 1))
+        text = Text(self._sample, size, self._addresses, documents, rate, (final_rate - rate) / max(size, 1))
+        if self._inputs.words:
+            locate_words(self._plan, text, self._inputs)
         self._plan.cursor[:] = len(self._plan.noise), 0
-        return self._run(self._plan, _ROOM, text, self._inputs, self._targets, self._work)
+        tally = self._run(self._plan, _ROOM, text, self._inputs, self._targets, self._work)
+        for copies in self._copies:
+            if len(copies.order):
+                merge_copies(copies, 0, len(copies.order), 1)
+        return tally
 
 
 def row_addresses(matrix: Array, rows: Array) -> Array:

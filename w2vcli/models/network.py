@@ -1,6 +1,6 @@
 """The weights of a prediction model, and the tables that go with them.
 
-input   (n-gram rows + V + 1, padded d)   n-grams, words, and the row that pads a history
+input   (n-gram rows + V + 1, padded d)   n-grams by rising use, words, and the row that pads a history
 output  (V and/or V - 1, padded width)    a row for each word (ns, softmax), then the tree's nodes (hs)
 bias    (padded V,)                       for the exact softmax
 """
@@ -18,7 +18,7 @@ from w2vcli.formats.ngrams import BUCKETS, bucket_lists, mean_rows
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.kernels.random import alias_table
 from w2vcli.kernels.sampling import keep_thresholds
-from w2vcli.models.base import Result, centred, randomise
+from w2vcli.models.base import OUTPUT_SHARES, Result, centre_of, randomise
 from w2vcli.models.huffman import huffman_paths
 from w2vcli.models.newcomers import placed
 from w2vcli.settings import Settings, subword_lengths
@@ -58,7 +58,8 @@ def vectors_default(given: dict[str, Any], usual: str) -> str:
     if given.get("vectors", "input") != "input":
         if obstacle:
             raise UsageError(f"under {obstacle} no output row is a word's vector; use --vectors input")
-        if other := "--subwords" * bool(given.get("subwords")) or "--freeze" * bool(given.get("freeze")):
+        if given.get("freeze") or (given.get("subwords") and given["vectors"] == "output"):
+            other = "--freeze" if given.get("freeze") else "--subwords"
             raise UsageError(f"{other} works on the input vectors; use --vectors input")
     return "input" if obstacle or given.get("subwords") or given.get("init") else usual
 
@@ -95,16 +96,17 @@ class Network:
             )
             self._bucket_count = self._old_ngrams.buckets if self._old_ngrams else BUCKETS
             self.ngram_offsets, hashed = bucket_lists(vocabulary.words, *self._lengths, self._bucket_count)
-            used = np.zeros(self._bucket_count, bool)
-            used[hashed] = True
-            self.buckets = np.flatnonzero(used).astype(np.int32)
-            self.ngram_rows = (np.cumsum(used, dtype=np.int32) - 1)[hashed]
+            uses = np.bincount(hashed, np.repeat(self.kept + 1e-300, np.diff(self.ngram_offsets)), self._bucket_count)
+            used, rows = np.flatnonzero(uses), np.zeros(self._bucket_count, np.int32)
+            self.buckets = used[np.argsort(uses[used], kind="stable")].astype(np.int32)
+            rows[self.buckets] = np.arange(len(used))
+            self.ngram_rows = rows[hashed]
         self.first_word = len(self.buckets)
         self.frozen_rows = self.first_word + len(self._old) if self._old and settings.freeze else 0
 
     def _per_row(self, offsets: Array, rows: Array, count: int) -> Array:
         """How often each row is used for each token read, when words list rows."""
-        return np.bincount(rows, np.repeat(self.kept, np.diff(offsets)), count) if len(offsets) else np.zeros(count)
+        return np.bincount(rows, np.repeat(self.kept, np.diff(offsets)), count) if len(rows) else np.zeros(count)
 
     @property
     def pairs(self) -> float:
@@ -203,16 +205,16 @@ class Network:
         settings, counts = self.settings, self.vocabulary.counts
         vectors, output, ngrams = self.words_of(weights), self.unpadded_output(weights), None
         if settings.subwords and self.first_word:
-            ngrams = Ngrams(
-                *self._lengths,
-                self._bucket_count,
-                self.buckets,
-                weights["input"][: self.first_word, : settings.dim],
-            )
-            vectors = mean_rows(vectors, ngrams.rows, self.ngram_offsets, self.ngram_rows)
-        if settings.vectors != "input":
-            targets = output[: self.word_rows, 0]
-            vectors = targets if settings.vectors == "output" else centred(vectors + targets)
+            rows, order = weights["input"][: self.first_word, : settings.dim], np.argsort(self.buckets)
+            ngrams = Ngrams(*self._lengths, self._bucket_count, self.buckets[order], rows[order])
+            vectors = mean_rows(vectors, rows, self.ngram_offsets, self.ngram_rows)
+        if settings.vectors == "output":
+            vectors = output[: self.word_rows, 0]
+        elif settings.vectors != "input":
+            if ngrams:  # an unseen word has no output row, and is centred as an input
+                ngrams.rows[:] -= centre_of(vectors)
+            vectors = vectors + OUTPUT_SHARES[settings.vectors] * output[: self.word_rows, 0]
+            vectors -= centre_of(vectors)
         if self._old:
             unchanged = np.flatnonzero((counts[: len(self._old)] == 0) | settings.freeze)
             vectors = np.array(vectors)

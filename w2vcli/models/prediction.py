@@ -9,6 +9,7 @@ from w2vcli.arrays import Array, aligned_zeros, padded
 from w2vcli.errors import DataError
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.models.base import Inferrer, Job, Result, Tally, Trainer, randomise, seed_of
+from w2vcli.models.hot_rows import HotRows, hot_rows
 from w2vcli.models.learner import Learner, row_addresses
 from w2vcli.models.network import Design, Network, default_sample
 from w2vcli.parallel import PerThread
@@ -43,6 +44,16 @@ def longest_chunk(network: Network) -> int:
 def chunk_tokens(network: Network, tokens: int) -> int:
     """Short enough, too, to give every thread of a large machine work on a small corpus."""
     return min(longest_chunk(network), max(tokens // 256, 2048))
+
+
+def hot_rows_for(network: Network, threads: int, chunk: float, tokens: int) -> dict[str, HotRows]:
+    """For threads that share one set of weights, and take `chunk` of an epoch's `tokens` at a time."""
+    if threads == 1 or network.exact or not (kept := network.kept.sum()):
+        return {}
+    heat, row_bytes = network.heat(), 4 * padded(network.settings.dim)
+    sizes = {"output": row_bytes * network.parts} | ({} if network.frozen_rows else {"input": row_bytes})
+    rate, words = network.settings.lr, (kept * chunk, kept * tokens * network.settings.epochs)
+    return {name: hot_rows(heat[name] / kept, size, threads, rate, *words) for name, size in sizes.items()}
 
 
 def rate_at(settings: Settings, epoch: int, share: float) -> float:
@@ -125,7 +136,8 @@ class PredictionTrainer(Trainer):
         self.steps = -(-len(corpus.tokens) // chunk_tokens(network, len(corpus.tokens)))
         self.loss_ceiling = network.loss_ceiling
         self._shard = Shard(corpus, 0, len(corpus.tokens), self.steps, network.settings)
-        self._learners = PerThread(lambda: Learner(network, self.weights))
+        hot = hot_rows_for(network, job.resources.pool.threads, len(corpus.tokens) / self.steps, len(corpus.tokens))
+        self._learners = PerThread(lambda: Learner(network, self.weights, hot=hot))
 
     def step(self, epoch: int, index: int) -> Tally:
         return self._shard.train(self._learners.get(), epoch, index, self.documents, self.state.get("documents"))

@@ -17,13 +17,8 @@ def needs(settings: Settings) -> str:
 
 
 def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    own = {
-        "window": 5,
-        "epochs": 5,
-        "lr": 0.05 if given.get("loss", "ns") == "ns" else 0.025,
-        "subwords": "",
-        "freeze": False,
-    }
+    rate = 0.055 if given.get("loss", "ns") == "ns" else 0.025
+    own = {"window": 6, "epochs": 5, "lr": rate, "subwords": "", "freeze": False}
     return loss_defaults(given) | own | {"vectors": vectors_default(given, "sum")}
 
 

@@ -18,7 +18,7 @@ from w2vcli.text.reading import Selection
 from w2vcli.text.sources import Documents, Source, list_pieces
 
 # The best vectors on English Wikipedia in less time than gensim's default skip-gram takes.
-PRESETS = {"best": {"dim": 200, "window": 10, "negative": 5, "epochs": 15, "subwords": "3-6"}}
+PRESETS = {"best": {"dim": 200, "window": 12, "epochs": 8, "subwords": "4-6", "vectors": "blend"}}
 _OTHERS = ("vocab", "cooc", "init", "eval", "parallel", "memory", "checkpoint", "resume", "cluster", "preset")
 
 

@@ -11,13 +11,16 @@ import numpy as np
 
 from w2vcli.arrays import LINE_FLOATS, Array
 from w2vcli.kernels.combine import combine_rows
+from w2vcli.models.hot_rows import SETTLING
 from w2vcli.models.learner import row_addresses
 
-# Gradients that a row gets between two exchanges, on all workers together: the first over the cube of their
+# Gradients that a row gets between two exchanges, on all workers together: the first over the fourth power of their
 # number, down to the second. A few workers can stay apart for longer.
-_GRADIENTS, _LEAST_GRADIENTS = 16384, 80
-_SETTLING = 100  # gradients that take a row most of the way to its goal
-_MOST_BOOST = 2  # many rows together may mend one error in full; more than twice that would make it grow
+_GRADIENTS, _LEAST_GRADIENTS = 32768, 80
+# Many rows together may mend one error in full, and twice that would keep it swinging. Two workers reach twice only
+# where their changes agree entirely, so they need no such margin.
+_MOST_BOOST = 1.6
+_MEAN_PACE = 0.25  # of the first rate, over a run in which both the rate and the errors fall
 
 
 class Changes(NamedTuple):
@@ -34,24 +37,23 @@ def as_rows(weights: Array) -> Array:
 
 def rounds_for(workers: int) -> int:
     """In an epoch, where an exchange is dear."""
-    return min(4 * workers, 20) * workers
+    return max(20 * workers, 128) if workers > 2 else 16
 
 
 class Timetable:
-    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int, workers: int) -> None:
+    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int, workers: int, rate: float) -> None:
         """`heat` is each row's gradients for a token read, and `round_tokens` what all workers read in a round."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
+        allowed = max(_GRADIENTS / workers**4, _LEAST_GRADIENTS)
+        most_boost = _MOST_BOOST if workers > 2 else workers
         for name, own in heat.items():
             gradients = np.maximum(own * round_tokens, 1e-9)
-            tiers = np.log2(np.clip(max(_GRADIENTS / workers**3, _LEAST_GRADIENTS) / gradients, 1, 2 * rounds)).astype(
-                np.int64
-            )
+            tiers = np.log2(np.clip(allowed / gradients, 1, 2 * rounds)).astype(np.int64)
             self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
             # A row closes in on its goal exponentially: how far would one machine have come, against one worker?
-            effort = gradients * np.minimum(2**tiers, rounds) / _SETTLING
-            self.boosts[name] = np.minimum(np.expm1(-effort) / np.expm1(-effort / workers), _MOST_BOOST).astype(
-                np.float32
-            )
+            effort = gradients * np.minimum(2**tiers, rounds) * rate * _MEAN_PACE / SETTLING
+            boosts = np.expm1(-effort) / np.expm1(-effort / workers)
+            self.boosts[name] = np.minimum(boosts, most_boost).astype(np.float32)
 
     def due(self, name: str, index: int | None) -> Array:
         """The rows to exchange after a round; None asks for all. Each tier takes turns, so rounds cost alike."""

@@ -27,7 +27,7 @@ class ReplicatedTrainer(PredictionTrainer):
         heat = network.heat()
         if self.documents and self.documents.rows is not None:  # a tag's documents may lie in any shard
             heat["documents"] = self.documents.lengths / tokens
-        self._timetable = Timetable(heat, tokens / self.steps, self.steps, workers)
+        self._timetable = Timetable(heat, tokens / self.steps, self.steps, workers, network.settings.lr)
         edges = [tokens * worker // workers for worker in range(workers + 1)]
         if design.documents and "documents" not in heat:
             edges = [corpus.document_start(edge) for edge in edges]

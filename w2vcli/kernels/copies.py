@@ -1,0 +1,55 @@
+"""A thread's own copies of frequent rows, and the merging of what they learn into the shared matrix.
+
+A row that two cores write in turn has to travel between their caches each time. A copy stays put, and only its change
+travels, once for many uses.
+"""
+
+from typing import NamedTuple
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import helper, kernel
+from w2vcli.kernels.plan import Rows
+from w2vcli.kernels.simd import LINE_BYTES, VECTOR_BYTES, Code, Value, prefetch, primitive
+
+TURN_WORDS = 512  # that a thread learns between two turns of merging
+_AHEAD = 2  # rows that are being fetched
+
+
+class Copies(NamedTuple):
+    """The rows of tier t are merged every 2^t turns."""
+
+    rows: Rows
+    snapshot_shift: int  # from a row's address to where it is kept as it was last merged
+    order: Array  # int64: the copied rows, tier after tier
+    tier_starts: Array  # int64: offsets into `order`
+    shares: Array  # float32, beside `order`: how much of a copy's change the shared row takes
+
+
+@primitive
+def _merge_row(code: Code, row: Value, own: Value, snapshot: Value, size: Value, share: Value) -> None:
+    for vector in code.loop(size / VECTOR_BYTES):
+        offset = vector * VECTOR_BYTES
+        change = code.load(own + offset) - code.load(snapshot + offset)
+        merged = code.multiply_add(change, share.spread(), code.load(row + offset))
+        for address in (row, own, snapshot):
+            code.store(address + offset, merged)
+
+
+@kernel
+def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
+    """Merge a slice of `order`."""
+    rows = copies.rows
+    for index in range(start, stop, stride):
+        later = rows.base + copies.order[min(index + _AHEAD * stride, stop - 1)] * rows.size
+        for offset in range(0, min(rows.size, 32 * LINE_BYTES), LINE_BYTES):
+            prefetch(later + offset)
+        row = rows.base + copies.order[index] * rows.size
+        _merge_row(row, row + rows.own_shift, row + copies.snapshot_shift, rows.size, copies.shares[index])
+
+
+@helper
+def merge_due(copies: Copies, turn: int) -> None:
+    """A tier's rows take turns, so that every turn costs the same."""
+    for tier in range(len(copies.tier_starts) - 1):
+        stride = 1 << tier
+        merge_copies(copies, copies.tier_starts[tier] + turn % stride, copies.tier_starts[tier + 1], stride)
