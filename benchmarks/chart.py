@@ -32,10 +32,8 @@ def main(output):
     axes = figure.add_subplot(xscale="log", xlabel="seconds, whole process", ylabel="analogy accuracy, %")
     for name, label, offset in POINTS:
         result = json.loads((WORK / f"{name}.json").read_text())
-        place, colour = (
-            (result["seconds"], float(result["quality"].split("%")[0])),
-            "#1565c0" if "w2vcli" in name else "#666",
-        )
+        place = (result["seconds"], float(result["quality"].split("%")[0]))
+        colour = "#1565c0" if "w2vcli" in name else "#666"
         axes.plot(*place, "o", color=colour)
         side = "left" if offset[0] > 0 else "right"
         axes.annotate(label, place, offset, textcoords="offset points", ha=side, color=colour)

@@ -157,9 +157,7 @@ def _paragraphs(model, settings, flags):
     train = [Entry("gensim", f"{GENSIM} documents news-train.txt gensim-{model} {shlex.quote(json.dumps(settings))}")]
     infer = [
         Entry(
-            "gensim",
-            f"{GENSIM} infer gensim-{model} news-test.txt gensim-{model}.test.npy",
-            f"gensim-{model}.test.npy",
+            "gensim", f"{GENSIM} infer gensim-{model} news-test.txt gensim-{model}.test.npy", f"gensim-{model}.test.npy"
         )
     ]
     for number, (name, own) in enumerate(flags.items()):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli import report
-from w2vcli.arrays import Array
+from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import UsageError
 from w2vcli.settings import Reading, checked
 from w2vcli.vectors.embedding import Embedding, load_embedding
@@ -84,9 +84,7 @@ class Model:
         lookup = Lookup(self._embedding, source, to, self._language, to_lang)
         if isinstance(key, str):
             question = lookup.neighbours([key])
-        elif (vector := np.asarray(key, np.float32)).shape == (self._embedding.dimension,) and np.isfinite(
-            vector
-        ).all():
+        elif (vector := np.asarray(key, np.float32)).shape == (self._embedding.dimension,) and all_finite(vector):
             question = Question(vector[None])
         else:
             raise UsageError(f"give a key as a string, or a vector of {self._embedding.dimension} finite numbers")
@@ -112,10 +110,8 @@ class Model:
             return self.infer([documents], lang=lang, threads=threads, **reading)[0]
         if isinstance(documents, (list, tuple)) and not documents:
             return np.zeros((0, self._embedding.dimension), np.float32)
-        language, resources = (
-            self._embedding.language(lang or self._language),
-            resources_for(given_options({"threads": threads}), None),
-        )
+        language = self._embedding.language(lang or self._language)
+        resources = resources_for(given_options({"threads": threads}), None)
         corpus = read_for(self._embedding, language, source_of(documents), _reading_only(reading), resources)
         return infer_table(self._embedding, language, corpus, resources).vectors
 

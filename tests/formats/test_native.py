@@ -52,7 +52,8 @@ def test_a_released_model_opens_whole(released, name):
 def test_the_other_released_files_still_do_their_jobs(released, cli):
     assert samples.word_purity(w2vcli.train(None, "glove", cooc="matrix.w2v", dim=16)) > 0.9
     assert list(w2vcli.train("corpus.w2v", "pv-dbow", dim=16).docs)[:2] == ["a-0", "b-1"]
-    resumed = cli("train --model sgns corpus.w2v --dim 16 --epochs 300 --checkpoint checkpoint.w2v --resume -o m.w2v")
+    settings = "--model sgns --dim 16 --epochs 300 --window 5 --lr 0.05"
+    resumed = cli(f"train corpus.w2v {settings} --checkpoint checkpoint.w2v --resume -o m.w2v")
     assert "resuming" in resumed.err and "epoch 1/" not in resumed.err and "epoch 300/300" in resumed.err
     assert cli("classify predict classifier.w2v -", stdin="c1 c2 c3 c4").rows[0][1] == "c"
     assert cli("query search docmodel.w2v -k 1 'd1 d2 d3'").rows[0][2].startswith("d-")

@@ -79,10 +79,8 @@ def _ranked(
 
 
 def neighbours(lookup: Lookup, k: int, restrict: int | None = None, plus: Query = (), minus: Query = ()) -> Answerer:
-    terms, ranked = (
-        [*(f"+{word}" for word in plus), *(f"-{word}" for word in minus)],
-        _ranked(lookup, k, restrict=restrict),
-    )
+    terms = [*(f"+{word}" for word in plus), *(f"-{word}" for word in minus)]
+    ranked = _ranked(lookup, k, restrict=restrict)
     return Answerer(
         RANKING,
         _single_keys(lookup),

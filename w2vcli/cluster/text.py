@@ -84,11 +84,9 @@ class ShardedText:
         self, crew: Crew, role: str, order: Order, resources: Resources, whole_lines: bool, keep_tokens: bool = True
     ) -> None:
         self._crew, self.role, self._order, self._resources = crew, role, order, resources
-        self.name, self.tokenizer, here = (
-            source_name(order.source),
-            order.reading.tokenizer or "whitespace",
-            os.getcwd(),
-        )
+        self.name = source_name(order.source)
+        self.tokenizer = order.reading.tokenizer or "whitespace"
+        here = os.getcwd()
         self._encoded = read_corpus(order, resources) if encoded_file(order.source) else None
         if self._encoded:
             crew.set_up(role, TextRole, lambda worker: (here, order, (worker, crew.size), True))

@@ -57,9 +57,7 @@ def _merge_rows(matrix: Matrix, rows: Array) -> Matrix:
         amounts.append(cells.values)
     merged, places = np.unique(np.concatenate(keys), return_inverse=True)
     whole = Cells(
-        merged >> 32,
-        (merged & 0xFFFFFFFF).astype(np.int32),
-        np.bincount(places, np.concatenate(amounts), len(merged)),
+        merged >> 32, (merged & 0xFFFFFFFF).astype(np.int32), np.bincount(places, np.concatenate(amounts), len(merged))
     )
     return dataclasses.replace(matrix, cells=lambda: iter([whole]), row_count=lambda: int(rows.max()) + 1)
 
@@ -85,8 +83,7 @@ class BagFile:
     def take(self, documents: Array) -> Bags:
         starts, stops = self.offsets[documents], self.offsets[documents + 1]
         bags = Bags(
-            offsets_of(stops - starts),
-            *(np.empty((stops - starts).sum(), dtype) for dtype in (np.int32, np.float32)),
+            offsets_of(stops - starts), *(np.empty((stops - starts).sum(), dtype) for dtype in (np.int32, np.float32))
         )
         for place, start, stop in zip(bags.offsets.tolist(), starts.tolist(), stops.tolist()):
             self._stored.columns.read(start, stop, bags.words[place:])
@@ -101,10 +98,7 @@ class BagFile:
         frequencies = self.document_frequencies()
         offsets = offsets_of(frequencies)
         index = Index(
-            offsets,
-            np.empty(offsets[-1], np.int32),
-            np.empty(offsets[-1], np.float32),
-            np.zeros(len(self), np.float32),
+            offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32), np.zeros(len(self), np.float32)
         )
         filled = offsets[:-1].copy()
         for rows, words, amounts in self.cells():

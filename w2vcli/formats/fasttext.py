@@ -54,10 +54,9 @@ def read_fasttext(reader: ByteReader, name: str, size: int | None, reading: Read
         raise damaged
     check_claim(name, rows, 4 * dimension, size)
     data = reader.read(4 * rows * dimension)
-    if len(data) < 4 * rows * dimension or not all_finite(
-        matrix := np.frombuffer(data, "<f4").reshape(rows, dimension)
-    ):
+    if len(data) < 4 * rows * dimension or not all_finite(np.frombuffer(data, "<f4")):
         raise damaged
+    matrix = np.frombuffer(data, "<f4").reshape(rows, dimension)
 
     raw_words = raw_words[:limit]
     keys = [decode_key(raw, name, row, reading) for row, raw in enumerate(raw_words)]

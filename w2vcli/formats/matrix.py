@@ -138,8 +138,7 @@ def read_native_matrix(file: NativeFile) -> Matrix:
     shape, end = (len(stored.offsets) - 1, vocabulary.size), 0
     for batch in stored.offsets.batches():
         file.require(
-            (np.diff(batch, prepend=end) >= 0).all() and within(batch, 0, len(values) + 1),
-            "its rows are out of order",
+            (np.diff(batch, prepend=end) >= 0).all() and within(batch, 0, len(values) + 1), "its rows are out of order"
         )
         end = batch[-1]
     file.require(shape[0] >= 0 and end == len(values) and stored.offsets.read(0, 1)[0] == 0, "its rows do not add up")

@@ -60,11 +60,7 @@ def _records(path: str) -> Listing:
     height = width = count = 0
     for batch in cells():
         rows, columns, _ = checked_cells(path, batch, (limits.VOCABULARY, limits.VOCABULARY), count)
-        height, width, count = (
-            max(height, int(rows.max()) + 1),
-            max(width, int(columns.max()) + 1),
-            count + len(rows),
-        )
+        height, width, count = (max(height, int(rows.max()) + 1), max(width, int(columns.max()) + 1), count + len(rows))
     return Listing("glove", (height, width), count, cells)
 
 
@@ -105,11 +101,9 @@ def _npz(path: str) -> Listing:
     try:
         with np.load(path) as archive:
             layout, (height, width) = archive["format"].item(), archive["shape"].tolist()
-            offsets, columns, values = (
-                archive["indptr"].astype(np.int64),
-                archive["indices"].astype(np.int64),
-                archive["data"],
-            )
+            offsets = archive["indptr"].astype(np.int64)
+            columns = archive["indices"].astype(np.int64)
+            values = archive["data"]
         if layout not in (b"csr", "csr") or offsets.shape != (height + 1,) or not valid_offsets(offsets, len(values)):
             raise ValueError("it is not in CSR form")
         whole = Cells(
@@ -152,15 +146,9 @@ def list_matrix(path: str, reading: Reading) -> Listing:
     if not os.path.isfile(path):
         raise DataError(f"{path}: no such file; a matrix is read more than once, so it cannot be a pipe")
     suffix = suffix_of(path)
-    return (
-        _npz(path)
-        if suffix == ".npz"
-        else _market(path, reading)
-        if suffix == ".mtx"
-        else _tsv(path, reading)
-        if suffix == ".tsv"
-        else _records(path)
-    )
+    if suffix in (".mtx", ".tsv"):
+        return (_market if suffix == ".mtx" else _tsv)(path, reading)
+    return _npz(path) if suffix == ".npz" else _records(path)
 
 
 def _other_vocabulary(path: str, evidence: str) -> DataError:

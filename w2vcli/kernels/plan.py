@@ -126,7 +126,7 @@ def window_of(sample: Sample, size: int, position: int, inputs: Inputs) -> tuple
 @helper
 def row_address(rows: Rows, row: int) -> int:
     is_own = np.uint64(row - rows.first_own) < np.uint64(rows.own_count)
-    return rows.base + row * rows.size + (rows.own_shift & -np.int64(is_own))  # no branch: it could not be predicted
+    return rows.base + row * rows.size + (rows.own_shift & -int(np.int64(is_own)))  # a branch would be mispredicted
 
 
 @helper

@@ -36,13 +36,7 @@ def empty_batch(size: int, parts: int, width: int, weights: Array) -> Batch:
 
 @kernel
 def softmax_executor(
-    plan: Plan,
-    steps: int,
-    work: Workspace,
-    batch: Batch,
-    weights: Array,
-    bias: Array,
-    frozen_targets: bool,
+    plan: Plan, steps: int, work: Workspace, batch: Batch, weights: Array, bias: Array, frozen_targets: bool
 ) -> float:
     loss, panels = 0.0, batch.panels
     columns = weights.shape[1]

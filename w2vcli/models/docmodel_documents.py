@@ -33,13 +33,11 @@ class DocumentShare:
         self, texts: list[tuple[BagFile, Array | None]], softmaxes: list[CompiledSoftmax], vectors: Array, batch: int,
         penalty: float, pool: Pool,
     ) -> None:  # fmt: skip
-        self._texts, self._softmaxes, self._vectors, self._penalty, self._pool = (
-            texts,
-            softmaxes,
-            vectors,
-            penalty,
-            pool,
-        )
+        self._texts = texts
+        self._softmaxes = softmaxes
+        self._vectors = vectors
+        self._penalty = penalty
+        self._pool = pool
         self._panels = [empty_panels(batch, softmax.weights) for softmax in softmaxes]
 
     def _bags(self, documents: Array) -> list[Bags]:

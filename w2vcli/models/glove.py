@@ -154,9 +154,7 @@ class BlockLearner:
         buffer, loss = self._buffers.get(), 0.0
         for start in range(*span, len(buffer)):
             loss += self._train(
-                self._blocks.cells.read(start, min(start + len(buffer), span[1]), buffer),
-                *self._arrays,
-                rate,
+                self._blocks.cells.read(start, min(start + len(buffer), span[1]), buffer), *self._arrays, rate
             )
         return loss
 
@@ -213,9 +211,8 @@ class GloveTrainer(Trainer):
 
     def _by_id(self, name: str) -> Array:
         dimension = self.settings.dim
-        return np.array(self.state[name][:, :, 0, :dimension].transpose(1, 0, 2), order="C").reshape(-1, dimension)[
-            : self.vocabulary.size
-        ]
+        rows = np.array(self.state[name][:, :, 0, :dimension].transpose(1, 0, 2), order="C")
+        return rows.reshape(-1, dimension)[: self.vocabulary.size]
 
     def result(self) -> Result:
         vectors = self._by_id("contexts" if self.settings.vectors == "output" else "words")

@@ -50,7 +50,7 @@ def hot_rows(heat: Array, row_bytes: int, threads: int, rate: float, chunk_words
     heat = np.maximum(heat, 1e-30)
     ample = shares(np.maximum(heat * TURN_WORDS, _WORTHWHILE)) ** 2 * heat * run_words >= _AMPLE
     worthwhile = (ample | (undamped >= _FEWEST)) & (heat * chunk_words >= _FEWEST)
-    if not (count := min(np.count_nonzero(worthwhile), _MOST_BYTES // row_bytes)):
+    if not (count := min(int(worthwhile.sum()), _MOST_BYTES // row_bytes)):
         return HotRows()
     running = np.concatenate([[0], np.cumsum(heat)])
     first = int(np.argmax(running[count:] - running[:-count]))

@@ -133,10 +133,7 @@ class Network:
         output = self._per_row(self.path_offsets, self.paths >> 1, self.output_rows)
         noise = self.settings.negative * self.kept.sum() * self.noise / self.noise.sum()
         output[: self.word_rows] += (self.kept + (self.kept if self.exact else noise))[: self.word_rows]
-        heat = {
-            "input": reach * np.concatenate([ngrams, self.kept, [self.parts > 1]]),
-            "output": self.pairs * output,
-        }
+        heat = {"input": reach * np.concatenate([ngrams, self.kept, [self.parts > 1]]), "output": self.pairs * output}
         if self.exact:
             heat["bias"] = np.maximum.reduceat(heat["output"], np.arange(0, self.output_rows, LINE_FLOATS))
         return heat
@@ -162,9 +159,8 @@ class Network:
 
     def unpadded_output(self, weights: Weights) -> Array:
         """(rows, parts, d)"""
-        return weights["output"].reshape(self.output_rows, self.parts, padded(self.settings.dim))[
-            :, :, : self.settings.dim
-        ]
+        dimension = self.settings.dim
+        return weights["output"].reshape(self.output_rows, self.parts, padded(dimension))[:, :, :dimension]
 
     def initial_weights(self) -> Weights:
         weights, dimension = self.empty_weights(), self.settings.dim

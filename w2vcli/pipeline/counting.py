@@ -34,11 +34,7 @@ def make_vocabulary(paths: Sequence[str], output: str, options: Mapping[str, Any
 
 
 def recipe_of(kind: str, window: int | None, weighting: str | None, order: int | None) -> Recipe:
-    given = {
-        "window": window if window is None else checked("window", window),
-        "weighting": weighting,
-        "order": order,
-    }
+    given = {"window": window if window is None else checked("window", window), "weighting": weighting, "order": order}
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if unused := chosen.keys() - Recipe(kind).details().keys():
         raise UsageError(f"--kind {kind} has no use for {flag(min(unused))}; leave it out")

@@ -97,25 +97,14 @@ class Request:
 
 def _refuse_unused(request: Request) -> None:
     chosen, given, model = request.chosen, request.given, request.chosen["model"]
-    takes = {
-        *chosen,
-        "vocab",
-        "min_count",
-        "max_vocab",
-        "memory",
-        "threads",
-        "eval",
-        "preset",
-        "cluster",
-        "workers",
-    }
+    takes = {*chosen, "vocab", "min_count", "max_vocab", "memory", "threads", "eval", "preset", "cluster", "workers"}
     takes |= {"checkpoint", "checkpoint_every", "resume"} if "epochs" in chosen else set()
     takes |= {"init"} if "freeze" in chosen else set()
     takes |= {"cooc"} if request.needs != "corpus" else set()
     takes |= {"parallel"} if model == "docmodel" else set()
-    unused = [name for name in given if name not in takes] + ["tag_field"] * bool(
-        request.reading.tag_field and not request.has_documents
-    )
+    unused = [name for name in given if name not in takes]
+    if request.reading.tag_field and not request.has_documents:
+        unused.append("tag_field")
     if unused:
         context = "".join(
             f" {flag(name)} {chosen[name]}" for name in ("loss", "kind") if name in given and name in chosen

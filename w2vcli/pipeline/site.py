@@ -20,12 +20,10 @@ if TYPE_CHECKING:
 class LocalText:
     def __init__(self, corpus: Corpus, resources: Resources) -> None:
         self._corpus, self._resources = corpus, resources
-        self.name, self.vocabulary, self.catalog, self.tokenizer = (
-            corpus.name,
-            corpus.vocabulary,
-            corpus.catalog,
-            corpus.tokenizer,
-        )
+        self.name = corpus.name
+        self.vocabulary = corpus.vocabulary
+        self.catalog = corpus.catalog
+        self.tokenizer = corpus.tokenizer
 
     def corpus(self) -> Corpus:
         return self._corpus
@@ -49,11 +47,7 @@ class LocalSite:
         corpus = read_corpus(order, self._resources)
         any_known = any(batch.max() >= 0 for batch in corpus.tokens.batches())
         announce(
-            corpus.name,
-            len(corpus.tokens) - corpus.catalog.count,
-            corpus.catalog.count,
-            corpus.vocabulary,
-            any_known,
+            corpus.name, len(corpus.tokens) - corpus.catalog.count, corpus.catalog.count, corpus.vocabulary, any_known
         )
         return LocalText(corpus, self._resources)
 

@@ -116,10 +116,7 @@ class Training:
     def _identity(self) -> dict[str, Any]:
         """The settings, as far as they are known before the input is read."""
         given, job = self._request.given, self._job
-        identity = job.chosen | {
-            "min_count": given.get("min_count", 5),
-            "max_vocab": given.get("max_vocab", "not set"),
-        }
+        identity = job.chosen | {"min_count": given.get("min_count", 5), "max_vocab": given.get("max_vocab", "not set")}
         if job.start:
             identity["--init model"] = zlib.crc32(
                 np.ascontiguousarray(job.start.words[job.start.language(None)].vectors).data

@@ -62,20 +62,13 @@ class Classifier:
         metadata, tensors = self.embedding.stored_form()
         tensors |= {f"classifier.{name}": value.astype(np.float32) for name, value in self.parameters.items()}
         write_native(
-            path,
-            "classifier",
-            metadata | {"method": self.method},
-            tensors | Strings.of(self.labels).tensors("labels"),
+            path, "classifier", metadata | {"method": self.method}, tensors | Strings.of(self.labels).tensors("labels")
         )
 
     @classmethod
     def load(cls, path: str) -> "Classifier":
         file = NativeFile(path, "classifier")
-        embedding, method, labels = (
-            Embedding.stored_in(file),
-            file.value("method", str),
-            list(file.strings("labels")),
-        )
+        embedding, method, labels = (Embedding.stored_in(file), file.value("method", str), list(file.strings("labels")))
         file.require(method in METHODS and labels, "its method is unknown")
         shapes = METHODS[method].shapes(embedding.dimension, len(labels))
         return cls(

@@ -17,11 +17,7 @@ _EPOCHS, _LEAST_STEPS = 5, 800
 
 def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
     gates = 4 * _HIDDEN
-    own = {
-        "lstm.weight_ih_l0": (gates, dimension),
-        "lstm.weight_hh_l0": (gates, _HIDDEN),
-        "lstm.bias_ih_l0": (gates,),
-    }
+    own = {"lstm.weight_ih_l0": (gates, dimension), "lstm.weight_hh_l0": (gates, _HIDDEN), "lstm.bias_ih_l0": (gates,)}
     own |= {"lstm.bias_hh_l0": (gates,), "head.weight": (labels, 2 * _HIDDEN), "head.bias": (labels,)}
     return own | {"centre": (dimension,), "scale": (1,)}
 
@@ -94,10 +90,8 @@ def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None
                 total += loss.item() * len(rows)
                 advance(len(rows))
             report.notice(f"epoch {epoch + 1}/{epochs}  loss {total / len(sequences):.6f}")
-    return {name: value.numpy() for name, value in network.layers.state_dict().items()} | {
-        "centre": centre,
-        "scale": scale,
-    }
+    learnt = {name: value.numpy() for name, value in network.layers.state_dict().items()}
+    return learnt | {"centre": centre, "scale": scale}
 
 
 def scores(texts: Texts, parameters: dict[str, Array]) -> Array:

@@ -51,10 +51,8 @@ class Searcher:
         if lexical and self._index is None:
             cause = "the vectors of --in have" if documents else f"{embedding.name} has"
             raise UsageError(f"--lexical needs an index, and {cause} none; leave it out, or train without --no-index")
-        self._lexical, self._feedback = (
-            _LEXICAL if lexical is None else lexical,
-            _FEEDBACK if feedback is None else feedback,
-        )
+        self._lexical = _LEXICAL if lexical is None else lexical
+        self._feedback = _FEEDBACK if feedback is None else feedback
         self._infer = inferrer_for(embedding, lookup.language, light=True)
 
     def search(self, text: str, k: int) -> list[tuple[str, float, str]]:

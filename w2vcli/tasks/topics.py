@@ -26,9 +26,8 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
         raise not_finite()
     points = unit(vectors)
     fitted = np.flatnonzero(points.any(axis=1))
-    fitted = np.random.default_rng(seed).permutation(fitted if len(fitted) >= count else len(points))[
-        : max(_FITTED, count)
-    ]
+    fitted = np.random.default_rng(seed).permutation(fitted if len(fitted) >= count else len(points))
+    fitted = fitted[: max(_FITTED, count)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of fewer distinct points than clusters
         means = import_extra("sklearn.cluster", "analysis").KMeans(count, n_init=starts, random_state=seed % 2**32)

@@ -101,18 +101,15 @@ class Corpus:
 
     @classmethod
     def stored_in(cls, file: NativeFile) -> "Corpus":
-        vocabulary, tokens, documents = (
-            Vocabulary.stored_in(file),
-            file.on_disk("tokens", np.int32),
-            file.value("documents", int),
-        )
+        vocabulary = Vocabulary.stored_in(file)
+        tokens = file.on_disk("tokens", np.int32)
+        documents = file.value("documents", int)
         ends = 0
         for batch in tokens.batches():
             file.require(within(batch, END, vocabulary.size), "a token is outside its vocabulary")
             ends += int(np.count_nonzero(batch == END))
         file.require(
-            0 < documents == ends and tokens.read(len(tokens) - 1, len(tokens))[0] == END,
-            "its documents do not add up",
+            0 < documents == ends and tokens.read(len(tokens) - 1, len(tokens))[0] == END, "its documents do not add up"
         )
         file.require(file.value("tokenizer", str) in ("whitespace", "words"), "its tokenizer is unknown")
         return cls(tokens, vocabulary, Catalog.stored_in(file, documents), file.metadata["tokenizer"], file.path)

@@ -145,9 +145,8 @@ def _last_boundary(text: str, tokenizer: str) -> int:
     boundary = max(map(text.rfind, "\0\n" if tokenizer == "given" else SEPARATORS)) + 1
     if tokenizer == "words" and len(text) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
         for place in range(len(text) - 1, len(text) - limits.TOKEN_BYTES, -1):
-            if fold(text[place]).startswith(" ") and fold(text[place - 1 : place + 2]) == fold(text[place - 1]) + fold(
-                text[place : place + 2]
-            ):
+            before, after = text[place - 1], text[place : place + 2]
+            if fold(text[place]).startswith(" ") and fold(before + after) == fold(before) + fold(after):
                 return place
     return boundary
 

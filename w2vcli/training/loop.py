@@ -88,12 +88,7 @@ class Loop:
 
     def run(self, scores: Callable[[], str]) -> None:
         """`scores` says more about the model at the end of each epoch."""
-        trainer, checkpoint, position, epochs = (
-            self._trainer,
-            self._checkpoint,
-            self._position,
-            self._settings.epochs,
-        )
+        trainer, checkpoint, position, epochs = (self._trainer, self._checkpoint, self._position, self._settings.epochs)
         if trainer.steps:
             every = checkpoint.every if checkpoint else math.inf
             due = time.monotonic() + every
@@ -109,12 +104,7 @@ class Loop:
                         shown = -mean if trainer.loss_name == "objective" else mean
                         more = "" if signals else scores()
                         report.notice(f"epoch {position.epoch + 1}/{epochs}  {trainer.loss_name} {shown:.6f}{more}")
-                        position.epoch, position.step, position.loss, position.count = (
-                            position.epoch + 1,
-                            0,
-                            0.0,
-                            0.0,
-                        )
+                        position.epoch, position.step, position.loss, position.count = (position.epoch + 1, 0, 0.0, 0.0)
                     if checkpoint and (signals or time.monotonic() >= due or position.epoch == epochs):
                         if signals:
                             report.notice(

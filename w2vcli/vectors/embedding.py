@@ -132,10 +132,7 @@ class Embedding:
     def only(self, table: VectorTable) -> "Embedding":
         """Plain vectors, with nothing of the model that made them but its tokenizer."""
         return Embedding(
-            {"": table},
-            tokenizer=self.tokenizer if table.noun == "word" else "",
-            name=self.name,
-            format=self.format,
+            {"": table}, tokenizer=self.tokenizer if table.noun == "word" else "", name=self.name, format=self.format
         )
 
     def without_documents(self) -> "Embedding":

@@ -35,10 +35,8 @@ class Index(NamedTuple):
 
     @classmethod
     def stored_in(cls, file: NativeFile, name: str, words: int, documents: int) -> "Index":
-        offsets, postings = (
-            file.tensor(f"{name}.offsets", np.int64, words + 1),
-            file.tensor(f"{name}.documents", np.int32, None),
-        )
+        offsets = file.tensor(f"{name}.offsets", np.int64, words + 1)
+        postings = file.tensor(f"{name}.documents", np.int32, None)
         file.require(valid_offsets(offsets, len(postings)), "its search index is out of order")
         counts = file.tensor(f"{name}.counts", np.float32, len(postings))
         return cls(offsets, postings, counts, file.tensor(f"{name}.lengths", np.float32, documents))

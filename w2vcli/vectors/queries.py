@@ -36,10 +36,8 @@ class Lookup:
     def __post_init__(self) -> None:
         self.language = self.embedding.language(self.lang)
         self.answer_language = self.embedding.language(self.to_lang or self.lang, "--to-lang")
-        self.asked, self.answering = (
-            self._table(self.source, self.language),
-            self._table(self.target, self.answer_language),
-        )
+        self.asked = self._table(self.source, self.language)
+        self.answering = self._table(self.target, self.answer_language)
 
     def _table(self, side: str, language: str) -> VectorTable:
         if side == "docs":

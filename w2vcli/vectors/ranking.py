@@ -44,10 +44,8 @@ def _candidates(table: VectorTable, probes: Array, count: int, scoring: Scoring,
     tile = max(_TILE_SCORES // len(flat), count)
     best_scores = best_rows = np.zeros((questions, 0))
     for start in range(0, restrict, tile):
-        rows, norms = (
-            table.vectors[start : min(start + tile, restrict)],
-            table.norms[start : min(start + tile, restrict)],
-        )
+        rows = table.vectors[start : min(start + tile, restrict)]
+        norms = table.norms[start : min(start + tile, restrict)]
         scale = 1 / np.where(norms > 0, norms, np.float32(np.inf))
         cosines = flat @ (rows * scale[:, None]).T if len(flat) > rows.shape[1] else (flat @ rows.T) * scale
         scores = scoring(cosines.reshape(questions, -1, len(rows)))
@@ -68,11 +66,7 @@ def _candidates(table: VectorTable, probes: Array, count: int, scoring: Scoring,
 
 
 def rank(
-    table: VectorTable,
-    questions: Sequence[Question],
-    k: int,
-    scoring: Scoring = cosine,
-    restrict: int | None = None,
+    table: VectorTable, questions: Sequence[Question], k: int, scoring: Scoring = cosine, restrict: int | None = None
 ) -> Iterator[Hits]:
     """The k best rows for each question. The winners are scored again in float64, so a batch changes no answer."""
     restrict = min(restrict or len(table), len(table))
@@ -90,9 +84,8 @@ def rank(
             norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
             scores = scoring((np.einsum("pj,ij->pi", own, vectors) / np.where(norms > 0, norms, 1))[None])[0]
             order = np.lexsort((rows, -scores))
-            yield [hit for hit in zip(rows[order].tolist(), scores[order].tolist()) if hit[0] not in question.excluded][
-                :k
-            ]
+            hits = zip(rows[order].tolist(), scores[order].tolist())
+            yield [hit for hit in hits if hit[0] not in question.excluded][:k]
 
 
 def similarity(first: Array, second: Array) -> float:

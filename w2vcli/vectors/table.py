@@ -104,10 +104,8 @@ class VectorTable:
         keys = file.strings(f"{name}.keys")
         count = len(keys)
         table = cls(keys, file.tensor(f"{name}.vectors", np.float32, count, dimension), noun=noun)
-        table.norms, table.order = (
-            file.tensor(f"{name}.norms", np.float32, count),
-            file.tensor(f"{name}.order", np.int32, count),
-        )
+        table.norms = file.tensor(f"{name}.norms", np.float32, count)
+        table.order = file.tensor(f"{name}.order", np.int32, count)
         file.require(count and within(table.order, 0, count), "its word index is out of range")
         if f"{name}.counts" in file:
             table.counts = file.tensor(f"{name}.counts", np.int64, count)
@@ -119,11 +117,7 @@ class VectorTable:
                 1 <= shortest <= longest <= 64 and 0 < len(used) <= buckets < 2**31, "its n-grams are out of range"
             )
             table.ngrams = Ngrams(
-                shortest,
-                longest,
-                buckets,
-                used,
-                file.tensor(f"{name}.ngram_vectors", np.float32, len(used), dimension),
+                shortest, longest, buckets, used, file.tensor(f"{name}.ngram_vectors", np.float32, len(used), dimension)
             )
         return table
 
