@@ -56,7 +56,7 @@ def skipgram():
     equal = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
     return [
         gensim("gensim-sg.bin", sg=1),
-        Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel}", "intel.bin", "pWord2Vec"),
+        Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel} >/dev/null", "intel.bin", "pWord2Vec"),
         ours("", "sg.bin", equal),
         ours("--negatives-per pair", "sg-pair.bin", f"{equal} --negatives-per pair"),
         ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),

@@ -1,4 +1,7 @@
+import json
+import lzma
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +113,14 @@ def test_the_shell_is_offered_commands_and_flags(cli):
     assert "_W2VCLI_COMPLETE" in cli("completion bash").out
     asking = {"_W2VCLI_COMPLETE": "bash_complete", "COMP_WORDS": "w2vcli train --sub", "COMP_CWORD": "2"}
     assert cli("", env=asking).out == "plain,--subwords\n"
+
+
+@pytest.mark.parametrize("train_words", [False, True])
+def test_the_words_nearest_posts_on_space_flight_are_about_it(train_words, data):
+    path = data / "documents/20news-train.jsonl.xz"
+    posts = [json.loads(line) for line in lzma.open(path)]
+    model = w2vcli.train(path, "pv-dbow", tokenizer="words", train_words=train_words, epochs=10, no_index=True)
+    space = [post["id"] for post in posts if post["label"] == "sci.space" and "shuttle" in post["text"]]
+    found = Counter(word for post in space for word, _ in model.nearest(post, source="docs"))
+    expected = {"shuttle", "launch", "orbit", "orbital", "orbiter", "nasa", "space", "spacecraft", "mission", "payload"}
+    assert len(expected & {word for word, _ in found.most_common(15)}) >= 4

@@ -36,10 +36,12 @@ def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
 
 
 def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
-    regression = import_extra("sklearn.linear_model", "analysis").LogisticRegression(C=10, max_iter=1000)
+    features = _features(texts)
+    spread = max(float(features.var(axis=0).sum()), 0.01)  # means of word vectors all point nearly the same way
+    regression = import_extra("sklearn.linear_model", "analysis").LogisticRegression(C=3 / spread, max_iter=1000)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of many classes for few documents, and of slow convergence
-        regression.fit(_features(texts), targets)
+        regression.fit(features, targets)
     missing = labels - len(regression.coef_)  # with two labels it gives only the second one's scores
     return {
         "weights": np.pad(regression.coef_, ((missing, 0), (0, 0))),

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,20 @@ def _chosen(lookup: Lookup, keys: Sequence[str], seed: int) -> tuple[list[str], 
     return list(table.keys), table.vectors
 
 
+def _spread(figure: Any, notes: list[Any]) -> None:
+    """Move each label to the corner of its point where it covers least of the earlier ones."""
+    figure.draw_without_rendering()
+    taken = np.zeros((0, 2, 2))
+    for note in notes:
+        box, pixels = note.get_window_extent(), figure.dpi / 72
+        moves = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * -(box.size + pixels * np.array([6, 0]))
+        boxes = box.get_points() + moves[:, None]
+        sides = np.minimum(boxes[:, None, 1], taken[:, 1]) - np.maximum(boxes[:, None, 0], taken[:, 0])
+        best = np.maximum(sides, 0).prod(axis=2).sum(axis=1).argmin()
+        note.xyann = tuple(note.xyann + moves[best] / pixels)
+        taken = np.concatenate([taken, boxes[best, None]])
+
+
 def draw(path: str, lookup: Lookup, keys: Sequence[str], seed: int) -> None:
     """With no keys: the most frequent words, or a sample of the documents."""
     matplotlib, figures = import_extra("matplotlib", "analysis"), import_extra("matplotlib.figure", "analysis")
@@ -45,9 +60,11 @@ def draw(path: str, lookup: Lookup, keys: Sequence[str], seed: int) -> None:
         axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
         axes.set_axis_off()
         axes.scatter(*points.T, s=10 if many else 24)
+        notes = []
         for label, point in list(zip(labels, points))[:: -(-len(labels) // _MOST_LABELS)]:
             text = printable(label[:_LABEL_CHARACTERS]) + "…" * (len(label) > _LABEL_CHARACTERS)
-            axes.annotate(text, point, (3, 2), textcoords="offset points", fontsize=8 if many else 12)
+            notes.append(axes.annotate(text, point, (3, 2), textcoords="offset points", fontsize=8 if many else 12))
+        _spread(figure, notes)
         figure.savefig(
             file, format=picture_format(path), dpi=130, bbox_inches="tight", pad_inches=0.3, metadata={"Date": None}
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from w2vcli.arrays import Array, all_finite
+from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import UnknownKey, shown
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, three_cos_mul
@@ -14,6 +14,7 @@ from w2vcli.vectors.table import VectorTable, not_finite
 
 Ranking = list[tuple[str, float]]
 _SMOOTHING = 1e-3
+_DOUBT = 10  # occurrences at which a word gets half of its cosine with a document
 
 
 def frequency_weights(table: VectorTable) -> Array:
@@ -21,6 +22,21 @@ def frequency_weights(table: VectorTable) -> Array:
     if table.counts is None:
         return np.ones(len(table), np.float32)
     return (_SMOOTHING / (_SMOOTHING + table.counts / max(table.counts.sum(dtype=np.float64), 1))).astype(np.float32)
+
+
+def _telling(words: VectorTable, documents: VectorTable) -> VectorTable:
+    """Paragraph vectors' words, as they tell documents apart.
+
+    What all words and all documents share says only how frequent a word is, so it is taken out. A rare word's vector is
+    mostly noise, so its norm is raised, which shrinks its cosines.
+    """
+    if min(len(words), len(documents)) <= 2 or words.counts is None:
+        return words
+    with np.errstate(all="ignore"):
+        vectors, shared = words.vectors - words.vectors.mean(axis=0), unit(documents.vectors.mean(axis=0))
+        table = dataclasses.replace(words, vectors=vectors - np.outer(vectors @ shared, shared))
+        table.norms = table.norms * (1 + _DOUBT / np.maximum(words.counts, 1)).astype(np.float32)
+    return table
 
 
 @dataclasses.dataclass
@@ -42,9 +58,11 @@ class Lookup:
     def _table(self, side: str, language: str) -> VectorTable:
         if side == "docs":
             return self.embedding.require_documents()
-        return (
-            self.embedding.words[language] if self.source == self.target else self.embedding.towards_documents(language)
-        )
+        if self.source == self.target:
+            return self.embedding.words[language]
+        words = self.embedding.towards_documents(language)
+        is_predicted = "loss" in self.embedding.settings
+        return _telling(words, self.embedding.require_documents()) if is_predicted else words
 
     def find(self, key: str) -> tuple[int, Array]:
         """The row to leave out of the answers (-1 for none), and the vector."""

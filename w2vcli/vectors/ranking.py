@@ -80,8 +80,7 @@ def rank(
             count = min(k + max(len(question.excluded) for question in batch) + _MARGIN, restrict)
             candidates = _candidates(table, probes, count, scoring, restrict)
         for question, own, rows in zip(batch, probes, candidates):
-            vectors = table.vectors[rows].astype(np.float64)
-            norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            vectors, norms = table.vectors[rows].astype(np.float64), table.norms[rows]
             scores = scoring((np.einsum("pj,ij->pi", own, vectors) / np.where(norms > 0, norms, 1))[None])[0]
             order = np.lexsort((rows, -scores))
             hits = zip(rows[order].tolist(), scores[order].tolist())
