@@ -1,0 +1,83 @@
+"""The manual's `sh` and `python` blocks run as they are written, on stand-ins for the files that they name."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import types
+from pathlib import Path
+
+import click
+import pytest
+
+import w2vcli
+from tests import samples
+from tests.running import EXECUTABLE, ROOT
+from w2vcli import limits, models
+from w2vcli.cli.main import program
+
+PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+WORDS = "france spain king man woman he his she space flight landing moon police"
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
+
+
+def write_stand_ins():
+    texts = [f"{text} {WORDS}" for text in samples.planted()]
+    for name in ("corpus", "new", "en", "de", "fr", "it", "es"):
+        samples.write_lines(f"{name}.txt", texts)
+    for name in ("labelled", "held-out"):
+        samples.write_posts(f"{name}.jsonl", texts)
+    articles = ({"title": number or "Aristotle", "text": text} for number, text in enumerate(texts))
+    samples.write_lines("articles.jsonl", map(json.dumps, articles))
+    samples.write_lines("questions-words.txt", [": family", "he man she woman"])
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def test_the_examples_run(page):
+    write_stand_ins()
+    environment = os.environ | {"PATH": f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in blocks(page):
+        runner = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
+        done = subprocess.run([*runner, "-c", code], env=environment, capture_output=True, text=True, input="")
+        assert done.returncode == 0, code + done.stderr
+
+
+def test_commands_in_tables_and_prose_parse():
+    lines = re.findall(r"(?:`|^\$ )w2vcli ([a-z][^`\n]* -[^`\n]*)", "\n".join(PAGES.values()), re.MULTILINE)
+    assert len(lines) > 20
+    for line in lines:
+        command, words = program, shlex.split(line)
+        while isinstance(command, click.Group):
+            command = command.get_command(None, words.pop(0))
+        command.make_parser(click.Context(command, **command.context_settings)).parse_args(words)
+
+
+def test_the_model_that_the_architecture_page_adds_learns(monkeypatch):
+    module = types.ModuleType("next_word")
+    exec(blocks("architecture.md")[0][1], vars(module))
+    monkeypatch.setitem(sys.modules, "w2vcli.models.next_word", module)
+    monkeypatch.setitem(models.MODULES, "next-word", "next_word")
+    model = w2vcli.train(samples.planted(), "next-word", dim=16, sample=0, epochs=20, threads=1)
+    assert samples.word_purity(model) > 0.9
+
+
+def test_the_reference_is_current():
+    made = subprocess.run([sys.executable, ROOT / "docs/make_reference.py"], capture_output=True, text=True, check=True)
+    # Releases of click wrap and punctuate help differently.
+    assert set(re.findall(r"--[\w-]+|## .*", made.stdout)) == set(re.findall(r"--[\w-]+|## .*", PAGES["commands.md"]))
+
+
+def test_the_limits_are_stated():
+    stated = [f"| {value:,}" for name, value in vars(limits).items() if name.isupper() and name != "SMALLEST_MEMORY"]
+    assert [limit for limit in stated if limit not in PAGES["limits.md"]] == []
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        folder = ROOT if page == "README.md" else ROOT / "docs"
+        assert [link for link in re.findall(r"]\(([\w./-]+)[#)]", text) if not (folder / link).exists()] == []
