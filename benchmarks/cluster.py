@@ -11,15 +11,22 @@ import w2vcli
 from w2vcli.training import exchange, replicas
 
 
+class Unboosted(exchange.Timetable):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.boosts = {name: boosts.clip(max=1) for name, boosts in self.boosts.items()}
+
+
 def rule():
     """In one process, on `--deterministic`'s copies of the weights."""
-    heading("workers", "rounds an epoch", "largest boost", "quality")
-    usual, corpus = exchange._MOST_BOOST, WORK / word_corpus()
+    heading("workers", "rounds an epoch", "boost", "quality")
+    corpus = WORK / word_corpus()
+    replicas.longest_chunk = lambda network: 2**62  # which would shorten the rounds
     for workers in (2, 4, 8):
         rounds = exchange.rounds_for(workers)
-        for own_rounds, boost in ((rounds, usual), (rounds, 1), (rounds // 4, usual)):
-            replicas._ROUNDS, exchange._MOST_BOOST = own_rounds // workers, boost
-            replicas.longest_chunk = lambda network: 2**62  # which would shorten the rounds
+        for own_rounds, boost in ((rounds, "yes"), (rounds, "no"), (rounds // 4, "yes")):
+            replicas._ROUNDS = own_rounds // workers
+            replicas.Timetable = exchange.Timetable if boost == "yes" else Unboosted
             w2vcli.train(corpus, threads=workers, deterministic=True, output=WORK / "rule.w2v")
             table([workers, own_rounds, boost, word_quality("rule.w2v")])
 
