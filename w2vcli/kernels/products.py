@@ -11,16 +11,18 @@ import numpy as np
 from llvmlite import ir
 
 from w2vcli.arrays import Array, aligned_zeros
-from w2vcli.kernels.jit import LANES, helper, kernel
+from w2vcli.kernels.jit import LANES, Compiled, helper, kernel
 from w2vcli.kernels.simd import FLOAT, Code, Value, Variable, address_of, primitive
 
 PANEL = 16
 _STRIP = ir.VectorType(FLOAT, PANEL)
 _STRIP_BYTES = 4 * PANEL
-_TILE_ROWS = 6 if LANES == 8 else 12  # twelve accumulators either way
+# A tile's sums stay in registers. With two strips, a number that is loaded serves two multiply-adds.
+_TILE_ROWS, _STRIPS = (6, 1) if LANES == 8 else (8, 2)
 WORD_BLOCK = 48  # rows of the weights that stay in the first-level cache while every panel meets them
 _SHIFT, _PEAK, _SUM = 0, 1, 2
 _SAFE_PEAK = 20.0
+Strides = tuple[int, int, int]  # a matrix's address, and the bytes between its rows and between its columns or strips
 
 
 class Panels(NamedTuple):
@@ -47,30 +49,49 @@ def add_row(code: Code, destination: Value, source: Value, columns: Value, scale
         code.store(place, code.multiply_add(added, scale.spread(_STRIP), code.load(place, _STRIP)))
 
 
-@primitive
-def _tile(
-    code: Code, c: Value, c_row: Value, a: Value, a_row: Value, a_step: Value, b: Value, b_step: Value, rows: Value,
-    depth: Value,
-) -> None:  # fmt: skip
-    # Past the last row the tile repeats it: the same sum is stored twice.
-    indices = [(rows - 1).at_most(index) for index in range(_TILE_ROWS)]
-    sums = [Variable(code.load(c + index * c_row, _STRIP)) for index in indices]
-    starts = [a + index * a_row for index in indices]
-    for k in code.loop(depth):
-        strip = code.load(b + k * b_step, _STRIP)
-        for total, start in zip(sums, starts):
-            total.add_product(code.load(start + k * a_step, FLOAT).spread(_STRIP), strip)
-    for total, index in zip(sums, indices):
-        code.store(c + index * c_row, total.value)
+def _tile(strips: int) -> Compiled:
+    """C (up to `_TILE_ROWS`, strips × 16) += A B. Each step of the depth also prefetches one address."""
+
+    def tile(
+        code: Code, c: Value, c_row: Value, c_strip: Value, a: Value, a_row: Value, a_step: Value, b: Value,
+        b_step: Value, b_strip: Value, rows: Value, depth: Value, ahead: Value, ahead_step: Value,
+    ) -> None:  # fmt: skip
+        # Past the last row the tile repeats it: the same sum is stored twice.
+        indices = [(rows - 1).at_most(index) for index in range(_TILE_ROWS)]
+        places = [[c + index * c_row + c_strip * strip for strip in range(strips)] for index in indices]
+        sums = [[Variable(code.load(place, _STRIP)) for place in row] for row in places]
+        starts = [a + index * a_row for index in indices]
+        for k in code.loop(depth):
+            code.prefetch(ahead + k * ahead_step)
+            pieces = [code.load(b + k * b_step + b_strip * strip, _STRIP) for strip in range(strips)]
+            for totals, start in zip(sums, starts):
+                factor = code.load(start + k * a_step, FLOAT).spread(_STRIP)
+                for total, piece in zip(totals, pieces):
+                    total.add_product(factor, piece)
+        for totals, row in zip(sums, places):
+            for total, place in zip(totals, row):
+                code.store(place, total.value)
+
+    return primitive(tile)
+
+
+_wide_tile, _narrow_tile = _tile(_STRIPS), _tile(1)
 
 
 @helper
 def _add_product(
-    c: int, c_row: int, a: int, a_row: int, a_step: int, b: int, b_step: int, rows: int, depth: int
+    c: Strides, a: Strides, b: Strides, rows: int, depth: int, strips: int, ahead: tuple[int, int]
 ) -> None:
-    """C (rows, 16) += A (rows, depth) B (depth, 16), given as addresses and strides in bytes."""
+    """C (rows, strips × 16) += A (rows, depth) B, while `ahead`, an address and a count of bytes, is prefetched."""
+    fetch, step = ahead[0], ahead[1] // (-(-rows // _TILE_ROWS) * depth) + 1
     for row in range(0, rows, _TILE_ROWS):
-        _tile(c + row * c_row, c_row, a + row * a_row, a_row, a_step, b, b_step, rows - row, depth)
+        own_c, own_a = (c[0] + row * c[1], c[1], c[2]), (a[0] + row * a[1], a[1], a[2])
+        arguments = own_c + own_a + b + (rows - row, depth, fetch, step)
+        if strips == _STRIPS:
+            _wide_tile(*arguments)
+        else:
+            _narrow_tile(*arguments)
+        fetch += depth * step
 
 
 @primitive
@@ -85,6 +106,7 @@ def _exponentiate(code: Code, scores: Value, count: Value, lanes: Value) -> None
     highest, total = Variable(code.load(peak, _STRIP)), Variable(code.zero(_STRIP))
     for word in code.loop(count):
         address = scores + word * _STRIP_BYTES
+        code.prefetch(address + WORD_BLOCK * _STRIP_BYTES)
         score = code.load(address, _STRIP)
         highest.value = highest.value.at_least(score)
         value = code.exp((score - shift).at_least(-50.0), degree=6)
@@ -106,16 +128,22 @@ def _sweep(weights: Array, bias: Array, width: int, state: Panels, panels: int, 
                 expected[panel, column, lane] = 0.0
     for start in range(0, words, WORD_BLOCK):
         count, rows = min(WORD_BLOCK, words - start), address_of(weights) + start * row_bytes
-        for panel in range(panels):
-            scores, given = address_of(exponentials[panel]) + start * _STRIP_BYTES, address_of(inputs[panel])
-            _fill(scores, address_of(bias) + 4 * start, count)
-            _add_product(scores, _STRIP_BYTES, rows, row_bytes, 4, given, _STRIP_BYTES, count, width)
-            _exponentiate(scores, count, lanes[panel])
-            for lane in range(PANEL):
-                normalisers[panel, 0, lane] += lanes[panel, _SUM, lane]
+        share = -(-WORD_BLOCK * row_bytes * _STRIPS // panels)  # of the next block's rows, for each turn to fetch
+        for first in range(0, panels, _STRIPS):
+            strips, block = min(_STRIPS, panels - first), address_of(exponentials[first]) + start * _STRIP_BYTES
+            scores = (block, _STRIP_BYTES, exponentials.strides[0])
+            for strip in range(strips):
+                _fill(block + strip * scores[2], address_of(bias) + 4 * start, count)
+            given = (address_of(inputs[first]), _STRIP_BYTES, inputs.strides[0])
+            ahead = (rows + WORD_BLOCK * row_bytes + first // _STRIPS * share, share)
+            _add_product(scores, (rows, row_bytes, 4), given, count, width, strips, ahead)
+            for panel in range(first, first + strips):
+                _exponentiate(block + (panel - first) * scores[2], count, lanes[panel])
+                for lane in range(PANEL):
+                    normalisers[panel, 0, lane] += lanes[panel, _SUM, lane]
             if expectations:
-                result = address_of(expected[panel])
-                _add_product(result, _STRIP_BYTES, rows, 4, row_bytes, scores, _STRIP_BYTES, width, count)
+                result = (address_of(expected[first]), _STRIP_BYTES, expected.strides[0])
+                _add_product(result, (rows, 4, row_bytes), scores, width, count, strips, (rows, 0))
 
 
 @kernel
@@ -149,15 +177,17 @@ def add_outer_products(
     `scaled` is (panels * 16, padded width), and `scales` is (panels * 16,).
     """
     words, row_bytes = len(destination), destination.strides[0]
+    share = WORD_BLOCK * _STRIP_BYTES // -(-row_bytes // (_STRIPS * _STRIP_BYTES))  # of the next panel's scores
     for start in range(0, words, WORD_BLOCK):
         count, rows = min(WORD_BLOCK, words - start), address_of(destination) + start * row_bytes
         for panel in range(len(exponentials)):
             scores = address_of(exponentials[panel]) + (first_word + start) * _STRIP_BYTES
             inputs = address_of(scaled) + panel * PANEL * row_bytes
-            for column in range(0, row_bytes, _STRIP_BYTES):
-                _add_product(
-                    rows + column, row_bytes, scores, _STRIP_BYTES, 4, inputs + column, row_bytes, count, PANEL
-                )
+            for column in range(0, row_bytes, _STRIPS * _STRIP_BYTES):
+                result, given = (rows + column, row_bytes, _STRIP_BYTES), (inputs + column, row_bytes, _STRIP_BYTES)
+                strips = min(_STRIPS, (row_bytes - column) // _STRIP_BYTES)
+                ahead = (scores + exponentials.strides[0] + column // (_STRIPS * _STRIP_BYTES) * share, share)
+                _add_product(result, (scores, _STRIP_BYTES, 4), given, count, PANEL, strips, ahead)
             _add_dots(
                 address_of(destination_bias) + 4 * start, scores, address_of(scales) + panel * _STRIP_BYTES, count
             )
