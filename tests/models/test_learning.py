@@ -64,6 +64,12 @@ def test_a_vocabulary_of_one_or_two_words_trains(name, text):
         assert len(model) == len(set(text.split())) and np.isfinite(model.vectors).all()
 
 
+def test_pv_dm_infers_documents_around_those_that_it_trained():
+    model = w2vcli.train(samples.planted(), "pv-dm", dim=16, window=5, sample=0, epochs=10, threads=1)
+    trained, inferred = model.docs.vectors.mean(axis=0), model.infer(samples.planted()).mean(axis=0)
+    assert np.linalg.norm(inferred - trained) < 0.25 * np.linalg.norm(trained)
+
+
 def test_a_model_of_words_infers_their_mean_weighted_by_rarity():
     model = w2vcli.train(["a a a b"] * 5, dim=16)
     weight_a, weight_b = (0.001 / (0.001 + share) for share in (0.75, 0.25))

@@ -218,8 +218,9 @@ class Network:
             if self.word_rows and self.parts == 1 and settings.vectors == "input":
                 vectors[len(self._old) :] = placed(vectors, output[: self.word_rows, 0], counts, len(self._old))
         stored = {"output": output} | ({"bias": weights["bias"][: self.word_rows]} if self.exact else {})
-        if self.design.documents and self.design.words and self.design.together:
+        if documents is not None and self.design.words and self.design.together:
             stored |= {"input": weights["input"][:, : settings.dim], "affinity": self._affinity(output)}
+            stored["typical"] = centre_of(documents)
         elif self.design.documents and self.design.words and settings.vectors != "input":
             stored["affinity"] = self.words_of(weights)
         return Result({"": VectorTable(self.vocabulary.words, vectors, counts, ngrams)}, documents, stored)

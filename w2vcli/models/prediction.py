@@ -148,10 +148,11 @@ class PredictionTrainer(Trainer):
 
 
 def prediction_inferrer(embedding: Embedding, design: Design, pace: float) -> Inferrer:
-    """Training's own step with the shared weights frozen, from a zero vector, at one rate for each epoch.
+    """Training's own step with the shared weights frozen, at one rate for each epoch.
 
     `pace` scales the rates. In training a vector learns slowly at first, while the weights that it meets are still
-    small; against the finished weights the same rates would fit a new document's noise.
+    small; against the finished weights the same rates would fit a new document's noise. Beside context words, all
+    documents share a large part, which such rates would not reach: there a vector starts from the mean, not from zero.
     """
     settings, words = Settings.of(embedding.settings), embedding.words[""]
     if words.counts is None or settings.subwords or ("ns" in settings.loss) != (settings.negative > 0):
@@ -159,6 +160,7 @@ def prediction_inferrer(embedding: Embedding, design: Design, pace: float) -> In
     network = Network(settings, design, Vocabulary(words.keys, np.array(words.counts)))
     network.require_memory(0)
     weights = network.stored_weights(embedding)
+    start = embedding.weight("typical", settings.dim) if design.words else 0
     learners = PerThread(lambda: Learner(network, weights, inferring=True))
     epochs = max(settings.epochs, 10)
     seeds = [seed_of(settings.seed, epoch) for epoch in range(epochs)]
@@ -167,15 +169,16 @@ def prediction_inferrer(embedding: Embedding, design: Design, pace: float) -> In
         tokens = tokens[tokens != -1]
         ends = np.flatnonzero(tokens == END) + 1
         vectors = aligned_zeros((len(ends), padded(settings.dim)))
-        addresses = row_addresses(vectors, np.arange(len(ends)))
+        addresses, has_words = row_addresses(vectors, np.arange(len(ends))), np.diff(ends, prepend=0) > 1
+        vectors[has_words, : settings.dim] = start
         # The softmax works in batches of steps, which must fall alike whatever comes before a document.
         texts = np.split(tokens, ends[:-1]) if network.exact else [tokens]
         for first, text in enumerate(texts):
             for epoch, seed in enumerate(seeds):
                 rate = settings.lr * (1 - epoch / epochs) * pace
                 learners.get().learn(text, addresses[first:], seed, rate, rate)
-        # A few frequent words may all be thinned out in every epoch; they still deserve a vector.
-        for document in np.flatnonzero(~vectors.any(axis=1) & (np.diff(ends, prepend=0) > 1)):
+        # A few frequent words may all be thinned out in every epoch; they still deserve a vector of their own.
+        for document in np.flatnonzero((vectors[:, : settings.dim] == start).all(axis=1) & has_words):
             text = tokens[ends[document - 1] if document else 0 : ends[document]]
             learners.get().learn(text, addresses[document:], seeds[0], settings.lr, settings.lr, thin=False)
         return vectors[:, : settings.dim]

@@ -37,4 +37,4 @@ def trainer(job: Job) -> Trainer:
 def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
     settings = Settings.of(embedding.settings)
     dilution = settings.window if settings.combine == "mean" else 1  # of the document's vector among the words'
-    return prediction_inferrer(embedding, _DESIGN, pace=min(0.2 * dilution, 1))
+    return prediction_inferrer(embedding, _DESIGN, pace=min(0.2 * dilution**0.5, 1))
