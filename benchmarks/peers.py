@@ -1,8 +1,9 @@
 """w2vcli beside its peers: whole processes, from text on disk to vectors on disk, one at a time.
 
-python benchmarks/peers.py CASE... [--only peers|ours]
+python benchmarks/peers.py CASE... [--only peers|ours] [--epochs N]
 
 A peer that is not on PATH is left out. With --only, the other side's rows come from the last run.
+--epochs shortens the runs of five epochs, on both sides.
 """
 
 import argparse
@@ -220,14 +221,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--only", choices=["peers", "ours"])
+    parser.add_argument("--epochs", type=int, default=5)
     arguments = parser.parse_args()
     for case in arguments.cases:
         heading(case, "seconds", "times faster", "peak MB", "quality")
         first = None
         for entry in CASES[case]():
+            command = re.sub(r'(-epochs? |-iter |"epochs": )5\b', rf"\g<1>{arguments.epochs}", entry.command)
             saved = WORK / f"{case} {entry.name}.json"
             if arguments.only != ("peers" if entry.is_ours else "ours") and shutil.which(entry.program or W2VCLI):
-                saved.write_text(json.dumps(result_of(entry)))
+                saved.write_text(json.dumps(result_of(entry._replace(command=command))))
             if saved.exists():
                 seconds, megabytes, quality = json.loads(saved.read_text()).values()
                 first = first or seconds
