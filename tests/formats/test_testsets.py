@@ -19,10 +19,16 @@ def read(text):
         "\ufeffWord 1,Word 2,Human (mean)\r\ncat,dog,7.5\r\nsun,nan,1\r\n,,\r\n",
         '"cat";"dog";7,5\n"sun";"nan";1',
         "cat  dog 7.5 \n\nsun nan 1\n",
+        "first,second,score,remarks\ncat,dog,7.5,checked\nsun,nan,1,\n",
     ],
 )
 def test_ratings_are_read_as_people_save_them(text):
     assert read(text).pairs == [("cat", "dog", 7.5), ("sun", "nan", 1)]
+
+
+def test_ratings_with_an_unnamed_column_are_not_taken_for_analogies():
+    with pytest.raises(DataError, match="line 1: expected four words"):
+        read("cat dog 7.5 checked\nsun moon 1 checked\n")
 
 
 def test_a_bad_line_is_named():

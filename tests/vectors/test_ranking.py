@@ -48,3 +48,10 @@ def test_eval_gives_gensims_scores(theirs, restrict, cli):
     assert [row["section"] for row in rows] == ["part0", "part100", "part200", "all", "all"]
     assert [row["answered"] for row in rows[:4]] == [len(own["correct"] + own["incorrect"]) for own in sections]
     assert [row["score"] for row in rows[3:]] == pytest.approx([score, correlation], abs=1e-6) and score > 0.2
+
+
+def test_eval_finds_a_word_however_its_accent_is_encoded(cli):
+    samples.write_lines("m.txt", ["caf\u00e9 1 0", "tea 1 1", "stone 0 1"])
+    samples.write_lines("pairs.tsv", ["cafe\u0301\ttea\t8", "cafe\u0301\tstone\t1"])
+    [row] = cli("eval m.txt pairs.tsv --json").records
+    assert (row["score"], row["answered"]) == (pytest.approx(1), 2)

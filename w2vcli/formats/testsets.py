@@ -41,13 +41,15 @@ def read_testset(path: str, reading: Reading) -> Analogies | Ratings:
     lines = [
         (number, line, fields) for number, line, fields in lines if not line.startswith("#") or _is_pair_of_hash(fields)
     ]
-    rated = [len(fields) == 3 and _rating(fields[2]) is not None for _, _, fields in lines]
 
     def refusal(number: int, line: str, expected: str) -> DataError:
         return DataError(f"{name_of(path)}, line {number}: expected {expected}, but found {shown(line)}")
 
     if not lines:
         raise DataError(f"{name_of(path)}: the test set is empty")
+    first = lines[0][2]
+    columns = len(first) if len(first) > 3 and _rating(first[2]) is None else 3  # a header may name further ones
+    rated = [3 <= len(fields) <= columns and _rating(fields[2]) is not None for _, _, fields in lines]
     if 2 * sum(rated) >= len(lines):
         pairs = []
         for place, ((number, line, fields), is_rated) in enumerate(zip(lines, rated)):
@@ -60,11 +62,17 @@ def read_testset(path: str, reading: Reading) -> Analogies | Ratings:
     for number, line, fields in lines:
         if line.startswith(":") and len(fields) != 4 or line.startswith(": "):
             sections.append((line[1:].strip(" \t,;"), []))
-        elif len(fields) == 4 and not (_rating(fields[3]) is not None and _rating(fields[1]) is None):
+        elif len(fields) == 4 and not _has_stray_number(fields):
             sections[-1][1].append(fields)
         else:
             raise refusal(number, line, "four words (an analogy), or two words and a rating")
     return Analogies(sections)
+
+
+def _has_stray_number(fields: list[str]) -> bool:
+    """In a : b :: c : d, a number stands opposite a number. One that does not is a rating."""
+    a, b, c, d = (_rating(field) is not None for field in fields)
+    return (c and not a) or (d and not b)
 
 
 def _is_pair_of_hash(fields: list[str]) -> bool:

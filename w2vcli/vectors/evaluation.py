@@ -1,5 +1,6 @@
 """Scores on analogy and word-pair test sets, by gensim's conventions."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,16 +33,20 @@ def spearman(first: Sequence[float], second: Sequence[float]) -> float | None:
     return float(np.corrcoef(_ranks(first), _ranks(second))[0, 1])
 
 
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word).upper()
+
+
 class Evaluator:
     """Ignores case: of words that differ only in case, the most frequent stands for all."""
 
     def __init__(self, table: VectorTable, restrict: int = DEFAULT_RESTRICT) -> None:
         self._table = table
-        self._keys = [key.upper() for key in table.keys.first(restrict)]
+        self._keys = [_folded(key) for key in table.keys.first(restrict)]
         self._rows = dict(zip(reversed(self._keys), range(len(self._keys) - 1, -1, -1)))
 
     def _known(self, words: Sequence[str]) -> list[int] | None:
-        rows = [self._rows.get(word.upper(), -1) for word in words]
+        rows = [self._rows.get(_folded(word), -1) for word in words]
         return None if -1 in rows else rows
 
     def score(self, testset: Analogies | Ratings) -> list[Score]:
