@@ -19,6 +19,7 @@ from w2vcli.models.network import Network, Weights
 _ROOM = Room(steps=1 << 9, inputs=1 << 14, groups=TURN_WORDS)
 # Under `--negatives-per window` a list of noise words is used for several laps, so that their rows are still in the
 # cache. It is long enough that a word's uses fall on unrelated text: the same noise for adjacent words costs accuracy.
+# With subwords any second lap does, and saves little, since the n-grams' rows far outnumber the noise words'.
 _SHARED_NOISE, _FRESH_NOISE = 500, 100
 _CONTEXT_LAPS, _WINDOW_LAPS, _DOCUMENT_LAPS = 4, 8, 16
 
@@ -60,7 +61,7 @@ class Learner:
         ring = by_window and bool(settings.subwords or network.frozen_rows)
         group = _group_size(network, MANY_INPUTS_GROUP if by_window else PLACES)
         laps = _WINDOW_LAPS if not design.together else _CONTEXT_LAPS if design.words else _DOCUMENT_LAPS
-        laps = laps if shares and not inferring else 1
+        laps = laps if shares and not inferring and not settings.subwords else 1
         self._copies, self._copied = zip(
             *((hot or {}).get(name, HotRows()).copy(weights[name]) for name in ("input", "output"))
         )
