@@ -7,10 +7,11 @@ import numpy as np
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.random import mix
-from w2vcli.kernels.simd import address_of, read_long
+from w2vcli.kernels.simd import address_of, prefetch, read_long
 
 UNKNOWN, END = -1, -2  # in a stream of ids: a word outside the vocabulary, and a document's end
 SLACK = 8  # readable bytes that must follow the last word, which is read eight bytes at a time
+_AHEAD = 8  # tokens between a lookup's stages
 
 
 class Table(NamedTuple):
@@ -44,22 +45,45 @@ def _same(first: int, second: int, length: int) -> bool:
     return difference == 0
 
 
+@helper
+def _first_slot(keys: Array, index: int, mask: np.uint64) -> int:
+    return int(np.int64(mix(keys[np.uint64(min(index, len(keys) - 1))], 0) & mask))
+
+
+@helper
+def _fetch_ahead(table: Table, keys: Array, index: int, mask: np.uint64) -> None:
+    """A later token's slot; and for a nearer one, whose slot has come, what that most likely leads to."""
+    prefetch(address_of(table.slots) + 16 * _first_slot(keys, index + 2 * _AHEAD, mask))
+    word = np.int64(table.slots[np.uint64(_first_slot(keys, index + _AHEAD, mask)), 1] & np.uint64(0xFFFFFFFF)) - 1
+    prefetch(address_of(table.counts) + 8 * word)
+    prefetch(address_of(table.offsets) + 8 * word)
+
+
 @kernel
-def intern(table: Table, data: Array, spans: Array, done: int, longest: int, insert: bool, ids: Array) -> np.int64:
+def find_keys(data: Array, spans: Array, keys: Array) -> None:
+    """An END has no length, and so reads nothing."""
+    for index in range(np.uint64(len(spans))):
+        keys[index] = _key(address_of(data) + spans[index, 0], spans[index, 1] - spans[index, 0])
+
+
+@kernel
+def intern(
+    table: Table, data: Array, spans: Array, keys: Array, done: int, longest: int, insert: bool, ids: Array
+) -> np.int64:
     """Write the id of each span from `done` on. With `insert`, count the words and add the new ones.
 
     Returns how far it came, which is short of the end when the table is full. A span that starts below 0 is an END.
     """
     mask, text = np.uint64(len(table.slots) - 1), address_of(table.text)
     for index in range(np.uint64(done), np.uint64(len(spans))):
+        _fetch_ahead(table, keys, np.int64(index), mask)
         start = spans[index, 0]
         length = spans[index, 1] - start
         if start < 0 or length > longest:
             ids[index] = END if start < 0 else UNKNOWN
             table.totals[1] += start >= 0
             continue
-        address = address_of(data) + start
-        key = _key(address, length)
+        address, key = address_of(data) + start, keys[index]
         slot, word = mix(key, 0) & mask, np.int64(UNKNOWN)
         while table.slots[slot, 1]:
             entry = table.slots[slot, 1]

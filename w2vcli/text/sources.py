@@ -142,7 +142,9 @@ def _python_texts(documents: Documents, tokenizer: str, catalog: CatalogBuilder)
 
 def _last_boundary(text: str, tokenizer: str) -> int:
     """The length of the longest start of `text` that ends between tokens."""
-    boundary = max(map(text.rfind, "\0\n" if tokenizer == "given" else SEPARATORS)) + 1
+    boundary = 0
+    for separator in "\0\n" if tokenizer == "given" else SEPARATORS:
+        boundary = max(boundary, text.rfind(separator, boundary) + 1)
     if tokenizer == "words" and len(text) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
         for place in range(len(text) - 1, len(text) - limits.TOKEN_BYTES, -1):
             before, after = text[place - 1], text[place : place + 2]

@@ -6,7 +6,7 @@ from w2vcli import limits
 from w2vcli.arrays import Array, aligned_zeros
 from w2vcli.errors import DataError
 from w2vcli.formats.strings import Strings
-from w2vcli.kernels.table import SLACK, Table, hash_words, intern
+from w2vcli.kernels.table import SLACK, Table, find_keys, hash_words, intern
 
 _ANY_LENGTH = 2**31 - 1
 
@@ -55,9 +55,10 @@ class WordTable:
     def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
         """The id of each span, and how many were longer than `longest`."""
         ids, done, dropped = np.empty(len(spans), np.int32), 0, 0
+        find_keys(data, spans, keys := np.empty(len(spans), np.uint64))
         while True:
             table = self._table._replace(totals=np.array([len(self), 0], np.int64))
-            done = intern(table, data, spans, done, longest, insert, ids)
+            done = intern(table, data, spans, keys, done, longest, insert, ids)
             dropped += int(table.totals[1])
             if insert:
                 self._table.totals[0] = table.totals[0]
