@@ -36,7 +36,7 @@ def ray():
     heading("sgns", "seconds", "without Ray's start-up", "speed", "a worker's traffic in a round", "quality")
     line = f"{W2VCLI} train --model sgns -o ray.w2v"
     for flags in ("--threads 2", *(f"--cluster local --workers {count} --threads 1" for count in (2, 4, 8))):
-        start = measure(f"{line} {warm_text()} {flags}").seconds
+        start = min(measure(f"{line} {warm_text()} {flags}").seconds for _ in range(2))  # the first may compile
         seconds = measure(f"{line} {word_corpus()} {flags}").seconds
         traffic = re.findall(r"sent and received (.*)", (WORK / "last.log").read_text())
         if not traffic:
