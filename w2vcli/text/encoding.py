@@ -55,7 +55,8 @@ class Scan:
                 else (block, *self.counter.count(data, spans, longest))
             )
 
-        size = min(BLOCK_BYTES, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
+        # Larger blocks are no faster, and leave more holes in the heap as a long text goes through it.
+        size = min(BLOCK_BYTES // 4, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
         with report.progress("reading", None, " words") as advance:
             for block, generation, ids, dropped in self._pool.stream(
                 encode, text_blocks(source, reading, catalog, longest, size)
