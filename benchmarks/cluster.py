@@ -11,7 +11,7 @@ import w2vcli
 from w2vcli.training import exchange, replicas
 
 
-class Unboosted(exchange.Timetable):
+class Unboosted(exchange.ExchangeSchedule):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.boosts = {name: boosts.clip(max=1) for name, boosts in self.boosts.items()}
@@ -26,7 +26,7 @@ def rule():
         rounds = exchange.rounds_for(workers)
         for own_rounds, boost in ((rounds, "yes"), (rounds, "no"), (rounds // 4, "yes")):
             replicas._ROUNDS = own_rounds // workers
-            replicas.Timetable = exchange.Timetable if boost == "yes" else Unboosted
+            replicas.ExchangeSchedule = exchange.ExchangeSchedule if boost == "yes" else Unboosted
             w2vcli.train(corpus, threads=workers, deterministic=True, output=WORK / "rule.w2v")
             table([workers, own_rounds, boost, word_quality("rule.w2v")])
 

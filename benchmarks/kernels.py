@@ -32,7 +32,7 @@ def operations(trainer, settings, predictions):
         return predictions * settings.dim * (2 + 2 * 6)
     if settings.model == "docmodel":
         return 6 * trainer.units * trainer.languages[0].vocabulary.size * settings.dim
-    return 6 * predictions * trainer.network.terms * settings.dim
+    return 6 * predictions * trainer.network.output_layer.terms * settings.dim
 
 
 def rate(corpus, **options):
@@ -45,7 +45,7 @@ def rate(corpus, **options):
     def timed(loop, *arguments):
         began = time.perf_counter()
         run_steps(loop, *arguments)
-        rates.append(operations(loop._trainer, loop._settings, loop._position.count) / (time.perf_counter() - began))
+        rates.append(operations(loop._trainer, loop.settings, loop._position.count) / (time.perf_counter() - began))
 
     Loop._run_steps = timed
     w2vcli.train(corpus, **options)

@@ -29,3 +29,36 @@ def test_a_model_answers_by_key(trained):
 def test_a_bad_option_is_a_value_error_that_names_it(options):
     with pytest.raises(ValueError, match=next(iter(options)).replace("_", "-")):
         w2vcli.train(["a"], **options)
+
+
+def test_numpy_numbers_work_for_every_option(corpus):
+    plain = {
+        "dim": 16,
+        "threads": 1,
+        "lr": 0.5**5,
+        "min_count": 2,
+        "memory": 1 << 20,
+        "deterministic": True,
+        "history": False,
+    }
+    w2vcli.train(corpus, "cbow", output="plain.w2v", **plain)
+    w2vcli.train(corpus, "cbow", output="numpy.w2v", **{name: np.array([value])[0] for name, value in plain.items()})
+    assert Path("numpy.w2v").read_bytes() == Path("plain.w2v").read_bytes()
+    model = w2vcli.load("numpy.w2v", limit=np.int32(30))
+    assert len(model.nearest("z1", np.int64(9), restrict=np.uint8(20))) == 9
+    assert model.infer("z1", threads=np.int64(1)).any()
+
+
+def test_search_expansion_topics_and_evaluation_answer_as_their_commands_do(cli, trained):
+    model, path = w2vcli.load(trained("docmodel")), trained("docmodel")
+    samples.write_lines("pairs.tsv", ["a1\ta2\t9", "b1\tb2\t8", "a1\tb1\t2", "c1\td1\t1"])
+    assert [hit.key for hit in model.search("c1 c2", lexical=0.5)] == [
+        row[2] for row in cli(f"query search {path} 'c1 c2' --lexical 0.5").rows
+    ]
+    assert [key for key, _ in model.expand("c1 c2", 3)] == [
+        row[2] for row in cli(f"query expand {path} 'c1 c2' -k 3").rows
+    ]
+    assert [topic.words[""] for topic in model.topics(4)] == [
+        row["words"] for row in cli(f"topics {path} -k 4 --json").records
+    ]
+    assert model.evaluate("pairs.tsv")[-1].score == pytest.approx(float(cli(f"eval {path} pairs.tsv").rows[-1][2]))

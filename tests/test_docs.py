@@ -57,13 +57,24 @@ def test_commands_in_tables_and_prose_parse():
         command.make_parser(click.Context(command, **command.context_settings)).parse_args(words)
 
 
-def test_the_model_that_the_architecture_page_adds_learns(monkeypatch):
+@pytest.fixture
+def next_word(monkeypatch):
+    """The model that the architecture page adds."""
     module = types.ModuleType("next_word")
     exec(blocks("architecture.md")[0][1], vars(module))
     monkeypatch.setitem(sys.modules, "w2vcli.models.next_word", module)
     monkeypatch.setitem(models.MODULES, "next-word", "next_word")
-    model = w2vcli.train(samples.planted(), "next-word", dim=16, sample=0, epochs=20, threads=1)
-    assert samples.word_purity(model) > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"combine": "concat"}, {"combine": "concat", "loss": "softmax"}])
+def test_the_model_that_the_architecture_page_adds_learns(next_word, options):
+    w2vcli.train(samples.planted(), "next-word", dim=16, sample=0, epochs=20, threads=1, output="m.w2v", **options)
+    assert samples.word_purity(w2vcli.load("m.w2v")) > 0.9
+
+
+def test_that_model_refuses_to_concatenate_a_varying_number_of_inputs(next_word):
+    with pytest.raises(ValueError, match="--combine concat has no place for n-grams"):
+        w2vcli.train(["a"], "next-word", combine="concat", subwords="3")
 
 
 def test_the_reference_is_current():

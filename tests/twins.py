@@ -44,12 +44,12 @@ def subsample(tokens, counts, sample, seed):
     return kept
 
 
-def noise_sets(alias, negative, length, laps):
-    """Send a key, and get the next set: from a list of `length` draws, which is used `laps` times."""
+def noise_sets(alias, negative, length, uses):
+    """Send a key, and get the next set: from a list of `length` draws, which is used `uses` times."""
     key = yield
     while True:
         drawn = [draw(alias, mix(key, index)) for index in range(length)]
-        for start in list(range(0, length, negative)) * laps:
+        for start in list(range(0, length, negative)) * uses:
             key = yield drawn[start : start + negative]
 
 
@@ -74,45 +74,47 @@ def softmax(hidden, output, bias, targets):
 
 def examples(network, kept, noise):
     """Each prediction's position, its inputs as (matrix, row) pairs, and its targets."""
-    settings, design = network.settings, network.design
+    settings, inputs, layer, outputs = network.settings, network.inputs, network.input_layer, network.output_layer
+    labels = network.targets.labels
+    predicted = [own.word if labels is None else labels[own.document] for own in kept]
 
     def rows_of(word):
-        ngrams = network.ngram_rows[slice(*network.ngram_offsets[word : word + 2])] if settings.subwords else []
-        return [("input", network.first_word + word), *(("input", row) for row in ngrams)]
+        ngrams = layer.ngram_rows[slice(*layer.ngram_offsets[word : word + 2])] if inputs.subwords else []
+        return [("input", layer.first_word + word), *(("input", row) for row in ngrams)]
 
     def targets_of(word, key):
         targets = [] if settings.loss == "hs" else [(word, 1)]
         if "ns" in settings.loss:
             targets += [(other, -1) for other in noise.send(key) if other != word]
         if "hs" in settings.loss:
-            path = network.paths[slice(*network.path_offsets[word : word + 2])]
+            path = outputs.paths[slice(*outputs.path_offsets[word : word + 2])]
             targets += [(turn // 2, -1 if turn % 2 else 1) for turn in path]
         return targets
 
     for position, (word, document, key) in enumerate(kept):
-        reach = settings.window if settings.history else 1 + below(key, settings.window)
-        places = range(max(position - reach, 0), min(position + 1 + reach * (not settings.history), len(kept)))
+        reach = inputs.window if inputs.history else 1 + below(key, inputs.window)
+        places = range(max(position - reach, 0), min(position + 1 + reach * (not inputs.history), len(kept)))
         places = [place for place in places if kept[place].document == document]
-        context = [rows_of(kept[place].word) for place in places if place != position and design.words]
-        own = [[("documents", document)]] * design.documents
-        if design.together:
-            padding = [[("input", -1)]] * (settings.window - len(context)) * (settings.combine == "concat")
-            targets = targets_of(word, key)
-            if inputs := sum(own + padding + context, []):
-                yield position, inputs, targets
+        context = [rows_of(kept[place].word) for place in places if place != position and inputs.window]
+        own = [[("documents", document)]] * inputs.document
+        if inputs.combine:
+            padding = [[("input", -1)]] * (inputs.window - len(context)) * (inputs.combine == "concat")
+            targets = targets_of(predicted[position], key)
+            if rows := sum(own + padding + context, []):
+                yield position, rows, targets
         elif settings.negatives_per == "window" and settings.loss != "softmax":
-            targets = targets_of(word, key) if context + own else []
-            yield from ((position, inputs, targets) for inputs in context + own)
+            targets = targets_of(predicted[position], key) if context + own else []
+            yield from ((position, rows, targets) for rows in context + own)
         else:
             for place in places:
                 if place != position or own:
-                    targets = targets_of(kept[place].word, mix(key, place - places[0]))
+                    targets = targets_of(predicted[place], mix(key, place - places[0]))
                     yield position, own[0] if place == position else rows_of(word), targets
 
 
 def learn(network, weights, kept, noise, rates):
     """Changes `weights`, and returns the summed loss and the number of predictions."""
-    combine, total, count = network.settings.combine, 0.0, 0
+    combine, total, count = network.inputs.combine or "mean", 0.0, 0
     loss_of = softmax if network.settings.loss == "softmax" else logistic
     for position, inputs, targets in examples(network, kept, noise):
         rate = rates[0] + (rates[1] - rates[0]) * position / len(kept)

@@ -2,9 +2,11 @@
 
 import contextlib
 import mmap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 Array = np.ndarray[Any, Any]
 LINE_FLOATS = 16  # one cache line
@@ -16,7 +18,7 @@ def padded(width: int) -> int:
     return -(-width // LINE_FLOATS) * LINE_FLOATS
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
     """Zeros on pages of their own, huge ones where the system has them: rows are visited at random."""
     count = int(np.prod(shape))
     size = max(count * np.dtype(dtype).itemsize, 1)
@@ -36,7 +38,7 @@ def aligned_rows(rows: Array) -> Array:
     return copy
 
 
-def offsets_of(lengths: Any) -> Array:
+def offsets_of(lengths: Array | Sequence[int]) -> Array:
     """Where each of some consecutive runs starts, and then where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
@@ -72,3 +74,12 @@ def unit(rows: Array) -> Array:
     """Rows of length 1. A zero row stays zero."""
     norms = row_norms(rows)
     return rows / np.where(norms > 0, norms, np.float32(1))[..., None]
+
+
+def centre_of(vectors: Array) -> Array:
+    """The mean, unless there are so few vectors that taking it away would leave nothing."""
+    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(vectors) > 2)
+
+
+def row_addresses(matrix: Array, rows: Array) -> Array:
+    return int(matrix.ctypes.data) + rows.astype(np.int64) * matrix.strides[0]

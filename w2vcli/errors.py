@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from typing import Any
+from types import ModuleType
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -26,7 +26,7 @@ class Terminated(KeyboardInterrupt):
     """SIGTERM, which unwinds like Ctrl-C so that temporary files are removed."""
 
 
-def import_extra(module: str, extra: str) -> Any:
+def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that one of the extras provides, or say how to install it."""
     try:
         return importlib.import_module(module)

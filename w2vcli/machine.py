@@ -40,7 +40,9 @@ def usable_cores(root: Path = CGROUPS) -> int:
 
 
 def usable_memory() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
     files = [group / "memory.max" for group in _control_groups(CGROUPS)] + [CGROUPS / "memory/memory.limit_in_bytes"]
     limits += [int(word) for file in files for word in _words(file) if word.isdigit()]
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]

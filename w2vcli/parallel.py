@@ -5,6 +5,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -77,3 +78,10 @@ class PerThread(Generic[Result]):
 def spans(total: int, size: int) -> list[tuple[int, int]]:
     """0..total in pieces of `size`."""
     return [(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def library_threads(count: int) -> AbstractContextManager[object]:
+    """Set the threads of the BLAS and OpenMP libraries that are loaded by now, until the context ends."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(count)

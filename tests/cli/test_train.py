@@ -22,6 +22,14 @@ def test_train_names_its_output_and_reports_each_epoch(cli, corpus):
     assert facts.items() >= {"model": "sgns", "words": 65, "dim": 16, "window": 6, "tokenizer": "whitespace"}.items()
 
 
+@pytest.mark.parametrize("model", ["sgns", "pv-dm", "glove", "svd", "docmodel"])
+def test_info_shows_how_the_vocabulary_was_chosen(model, cli, corpus):
+    w2vcli.train(corpus, model, dim=16, min_count=7, max_vocab=50, deterministic=True, output="m.w2v")
+    assert (
+        dict(cli("info m.w2v").rows).items() >= {"min_count": "7", "max_vocab": "50", "deterministic": "true"}.items()
+    )
+
+
 def test_a_terminal_shows_a_bar_with_the_speed(corpus):
     assert re.search(r"training: +\d+%\|.*<.* words/s", on_terminal(f"{SGNS} corpus.txt"))
 
@@ -89,6 +97,16 @@ def test_tags_share_a_vector(model, posts):
         ("--model sgns corpus.txt --lr nan", 2, "--lr must be"),
         ("--model sgns corpus.txt --x-max 5", 2, "no use for --x-max"),
         ("--model sgns corpus.txt --loss hs --vectors sum", 2, "--vectors input"),
+        (
+            "--model sgns corpus.txt --preset best --loss hs",
+            2,
+            "clashes with --preset best (which sets --vectors blend)",
+        ),
+        (
+            "--model sgns corpus.txt --preset best --vectors output",
+            2,
+            "--preset best (which sets --subwords 4-6) works",
+        ),
         ("--model sgns corpus.txt --resume", 2, "--resume needs --checkpoint"),
         ("--model glove", 2, "give a CORPUS or --cooc"),
         ("corpus.txt", 2, "--model"),

@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import w2vcli
@@ -14,7 +15,6 @@ from tests import samples
 from tests.running import read_until, start
 
 ray = pytest.importorskip("ray")
-psutil = pytest.importorskip("psutil")
 pytestmark = pytest.mark.xdist_group("ray")
 TOPICS = [samples.topic_of(number) for number in range(240)]
 

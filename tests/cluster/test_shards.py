@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2vcli.cluster.shards import shards_of
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 from w2vcli.text.sources import Piece
 
 

@@ -7,16 +7,18 @@ import scipy.sparse
 
 import w2vcli
 from tests import samples
-from w2vcli.counts.kinds import Recipe
+from w2vcli.counts.cooccurrence import CountSettings
 from w2vcli.errors import DataError
 from w2vcli.pipeline.counting import make_matrix, make_vocabulary
+from w2vcli.settings.options import Options
+from w2vcli.text.sources import source_of
 
 NAMES = ["c.w2v", "c.bin", "c.mtx", "c.npz", "c.tsv"]
 
 
 def count(name, kind="window", source="corpus.txt"):
-    make_vocabulary([source], "vocab.txt", {"min_count": 1})
-    make_matrix([source], name, Recipe(kind), {"vocab": "vocab.txt"})
+    make_vocabulary(source_of(source), "vocab.txt", Options({"min_count": 1}))
+    make_matrix(source_of(source), name, CountSettings(kind), Options({"vocab": "vocab.txt"}))
 
 
 def test_other_tools_read_the_same_cells_with_their_names():

@@ -4,7 +4,7 @@ import pytest
 
 from w2vcli.errors import DataError
 from w2vcli.formats.testsets import read_testset
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 
 def read(text):

@@ -13,6 +13,7 @@ from tests.running import ROOT
 from w2vcli.errors import DataError
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 FORMATS = {"m.w2v": "w2v", "m.bin": "binary", "m.bin.gz": "binary", "m.vec": "text", "m.txt": "glove", "m.npy": "npy"}
@@ -21,7 +22,9 @@ ROW = np.array([1, 2], "<f4").tobytes()
 
 
 def save(name, keys, vectors, format=None):
-    Embedding({"": VectorTable(Strings.of(keys), np.array(vectors, np.float32))}).save(name, format or FORMATS[name])
+    Embedding({"": VectorTable(Strings.of(keys), VectorStore(np.array(vectors, np.float32)))}).save(
+        name, format or FORMATS[name]
+    )
 
 
 def load(content, **options):

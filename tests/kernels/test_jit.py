@@ -1,5 +1,6 @@
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,3 +41,32 @@ def test_two_first_runs_share_a_cold_cache_that_later_runs_reuse(cli, corpus):
     for entry in entries:
         entry.write_bytes(b"damaged")
     assert cli("vocab corpus.txt", env=cache).out == later.out
+
+
+def in_python(code, **environment):
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_an_edit_to_a_file_that_kernels_import_changes_the_cache_folder():
+    shutil.copytree(ROOT / "w2vcli", "w2vcli")
+    folders = []
+    for name in ("version.py", "cli/main.py", "arrays.py", "report.py", "kernels/simd.py"):
+        with open(f"w2vcli/{name}", "a") as file:
+            file.write("# edited\n")
+        folders.append(in_python("from w2vcli.kernels import jit; print(jit.cache_folder())", NUMBA_CACHE_DIR="cache"))
+    assert folders[0] == folders[1] and len(set(folders)) == 4
+
+
+def test_numbas_ordinary_cache_takes_over_when_its_private_names_move():
+    code = """
+from w2vcli.kernels import numba_internals
+numba_internals._private = lambda *names: None
+import numpy as np
+from w2vcli.kernels import random
+print(random.alias_table(np.array([1.0, 3.0]))[0] >> 32, sum(random._pair_up.stats.cache_hits.values()))
+"""
+    assert [in_python(code, NUMBA_CACHE_DIR="cache").split() for _ in range(2)] == [
+        ["2147483647", hits] for hits in "01"
+    ]

@@ -8,30 +8,36 @@ import numpy as np
 import pytest
 
 from tests import twins
-from w2vcli.arrays import aligned_rows
+from w2vcli.arrays import aligned_rows, row_addresses
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models import model_module
-from w2vcli.models.hot_rows import HotRows
-from w2vcli.models.learner import Learner, row_addresses
-from w2vcli.models.network import Network
-from w2vcli.settings import Settings
+from w2vcli.models import model_type
+from w2vcli.prediction.examples import Targets
+from w2vcli.prediction.hot_rows import HotRows
+from w2vcli.prediction.learner import Chunk, Learner
+from w2vcli.prediction.network import Network
+from w2vcli.prediction.weights import empty_weights, output_rows
+from w2vcli.settings.options import Options
 
 WORDS, RATES, SEED = 50, (3e-4, 2e-4), 12345
 
 
-def assert_matches_twin(model, length=90, hot=None, **given):
-    given = {"dim": 16, "window": 3, "negative": 5 * ("ns" in given.get("loss", "ns")), "sample": 0.02} | given
-    settings, generator = Settings(model, **given), np.random.default_rng(0)
+def assert_matches_twin(name, length=90, hot=None, labels=None, **given):
+    model, generator = model_type(name), np.random.default_rng(0)
+    settings = model.settings(Options({"dim": 16, "window": 3, "sample": 0.02} | given))
     counts, dimension = 1000 // np.arange(1, WORDS + 1), settings.dim
     vocabulary = Vocabulary(Strings.of(f"wörd{number}" for number in range(WORDS)), counts)
-    network = Network(settings, model_module(model).design(settings), vocabulary)
+    targets = Targets(counts) if labels is None else Targets(counts[:9], labels)
+    network = Network.of(settings, model.inputs(settings), targets, vocabulary)
     tokens = generator.integers(-1, WORDS, length).astype(np.int32)
     tokens[[20, 21, 23, 60, -1]] = twins.END
 
-    weights = network.empty_weights() | {"documents": aligned_rows(np.zeros((5, dimension)))}
+    weights = empty_weights(network) | {"documents": aligned_rows(np.zeros((6, dimension)))}
     views = {name: weights[name][:, :dimension] for name in ("input", "documents")}
-    views |= {"output": network.unpadded_output(weights), "bias": weights.get("bias", np.zeros(WORDS))[:WORDS]}
+    views |= {
+        "output": output_rows(network, weights),
+        "bias": weights.get("bias", np.zeros(WORDS))[: len(targets.counts)],
+    }
     for view in views.values():
         view[:] = generator.normal(0, 0.7 / dimension**0.25, view.shape)
 
@@ -40,12 +46,16 @@ def assert_matches_twin(model, length=90, hot=None, **given):
         return flat | {"output": flat["output"].reshape(len(flat["output"]), -1)}
 
     before, expected, learner = snapshot(), snapshot(), Learner(network, weights, hot=hot)
-    noise = twins.noise_sets(network.alias, settings.negative, len(learner._plan.noise), learner._targets.laps)
+    noise = twins.noise_sets(
+        network.output_layer.alias, network.output_layer.negative, len(learner._plan.noise), learner._targets.noise_uses
+    )
     next(noise)
     kept = twins.subsample(tokens.tolist(), counts, settings.sample, SEED)
     loss, count = twins.learn(network, expected, kept, noise, RATES)
 
-    tally = learner.learn(tokens, row_addresses(weights["documents"], np.arange(5)), np.uint64(SEED), *RATES)
+    tally = learner.learn(
+        Chunk(tokens, row_addresses(weights["documents"], np.arange(6)), labels), np.uint64(SEED), *RATES
+    )
     assert count > 50 and tally == (pytest.approx(loss, rel=1e-3), count)
     for name, found in snapshot().items():
         change = np.abs(expected[name] - before[name]).max()
@@ -94,3 +104,9 @@ def test_learning_on_copies_of_some_rows_matches_the_twin(variant):
     copied = HotRows(3, np.arange(3, 23), np.array([0, 8, 20]), np.ones(20, np.float32))
     model, given = VARIANTS[variant]
     assert_matches_twin(model, length=2600, hot={"input": copied, "output": copied}, **given)
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow"])
+@pytest.mark.parametrize("loss", ["ns", "hs", "softmax"])
+def test_labels_as_targets_match_their_twin(loss, model):
+    assert_matches_twin(model, loss=loss, labels=np.array([3, 0, 8, 1, 3], np.int32))

@@ -5,9 +5,9 @@ import w2vcli
 from tests import samples, twins
 from w2vcli.arrays import offsets_of
 from w2vcli.counts.documents import Bags
-from w2vcli.models.docmodel import Curvature, PlainSoftmax, best_vectors
-from w2vcli.models.docmodel_documents import DocumentShare
-from w2vcli.models.docmodel_softmax import CompiledSoftmax
+from w2vcli.models.docmodel.documents import DocumentShare
+from w2vcli.models.docmodel.objective import Curvature, PlainSoftmax, best_vectors
+from w2vcli.models.docmodel.softmax import CompiledSoftmax
 from w2vcli.parallel import Pool
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.models.huffman import huffman_paths
+from w2vcli.prediction.huffman import huffman_paths
 
 TEXTS, NEW = samples.planted(), samples.planted(40, seed=1)
 TOPICS = [samples.topic_of(number) for number in range(len(TEXTS))]

@@ -5,8 +5,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.settings import Reading
-from w2vcli.vectors.embedding import load_embedding
+from w2vcli.vectors.loading import ModelFile
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])
@@ -24,7 +23,7 @@ def test_vectors_alone_rank_by_cosine(cli, trained):
 
 
 def test_the_index_gives_bm25(trained):
-    embedding, texts = load_embedding(str(trained("docmodel")), Reading()), samples.planted()
+    embedding, texts = ModelFile(str(trained("docmodel"))).open(), samples.planted()
     counts = np.array([text.split().count("a1") for text in texts])
     rarity = math.log(1 + (len(texts) - (counts > 0).sum() + 0.5) / ((counts > 0).sum() + 0.5))
     found = embedding.indexes[""].bm25([embedding.words[""].find("a1")])

@@ -17,10 +17,11 @@ from xopen import xopen
 from w2vcli import limits
 from w2vcli.errors import DataError
 from w2vcli.parallel import Pool
-from w2vcli.settings import Reading
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 from w2vcli.text.corpus import END
-from w2vcli.text.encoding import Resources
-from w2vcli.text.reading import Order, Selection, read_corpus
+from w2vcli.text.reading import CorpusRequest, WordFilter, read_corpus
 from w2vcli.text.sources import list_pieces
 from w2vcli.text.tokenizers import tokenize
 
@@ -30,8 +31,8 @@ DOCUMENTS = {"1": ["café", "<unk>", "</s>"], "2": [], "3": ["nan", "1.5", "#", 
 
 def read(*paths, **options):
     """Each document's words, by its id."""
-    order = Order(list_pieces(paths), Reading.take(options), Selection(min_count=1))
-    corpus, documents = read_corpus(order, Resources(Pool(2), ".")), [[]]
+    request = CorpusRequest(list_pieces(paths), Reading.of(Options(options)), WordFilter(min_count=1))
+    corpus, documents = read_corpus(request, Resources(Pool(2), ".")), [[]]
     for token in corpus.tokens.read(0, len(corpus.tokens)).tolist():
         if token == END:
             documents.append([])

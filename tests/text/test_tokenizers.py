@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from w2vcli.parallel import Pool
-from w2vcli.settings import Reading
+from w2vcli.resources import Resources
+from w2vcli.settings.reading import Reading
 from w2vcli.text.catalog import CatalogBuilder
-from w2vcli.text.encoding import Resources
-from w2vcli.text.reading import Order, Selection, count_words
+from w2vcli.text.reading import CorpusRequest, WordFilter, count_words
 from w2vcli.text.scanner import Scanner
 from w2vcli.text.sources import Documents, text_blocks
 from w2vcli.text.tokenizers import tokenize
@@ -50,6 +50,6 @@ def test_blocks_never_cut_a_token(tokenizer, documents, size):
 @pytest.mark.parametrize("memory", [64 << 10, 2 << 30])
 def test_counts_are_exact_with_and_without_spills(memory):
     words = [f"w{number * number % 30011}" * (1 + number % 3) for number in range(100_000)]
-    order = Order(Documents([" ".join(words)]), Reading(), Selection(min_count=2))
+    request = CorpusRequest(Documents([" ".join(words)]), Reading(), WordFilter(min_count=2))
     expected = sorted((-count, word.encode()) for word, count in Counter(words).items() if count >= 2)
-    assert list(count_words(order, Resources(Pool(3), ".", memory))) == expected
+    assert list(count_words(request, Resources(Pool(3), ".", memory))) == expected

@@ -4,7 +4,7 @@ import pytest
 import w2vcli
 from tests import samples
 from w2vcli.arrays import aligned_rows
-from w2vcli.training.exchange import Changes, Timetable, combine_changes, combine_copies
+from w2vcli.training.exchange import Changes, ExchangeSchedule, combine_changes, combine_copies
 
 
 def rule(changes, boost):
@@ -34,8 +34,8 @@ def test_equal_changes_are_averaged_and_unrelated_ones_are_added():
 
 
 def test_frequent_rows_are_due_every_round_and_all_rows_as_an_epoch_ends():
-    timetable = Timetable({"input": np.array([1, 1e-3, 1e-9])}, 10_000, 64, 8, 0.05)
-    due = np.bincount(np.concatenate([timetable.due("input", index) for index in range(64)]))
+    schedule = ExchangeSchedule({"input": np.array([1, 1e-3, 1e-9])}, 10_000, 64, 8, 0.05)
+    due = np.bincount(np.concatenate([schedule.due("input", index) for index in range(64)]))
     assert due[0] == 64 and 4 <= due[1] <= 17 and due[2] == 1
 
 

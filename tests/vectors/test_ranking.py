@@ -4,7 +4,7 @@ from gensim.models import KeyedVectors
 
 import w2vcli
 from tests import samples
-from w2vcli.vectors import ranking
+from w2vcli.vectors import store
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def assert_same(ours, theirs):
 
 @pytest.mark.parametrize("tile", [50, 1 << 21])
 def test_answers_are_gensims(theirs, tile, monkeypatch):
-    monkeypatch.setattr(ranking, "_TILE_SCORES", tile)
+    monkeypatch.setattr(store, "TILE_SCORES", tile)
     ours = w2vcli.load("m.bin")
     assert_same(ours.nearest("w5"), theirs.most_similar("w5"))
     assert_same(ours.nearest("w5", 1000), theirs.most_similar("w5", topn=1000))

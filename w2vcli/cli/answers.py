@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Generic, TypeVar
 
 from w2vcli.cli.printing import print_rows
 from w2vcli.errors import UnknownKey, printable, shown
@@ -14,16 +14,17 @@ from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.ranking import Question, similarity
 
 Query = Sequence[str]
-Row = Sequence[Any]
+Row = Sequence[object]
+Prepared = TypeVar("Prepared")
 RANKING = ("query", "rank", "key", "score")
 
 
 @dataclasses.dataclass
-class Answerer:
+class Answerer(Generic[Prepared]):
     columns: Sequence[str]
     split: Callable[[str], list[Query]]  # a line's queries
-    prepare: Callable[[Query], Any]  # may raise UnknownKey
-    rows: Callable[[list[tuple[str, Any]]], Iterable[Row]]  # from each query's text and what was prepared for it
+    prepare: Callable[[Query], Prepared]  # may raise UnknownKey
+    rows: Callable[[list[tuple[str, Prepared]]], Iterable[Row]]  # from each query's text and what was prepared for it
 
     def answer(self, queries: Sequence[Query], as_json: bool) -> bool:
         """Print the answers, and an error for each query that has none. Returns whether all had one."""
@@ -78,7 +79,9 @@ def _ranked(
     return rows
 
 
-def neighbours(lookup: Lookup, k: int, restrict: int | None = None, plus: Query = (), minus: Query = ()) -> Answerer:
+def neighbours(
+    lookup: Lookup, k: int, restrict: int | None = None, plus: Query = (), minus: Query = ()
+) -> Answerer[Question]:
     terms = [*(f"+{word}" for word in plus), *(f"-{word}" for word in minus)]
     ranked = _ranked(lookup, k, restrict=restrict)
     return Answerer(
@@ -89,7 +92,7 @@ def neighbours(lookup: Lookup, k: int, restrict: int | None = None, plus: Query 
     )
 
 
-def analogies(lookup: Lookup, k: int, method: str) -> Answerer:
+def analogies(lookup: Lookup, k: int, method: str) -> Answerer[Question]:
     def prepare(query: Query) -> Question:
         a, b, c = _exactly(3, query)
         return lookup.analogy(a, b, c, method)
@@ -97,7 +100,7 @@ def analogies(lookup: Lookup, k: int, method: str) -> Answerer:
     return Answerer(RANKING, lambda line: [fields_of(line)], prepare, _ranked(lookup, k, method))
 
 
-def similarities(lookup: Lookup, other: Lookup) -> Answerer:
+def similarities(lookup: Lookup, other: Lookup) -> Answerer[Row]:
     def prepare(query: Query) -> Row:
         a, b = _exactly(2, query)
         return a, b, similarity(lookup.find(a)[1], other.find(b)[1])
@@ -107,18 +110,18 @@ def similarities(lookup: Lookup, other: Lookup) -> Answerer:
     )
 
 
-def vectors(lookup: Lookup) -> Answerer:
+def vectors(lookup: Lookup) -> Answerer[list[Exact]]:
     def prepare(query: Query) -> list[Exact]:
         return [Exact(f"{number:.9g}") for number in lookup.finite(query[0]).tolist()]
 
     return Answerer(("key", "vector"), _single_keys(lookup), prepare, lambda prepared: prepared)
 
 
-def expansions(lookup: Lookup, k: int) -> Answerer:
+def expansions(lookup: Lookup, k: int) -> Answerer[Question]:
     return Answerer(RANKING, _whole_text, lambda query: lookup.expansion(query[0]), _ranked(lookup, k))
 
 
-def searches(search: Callable[[str, int], Sequence[Row]], k: int) -> Answerer:
+def searches(search: Callable[[str, int], Sequence[Row]], k: int) -> Answerer[Sequence[Row]]:
     def rows(prepared: list[tuple[str, Sequence[Row]]]) -> Iterable[Row]:
         return ((text, place, *hit) for text, hits in prepared for place, hit in enumerate(hits, 1))
 

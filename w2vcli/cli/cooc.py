@@ -1,11 +1,10 @@
 """`w2vcli cooc`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
+from w2vcli.settings.options import Options
 
 
 @click.command("cooc")
@@ -30,9 +29,12 @@ from w2vcli.cli.printing import print_path
 @shared.untagged_reading
 @shared.cluster
 @shared.computes(own_threads=True)
-def command(corpus: tuple[str, ...], output: str, kind: str, weighting: str | None, **options: Any) -> None:
+def command(corpus: tuple[str, ...], output: str, kind: str, weighting: str | None, options: Options) -> None:
     """Count which words occur together, as a sparse matrix."""
-    from w2vcli.pipeline.counting import make_matrix, recipe_of
+    from w2vcli.counts.cooccurrence import CountSettings
+    from w2vcli.pipeline.counting import make_matrix
+    from w2vcli.text.sources import list_pieces
 
-    make_matrix(corpus, output, recipe_of(kind, options.pop("window"), weighting, options.pop("order")), options)
+    settings = CountSettings.of(kind, weighting, options)
+    make_matrix(list_pieces(corpus), output, settings, options)
     print_path(output)

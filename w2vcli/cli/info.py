@@ -1,12 +1,11 @@
 """`w2vcli info`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.settings import Reading
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 
 
 @click.command("info")
@@ -14,14 +13,11 @@ from w2vcli.settings import Reading
 @shared.ruled("limit", "encoding", "errors")
 @shared.as_json
 @shared.computes()
-def command(file: str, limit: int | None, as_json: bool, **options: Any) -> None:
+def command(file: str, as_json: bool, options: Options) -> None:
     """Describe a model, matrix, vocabulary or other file."""
     from w2vcli.formats.tables import Exact
     from w2vcli.tasks.describe import describe
 
-    facts = describe(file, Reading.take(options), limit)
-    print_rows(
-        ("name", "value"),
-        [(name, Exact(value) if type(value) is float else value) for name, value in facts.items()],
-        as_json,
-    )
+    facts = describe(file, Reading.of(options), options.number("limit"))
+    rows = [(name, Exact(value) if type(value) is float else value) for name, value in facts.items()]
+    print_rows(("name", "value"), rows, as_json)

@@ -5,12 +5,12 @@ import importlib
 import os
 import signal
 import sys
-from typing import Any
+from types import FrameType
 
 import click
 
-from w2vcli import __version__
 from w2vcli.errors import DataError, Terminated, UsageError
+from w2vcli.version import __version__
 
 # Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.
 COMMANDS = (
@@ -26,7 +26,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return importlib.import_module(f"w2vcli.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:  # click would turn both of these into exit code 1
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -46,7 +46,7 @@ def program() -> None:
     """
 
 
-def _terminate(number: int, frame: Any) -> None:
+def _terminate(number: int, frame: FrameType | None) -> None:
     raise Terminated
 
 

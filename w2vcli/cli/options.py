@@ -1,19 +1,25 @@
 """Options that several commands share."""
 
 import functools
+import importlib
+import inspect
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from w2vcli import machine, report
-from w2vcli.settings import ALL_RULES, READING_RULES, Reading, checked, flag
+from w2vcli import limits, machine, report
+from w2vcli.parallel import library_threads
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import ALL_RULES, READING_RULES, checked, flag
 
 if TYPE_CHECKING:
-    from w2vcli.vectors.embedding import Embedding
+    from w2vcli.vectors.loading import ModelFile
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Callback = Callable[..., int | None]  # a command's function, which may return an exit code
+Decorator = Callable[[Callback], Callback]
 PATH = click.Path(readable=False)  # for completion; the readers give the errors
 POSITIVE = click.IntRange(min=1)
 VECTOR_FORMATS = click.Choice(["w2v", "binary", "text", "glove", "npy", "projector"])
@@ -23,7 +29,7 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
-def _check(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+def _check(context: click.Context, parameter: click.Parameter, value: object) -> object:
     return None if value is None else checked(str(parameter.name), value)
 
 
@@ -37,25 +43,35 @@ def _ruled(name: str) -> Decorator:
 
 
 def ruled(*names: str) -> Decorator:
-    """Options with the help and the ranges that `settings.py` gives them."""
+    """Options with the help and the ranges that `settings/rules.py` gives them."""
     return together(*map(_ruled, names))
 
 
-def set_library_threads(count: int) -> None:
-    """For the BLAS and OpenMP libraries, which read this once, as they load."""
-    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-        os.environ[name] = str(count)
+def start_blas_with_one_thread() -> None:
+    """OpenBLAS starts a spinning thread for every core as it loads, before threadpoolctl can reach it."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def computes(own_threads: bool = False) -> Decorator:
-    """--threads and --quiet. With `own_threads` our kernels do the work, and a BLAS gets no threads of its own."""
+    """--threads and --quiet. The command's function gets the parameters that it names, and the others as `options`.
 
-    def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+    With `own_threads` our kernels do the work. Otherwise NumPy's BLAS does, with as many threads as the job may use.
+    """
+
+    def wrap(function: Callback) -> Callback:
+        named = inspect.signature(function).parameters.keys() - {"options"}
+
         @functools.wraps(function)
-        def wrapped(quiet: bool, **options: Any) -> Any:
-            set_library_threads(1 if own_threads else min(options["threads"] or 2**16, machine.usable_cores()))
+        def wrapped(quiet: bool, **values: object) -> int | None:
+            options = Options({name: value for name, value in values.items() if name not in named})
+            threads = min(options.get("threads", limits.THREADS), machine.usable_cores())
+            if own_threads:
+                start_blas_with_one_thread()
+            elif threads < (os.cpu_count() or 1):
+                importlib.import_module("numpy")
+                library_threads(threads)
             with report.speaking(not quiet):
-                return function(**options)
+                return function(**{name: values[name] for name in named}, options=options)
 
         return wrapped
 
@@ -66,8 +82,8 @@ def output(help: str, required: bool = True) -> Decorator:
     return click.option("-o", "--output", type=PATH, required=required, metavar="FILE", help=help)
 
 
-def file_option(name: str, help: str, *more: str, **settings: Any) -> Decorator:
-    return click.option(name, *more, type=PATH, help=help, **{"metavar": "FILE", **settings})
+def file_option(name: str, help: str, *more: str, metavar: str = "FILE", multiple: bool = False) -> Decorator:
+    return click.option(name, *more, type=PATH, help=help, metavar=metavar, multiple=multiple)
 
 
 corpora = click.argument("corpus", nargs=-1, required=True, type=PATH)
@@ -86,7 +102,9 @@ model = together(click.argument("model", type=PATH), ruled("limit"))
 model_reading = ruled("tokenizer", "encoding", "errors")
 
 
-def open_model(options: dict[str, Any], reading: Reading, hint: bool = True) -> "Embedding":
-    from w2vcli.vectors.embedding import load_embedding
+def model_file(options: Options, beside_text: bool = False, hint: bool = True) -> "ModelFile":
+    """The command's MODEL. `beside_text` says that --encoding describes some other input."""
+    from w2vcli.vectors.loading import ModelFile
 
-    return load_embedding(options["model"], reading, options["limit"], hint)
+    reading = Reading.of(options).for_side_file() if beside_text else Reading.of(options)
+    return ModelFile(options.get("model", ""), reading, options.number("limit"), hint)

@@ -1,11 +1,10 @@
 """`w2vcli phrases`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
+from w2vcli.settings.options import Options
 
 
 @click.command("phrases")
@@ -17,12 +16,13 @@ from w2vcli.cli.printing import print_path
 @shared.memory
 @shared.untagged_reading
 @shared.computes(own_threads=True)
-def command(corpus: tuple[str, ...], output: str | None, **options: Any) -> None:
+def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Join words that belong together, as in new_york.
 
     Each document becomes one line of tokens. Run it twice for longer phrases.
     """
     from w2vcli.pipeline.phrases import make_phrases
+    from w2vcli.text.sources import list_pieces
 
-    make_phrases(corpus, output or "-", options)
+    make_phrases(list_pieces(corpus), output or "-", options)
     print_path(output or "-")

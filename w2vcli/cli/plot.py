@@ -1,12 +1,10 @@
 """`w2vcli plot`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings import Reading
+from w2vcli.settings.options import Options
 
 
 @click.command("plot")
@@ -18,24 +16,12 @@ from w2vcli.settings import Reading
 @shared.lang
 @shared.model_reading
 @shared.computes()
-def command(
-    words: tuple[str, ...], output: str, docs: bool, seed: int | None, lang: str | None, **options: Any
-) -> None:
+def command(words: tuple[str, ...], output: str, options: Options) -> None:
     """Draw words or documents in two dimensions.
 
     With no WORD: the 300 most frequent words, or up to 2,000 documents.
     """
-    from w2vcli.formats.atomic import check_outputs
-    from w2vcli.tasks.plot import draw, picture_format
-    from w2vcli.vectors.queries import Lookup
+    from w2vcli.tasks.plot import draw
 
-    picture_format(output)
-    check_outputs([output], [options["model"]])
-    side = "docs" if docs else "words"
-    draw(
-        output,
-        Lookup(shared.open_model(options, Reading.take(options)), side, side, lang),
-        words,
-        1 if seed is None else seed,
-    )
+    draw(output, shared.model_file(options), words, options)
     print_path(output)

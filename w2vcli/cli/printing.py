@@ -1,9 +1,7 @@
 """Results on stdout: an aligned table on a terminal, tab-separated rows in a pipe, or JSON Lines."""
 
 import os
-import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from w2vcli.errors import printable
 from w2vcli.formats.tables import json_line, plain, tsv_line
@@ -21,25 +19,23 @@ def print_path(path: str) -> None:
         emit(path + "\n")
 
 
-def _width(text: str) -> int:
-    return sum(0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+def aligned(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    from wcwidth import wcswidth
 
-
-def aligned(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     cells = [list(columns), *([printable(plain(value, 4)) for value in row] for row in rows)]
     lines = [""] * len(cells)
     for place in range(len(columns)):
         if not any(row[place] for row in cells[1:]):
             continue
-        widest = max(_width(row[place]) for row in cells)
+        widest = max(wcswidth(row[place]) for row in cells)
         numbers = all(isinstance(row[place], (int, float, type(None))) for row in rows)
         for index, row in enumerate(cells):
-            padding = " " * (widest - _width(row[place]))
+            padding = " " * (widest - wcswidth(row[place]))
             lines[index] += (padding + row[place] if numbers else row[place] + padding) + "  "
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
-def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool) -> None:
+def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
     if as_json:
         emit("".join(json_line(columns, row) for row in rows))
     elif not os.isatty(1):

@@ -1,19 +1,19 @@
 """`w2vcli query` and its commands."""
 
-import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from w2vcli import report
 from w2vcli.cli import options as shared
 from w2vcli.errors import UsageError
-from w2vcli.settings import Reading
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 
 if TYPE_CHECKING:
-    from w2vcli.cli.answers import Answerer, Query
+    from w2vcli.cli.answers import Answerer, Prepared, Query
     from w2vcli.vectors.queries import Lookup
 
 _SIDE = click.Choice(["words", "docs"])
@@ -32,17 +32,16 @@ def command() -> None:
 class _Asking:
     """An open model, and the options that every query has."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
-        self.reading = Reading.take(options)
-        self.embedding = shared.open_model(options, self.reading)
-        self.lang, self.to_lang, self.as_json = options["lang"], options.get("to_lang"), options["as_json"]
+    def __init__(self, options: Options) -> None:
+        self.reading, self.embedding = Reading.of(options), shared.model_file(options).open()
+        self.lang, self.to_lang, self.as_json = options.text("lang"), options.text("to_lang"), "as_json" in options
 
     def lookup(self, source: str = "words", target: str | None = None) -> "Lookup":
         from w2vcli.vectors.queries import Lookup
 
         return Lookup(self.embedding, source, target or source, self.lang, self.to_lang)
 
-    def answer(self, answerer: "Answerer", queries: "Sequence[Query]") -> int:
+    def answer(self, answerer: "Answerer[Prepared]", queries: "Sequence[Query]") -> int:
         """The queries given, or else those of stdin."""
         from w2vcli.formats.streams import arriving_lines
 
@@ -58,21 +57,11 @@ class _Asking:
         return int(not whole)
 
 
-def _query(*own: shared.Decorator) -> Callable[[Callable[..., int]], click.Command]:
-    """A command whose function takes an `_Asking` and its `own` options."""
-
-    def build(function: Callable[..., int]) -> click.Command:
-        @functools.wraps(function)
-        def run(**options: Any) -> int:
-            names = function.__code__.co_varnames[1 : function.__code__.co_argcount]
-            return function(_Asking(options), **{name: options[name] for name in names})
-
-        common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
-        return command.command(function.__name__)(
-            shared.together(click.argument("model", type=shared.PATH), *own, *common)(run)
-        )
-
-    return build
+def _query(*own: shared.Decorator) -> Callable[[shared.Callback], click.Command]:
+    """A command with its `own` options, and those of every query."""
+    common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
+    options = shared.together(click.argument("model", type=shared.PATH), *own, *common)
+    return lambda function: command.command(function.__name__)(options(function))
 
 
 def _fixed(words: tuple[str, ...], count: int) -> "list[Query]":
@@ -93,51 +82,63 @@ def _fixed(words: tuple[str, ...], count: int) -> "list[Query]":
     shared.to_lang,
 )
 def nn(
-    asking: _Asking, keys: tuple[str, ...], k: int, source: str, target: str | None, restrict: int | None,
-    plus: tuple[str, ...], minus: tuple[str, ...], every: bool,
-) -> int:  # fmt: skip
+    keys: tuple[str, ...],
+    k: int,
+    source: str,
+    target: str | None,
+    restrict: int | None,
+    plus: tuple[str, ...],
+    minus: tuple[str, ...],
+    every: bool,
+    options: Options,
+) -> int:
     """The nearest words or documents, by cosine."""
     from w2vcli.cli.answers import neighbours
 
+    asking = _Asking(options)
     if every and (keys or plus or minus):
         raise UsageError("--all asks for every key, so it takes no KEY, --plus or --minus")
     lookup = asking.lookup(source, target)
     queries: list[Query] = [[key] for key in keys] or [[]] * bool(plus or minus)
     if every:
-        queries = [[key] for key, norm in zip(lookup.asked.keys, lookup.asked.norms) if norm != 0]
+        queries = [[key] for key in lookup.keys_with_neighbours()]
     return 0 if every and not queries else asking.answer(neighbours(lookup, k, restrict, plus, minus), queries)
 
 
 @_query(click.argument("words", nargs=-1, metavar="[A B C]"), _k, shared.ruled("method"), shared.to_lang)
-def analogy(asking: _Asking, words: tuple[str, ...], k: int, method: str | None) -> int:
+def analogy(words: tuple[str, ...], k: int, method: str | None, options: Options) -> int:
     """A is to B as C is to what?"""
     from w2vcli.cli.answers import analogies
 
+    asking = _Asking(options)
     return asking.answer(analogies(asking.lookup(), k, method or "3cosadd"), _fixed(words, 3))
 
 
 @_query(click.argument("keys", nargs=-1, metavar="[A B]"), _docs, shared.to_lang)
-def similarity(asking: _Asking, keys: tuple[str, ...], docs: bool) -> int:
+def similarity(keys: tuple[str, ...], docs: bool, options: Options) -> int:
     """The cosine of two words or documents. B is in --to-lang."""
     from w2vcli.cli.answers import similarities
 
+    asking = _Asking(options)
     lookup = asking.lookup("docs" if docs else "words")
     return asking.answer(similarities(lookup, lookup.reversed()), _fixed(keys, 2))
 
 
 @_query(click.argument("keys", nargs=-1, metavar="[KEY]..."), _docs)
-def vector(asking: _Asking, keys: tuple[str, ...], docs: bool) -> int:
+def vector(keys: tuple[str, ...], docs: bool, options: Options) -> int:
     """The numbers of a word's or a document's vector."""
     from w2vcli.cli.answers import vectors
 
+    asking = _Asking(options)
     return asking.answer(vectors(asking.lookup("docs" if docs else "words")), [[key] for key in keys])
 
 
 @_query(click.argument("text", nargs=-1, metavar="[TEXT]"), _k, shared.to_lang)
-def expand(asking: _Asking, text: tuple[str, ...], k: int) -> int:
+def expand(text: tuple[str, ...], k: int, options: Options) -> int:
     """Words to add to a search query."""
     from w2vcli.cli.answers import expansions
 
+    asking = _Asking(options)
     return asking.answer(expansions(asking.lookup(), k), [[" ".join(text)]] if text else [])
 
 
@@ -148,22 +149,21 @@ def expand(asking: _Asking, text: tuple[str, ...], k: int) -> int:
     shared.file_option("--in", "Rank these vectors, from `w2vcli infer`, not the model's documents.", "among"),
     shared.to_lang,
 )
-def search(
-    asking: _Asking, text: tuple[str, ...], k: int, lexical: float | None, feedback: int | None, among: str | None
-) -> int:
+def search(text: tuple[str, ...], k: int, options: Options) -> int:
     """The documents that best match a text."""
     from w2vcli.cli.answers import searches
-    from w2vcli.tasks.search import Searcher, vectors_in
+    from w2vcli.tasks.search import Searcher
 
-    documents = vectors_in(among, asking.embedding, asking.reading) if among else None
-    searcher = Searcher(asking.lookup(), documents, lexical, feedback)
+    asking = _Asking(options)
+    searcher = Searcher(asking.lookup(), options)
     return asking.answer(searches(searcher.search, k), [[" ".join(text)]] if text else [])
 
 
 @_query(_k, shared.to_lang)
-def shell(asking: _Asking, k: int) -> int:
+def shell(k: int, options: Options) -> int:
     """A prompt for all of these, with history and word completion."""
     from w2vcli.cli.shell import Shell
 
+    asking = _Asking(options)
     Shell(asking.lookup(), k, asking.as_json).run()
     return 0

@@ -6,13 +6,15 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
+
+import platformdirs
 
 from w2vcli.cli import answers
 from w2vcli.cli.printing import emit
 from w2vcli.errors import DataError, Terminated, UsageError
 from w2vcli.formats.streams import arriving_lines
-from w2vcli.settings import Reading
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 from w2vcli.tasks.search import Searcher
 from w2vcli.vectors.queries import Lookup
 
@@ -32,7 +34,7 @@ quit             or Ctrl-D
 class Shell:
     def __init__(self, lookup: Lookup, k: int, as_json: bool) -> None:
         self._k, self._as_json, self._lookup = k, as_json, lookup
-        searcher = functools.cache(lambda: Searcher(lookup))
+        searcher = functools.cache(lambda: Searcher(lookup, Options({})))
         self._commands: dict[str, Callable[[], answers.Answerer]] = {
             "nn": lambda: answers.neighbours(lookup, self._k),
             "analogy": lambda: answers.analogies(lookup, self._k, "3cosadd"),
@@ -61,7 +63,7 @@ class Shell:
     def _typed_lines(self) -> Iterator[str]:
         import readline
 
-        history = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "w2vcli", "history")
+        history = platformdirs.user_state_path("w2vcli", appauthor=False) / "history"
         readline.set_completer(lambda start, index: [*self.completions(start, readline.get_begidx() == 0), None][index])
         readline.set_completer_delims(" \t")
         readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")

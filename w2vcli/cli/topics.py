@@ -1,12 +1,10 @@
 """`w2vcli topics`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.settings import Reading
+from w2vcli.settings.options import Options
 
 
 @click.command("topics")
@@ -19,30 +17,10 @@ from w2vcli.settings import Reading
 @shared.ruled("seed")
 @shared.as_json
 @shared.computes()
-def command(
-    k: int,
-    words: int,
-    assignments: str | None,
-    html: str | None,
-    lang: str | None,
-    seed: int | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def command(as_json: bool, options: Options) -> None:
     """Cluster a model's documents, and show each cluster's words."""
-    from w2vcli.formats.atomic import check_outputs
-    from w2vcli.formats.tables import write_table
     from w2vcli.tasks.topics import find_topics
-    from w2vcli.tasks.topics_page import write_page
 
-    check_outputs([assignments, html], [options["model"]])
-    embedding, seed = shared.open_model(options, Reading()), 1 if seed is None else seed
-    topics, numbers = find_topics(
-        embedding, k, words, seed, [embedding.language(lang)] if lang else list(embedding.words)
-    )
-    if assignments:
-        write_table(assignments, ("id", "topic"), zip(embedding.require_documents().keys, numbers.tolist()))
-    if html:
-        write_page(html, embedding, topics, numbers, seed)
+    topics = find_topics(shared.model_file(options), options)
     rows = [(topic.number, topic.size, *listed) for topic in topics for listed in topic.words.items()]
     print_rows(("topic", "size", "lang", "words"), rows, as_json)

@@ -1,24 +1,25 @@
 """`w2vcli train`"""
 
 import os
-from typing import Any
 
 import click
 
-from w2vcli import machine
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
 from w2vcli.models import MODULES
-from w2vcli.settings import RULES
+from w2vcli.settings.options import Options
+from w2vcli.settings.rules import RULES
 
 
-def _default_output(corpus: tuple[str, ...], model: str, format: str | None, options: dict[str, Any]) -> str:
+def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> str:
     from w2vcli.formats.atomic import stem_of
 
-    first = [*corpus, options["cooc"] or "", *(entry.partition("=")[2] for entry in options["parallel"])]
+    first = [*corpus, options.get("cooc", ""), *(entry.partition("=")[2] for entry in options.paths("parallel"))]
     path = next(filter(None, first), "-")
     stem = "stdin" if path == "-" else stem_of(os.path.basename(os.path.abspath(path)))
-    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv"}.get(format or "", "w2v")
+    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv"}.get(
+        options.get("format", ""), "w2v"
+    )
     return f"{stem or 'corpus'}.{model}.{suffix}"
 
 
@@ -43,21 +44,15 @@ def _default_output(corpus: tuple[str, ...], model: str, format: str | None, opt
 @shared.reading
 @shared.cluster
 @shared.computes(own_threads=True)
-def command(corpus: tuple[str, ...], model: str, output: str | None, format: str | None, **options: Any) -> None:
+def command(corpus: tuple[str, ...], model: str, output: str | None, options: Options) -> None:
     """Train vectors on text or on counts.
 
     A CORPUS is a file (plain, gz, bz2, xz or zst), a folder, or - for stdin. Each model has defaults of its own, which
     `w2vcli info` shows for a trained one.
     """
-    if model == "svd":
-        shared.set_library_threads(options["threads"] or machine.usable_cores())
-    from w2vcli.formats.vector_files import vector_format
-    from w2vcli.pipeline.options import training_request
-    from w2vcli.pipeline.train import Training
+    from w2vcli.pipeline.train import train_model
     from w2vcli.text.sources import list_pieces
 
-    output = output or _default_output(corpus, model, format, options)
-    format = vector_format(output, format)
-    request = training_request(list_pieces(corpus) if corpus else None, model, options)
-    Training(request, output, format).run().save(output, format)
+    output = output or _default_output(corpus, model, options)
+    train_model(list_pieces(corpus) if corpus else None, model, output, options)
     print_path(output)

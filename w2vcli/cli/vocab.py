@@ -1,11 +1,10 @@
 """`w2vcli vocab`"""
 
-from typing import Any
-
 import click
 
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
+from w2vcli.settings.options import Options
 
 
 @click.command("vocab")
@@ -17,9 +16,10 @@ from w2vcli.cli.printing import print_path
 @shared.reading
 @shared.cluster
 @shared.computes(own_threads=True)
-def command(corpus: tuple[str, ...], output: str | None, **options: Any) -> None:
+def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Count words, and list them by falling count."""
     from w2vcli.pipeline.counting import make_vocabulary
+    from w2vcli.text.sources import list_pieces
 
-    make_vocabulary(corpus, output or "-", options)
+    make_vocabulary(list_pieces(corpus), output or "-", options)
     print_path(output or "-")

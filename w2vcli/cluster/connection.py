@@ -10,12 +10,12 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
 
 from w2vcli import machine
-from w2vcli.cluster.crew import Crew
+from w2vcli.cluster.workers import WorkerPool
 from w2vcli.errors import DataError, UsageError, import_extra
-from w2vcli.text.encoding import Resources
+from w2vcli.resources import Resources
 
 _WORKER_BYTES = 400 << 20  # a process with Ray and Numba loaded
 _JOIN_SECONDS = 15
@@ -39,7 +39,7 @@ def _check_address(address: str) -> None:
         raise _no_cluster(address, getattr(error, "strerror", None) or error) from None
 
 
-def _join(ray: Any, address: str) -> None:
+def _join(ray: ModuleType, address: str) -> None:
     failures: list[object] = []
 
     def attempt() -> None:
@@ -74,7 +74,7 @@ def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tu
 
 
 @contextlib.contextmanager
-def connect(address: str, workers: int | None, threads: int | None, resources: Resources) -> Iterator[Crew]:
+def connect(address: str, workers: int | None, threads: int | None, resources: Resources) -> Iterator[WorkerPool]:
     local = address == "local"
     if local:
         workers = workers or 2
@@ -115,7 +115,7 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
             int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
         ]
         workers, threads = _share_out(cores, workers, threads)
-        crew = Crew(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder)
-        stack.callback(crew.dismiss)
-        crew.wait_until_ready()
-        yield crew
+        pool = WorkerPool(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder)
+        stack.callback(pool.shut_down)
+        pool.wait_until_ready()
+        yield pool

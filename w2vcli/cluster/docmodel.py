@@ -5,18 +5,19 @@ import functools
 import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros, offsets_of, padded
-from w2vcli.cluster.crew import Crew, Worker
+from w2vcli.base.trainer import TrainingData
+from w2vcli.cluster.workers import Worker, WorkerPool
 from w2vcli.counts.documents import BagFile, Bags
 from w2vcli.formats.matrix import StoredRows
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models.base import Job
-from w2vcli.models.docmodel import Curvature
-from w2vcli.models.docmodel_documents import DocumentShare, Gradient, Visit
-from w2vcli.models.docmodel_softmax import CompiledSoftmax
-from w2vcli.models.docmodel_trainer import DocumentTrainer
+from w2vcli.models.docmodel.documents import DocumentShare, Gradient, Visit
+from w2vcli.models.docmodel.objective import Curvature
+from w2vcli.models.docmodel.softmax import CompiledSoftmax
+from w2vcli.models.docmodel.trainer import DocumentTrainer
 from w2vcli.parallel import spans
-from w2vcli.settings import Settings
+from w2vcli.resources import Resources
+from w2vcli.settings.families import DocModelSettings
 
 _ROLE = "documents"
 _DOCUMENTS_AT_ONCE = 1 << 14
@@ -27,7 +28,7 @@ class DocumentsRole:
     def __init__(
         self,
         worker: Worker,
-        settings: Settings,
+        settings: DocModelSettings,
         vocabularies: list[Vocabulary],
         idfs: list[Array | None],
         count: int,
@@ -80,19 +81,21 @@ class DocumentsRole:
 
 
 class ClusterDocumentTrainer(DocumentTrainer):
-    def __init__(self, job: Job, crew: Crew) -> None:
-        super().__init__(job)
-        self._crew, self._edges = crew, np.arange(crew.size + 1) * self.units // crew.size
-        crew.set_up_in_steps(self._hand_out)
+    def __init__(
+        self, settings: DocModelSettings, data: TrainingData, resources: Resources, workers: WorkerPool
+    ) -> None:
+        super().__init__(settings, data, resources)
+        self._workers, self._edges = workers, np.arange(workers.size + 1) * self.units // workers.size
+        workers.set_up_in_steps(self._send_shard)
         # The vectors that were lost with a worker are found again from E, as inference would find them.
-        crew.on_replacement(lambda worker: crew.tell(worker, _ROLE, "settle", self._parameters(), self.curvature))
+        workers.on_replacement(lambda worker: workers.call(worker, _ROLE, "settle", self._parameters(), self.curvature))
 
-    def _hand_out(self, worker: int) -> None:
+    def _send_shard(self, worker: int) -> None:
         first, last = self._edges[worker : worker + 2]
         vocabularies, idfs = [own.vocabulary for own in self.languages], [own.idf for own in self.languages]
-        self._crew.tell(worker, _ROLE, DocumentsRole, self.settings, vocabularies, idfs, last - first, self.batch)
+        self._workers.call(worker, _ROLE, DocumentsRole, self.settings, vocabularies, idfs, last - first, self.batch)
         for span in spans(last - first, _DOCUMENTS_AT_ONCE):
-            self._crew.tell(
+            self._workers.call(
                 worker, _ROLE, "add", [language.file.take(first + np.arange(*span)) for language in self.languages]
             )
 
@@ -100,10 +103,10 @@ class ClusterDocumentTrainer(DocumentTrainer):
         return [(softmax.weights, softmax.bias) for softmax in self.softmaxes]
 
     def visit(self, documents: Array) -> Visit:
-        crew, parameters = self._crew, self._crew.ray.put(self._parameters())
+        workers, parameters = self._workers, self._workers.ray.put(self._parameters())
         shares = np.split(documents, np.searchsorted(documents, self._edges[1:-1]))
-        visits = crew.each(
-            lambda own: crew.send(own, _ROLE, "visit", parameters, self.curvature, shares[own] - self._edges[own])
+        visits = workers.on_all(
+            lambda own: workers.send(own, _ROLE, "visit", parameters, self.curvature, shares[own] - self._edges[own])
         )
 
         def summed(language: int) -> Gradient:
@@ -122,12 +125,12 @@ class ClusterDocumentTrainer(DocumentTrainer):
         )
 
     def gather(self) -> None:
-        self.state["documents"][:] = np.concatenate(self._crew.ask(_ROLE, "vectors"))
+        self.state["documents"][:] = np.concatenate(self._workers.call_all(_ROLE, "vectors"))
 
     def restored(self) -> None:
         shares = np.split(self.state["documents"], self._edges[1:-1])
-        self._crew.each(lambda own: self._crew.send(own, _ROLE, "vectors", shares[own]))
+        self._workers.on_all(lambda own: self._workers.send(own, _ROLE, "vectors", shares[own]))
 
     def settle(self) -> None:
-        self._crew.ask(_ROLE, "settle", self._parameters(), self.curvature)
+        self._workers.call_all(_ROLE, "settle", self._parameters(), self.curvature)
         self.gather()

@@ -1,19 +1,25 @@
 """Prediction models on a cluster: workers train their shards apart for a round, and the driver combines the rows."""
 
+from typing import cast
+
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array, aligned_zeros, padded
-from w2vcli.cluster.crew import Crew, Worker
-from w2vcli.cluster.text import ShardedText
+from w2vcli.base.trainer import LossSum
+from w2vcli.cluster.text import ShardedText, TextRole
+from w2vcli.cluster.workers import Worker, WorkerPool
 from w2vcli.kernels.combine import put_rows, take_changed
 from w2vcli.machine import readable_size
-from w2vcli.models.base import Job, Result, Tally, Trainer
-from w2vcli.models.learner import Learner
-from w2vcli.models.network import Design, Network, Weights
-from w2vcli.models.prediction import DocumentRows, Shard, build_network, hot_rows_for, longest_chunk
 from w2vcli.parallel import PerThread, Pool
-from w2vcli.training.exchange import Changes, Timetable, as_rows, combine_changes, rounds_for
+from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk
+from w2vcli.prediction.hot_rows import hot_rows_for
+from w2vcli.prediction.learner import Learner
+from w2vcli.prediction.network import Network
+from w2vcli.prediction.trainer import PredictionTrainer
+from w2vcli.prediction.warm_start import WarmStart
+from w2vcli.prediction.weights import Weights
+from w2vcli.training.exchange import Changes, ExchangeSchedule, as_rows, combine_changes, rounds_for
 
 _ROLE = "replica"
 _LEAST_TOKENS = 2000  # in a worker's round
@@ -30,20 +36,26 @@ class ReplicaRole:
         text: str,
         number: int,
         network: Network,
-        timetable: Timetable,
+        schedule: ExchangeSchedule,
         chunks: int,
         tags: Array | None,
+        labels: Array | None,
     ) -> None:
-        self._corpus = corpus = worker.roles[text].corpus
-        self._network, self._timetable, self._chunks = network, timetable, chunks
+        self._corpus = corpus = cast(TextRole, worker.roles[text]).corpus
+        self._network, self._schedule, self._chunks = network, schedule, chunks
         self._pool = Pool(1) if network.settings.deterministic else worker.resources.pool
-        self._shard = Shard(corpus, 0, len(corpus.tokens), timetable.rounds * chunks, network.settings, number)
+        self._shard = Shard(
+            corpus,
+            (0, len(corpus.tokens)),
+            schedule.rounds * chunks,
+            network.settings,
+            number=number,
+            rows=tags,
+            labels=labels,
+        )
         tokens = len(corpus.tokens)
         self._hot = hot_rows_for(network, self._pool.threads, tokens / self._shard.chunks, tokens)
-        self._documents = None
-        if network.design.documents:
-            count = corpus.catalog.count if tags is None else int(tags.max(initial=0)) + 1
-            self._documents = DocumentRows(network, corpus, tags, count, number)
+        self._documents = DocumentRows(network.settings, corpus, tags, number) if network.inputs.document else None
 
     def load(self, shared: Weights, documents: Array | None) -> None:
         self._weights = {name: aligned_zeros(values.shape) for name, values in shared.items()}
@@ -60,7 +72,7 @@ class ReplicaRole:
         learner = Learner(self._network, self._weights, inferring=True)
         for epoch in range(epochs if self._documents and "documents" not in self._weights else 0):
             for index in range(self._shard.chunks):
-                self._shard.train(learner, epoch, index, self._documents, self._vectors)
+                self._shard.train(learner, epoch, index, self._vectors)
 
     def documents(self) -> Array | None:
         return self._vectors
@@ -69,7 +81,7 @@ class ReplicaRole:
         self._accept(combined)
         changes = {}
         for name, weights in self._weights.items():
-            due, weights = self._timetable.due(name, index), as_rows(weights)
+            due, weights = self._schedule.due(name, index), as_rows(weights)
             rows, values = np.empty_like(due), np.empty((len(due), weights.shape[1]), np.float32)
             count = take_changed(weights, as_rows(self._base[name]), due, rows, values)
             changes[name] = Changes(rows[:count], values[:count])
@@ -79,85 +91,89 @@ class ReplicaRole:
         for name, change in combined.items():
             put_rows(as_rows(self._weights[name]), as_rows(self._base[name]), *change)
 
-    def round(self, combined: Exchanged, epoch: int, index: int) -> tuple[list[Tally], Exchanged]:
+    def round(self, combined: Exchanged, epoch: int, index: int) -> tuple[list[LossSum], Exchanged]:
         """Take the last round's result, train, and report the rows that are due and have changed."""
         self._accept(combined)
 
-        def train(chunk: int) -> Tally:
-            return self._shard.train(self._learners.get(), epoch, chunk, self._documents, self._vectors)
+        def train(chunk: int) -> LossSum:
+            return self._shard.train(self._learners.get(), epoch, chunk, self._vectors)
 
         return self._pool.map(train, range(index * self._chunks, (index + 1) * self._chunks)), self.changes({}, index)
 
 
-class ClusterPredictionTrainer(Trainer):
-    def __init__(self, job: Job, design: Design, crew: Crew, text: ShardedText) -> None:
-        self._crew, self._edges, tokens, longest = crew, text.first_documents, sum(text.lengths), max(text.lengths)
-        self._network = network = build_network(job, design, text.vocabulary, tokens // crew.size)
-        network.require_memory(text.catalog.count * design.documents)
-        self.units, self.loss_ceiling = tokens - text.catalog.count, network.loss_ceiling
-        self.arrangement = {"workers": crew.size}
-        all_chunks = longest / longest_chunk(network) / crew.threads
-        self.steps = int(max(min(rounds_for(crew.size), longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
-        chunks = crew.threads * int(np.ceil(all_chunks / self.steps))
-        self._shared, heat, tags = network.initial_weights(), network.heat(), text.catalog.shared_rows()
-        self.state = dict(self._shared)
-        if design.documents:
+class ClusterPredictionTrainer(PredictionTrainer):
+    def __init__(self, network: Network, start: WarmStart | None, workers: WorkerPool, text: ShardedText) -> None:
+        self._workers, self._edges, tokens, longest = (
+            workers,
+            text.first_documents,
+            sum(text.lengths),
+            max(text.lengths),
+        )
+        super().__init__(network, start, tokens, text.catalog.count, workers.size * workers.threads)
+        self.arrangement = {"workers": workers.size}
+        all_chunks = longest / longest_chunk(network) / workers.threads
+        self.steps = int(max(min(rounds_for(workers.size), longest / _LEAST_TOKENS), all_chunks / _MOST_CHUNKS, 1))
+        chunks = workers.threads * int(np.ceil(all_chunks / self.steps))
+        self._shared, rates, tags = dict(self.weights), network.update_rates(), text.catalog.shared_rows()
+        if network.inputs.document:
             count = text.catalog.count if tags is None else int(tags.max()) + 1
             self.state["documents"] = aligned_zeros((count, padded(network.settings.dim)))
             if tags is not None:  # a tag's documents may lie in any shard
-                self._shared["documents"], heat["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
-        self._apart = design.documents and tags is None
-        self._timetable = Timetable(heat, tokens / self.steps, self.steps, crew.size, network.settings.lr)
-        common = crew.ray.put(network), crew.ray.put(self._timetable), chunks
-        crew.set_up(
-            _ROLE, ReplicaRole, lambda own: (text.role, own, *common, None if tags is None else tags[self._span(own)])
+                self._shared["documents"], rates["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
+        self._apart = network.inputs.document and tags is None
+        self._schedule = ExchangeSchedule(rates, tokens / self.steps, self.steps, workers.size, network.settings.lr)
+        common = workers.ray.put(network), workers.ray.put(self._schedule), chunks
+        columns = tags, network.targets.labels
+        workers.set_up(
+            _ROLE,
+            ReplicaRole,
+            lambda own: (
+                text.role,
+                own,
+                *common,
+                *(None if column is None else column[self._span(own)] for column in columns),
+            ),
         )
         self._combined: Exchanged = {}
         self._epoch = self._bytes = self._rounds = 0
-        crew.set_up(_ROLE, "load", lambda own: (self._shared, None))
-        crew.on_replacement(lambda own: crew.tell(own, _ROLE, "catch_up", self._epoch + bool(self._rounds)))
+        workers.set_up(_ROLE, "load", lambda own: (self._shared, None))
+        workers.on_replacement(lambda own: workers.call(own, _ROLE, "catch_up", self._epoch + bool(self._rounds)))
 
     def _span(self, worker: int) -> slice:
         return slice(*self._edges[worker : worker + 2])
 
     def _combine(self, reports: list[Exchanged]) -> None:
         self._combined = {
-            name: combine_changes(
-                as_rows(weights), [changes[name] for changes in reports], self._timetable.boosts[name]
-            )
+            name: combine_changes(as_rows(weights), [changes[name] for changes in reports], self._schedule.boosts[name])
             for name, weights in self._shared.items()
         }
 
-    def step(self, epoch: int, index: int) -> Tally:
+    def step(self, epoch: int, index: int) -> LossSum:
         self._epoch = epoch
-        tallies, reports = zip(*self._crew.ask(_ROLE, "round", self._crew.ray.put(self._combined), epoch, index))
+        tallies, reports = zip(
+            *self._workers.call_all(_ROLE, "round", self._workers.ray.put(self._combined), epoch, index)
+        )
         self._combine(list(reports))
-        sent = [*reports, *[self._combined] * self._crew.size]
+        sent = [*reports, *[self._combined] * self._workers.size]
         self._bytes += sum(part.nbytes for changes in sent for change in changes.values() for part in change)
         self._rounds += 1
         loss, count = np.concatenate(tallies).sum(axis=0).tolist()
         return loss, count
 
     def gather(self) -> None:
-        self._combine(self._crew.ask(_ROLE, "changes", self._combined))
-        for worker, vectors in enumerate(self._crew.ask(_ROLE, "documents") if self._apart else ()):
+        self._combine(self._workers.call_all(_ROLE, "changes", self._combined))
+        for worker, vectors in enumerate(self._workers.call_all(_ROLE, "documents") if self._apart else ()):
             self.state["documents"][self._span(worker)] = vectors
 
     def restored(self) -> None:
-        crew, documents = self._crew, self.state["documents"] if self._apart else None
-        crew.each(
-            lambda own: crew.send(
+        workers, documents = self._workers, self.state["documents"] if self._apart else None
+        workers.on_all(
+            lambda own: workers.send(
                 own, _ROLE, "load", self._shared, None if documents is None else documents[self._span(own)]
             )
         )
 
     def finish(self) -> None:
         if self._rounds:
-            size = readable_size(self._bytes / self._rounds / self._crew.size)
+            size = readable_size(self._bytes / self._rounds / self._workers.size)
             report.notice(f"{self._rounds:,} rounds; in each, a worker sent and received {size}")
-
-    def result(self) -> Result:
-        documents = self.state.get("documents")
-        return self._network.export(
-            self._shared, None if documents is None else documents[:, : self._network.settings.dim]
-        )

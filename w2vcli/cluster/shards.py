@@ -5,7 +5,7 @@ import re
 
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.streams import byte_blocks
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 from w2vcli.text.sources import Documents, Piece, Source, format_of
 
 _NEARBY = 1 << 20  # bytes within which a line's end is looked for, before a space will do

@@ -11,6 +11,7 @@ from w2vcli.formats.matrix import Cells, Matrix, StoredRows, spool
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.text.corpus import END
 from w2vcli.vectors.index import Index
+from w2vcli.vectors.store import VectorStore
 
 
 class Bags(NamedTuple):
@@ -37,11 +38,11 @@ class Bags(NamedTuple):
         """With `idf`, each count x becomes (1 + log x) idf."""
         return self if idf is None else self._replace(amounts=tf_idf(self.amounts, idf[self.words]).astype(np.float32))
 
-    def sums(self, vectors: Array) -> Array:
+    def sums(self, vectors: VectorStore) -> Array:
         """For each document, the sum of its words' vectors times their amounts."""
-        sums = np.zeros((len(self.offsets) - 1, vectors.shape[1]), np.float32)
+        sums = np.zeros((len(self.offsets) - 1, vectors.dimension), np.float32)
         for document, (start, stop) in enumerate(zip(self.offsets.tolist(), self.offsets[1:].tolist())):
-            np.einsum("w,wd->d", self.amounts[start:stop], vectors[self.words[start:stop]], out=sums[document])
+            np.einsum("w,wd->d", self.amounts[start:stop], vectors.rows(self.words[start:stop]), out=sums[document])
         return sums
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from w2vcli.arrays import Array
 from w2vcli.formats.scratch import Scratch
 from w2vcli.parallel import Pool
-from w2vcli.text.encoding import Resources
+from w2vcli.resources import Resources
 
 _FAN_IN = 64
 

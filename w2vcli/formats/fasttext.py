@@ -12,7 +12,7 @@ from w2vcli.formats.keyed import KeyedRows, Ngrams, check_claim, check_dimension
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.streams import ByteReader
 from w2vcli.formats.strings import Strings
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 MAGIC = struct.pack("<i", 793712314)
 _SUPERVISED = 3

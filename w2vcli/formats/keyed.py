@@ -8,7 +8,7 @@ from w2vcli import limits, report
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.streams import undecodable
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 
 class Ngrams(NamedTuple):

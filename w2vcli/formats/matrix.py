@@ -1,10 +1,11 @@
 """A sparse count matrix as a stream of cells, and its native file."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from w2vcli.arrays import Array, all_finite, offsets_of, within
 from w2vcli.errors import DataError
@@ -34,7 +35,7 @@ class Matrix:
     cells: Callable[[], Iterator[Cells]]
     row_count: Callable[[], int]
     row_names: Callable[[int, int], Strings]  # of the rows start..stop
-    details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    details: Mapping[str, object] = dataclasses.field(default_factory=dict)
     cell_count: int | None = None
 
     def name_batches(self) -> Iterator[Strings]:
@@ -97,7 +98,7 @@ def _set_aside(matrix: Matrix, offsets: Scratch, columns: Scratch) -> Iterator[A
     add_offsets(np.zeros(0, np.int64), matrix.row_count() + 1)
 
 
-def spool(matrix: Matrix, folder: str, dtype: Any = np.float64) -> StoredRows:
+def spool(matrix: Matrix, folder: str, dtype: DTypeLike = np.float64) -> StoredRows:
     offsets, columns, values = Scratch(folder, np.int64), Scratch(folder, np.int32), Scratch(folder, dtype)
     for batch in _set_aside(matrix, offsets, columns):
         values.append(batch)

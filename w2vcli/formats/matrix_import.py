@@ -17,7 +17,7 @@ from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.streams import ByteReader, byte_blocks, read_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 
 class Listing(NamedTuple):

@@ -10,9 +10,10 @@ import mmap
 import os
 import struct
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from w2vcli.arrays import Array, valid_offsets
 from w2vcli.errors import DataError, UsageError
@@ -33,10 +34,13 @@ _KINDS = {
 }
 
 
+Value = TypeVar("Value")
+
+
 class Stream(NamedTuple):
     """A one-dimensional tensor that is made while it is written."""
 
-    dtype: Any
+    dtype: DTypeLike
     batches: Iterable[Array]
 
 
@@ -47,10 +51,10 @@ def _slices(tensor: Array | Stream) -> Iterable[Array]:
     return (tensor[start : start + step] for start in range(0, len(tensor), step))
 
 
-def write_native(path: str, kind: str, metadata: Mapping[str, Any], tensors: Mapping[str, Array | Stream]) -> None:
+def write_native(path: str, kind: str, metadata: Mapping[str, object], tensors: Mapping[str, Array | Stream]) -> None:
     """Tensors go by falling item size, which aligns them all, and otherwise in the order given."""
     described = json.dumps({**metadata, "kind": kind, "version": VERSION}, sort_keys=True)
-    header: dict[str, Any] = {"__metadata__": {_KEY: described}}
+    header: dict[str, object] = {"__metadata__": {_KEY: described}}
     room = len(json.dumps(header)) + sum(len(json.dumps(name)) + 128 for name in tensors)
     room += -(room + 8) % 64
     with atomic_write(path, compress=False) as file:
@@ -116,11 +120,11 @@ class NativeFile:
     def damaged(self, cause: str) -> DataError:
         return DataError(f"{self.path}: damaged or cut short ({cause}); copy it again or make it anew")
 
-    def require(self, condition: Any, cause: str) -> None:
+    def require(self, condition: object, cause: str) -> None:
         if not condition:
             raise self.damaged(cause)
 
-    def value(self, name: str, kind: type) -> Any:
+    def value(self, name: str, kind: type[Value]) -> Value:
         self.require(type(self.metadata.get(name)) is kind, f"its {name} is missing")
         return self.metadata[name]
 
@@ -130,7 +134,7 @@ class NativeFile:
     def __contains__(self, name: str) -> bool:
         return name in self._header
 
-    def _locate(self, name: str, dtype: Any, shape: tuple[int | None, ...]) -> tuple[int, list[int]]:
+    def _locate(self, name: str, dtype: DTypeLike, shape: tuple[int | None, ...]) -> tuple[int, list[int]]:
         entry = self._header.get(name)
         self.require(entry and entry["dtype"] == _NAMES[np.dtype(dtype)], f"it lacks {name}")
         found = entry["shape"]
@@ -138,7 +142,7 @@ class NativeFile:
         self.require(fits and max(found) < 2**48, f"{name} has the wrong shape")
         return self._start + entry["data_offsets"][0], found
 
-    def tensor(self, name: str, dtype: Any, *shape: int | None) -> Array:
+    def tensor(self, name: str, dtype: DTypeLike, *shape: int | None) -> Array:
         """A read-only map of a tensor. None in `shape` allows any size."""
         offset, found = self._locate(name, dtype, shape)
         return np.frombuffer(self._map, dtype, math.prod(found), offset).reshape(found)
@@ -147,7 +151,7 @@ class NativeFile:
         """A float32 tensor of any shape, which the caller checks."""
         return self.tensor(name, np.float32, *[None] * max(1, len(self._header.get(name, {}).get("shape", []))))
 
-    def on_disk(self, name: str, dtype: Any, length: int | None = None) -> DiskArray:
+    def on_disk(self, name: str, dtype: DTypeLike, length: int | None = None) -> DiskArray:
         offset, found = self._locate(name, dtype, (length,))
         array = DiskArray(self._file, dtype, offset, found[0])
         array.owner = self

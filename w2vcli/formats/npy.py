@@ -13,7 +13,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.atomic import stem_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, wrong_row_count
 from w2vcli.formats.streams import ByteReader, read_lines
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 MAGIC = b"\x93NUMPY"
 

@@ -5,9 +5,10 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from w2vcli.arrays import Array
 from w2vcli.errors import DataError
@@ -18,7 +19,7 @@ class DiskArray:
 
     owner: object = None  # kept alive, since it closes the file as it goes
 
-    def __init__(self, file: IO[bytes], dtype: Any, offset: int = 0, length: int = 0) -> None:
+    def __init__(self, file: IO[bytes], dtype: DTypeLike, offset: int = 0, length: int = 0) -> None:
         self.file, self.dtype, self.offset, self.length = file, np.dtype(dtype), offset, length
 
     def __len__(self) -> int:
@@ -42,7 +43,7 @@ class DiskArray:
 class Scratch(DiskArray):
     """A growing array in a file with no name, which vanishes however the process ends."""
 
-    def __init__(self, folder: str, dtype: Any) -> None:
+    def __init__(self, folder: str, dtype: DTypeLike) -> None:
         super().__init__(tempfile.TemporaryFile(dir=folder, buffering=0), dtype)
         weakref.finalize(self, self.file.close)
         self.folder = folder

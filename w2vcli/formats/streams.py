@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from w2vcli import limits
 from w2vcli.errors import DataError
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 BLOCK_BYTES = 1 << 20
 

@@ -2,7 +2,7 @@
 
 import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import overload
 
 import numpy as np
 
@@ -35,7 +35,13 @@ class Strings(Sequence[str]):
     def raw(self, index: int) -> bytes:
         return self.text[self.offsets[index] : self.offsets[index + 1]].tobytes()
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Strings": ...
+
+    def __getitem__(self, index: int | slice) -> "str | Strings":
         chosen = range(len(self))[index]
         return (
             self.take(np.array(chosen, np.int64))

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from w2vcli.formats.atomic import atomic_write, suffix_of
 
@@ -18,7 +17,7 @@ class Exact(float):
     """A number to print in full, where a score would be rounded."""
 
 
-def plain(value: Any, decimals: int = 6) -> str:
+def plain(value: object, decimals: int = 6) -> str:
     if isinstance(value, float):
         return f"{value:.9g}" if isinstance(value, Exact) else f"{value:.{decimals}f}"
     if isinstance(value, list):
@@ -26,7 +25,7 @@ def plain(value: Any, decimals: int = 6) -> str:
     return "nan" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def tsv_line(row: Sequence[Any]) -> str:
+def tsv_line(row: Sequence[object]) -> str:
     """A list of numbers takes a column for each."""
     fields = [
         item
@@ -36,16 +35,16 @@ def tsv_line(row: Sequence[Any]) -> str:
     return "\t".join([plain(value).translate(_TSV_ESCAPES) for value in fields]) + "\n"
 
 
-def json_line(columns: Sequence[str], row: Sequence[Any]) -> str:
+def json_line(columns: Sequence[str], row: Sequence[object]) -> str:
     line = _JSON.encode({name: round(value, 6) if type(value) is float else value for name, value in zip(columns, row)})
     return (line if line.isascii() else line.translate(_JSON_ESCAPES)) + "\n"
 
 
-def _as_spreadsheet_text(value: Any) -> Any:
+def _as_spreadsheet_text(value: object) -> object:
     return "'" + value if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
-def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The name selects the form. In a CSV file, text that a spreadsheet would run as a formula gets a leading `'`."""
     if suffix_of(path) == ".csv":
         text = io.StringIO()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.streams import name_of, read_lines
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 
 class Analogies(NamedTuple):

@@ -14,7 +14,7 @@ from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_li
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import EXACT, read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 FORMATS = ("w2v", "binary", "text", "glove", "npy", "projector")
 _BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".npy": "npy", ".tsv": "projector"}

@@ -13,7 +13,7 @@ from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 Entry = tuple[int, bytes]  # minus the count, and the word: entries sort into a vocabulary's order
 

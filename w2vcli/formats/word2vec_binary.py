@@ -9,7 +9,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.keyed import KeyedRows, decode_key, wrong_row_count
 from w2vcli.formats.streams import ByteReader
 from w2vcli.formats.strings import Strings
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 
 
 def read_binary(

@@ -1,8 +1,8 @@
 """The rule that makes one row of the copies that workers have trained apart.
 
-With Δ a copy's change, the row moves by ΣΔ min(1, B Σ|Δ|² / |ΣΔ|²). Changes in different directions are different
-lessons, and add up, as they would have on one machine. Changes in the same direction are one lesson learnt several
-times over, and give B times their mean: the row's boost B is 1 if each worker has had time to learn all of it.
+With Δ a copy's change, the row moves by ΣΔ min(1, B Σ|Δ|² / |ΣΔ|²). Changes at right angles correct different
+errors, and add up, as they would have on one machine. Equal changes correct one error several times over, and give B
+times their mean. `training/exchange.py` derives each row's boost B.
 """
 
 from w2vcli.arrays import Array

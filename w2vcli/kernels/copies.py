@@ -11,12 +11,12 @@ from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.plan import Rows
 from w2vcli.kernels.simd import LINE_BYTES, VECTOR_BYTES, Code, Value, prefetch, primitive
 
-TURN_WORDS = 512  # that a thread learns between two turns of merging
+MERGE_INTERVAL = 512  # words that a thread learns between two rounds of merging
 _AHEAD = 2  # rows that are being fetched
 
 
 class Copies(NamedTuple):
-    """The rows of tier t are merged every 2^t turns."""
+    """The rows of tier t are merged every 2^t merge intervals."""
 
     rows: Rows
     snapshot_shift: int  # from a row's address to where it is kept as it was last merged

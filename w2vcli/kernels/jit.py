@@ -1,30 +1,46 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled, and where they are cached."""
 
 import contextlib
 import functools
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import config
-from numba.core.caching import FunctionCache
-from numba.core.codegen import get_host_cpu_features
+import platformdirs
+from llvmlite import binding
+from numba import config
 
 from w2vcli import report
+from w2vcli.kernels.numba_internals import KernelCache, install_cache, known_options
 
-Compiled = Callable[..., Any]
+Compiled = Callable[..., Any]  # Numba's dispatchers and intrinsics have no type annotations
+Function = Callable[..., object]
 
-# Without the runtime a kernel cannot allocate, and so has no reference counts for threads to fight over.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_PACKAGE = Path(__file__).parent.parent
+# Without Numba's runtime a kernel cannot allocate, and so has no reference counts for threads to fight over.
+_OPTIONS = {"nogil": True, "error_model": "numpy", **known_options(_nrt=False, no_cfunc_wrapper=True)}
+_INLINED = known_options(forceinline=True, no_cpython_wrapper=True)
+
+
+def _cpu_features() -> list[str]:
+    if config.CPU_FEATURES is not None:
+        return config.CPU_FEATURES.split(",")
+    with contextlib.suppress(RuntimeError):  # LLVM cannot ask every system
+        host = binding.get_host_cpu_features().flatten().split(",")
+        return [feature for feature in host if config.ENABLE_AVX or not feature.startswith("+avx")]
+    return []
+
+
+_FEATURES = _cpu_features()
 
 
 def cpu_has(feature: str) -> bool:
-    return f"+{feature}" in _FEATURES.split(",")
+    return f"+{feature}" in _FEATURES
 
 
 # Floats in a vector. Sixteen spill on CPUs with fewer or shorter registers than AVX-512's; LLVM splits either
@@ -32,14 +48,33 @@ def cpu_has(feature: str) -> bool:
 LANES = {"8": 8, "16": 16}.get(os.environ.get("W2VCLI_LANES", ""), 16 if cpu_has("avx512f") else 8)
 
 
+def _sources() -> dict[Path, bytes]:
+    """The kernels' files, and every file of the package that they import, directly or not."""
+    found: dict[Path, bytes] = {}
+    waiting = list((_PACKAGE / "kernels").glob("*.py"))
+    while waiting:
+        if (path := waiting.pop()) not in found and path.is_file():
+            found[path] = path.read_bytes()
+            for module, names in re.findall(rb"from w2vcli([\w.]*) import ([\w, ]*)", found[path]):
+                place = _PACKAGE.joinpath(*module.decode().split("."))
+                waiting += [place / f"{name.strip()}.py" for name in names.decode().split(",")]
+                waiting += [place.with_suffix(".py")] if module else []
+    return found
+
+
 @functools.cache
-def _cache_folder() -> Path | None:
+def cache_folder() -> Path | None:
     """A folder for this source, Numba and CPU. Numba alone would miss an edit to a helper in another file."""
-    digest = hashlib.sha256(repr((numba.__version__, sys.version, config.CPU_NAME, _FEATURES, LANES)).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    root = config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(root, "w2vcli", digest.hexdigest()[:16])
+    cpu = config.CPU_NAME or binding.get_host_cpu_name()
+    digest = hashlib.sha256(repr((numba.__version__, sys.version, cpu, _FEATURES, LANES)).encode())
+    for _, source in sorted(_sources().items()):
+        digest.update(source)
+    root = (
+        Path(config.CACHE_DIR, "w2vcli")
+        if config.CACHE_DIR
+        else platformdirs.user_cache_path("w2vcli", appauthor=False)
+    )
+    folder = root / digest.hexdigest()[:16]
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else None
@@ -50,44 +85,20 @@ def _announce() -> None:
     report.notice("compiling kernels for this CPU and these settings; later runs reuse them")
 
 
-class _Cache(FunctionCache):
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # The file's name already says which variant this is. Numba's own key also hashes the closure, and one
-        # that holds compiled helpers never hashes the same twice.
-        return signature, codegen.magic_tuple()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's version first imports all of its compiler, which a cached kernel does not need.
-        try:
-            loaded = self._load_overload(signature, context)
-        except Exception:  # a damaged entry can raise anything; it is compiled again
-            with contextlib.suppress(OSError):
-                self.flush()
-            loaded = None
-        # Two first runs at once can leave one's index pointing at the other's code.
-        if loaded is not None and tuple(loaded.signature.args) == tuple(signature):
-            return loaded
-        _announce()
-        return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):
-            super().save_overload(signature, compiled)
-
-
-def kernel(function: Callable[..., Any]) -> Compiled:
+def kernel(function: Function) -> Compiled:
     """A function that Python calls: compiled on first use, cached, and run without the interpreter lock."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    if folder := _cache_folder():
-        before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
-        try:
-            dispatcher._cache = _Cache(function)
-        finally:
-            config.CACHE_DIR = before
-    return dispatcher
+    dispatcher, folder = numba.njit(**_OPTIONS)(function), cache_folder()
+    name = f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}".replace("<locals>.", "")
+    if folder is None or install_cache(dispatcher, KernelCache(folder, name, _announce)) or function.__closure__:
+        return dispatcher
+    before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = before
 
 
-def specialised(factory: Callable[..., Callable[..., Any]]) -> Callable[..., Compiled]:
+def specialised(factory: Callable[..., Function]) -> Callable[..., Compiled]:
     """Make a factory of closures return one cached kernel for each set of (integer) arguments."""
 
     @functools.cache
@@ -99,6 +110,6 @@ def specialised(factory: Callable[..., Callable[..., Any]]) -> Callable[..., Com
     return variant
 
 
-def helper(function: Callable[..., Any]) -> Compiled:
+def helper(function: Function) -> Compiled:
     """A function that only kernels call, and into which it is inlined."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_INLINED, **_OPTIONS)(function)

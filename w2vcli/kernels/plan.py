@@ -1,7 +1,8 @@
 """A plan: what a stretch of text asks of the weights, as lists of row addresses.
 
-A model's planner decides the inputs, a loss the targets, and an executor does the arithmetic without knowing
-either. Since the plan is complete before it runs, the executor can prefetch every row ahead of need.
+A planner lists each example's input rows, and the output rows that the loss scores for its target. An SGD kernel
+then does the arithmetic without knowing the model or the loss. Since the plan is complete before it runs, the kernel
+can prefetch every row ahead of need.
 """
 
 from typing import NamedTuple
@@ -21,7 +22,7 @@ LEARN, OPEN, CLOSE = 0, 1, 2
 # The columns of `Plan.steps`. Step 0 is empty, so that each step starts where the one before it ends.
 KIND, INPUTS_END, GROUPS_END, UPCOMING = 0, 1, 2, 3
 PLACES = 8  # in a group of targets; a loss may use fewer
-LOOKAHEAD = 8  # steps and groups past the end, which an executor may read
+LOOKAHEAD = 8  # steps and groups past the end, which an SGD kernel may read
 
 
 class Plan(NamedTuple):
@@ -31,7 +32,7 @@ class Plan(NamedTuple):
     targets: Array  # int64 (groups * PLACES,): addresses; word ids for the exact softmax
     signs: Array  # int8, beside `targets`
     noise: Array  # int64: noise words' addresses, drawn many sets at a time so that their cache misses overlap
-    cursor: Array  # int64 (2,): where the set now in use starts, and the laps of `noise` that are left
+    cursor: Array  # int64 (2,): where the set now in use starts, and the uses of `noise` that are left
     spare: int  # the address of a zero row, for empty places
     slots: int  # the address of the ring of slots
 
@@ -46,7 +47,7 @@ class Rows(NamedTuple):
     own_shift: int  # from a row's address to its copy's
 
 
-class Inputs(NamedTuple):
+class InputRows(NamedTuple):
     """The input rows, and which of them an example takes."""
 
     rows: Rows  # n-gram rows, word rows, then the row that pads a history
@@ -63,13 +64,13 @@ class Inputs(NamedTuple):
     apart: bool  # each document draws its noise afresh, so that it learns the same in any batch
 
 
-class Targets(NamedTuple):
+class TargetRows(NamedTuple):
     """The loss, as the rows that it sets against an input."""
 
-    rows: Rows  # one for each word, if the loss has those, then the tree's nodes
+    rows: Rows  # one for each target, if the loss has those, then the tree's nodes
     group: int  # places used in a group
     negative: int
-    laps: int  # times that the list of noise words is used before another is drawn
+    noise_uses: int  # times that the list of noise words is used before another is drawn
     alias: Array  # uint64 (V,)
     path_offsets: Array  # int64 (V + 1,), or empty without a tree
     paths: Array  # int32: 2 * the node's row + the branch taken
@@ -81,6 +82,7 @@ class Text(NamedTuple):
     size: int  # of the sample
     addresses: Array  # int64 (size + PLACES,): where each word is read as an input: its row, or its slot
     documents: Array  # int64: the address of the vector of each of the chunk's documents
+    targets: Array  # int32: the id to predict at each position, which is its word or its document's label
     rate: float  # at a position it is rate + slope * position
     slope: float
 
@@ -111,7 +113,7 @@ def finish_step(plan: Plan, step: int, kind: int, inputs_end: int, groups_end: i
 
 
 @helper
-def window_of(sample: Sample, size: int, position: int, inputs: Inputs) -> tuple[int, int]:
+def window_of(sample: Sample, size: int, position: int, inputs: InputRows) -> tuple[int, int]:
     """The first and one past the last position of a drawn window, within the document."""
     at = np.uint64(position)
     reach = inputs.window if inputs.history else 1 + below(sample.keys[at], inputs.window)
@@ -130,7 +132,7 @@ def row_address(rows: Rows, row: int) -> int:
 
 
 @helper
-def word_address(inputs: Inputs, word: int) -> int:
+def word_address(inputs: InputRows, word: int) -> int:
     return row_address(inputs.rows, inputs.first_word + word)
 
 
@@ -151,7 +153,7 @@ def add_window(plan: Plan, used: int, text: Text, low: int, position: int, high:
 
 
 @helper
-def add_word(plan: Plan, used: int, inputs: Inputs, word: int) -> int:
+def add_word(plan: Plan, used: int, inputs: InputRows, word: int) -> int:
     """List a word's own row and those of its n-grams."""
     plan.inputs[np.uint64(used)] = word_address(inputs, word)
     used += 1
@@ -163,13 +165,13 @@ def add_word(plan: Plan, used: int, inputs: Inputs, word: int) -> int:
 
 
 @helper
-def next_noise(plan: Plan, targets: Targets, key: np.uint64, afresh: bool) -> None:
-    """Move on to the next set of noise words. After the last lap, or `afresh`, more are drawn from `key`."""
+def next_noise(plan: Plan, targets: TargetRows, key: np.uint64, afresh: bool) -> None:
+    """Move on to the next set of noise words. After the list's last use, or `afresh`, more are drawn from `key`."""
     plan.cursor[0] += targets.negative
     if afresh or plan.cursor[0] >= len(plan.noise):
         plan.cursor[0], plan.cursor[1] = 0, plan.cursor[1] - 1
         if afresh or plan.cursor[1] <= 0:
-            plan.cursor[1] = targets.laps
+            plan.cursor[1] = targets.noise_uses
             for index in range(np.uint64(len(plan.noise))):
                 plan.noise[index] = row_address(targets.rows, draw(targets.alias, mix(key, index)))
 
@@ -190,10 +192,10 @@ def close_group(plan: Plan, place: int, group: int) -> int:
 
 
 @helper
-def add_targets(plan: Plan, groups: int, targets: Targets, word: int) -> int:
-    """List what the loss scores to predict `word`. A noise word that is `word` itself counts for nothing."""
+def add_targets(plan: Plan, groups: int, targets: TargetRows, target: int) -> int:
+    """List the rows that the loss scores to predict `target`. Noise that is `target` itself counts for nothing."""
     place, group, first = groups * PLACES, targets.group, plan.cursor[0]
-    own = row_address(targets.rows, word)
+    own = row_address(targets.rows, target)
     if targets.negative + 1 == group and not len(targets.path_offsets):  # the usual case: one full group
         plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = own, 1
         for index in range(PLACES - 1):
@@ -202,14 +204,14 @@ def add_targets(plan: Plan, groups: int, targets: Targets, word: int) -> int:
                 plan.targets[at], plan.signs[at] = noise, -np.int64(noise != own)
         return groups + 1
     if targets.exact:
-        place = put_target(plan, place, group, word, 1)
+        place = put_target(plan, place, group, target, 1)
     if targets.negative:
         place = put_target(plan, place, group, own, 1)
         for index in range(targets.negative):
             noise = plan.noise[np.uint64(first + index)]
             place = put_target(plan, place, group, noise, -np.int64(noise != own))
     if len(targets.path_offsets):
-        for entry in range(targets.path_offsets[word], targets.path_offsets[word + 1]):
+        for entry in range(targets.path_offsets[target], targets.path_offsets[target + 1]):
             turn = targets.paths[np.uint64(entry)]
             place = put_target(plan, place, group, row_address(targets.rows, turn >> 1), 1 - 2 * (turn & 1))
     return close_group(plan, place, group)

@@ -14,10 +14,10 @@ from w2vcli.kernels.plan import (
     LEARN,
     OPEN,
     PLACES,
-    Inputs,
+    InputRows,
     Plan,
     Room,
-    Targets,
+    TargetRows,
     Text,
     add_targets,
     add_window,
@@ -37,13 +37,13 @@ _DOCUMENT_RUN = 4
 
 
 @helper
-def _upcoming(text: Text, position: int, inputs: Inputs) -> int:
+def _upcoming(text: Text, position: int, inputs: InputRows) -> int:
     """The row of the next word to come within reach of a window."""
     return text.addresses[np.uint64(min(position + inputs.window + 2, text.size - 1))]
 
 
 @kernel
-def locate_words(plan: Plan, text: Text, inputs: Inputs) -> None:
+def locate_words(plan: Plan, text: Text, inputs: InputRows) -> None:
     """Fill in `text.addresses`. A slot is two rows: the word's vector as it learns, and as it was opened."""
     slot = 0
     for position in range(np.uint64(text.size)):
@@ -55,7 +55,7 @@ def locate_words(plan: Plan, text: Text, inputs: Inputs) -> None:
 
 
 @helper
-def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, text: Text, position: int) -> int:
+def _slot_step(plan: Plan, step: int, kind: int, inputs: InputRows, text: Text, position: int) -> int:
     used = plan.steps[step, INPUTS_END]
     plan.inputs[used] = text.addresses[position]
     used = add_word(plan, used + 1, inputs, text.sample.words[position])
@@ -64,10 +64,10 @@ def _slot_step(plan: Plan, step: int, kind: int, inputs: Inputs, text: Text, pos
 
 @kernel
 def plan_windows(
-    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+    plan: Plan, room: Room, text: Text, position: int, inputs: InputRows, targets: TargetRows
 ) -> tuple[int, int, int]:
     """Each word of a window, and the document, predicts the centre word; all in one step, with one set of noise."""
-    sample, size, _, documents, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope = text
     step = predictions = 0
     closed = opened = max(position - inputs.window, 0)
     while position < size and has_room(plan, step, room):
@@ -87,7 +87,7 @@ def plan_windows(
             used += 1
         if used > first:
             next_noise(plan, targets, sample.keys[at], False)
-            groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, sample.words[at])
+            groups = add_targets(plan, plan.steps[np.uint64(step), GROUPS_END], targets, predicted[at])
             upcoming = _upcoming(text, position, inputs)
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
             predictions += used - first
@@ -100,14 +100,14 @@ def plan_windows(
 
 @kernel
 def plan_pairs(
-    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+    plan: Plan, room: Room, text: Text, position: int, inputs: InputRows, targets: TargetRows
 ) -> tuple[int, int, int]:
     """The centre word predicts each word of its window, and the document predicts the centre word.
 
     Each pair is a step with noise of its own. The exact softmax takes a window in one step, since its cost lies in
     the input.
     """
-    sample, size, _, documents, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope = text
     step = predictions = 0
     while position < size and has_room(plan, step, room):
         low, high = window_of(sample, size, position, inputs)
@@ -125,13 +125,13 @@ def plan_pairs(
             else:
                 used = add_word(plan, used, inputs, centre)
             next_noise(plan, targets, mix(sample.keys[position], other - low), False)
-            groups = add_targets(plan, groups, targets, sample.words[np.uint64(other)])
+            groups = add_targets(plan, groups, targets, predicted[np.uint64(other)])
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
         if targets.exact and high - low > 1:
             place = plan.steps[step, GROUPS_END] * PLACES
             for other in range(low, high):
                 if other != position:
-                    place = put_target(plan, place, targets.group, sample.words[other], 1)
+                    place = put_target(plan, place, targets.group, predicted[other], 1)
             used = add_word(plan, plan.steps[step, INPUTS_END], inputs, centre)
             groups = close_group(plan, place, targets.group)
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * position)
@@ -141,13 +141,13 @@ def plan_pairs(
 
 @kernel
 def plan_contexts(
-    plan: Plan, room: Room, text: Text, position: int, inputs: Inputs, targets: Targets
+    plan: Plan, room: Room, text: Text, position: int, inputs: InputRows, targets: TargetRows
 ) -> tuple[int, int, int]:
     """The document and the window's words, or either alone, together predict the centre word.
 
     The document alone predicts a few words in one step, since each step has to wait for the one before it.
     """
-    sample, size, _, documents, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope = text
     step = predictions = 0
     run = 1 if inputs.words or targets.exact else _DOCUMENT_RUN
     while position < size and has_room(plan, step, room):
@@ -175,12 +175,12 @@ def plan_contexts(
         start, stop, groups = position, min(position + run, size), plan.steps[np.uint64(step), GROUPS_END]
         position += 1
         if used > first:
-            word = sample.words[at]
+            target = predicted[at]
             while True:
-                groups = add_targets(plan, groups, targets, word)
+                groups = add_targets(plan, groups, targets, target)
                 if position == stop or sample.documents[np.uint64(position)] != sample.documents[at]:
                     break
-                word = sample.words[np.uint64(position)]
+                target = predicted[np.uint64(position)]
                 next_noise(plan, targets, sample.keys[np.uint64(position)], False)
                 position += 1
             step = finish_step(plan, step, LEARN, used, groups, upcoming, rate + slope * start)

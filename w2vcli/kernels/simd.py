@@ -7,7 +7,7 @@ plain integers, and an array argument stands for the address of its data.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from llvmlite import ir
 from numba import types
@@ -16,6 +16,10 @@ from numba.extending import intrinsic
 
 from w2vcli.kernels.jit import LANES, Compiled, cpu_has
 
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.typing import Signature
+
 BYTE, INT, LONG, FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 VECTOR = ir.VectorType(FLOAT, LANES)
 VECTOR_BYTES = 4 * LANES
@@ -23,8 +27,8 @@ OCTET = ir.VectorType(FLOAT, 8)
 LINE_BYTES = 64
 
 
-def _operator(on_integers: str, on_floats: str = "") -> Callable[["Value", Any], "Value"]:
-    def apply(self: "Value", other: Any) -> "Value":
+def _operator(on_integers: str, on_floats: str = "") -> Callable[["Value", "Operand"], "Value"]:
+    def apply(self: "Value", other: "Operand") -> "Value":
         name = on_floats if getattr(self.raw.type, "element", self.raw.type) == FLOAT else on_integers
         return Value(self.builder, getattr(self.builder, name)(self.raw, self.like(other).raw))
 
@@ -34,7 +38,7 @@ def _operator(on_integers: str, on_floats: str = "") -> Callable[["Value", Any],
 class Value:
     """An LLVM scalar or vector with Python's operators."""
 
-    def __init__(self, builder: Any, raw: Any) -> None:
+    def __init__(self, builder: ir.IRBuilder, raw: ir.Value) -> None:
         self.builder, self.raw = builder, raw
 
     __add__ = __radd__ = _operator("add", "fadd")
@@ -46,25 +50,25 @@ class Value:
     __lshift__ = _operator("shl")
     __rshift__ = _operator("ashr")
 
-    def like(self, other: Any) -> "Value":
+    def like(self, other: "Operand") -> "Value":
         """A Python number as a constant of this value's type."""
         if isinstance(other, Value):
             return other
         kind = self.raw.type
         return Value(self.builder, ir.Constant(kind, [other] * kind.count if hasattr(kind, "count") else other))
 
-    def _pick(self, comparison: str, other: Any) -> "Value":
-        other = self.like(other).raw
+    def _pick(self, comparison: str, other: "Operand") -> "Value":
+        raw = self.like(other).raw
         compare = self.builder.icmp_signed if self.raw.type == LONG else self.builder.fcmp_ordered
-        return Value(self.builder, self.builder.select(compare(comparison, self.raw, other), self.raw, other))
+        return Value(self.builder, self.builder.select(compare(comparison, self.raw, raw), self.raw, raw))
 
-    def at_most(self, other: Any) -> "Value":
+    def at_most(self, other: "Operand") -> "Value":
         return self._pick("<", other)
 
-    def at_least(self, other: Any) -> "Value":
+    def at_least(self, other: "Operand") -> "Value":
         return self._pick(">", other)
 
-    def bits_as(self, element: Any) -> "Value":
+    def bits_as(self, element: ir.Type) -> "Value":
         return Value(self.builder, self.builder.bitcast(self.raw, ir.VectorType(element, self.raw.type.count)))
 
     def shuffle(self, other: "Value", lanes: Sequence[int]) -> "Value":
@@ -74,10 +78,13 @@ class Value:
     def lane(self, index: int) -> "Value":
         return Value(self.builder, self.builder.extract_element(self.raw, INT(index)))
 
-    def spread(self, kind: Any = VECTOR) -> "Value":
+    def spread(self, kind: ir.Type = VECTOR) -> "Value":
         """This scalar in every lane."""
         first = Value(self.builder, self.builder.insert_element(ir.Constant(kind, None), self.raw, INT(0)))
         return first.shuffle(first, [0] * kind.count)
+
+
+Operand = Value | float
 
 
 class Variable:
@@ -103,20 +110,20 @@ class Variable:
 class Code:
     """Writes instructions at the place where a primitive is called."""
 
-    def __init__(self, builder: Any) -> None:
+    def __init__(self, builder: ir.IRBuilder) -> None:
         self.builder = builder
 
-    def zero(self, kind: Any = VECTOR) -> Value:
+    def zero(self, kind: ir.Type = VECTOR) -> Value:
         return Value(self.builder, ir.Constant(kind, None))
 
-    def load(self, address: Value, kind: Any = VECTOR) -> Value:
+    def load(self, address: Value, kind: ir.Type = VECTOR) -> Value:
         return Value(self.builder, self.builder.load(self.builder.inttoptr(address.raw, kind.as_pointer()), align=1))
 
     def store(self, address: Value, value: Value) -> None:
         self.builder.store(value.raw, self.builder.inttoptr(address.raw, value.raw.type.as_pointer()), align=1)
 
-    def call(self, name: str, returns: Any, *arguments: Any) -> Value:
-        raw = [getattr(argument, "raw", argument) for argument in arguments]
+    def call(self, name: str, returns: ir.Type, *arguments: "Value | ir.Value") -> Value:
+        raw = [argument.raw if isinstance(argument, Value) else argument for argument in arguments]
         kind = ir.FunctionType(returns, [argument.type for argument in raw])
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return Value(self.builder, self.builder.call(function, raw))
@@ -151,7 +158,7 @@ class Code:
     def columns(self, vectors: int) -> Iterator[tuple[Value | int, bool]]:
         return (tile[0] for tile in self.tiles(vectors, 1))
 
-    def multiply_add(self, left: Value, right: Any, addend: Any) -> Value:
+    def multiply_add(self, left: Value, right: Operand, addend: Operand) -> Value:
         kind = left.raw.type
         return self.call(f"llvm.fmuladd.v{kind.count}f32", kind, left, left.like(right), left.like(addend))
 
@@ -214,10 +221,12 @@ def _halved(vector: Value) -> Value:
     return vector.shuffle(vector, range(count // 2)) + vector.shuffle(vector, range(count // 2, count))
 
 
-def primitive(emit: Callable[..., Value | None], returns: Any = types.void) -> Compiled:
+def primitive(emit: Callable[..., Value | None], returns: types.Type = types.void) -> Compiled:
     """Make `emit(code, *values)` callable from kernels. Integers arrive as int64 and floats as float32."""
 
-    def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+    def generate(
+        context: "BaseContext", builder: ir.IRBuilder, signature: "Signature", packed: Sequence[ir.Value]
+    ) -> ir.Value:
         values = []
         for kind, raw in zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0])):
             if isinstance(kind, types.Array):
@@ -229,7 +238,7 @@ def primitive(emit: Callable[..., Value | None], returns: Any = types.void) -> C
         return context.get_dummy_value() if result is None else result.raw
 
     @intrinsic
-    def typed(typing_context: Any, *arguments: Any) -> Any:
+    def typed(typing_context: object, *arguments: types.Type) -> "tuple[Signature, Callable[..., ir.Value]]":
         return returns(types.StarArgTuple.from_types(arguments)), generate
 
     return typed

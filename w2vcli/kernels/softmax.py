@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros
-from w2vcli.kernels.executors import Workspace, drop_frozen
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.plan import GROUPS_END, INPUTS_END, PLACES, Plan
 from w2vcli.kernels.products import PANEL, Panels, add_outer_products, add_row, empty_panels, softmax_panels
+from w2vcli.kernels.sgd import Workspace, drop_frozen
 from w2vcli.kernels.simd import address_of
 
 
@@ -35,7 +35,7 @@ def empty_batch(size: int, parts: int, width: int, weights: Array) -> Batch:
 
 
 @kernel
-def softmax_executor(
+def softmax_sgd(
     plan: Plan, steps: int, work: Workspace, batch: Batch, weights: Array, bias: Array, frozen_targets: bool
 ) -> float:
     loss, panels = 0.0, batch.panels

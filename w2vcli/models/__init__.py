@@ -1,19 +1,15 @@
-"""A file for each model. To add one, write its file and register it here.
-
-A model's module has:
-    needs(settings)                 what it trains on: "corpus", "window" or "bow"
-    defaults(given)                 every setting that it takes, with its default; None is derived from the data
-    trainer(job)                    a `Trainer`
-    inferrer(embedding, language, light)
-                                    only if it has documents: a function from their tokens to their vectors;
-                                    `light` asks for a quick start, for a few short texts
-"""
+"""A file or folder for each model, which ends by making its `MODEL`. To add one, write it and register it here."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 from w2vcli.errors import DataError
 
+if TYPE_CHECKING:
+    from w2vcli.base.model_type import ModelType
+    from w2vcli.settings.families import Settings
+
+# A model is imported only when it is used, so that `--help` loads neither NumPy nor Numba.
 MODULES = {
     "sgns": "sgns",
     "skipgram": "sgns",
@@ -26,7 +22,7 @@ MODULES = {
 }
 
 
-def model_module(name: str) -> Any:
+def model_type(name: str) -> "ModelType[Settings]":
     if name not in MODULES:
         raise DataError(f"the model {name!r} is unknown to this version of w2vcli; the file is damaged, or newer")
-    return importlib.import_module(f"{__name__}.{MODULES[name]}")
+    return importlib.import_module(f"{__name__}.{MODULES[name]}").MODEL

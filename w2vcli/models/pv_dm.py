@@ -1,40 +1,30 @@
 """Paragraph vectors, distributed memory: a document's vector and a context's, together, predict a word."""
 
-from typing import Any
-
-from w2vcli.models.base import Inferrer, Job, Trainer
-from w2vcli.models.network import Design, loss_defaults, vectors_default
-from w2vcli.models.prediction import PredictionTrainer, prediction_inferrer
-from w2vcli.settings import Settings
-from w2vcli.vectors.embedding import Embedding
-
-# Neighbours explain a word so well that the document learns little beside them. So the defaults are a short window,
-# and far fewer of the frequent words than the other models keep.
-_DESIGN = Design(words=True, documents=True, together=True, thinning=25)
+from w2vcli.prediction.examples import Inputs
+from w2vcli.prediction.model import ParagraphModel
+from w2vcli.settings.families import ParagraphSettings
+from w2vcli.settings.options import Options
 
 
-def needs(settings: Settings) -> str:
-    return "corpus"
+class PvDm(ParagraphModel):
+    name = "pv-dm"
+    # Neighbours explain a word so well that the document learns little beside them. So the defaults are a short window,
+    # and much stronger subsampling than the other models have.
+    sample_divisor = 25
+
+    def defaults(self, options: Options) -> ParagraphSettings:
+        history = options.text("combine") == "concat"
+        return ParagraphSettings(window=1, epochs=50, lr=0.025, combine="mean", history=history)
+
+    def inputs(self, settings: ParagraphSettings) -> Inputs:
+        return Inputs(
+            window=settings.window or 1, history=bool(settings.history), document=True, combine=settings.combine
+        )
+
+    def inference_pace(self, settings: ParagraphSettings) -> float:
+        """Under the mean, a wider window dilutes the document's vector, which then needs a higher rate."""
+        dilution = self.inputs(settings).window if settings.combine == "mean" else 1
+        return min(0.2 * dilution**0.5, 1)
 
 
-def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    own = {"window": 1, "epochs": 50, "lr": 0.025, "combine": "mean", "freeze": False, "no_index": False}
-    return (
-        loss_defaults(given)
-        | own
-        | {"history": given.get("combine") == "concat", "vectors": vectors_default(given, "sum")}
-    )
-
-
-def design(settings: Settings) -> Design:
-    return _DESIGN
-
-
-def trainer(job: Job) -> Trainer:
-    return PredictionTrainer(job, _DESIGN)
-
-
-def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
-    settings = Settings.of(embedding.settings)
-    dilution = settings.window if settings.combine == "mean" else 1  # of the document's vector among the words'
-    return prediction_inferrer(embedding, _DESIGN, pace=min(0.2 * dilution**0.5, 1))
+MODEL = PvDm()

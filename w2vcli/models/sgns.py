@@ -4,27 +4,22 @@ With `--negatives-per window`, the words of a window all predict its centre agai
 the same pairs seen from the other side.
 """
 
-from typing import Any
-
-from w2vcli.models.base import Job, Trainer
-from w2vcli.models.network import Design, loss_defaults, vectors_default
-from w2vcli.models.prediction import PredictionTrainer
-from w2vcli.settings import Settings
+from w2vcli.prediction.examples import Inputs
+from w2vcli.prediction.model import PredictionModel
+from w2vcli.settings.families import WordSettings
+from w2vcli.settings.options import Options
 
 
-def needs(settings: Settings) -> str:
-    return "corpus"
+class SkipGram(PredictionModel[WordSettings]):
+    name = "sgns"
+    # The best vectors on English Wikipedia in less time than gensim's default skip-gram takes.
+    presets = {"best": {"dim": 200, "window": 12, "epochs": 8, "subwords": "4-6", "vectors": "blend"}}
+
+    def defaults(self, options: Options) -> WordSettings:
+        return WordSettings(window=6, epochs=5, lr=0.055 if options.get("loss", "ns") == "ns" else 0.025)
+
+    def inputs(self, settings: WordSettings) -> Inputs:
+        return Inputs(window=settings.window, subwords=settings.subwords)
 
 
-def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    rate = 0.055 if given.get("loss", "ns") == "ns" else 0.025
-    own = {"window": 6, "epochs": 5, "lr": rate, "subwords": "", "freeze": False}
-    return loss_defaults(given) | own | {"vectors": vectors_default(given, "sum")}
-
-
-def design(settings: Settings) -> Design:
-    return Design(words=True, documents=False, together=False)
-
-
-def trainer(job: Job) -> Trainer:
-    return PredictionTrainer(job, design(job.settings))
+MODEL = SkipGram()

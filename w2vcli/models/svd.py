@@ -6,32 +6,29 @@ row, scaled to length 1, is projected onto V, and a word's vector is its row of 
 """
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from w2vcli import machine
 from w2vcli.arrays import Array
+from w2vcli.base.model_type import Inferrer, ModelType, Traits
+from w2vcli.base.trainer import LossSum, Result, Trainer, TrainingData
 from w2vcli.counts.documents import Bags
 from w2vcli.errors import DataError, import_extra
 from w2vcli.formats.matrix import Cells
-from w2vcli.models.base import Inferrer, Job, Result, Tally, Trainer
-from w2vcli.settings import Settings
+from w2vcli.resources import Resources
+from w2vcli.settings.families import SvdSettings
+from w2vcli.settings.options import Options
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
-
-def needs(settings: Settings) -> str:
-    return settings.kind
-
-
-def defaults(given: dict[str, Any]) -> dict[str, Any]:
-    import_extra("sklearn", "analysis")
-    own = {"no_index": False} if given.get("kind") == "bow" else {"window": 5}
-    return own | {"dim": 100, "kind": "window", "seed": 1, "deterministic": False}
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 
-def _sparse(batches: Iterable[Cells], shape: tuple[int, int]) -> Any:
+def _sparse(batches: Iterable[Cells], shape: tuple[int, int]) -> "csr_matrix":
     parts, count = [], 0
     for rows, columns, values in batches:
         parts.append((rows.astype(np.int32), columns, values.astype(np.float32)))
@@ -56,15 +53,15 @@ class SvdTrainer(Trainer):
 
     steps = units = 0
 
-    def __init__(self, job: Job) -> None:
-        self._job, self.state = job, {}
+    def __init__(self, settings: SvdSettings, data: TrainingData) -> None:
+        self.settings, self._data, self.state = settings, data, {}
 
-    def step(self, epoch: int, index: int) -> Tally:
+    def step(self, epoch: int, index: int) -> LossSum:
         return 0.0, 0
 
-    def _factorise(self, matrix: Any) -> tuple[Array, Array, Array]:
+    def _factorise(self, matrix: "csr_matrix") -> tuple[Array, Array, Array]:
         """U, S and V, with zeros for dimensions beyond the matrix's rank."""
-        settings = self._job.settings
+        settings = self.settings
         machine.require_memory(24 * sum(matrix.shape) * (settings.dim + 20), "the SVD", "lower --dim or --max-vocab")
         rank = min(settings.dim, *matrix.shape)
         decompose = import_extra("sklearn.utils.extmath", "analysis").randomized_svd
@@ -75,7 +72,7 @@ class SvdTrainer(Trainer):
         return left, values, right
 
     def finish(self) -> None:
-        if matrix := self._job.matrix:
+        if matrix := self._data.matrix:
             vocabulary = matrix.vocabulary
             table = _sparse(matrix.cells(), (vocabulary.size, vocabulary.size))
             by_row, by_column = (np.asarray(table.sum(axis=axis, dtype=np.float64)).ravel() for axis in (1, 0))
@@ -84,26 +81,42 @@ class SvdTrainer(Trainer):
             table.data = np.maximum(np.log(table.data), 0)
             table.eliminate_zeros()
             left, values, _ = self._factorise(table)
-            self._result = Result({"": VectorTable(vocabulary.words, left * np.sqrt(values), vocabulary.counts)})
+            self._result = Result(
+                {"": VectorTable(vocabulary.words, VectorStore(left * np.sqrt(values)), vocabulary.counts)}
+            )
             return
-        file = self._job.bags[""]
+        file = self._data.bags[""]
         vocabulary = file.vocabulary
         table = _sparse(file.cells(), (len(file), vocabulary.size))
         idf = (1 + np.log((1 + len(file)) / (1 + file.document_frequencies()))).astype(np.float32)
         table.data = _unit_tf_idf(Bags(table.indptr, table.indices, table.data), idf).amounts
         _, values, right = self._factorise(table)
-        words = VectorTable(vocabulary.words, right * values, vocabulary.counts)
+        words = VectorTable(vocabulary.words, VectorStore(right * values), vocabulary.counts)
         self._result = Result({"": words}, table @ right, {"projection": right, "idf": idf})
 
     def result(self) -> Result:
         return self._result
 
 
-def trainer(job: Job) -> Trainer:
-    return SvdTrainer(job)
+class Svd(ModelType[SvdSettings]):
+    name = "svd"
+
+    def defaults(self, options: Options) -> SvdSettings:
+        import_extra("sklearn.utils.extmath", "analysis")
+        return SvdSettings(no_index=False) if options.text("kind") == "bow" else SvdSettings(window=5)
+
+    def traits(self, settings: SvdSettings) -> Traits:
+        if settings.kind == "bow":
+            return Traits("bow", documents=True, index=not settings.no_index, blas=True)
+        return Traits("window", window=settings.window, blas=True)
+
+    def trainer(self, settings: SvdSettings, data: TrainingData, resources: Resources) -> Trainer:
+        return SvdTrainer(settings, data)
+
+    def inferrer(self, settings: SvdSettings, embedding: Embedding, language: str, light: bool) -> Inferrer:
+        size = len(embedding.words[language])
+        projection, idf = VectorStore(embedding.weight("projection", size, settings.dim)), embedding.weight("idf", size)
+        return lambda tokens: _unit_tf_idf(Bags.of_tokens(tokens), idf).sums(projection)
 
 
-def inferrer(embedding: Embedding, language: str, light: bool) -> Inferrer:
-    size = len(embedding.words[language])
-    projection, idf = embedding.weight("projection", size, embedding.dimension), embedding.weight("idf", size)
-    return lambda tokens: _unit_tf_idf(Bags.of_tokens(tokens), idf).sums(projection)
+MODEL = Svd()

@@ -1,25 +1,27 @@
 """Join words that belong together, by word2phrase's score: (count(a b) - min_count) N / (count(a) count(b))."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.arrays import Array
-from w2vcli.counts.kinds import Recipe, count_matrix
+from w2vcli.counts.cooccurrence import CountSettings, count_matrix
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.kernels.scan import find_joins, spell
-from w2vcli.pipeline.options import given_options, resources_for
-from w2vcli.settings import Reading, flag
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import flag
 from w2vcli.text.corpus import END, Corpus
-from w2vcli.text.encoding import Resources, Scan
-from w2vcli.text.reading import DEFAULT_MIN_COUNT, Selection, encoded_file
-from w2vcli.text.sources import list_pieces
+from w2vcli.text.corpus_builder import CorpusBuilder
+from w2vcli.text.reading import DEFAULT_MIN_COUNT, WordFilter, encoded_file
+from w2vcli.text.sources import Source, paths_of
 from w2vcli.text.tokenizers import tokenize
 from w2vcli.text.word_table import WordTable
 
@@ -32,7 +34,7 @@ class Phrases(NamedTuple):
 def _learn(corpus: Corpus, least: int, threshold: float, resources: Resources) -> Phrases:
     counts = corpus.vocabulary.counts.astype(np.float64)
     keys, scores = [np.zeros(0, np.int64)], [np.zeros(0)]
-    for first, second, together in count_matrix(corpus, Recipe("follow"), resources).cells():
+    for first, second, together in count_matrix(corpus, CountSettings("follow"), resources).cells():
         score = (together - least) * (len(corpus.tokens) - corpus.catalog.count) / (counts[first] * counts[second])
         kept = score > threshold
         keys.append(first[kept] << 32 | second[kept])
@@ -86,26 +88,29 @@ def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
         previous = tokens[-1]
 
 
-def make_phrases(paths: Sequence[str], output: str, options: Mapping[str, Any]) -> None:
-    given = given_options(options)
-    reading, pieces = Reading.take(given), list_pieces(paths)
-    if "apply" in given and (unused := given.keys() & {"min_count", "threshold", "save"}):
+def make_phrases(source: Source, output: str, options: Options) -> None:
+    reading, listed, saved = Reading.of(options), options.text("apply"), options.text("save")
+    if listed and (unused := {*options} & {"min_count", "threshold", "save"}):
         raise UsageError(f"--apply joins the phrases of its list, so it has no use for {flag(min(unused))}")
-    check_outputs([output, given.get("save")], [given.get("apply"), *(piece.path for piece in pieces)])
-    if file := encoded_file(pieces):
+    check_outputs([output, saved], [listed, *paths_of(source)])
+    if file := encoded_file(source):
         raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")
-    pairs = _read_pairs(given["apply"], reading.for_side_file()) if "apply" in given else None
-    resources = resources_for(given, output)
-    scan = Scan(pieces, reading, resources, longest=limits.RECORD_CHARACTERS)  # a filter keeps even the longest token
-    if scan.dropped:
-        raise DataError(f"{scan.name}: has a token longer than the limit of {limits.RECORD_CHARACTERS:,} bytes")
-    corpus = scan.finish(Vocabulary.of(Selection(min_count=1).choose(scan.counter.ranked, scan.name, scan.words)))
+    pairs = _read_pairs(listed, reading.for_side_file()) if listed else None
+    resources = Resources.of(options, output)
+    builder = CorpusBuilder(
+        source, reading, resources, longest=limits.RECORD_CHARACTERS
+    )  # keeps even the longest token
+    if builder.dropped:
+        raise DataError(f"{builder.name}: has a token longer than the limit of {limits.RECORD_CHARACTERS:,} bytes")
+    corpus = builder.finish(
+        Vocabulary.of(WordFilter(min_count=1).choose(builder.counter.ranked, builder.name, builder.words))
+    )
     if pairs is None:
-        phrases = _learn(corpus, given.get("min_count", DEFAULT_MIN_COUNT), given.get("threshold", 100), resources)
+        phrases = _learn(corpus, options.get("min_count", DEFAULT_MIN_COUNT), options.get("threshold", 100), resources)
     else:
         phrases = _look_up(pairs, corpus.vocabulary)
     report.notice(f"{corpus.name}: {report.counted(len(phrases.keys), 'phrase')}")
-    if "save" in given:
-        _save(given["save"], phrases, corpus.vocabulary.words)
+    if saved:
+        _save(saved, phrases, corpus.vocabulary.words)
     with atomic_write(output) as text:
         text.writelines(part.data for part in _joined_text(corpus, phrases))

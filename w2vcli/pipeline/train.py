@@ -1,184 +1,194 @@
-"""Training from start to end: every stage that no file was given for, the epoch loop, and the model."""
+"""Training as four stages that can be called apart: vocabulary, weights, epochs and result."""
 
+import contextlib
 import dataclasses
+import functools
 import zlib
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from w2vcli import machine, report
-from w2vcli.arrays import all_finite
-from w2vcli.counts.documents import BagFile
-from w2vcli.counts.kinds import Recipe
+from w2vcli.base.trainer import Trainer
 from w2vcli.errors import DataError
 from w2vcli.formats.atomic import check_outputs, folder_of
-from w2vcli.formats.matrix import Matrix
-from w2vcli.formats.matrix_import import read_matrix
 from w2vcli.formats.testsets import read_testset
-from w2vcli.formats.vector_files import check_keys, companion_path
-from w2vcli.models.base import Job, Trainer, report_empty
-from w2vcli.pipeline.options import Request, resources_for, selection_of
-from w2vcli.pipeline.site import site_for
-from w2vcli.settings import Reading
-from w2vcli.text.catalog import Catalog
-from w2vcli.text.reading import Order, Selection
+from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.parallel import library_threads
+from w2vcli.pipeline.executors import executor_for
+from w2vcli.pipeline.inference import report_empty
+from w2vcli.pipeline.inputs import TrainingInput, read_counts, read_texts
+from w2vcli.pipeline.request import TrainingRequest, training_request
+from w2vcli.resources import Resources
+from w2vcli.settings.families import EpochSettings, Settings
+from w2vcli.settings.options import Options
+from w2vcli.text.reading import DEFAULT_MIN_COUNT
+from w2vcli.text.sources import Source
 from w2vcli.training.checkpoint import Checkpoint
-from w2vcli.training.loop import Loop
-from w2vcli.vectors.embedding import Embedding, load_embedding
+from w2vcli.training.loop import Epoch, Loop
+from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.evaluation import Evaluator
-from w2vcli.vectors.table import VectorTable, not_finite
+from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
 
-_BOW = Recipe("bow")
 
-
-def _load_start(path: str, reading: Reading, dimension: int | None) -> Embedding:
-    start = load_embedding(path, reading.for_side_file())
+def _load_start(path: str, request: TrainingRequest) -> Embedding:
+    start = ModelFile(path, request.reading.for_side_file()).open()
     if len(start.words) > 1:
         raise DataError(f"{path}: has several languages; take one out with `w2vcli convert --lang`")
-    if dimension not in (None, start.dimension):
-        raise DataError(f"{path}: has {start.dimension} dimensions, and --dim is {dimension}; leave out --dim")
-    if not all_finite(start.words[start.language(None)].vectors):
-        raise not_finite()
+    if "dim" in request.options and request.settings.dim != start.dimension:
+        raise DataError(
+            f"{path}: has {start.dimension} dimensions, and --dim is {request.settings.dim}; leave out --dim"
+        )
+    start.words[start.language(None)].store.finite_matrix()
     return start
 
 
-class Training:
-    """`output` and `format` say where the caller will write the model, so that a doomed run is refused early."""
+class Training(contextlib.ExitStack):
+    """One run, as a context that holds its cluster. A stage first runs those before it that have not been called.
 
-    def __init__(self, request: Request, output: str | None = None, format: str = "w2v") -> None:
-        self._request, self._output, self._format = request, output, format
-        given = request.given
-        check_outputs(
-            [output, output and companion_path(output, format), given.get("checkpoint")], request.input_paths()
-        )
-        self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in given.get("eval", [])]
-        self._job = Job(dict(request.chosen), resources_for(given, output or given.get("checkpoint")))
-        self._indexed = request.has_documents and not request.chosen["no_index"] and format == "w2v"
-        self._inputs: dict[str, Any] = {}
-        self.catalog, self._tokenizer = Catalog(), ""
+    `output` and `format` say where the caller will write the model, so that a hopeless run is refused early.
+    """
 
-    def _bags(self, matrix: Matrix) -> BagFile:
-        return BagFile.of(matrix, self._job.resources.folder, self.catalog.shared_rows())
-
-    def _read(self, site: Any, selection: Selection) -> None:
-        request, job = self._request, self._job
-        reading, old = request.reading, None
-        if job.start:
-            reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or job.start.tokenizer)
-            old = job.start.words[job.start.language(None)].keys
-        for language, source in request.sources.items():
-            order = Order(source, reading, selection, self._indexed, old)
-            self._inputs[language] = site.read(order, whole_lines=request.needs != "corpus" or request.has_documents)
-        first, *others = self._inputs.values()
-        for other in others:
-            if other.catalog.count != first.catalog.count:
-                raise DataError(
-                    f"{first.name} has {first.catalog.count:,} lines and {other.name} has {other.catalog.count:,}; "
-                    "--parallel files must be aligned line by line"
-                )
-        self.catalog, self._tokenizer = first.catalog, first.tokenizer
-        if request.needs == "window":
-            job.matrix = first.matrix(Recipe("window", job.settings.window))
-        elif request.needs == "bow":
-            job.bags = {language: self._bags(text.matrix(_BOW)) for language, text in self._inputs.items()}
-
-    def _read_matrix(self, selection: Selection) -> None:
-        request, job = self._request, self._job
-        matrix = read_matrix(request.given["cooc"], request.needs, selection.vocabulary, request.reading)
-        self._tokenizer = matrix.details["tokenizer"]
-        if request.needs == "window":
-            job.matrix = matrix
-            window = matrix.details.get("window")
-            job.chosen["window"] = window if type(window) is int and 0 < window <= 1000 else None
-        else:
-            machine.require_memory(
-                100 * matrix.row_count(), f"{matrix.name}, with {matrix.row_count():,} rows,", "use fewer documents"
+    def __init__(self, request: TrainingRequest, output: str | None = None, format: str = "w2v") -> None:
+        super().__init__()
+        options, checkpoint = request.options, request.options.text("checkpoint")
+        check_outputs([output, output and companion_path(output, format), checkpoint], request.input_paths())
+        self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in options.paths("eval")]
+        self._output, self._format, self._resources = output, format, Resources.of(options, output or checkpoint)
+        self._indexed = request.traits.index and format == "w2v"
+        self._start = _load_start(path, request) if (path := options.text("init")) else None
+        if self._start:
+            request = dataclasses.replace(
+                request, settings=request.model.warm_started(request.settings, options, self._start)
             )
-            self.catalog = Catalog(
-                matrix.row_count(), matrix.row_names(0, matrix.row_count()), files=[(0, matrix.name)]
-            )
-            job.bags = {"": self._bags(matrix)}
+        self._request, self._checkpoint = request, None
+        if checkpoint:
+            every = options.get("checkpoint_every", 600.0)
+            self._checkpoint = Checkpoint(checkpoint, every, "resume" in options, self._identity(request.settings))
 
-    def _check_output(self) -> None:
-        job = self._job
-        vocabularies = [
-            holder.vocabulary
-            for holder in (job.matrix, *job.bags.values(), *self._inputs.values())
-            if holder is not None
-        ]
-        if self._output:
-            check_keys(self._output, vocabularies[0].words, self._format)
-            rows = vocabularies[0].size + (self._format == "w2v") * self._request.has_documents * self.catalog.count
-            machine.require_disk(
-                folder_of(self._output), 4 * rows * job.settings.dim, "the model", "lower --dim or --max-vocab"
-            )
-
-    def _identity(self) -> dict[str, Any]:
-        """The settings, as far as they are known before the input is read."""
-        given, job = self._request.given, self._job
-        identity = job.chosen | {"min_count": given.get("min_count", 5), "max_vocab": given.get("max_vocab", "not set")}
-        if job.start:
-            identity["--init model"] = zlib.crc32(
-                np.ascontiguousarray(job.start.words[job.start.language(None)].vectors).data
-            )
+    def _identity(self, settings: Settings) -> dict[str, object]:
+        """What must be the same for a checkpoint to resume, as far as the settings say it."""
+        options, identity = self._request.options, dict[str, object](settings.record())
+        identity |= {
+            "min_count": options.get("min_count", DEFAULT_MIN_COUNT),
+            "max_vocab": options.number("max_vocab") or "not set",
+        }
+        if "cooc" in options and settings is self._request.settings:
+            identity.pop("window", None)  # the matrix has yet to say
+        if self._start:
+            vectors = self._start.words[self._start.language(None)].store.matrix()
+            identity["--init model"] = zlib.crc32(np.ascontiguousarray(vectors).data)
         return identity
 
-    def _scores(self, trainer: Trainer) -> str:
+    def _library_threads(self) -> contextlib.AbstractContextManager[object]:
+        """Beside our kernels a BLAS gets one thread: more would only spin, and change the result's last bits."""
+        return library_threads(self._resources.pool.threads if self._request.traits.blas else 1)
+
+    @functools.cached_property
+    def input(self) -> TrainingInput:
+        request, folder = self._request, self._resources.folder
+        self._executor = self.enter_context(executor_for(request.options, self._resources))
+        if path := request.options.text("cooc"):
+            found = read_counts(request, path, folder)
+        else:
+            found = read_texts(request, self._executor, self._start, self._indexed, folder)
+        if self._output:
+            check_keys(self._output, found.vocabulary.words, self._format)
+            rows = found.vocabulary.size + (self._format == "w2v") * request.traits.documents * found.catalog.count
+            size = 4 * rows * request.settings.dim
+            machine.require_disk(folder_of(self._output), size, "the model", "lower --dim or --max-vocab")
+        return found
+
+    @functools.cached_property
+    def _trainer(self) -> Trainer:
+        found = self.input
+        with self._library_threads():
+            trainer = self._executor.trainer(self._request.model, found.settings, found.data)
+        if checkpoint := self._checkpoint:
+            texts = [*(text.fingerprint() for text in found.texts.values()), trainer.fingerprint]
+            checkpoint.identity = self._identity(trainer.settings) | {"tokenizer": found.tokenizer, "corpus": texts}
+            checkpoint.identity |= trainer.arrangement
+            size = sum(array.nbytes for array in trainer.state.values())
+            machine.require_disk(
+                folder_of(checkpoint.path), 2 * size, "replacing the checkpoint", "lower --dim or --max-vocab"
+            )
+        return trainer
+
+    @functools.cached_property
+    def _loop(self) -> Loop | None:
+        trainer, settings = self._trainer, self._trainer.settings
+        return (
+            Loop(trainer, settings, self._resources.pool, self._checkpoint)
+            if isinstance(settings, EpochSettings)
+            else None
+        )
+
+    def build_vocabulary(self) -> Vocabulary:
+        """Read the corpus, or the matrix of --cooc."""
+        return self.input.vocabulary
+
+    def initialise_weights(self) -> Settings:
+        """At random, from --init, or from the checkpoint of --resume. Returns the settings, which are now complete."""
+        return self._loop.settings if self._loop else self._trainer.settings
+
+    def train_epochs(self, until: int | None = None, on_epoch: Callable[[Epoch], object] | None = None) -> None:
+        """Train up to the end of epoch `until`, or of the last one. The learning rate falls over all of --epochs."""
+        if loop := self._loop:
+            epochs = loop.settings.epochs
+
+            def ended(epoch: Epoch) -> None:
+                figure = f"objective {-epoch.loss:.6f}" if self._trainer.maximises else f"loss {epoch.loss:.6f}"
+                report.notice(f"epoch {epoch.number}/{epochs}  {figure}{'' if epoch.stopping else self._scores()}")
+                if on_epoch:
+                    on_epoch(epoch)
+
+            with self._library_threads():
+                loop.run(ended, epochs if until is None else min(until, epochs))
+
+    def _scores(self) -> str:
         if not self._testsets:
             return ""
-        trainer.gather()
-        evaluator = Evaluator(next(iter(trainer.result().words.values())))
+        self._trainer.gather()
+        evaluator = Evaluator(next(iter(self._trainer.result().words.values())))
         totals = [(path, evaluator.score(testset)[-1].score) for path, testset in self._testsets]
         return "".join(f"  {path} {'-' if score is None else format(score, '.4f')}" for path, score in totals)
 
-    def _assemble(self, trainer: Trainer) -> Embedding:
-        job, result = self._job, trainer.result()
-        settings = {name: value for name, value in job.chosen.items() if value is not None}
-        embedding = Embedding(result.words, None, settings, self._tokenizer, result.weights)
+    def result(self) -> Embedding:
+        """The model as it is now. Its arrays may be the trainer's own, which further epochs change."""
+        trainer, found = self._trainer, self.input
+        with self._library_threads():
+            trainer.finish()
+            if self._testsets and not self._loop:
+                report.notice(self._scores().strip())
+            result = trainer.result()
+        embedding = Embedding(result.words, None, trainer.settings, found.tokenizer, result.weights)
         if result.documents is not None:
-            keys, rows = self.catalog.vector_rows()
-            embedding.documents = VectorTable(keys, result.documents, noun="document id")
+            keys, rows = found.catalog.vector_rows()
+            embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")
             report_empty(result.documents, keys)
         for language in result.words if self._indexed else ():
-            text = self._inputs.get(language)
-            bags = job.bags.get(language) or self._bags(self._inputs[language].matrix(_BOW))
-            embedding.indexes[language] = bags.index()
-            if text and (openings := text.catalog.openings):
-                embedding.openings[language] = (
-                    openings if rows is None else openings.take(np.unique(rows, return_index=True)[1])
-                )
+            embedding.indexes[language] = found.bags(language).index()
+            if (text := found.texts.get(language)) and (openings := text.catalog.openings):
+                firsts = None if rows is None else np.unique(rows, return_index=True)[1]
+                embedding.openings[language] = openings if firsts is None else openings.take(firsts)
         return embedding
 
     def run(self) -> Embedding:
-        given, job = self._request.given, self._job
-        if "init" in given:
-            job.start = _load_start(given["init"], self._request.reading, given.get("dim"))
-            job.chosen["dim"] = job.start.dimension
-        checkpoint = None
-        if "checkpoint" in given:
-            checkpoint = Checkpoint(
-                given["checkpoint"], given.get("checkpoint_every", 600), "resume" in given, self._identity()
-            )
-        selection = selection_of(given, self._request.reading)
-        with site_for(given, job.resources) as site:
-            if "cooc" in given:
-                self._read_matrix(selection)
-            else:
-                self._read(site, selection)
-            self._check_output()
-            trainer = site.trainer(self._request.module, job, self._inputs.get(""))
-            if checkpoint:
-                texts = [text.fingerprint() for text in self._inputs.values()]
-                checkpoint.identity = self._identity() | {
-                    "tokenizer": self._tokenizer,
-                    "corpus": [*texts, trainer.fingerprint],
-                }
-                checkpoint.identity |= trainer.arrangement
-                size = sum(array.nbytes for array in trainer.state.values())
-                machine.require_disk(
-                    folder_of(checkpoint.path), 2 * size, "replacing the checkpoint", "lower --dim or --max-vocab"
-                )
-            Loop(trainer, job.settings, job.resources.pool, checkpoint).run(lambda: self._scores(trainer))
-            if not trainer.steps and self._testsets:
-                report.notice(self._scores(trainer).strip())
-            return self._assemble(trainer)
+        """Every stage."""
+        with self:
+            self.build_vocabulary()
+            self.initialise_weights()
+            self.train_epochs()
+            return self.result()
+
+
+def train_model(source: Source | None, model: str, output: str | None, options: Options) -> Embedding:
+    """The whole job of `w2vcli train`."""
+    format = vector_format(output, options.text("format")) if output else "w2v"
+    embedding = Training(training_request(source, model, options), output, format).run()
+    if output:
+        embedding.save(output, format)
+    return embedding

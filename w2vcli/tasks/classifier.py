@@ -1,21 +1,42 @@
 """A classifier of documents, in one file with all that it needs of its model."""
 
 import dataclasses
-from typing import Any
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from w2vcli.arrays import Array, all_finite
-from w2vcli.errors import DataError, shown
+from w2vcli.errors import DataError, UsageError, import_extra, shown
+from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.vector_files import vector_format
+from w2vcli.pipeline.inference import Texts
+from w2vcli.settings.options import Options
 from w2vcli.tasks import linear, lstm
 from w2vcli.text.corpus import Corpus
-from w2vcli.text.encoding import Resources
+from w2vcli.text.sources import Source, paths_of
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.loading import ModelSource
 
-# Each has `shapes(dimension, labels)`, `fit(texts, targets, labels, seed, epochs)` and `scores(texts, parameters)`.
-METHODS: dict[str, Any] = {"linear": linear, "lstm": lstm}
+
+class Method(Protocol):
+    """A module that fits a classifier's parameters, and scores with them."""
+
+    def shapes(self, dimension: int, labels: int) -> dict[str, tuple[int, ...]]: ...
+
+    def fit(self, texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]: ...
+
+    def scores(self, texts: Texts, parameters: dict[str, Array]) -> Array: ...
+
+
+METHODS: dict[str, Method] = {"linear": linear, "lstm": lstm}
+
+
+class Prediction(NamedTuple):
+    id: str
+    label: str
+    probability: float
 
 
 def labels_of(corpus: Corpus) -> list[str]:
@@ -37,7 +58,7 @@ class Classifier:
     parameters: dict[str, Array]
 
     @classmethod
-    def fit(cls, texts: linear.Texts, method: str, seed: int, epochs: int | None) -> "Classifier":
+    def fit(cls, texts: Texts, method: str, seed: int, epochs: int | None) -> "Classifier":
         given, embedding = labels_of(texts.corpus), texts.embedding
         labels = sorted(set(given))
         if len(labels) < 2:
@@ -48,15 +69,24 @@ class Classifier:
         parameters = METHODS[method].fit(
             texts, np.array([numbers[label] for label in given]), len(labels), seed, epochs
         )
-        return cls(embedding.without_documents(), method, labels, parameters)
+        embedding = dataclasses.replace(embedding.without_documents(), tokenizer=texts.corpus.tokenizer)
+        return cls(embedding, method, labels, parameters)
 
-    def predict(self, corpus: Corpus, language: str, resources: Resources) -> tuple[list[str], list[float]]:
-        """Each document's likeliest label, and its probability."""
-        scores = METHODS[self.method].scores(linear.Texts(self.embedding, language, corpus, resources), self.parameters)
+    def _predictions(self, texts: Texts) -> list[Prediction]:
+        scores = METHODS[self.method].scores(texts, self.parameters)
         if not all_finite(scores):
             raise DataError(f"{self.embedding.name}: its weights are damaged; copy it again or fit it anew")
         probabilities = 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1, dtype=np.float64)
-        return [self.labels[best] for best in scores.argmax(axis=1)], probabilities.tolist()
+        labels = [self.labels[best] for best in scores.argmax(axis=1)]
+        return list(map(Prediction, texts.corpus.catalog.names(), labels, probabilities.tolist()))
+
+    def predict(self, source: Source, options: Options) -> list[Prediction]:
+        """Each document's likeliest label."""
+        return self._predictions(Texts.read(self.embedding, source, options))
+
+    def test(self, source: Source, options: Options) -> list[tuple[str, float]]:
+        texts = Texts.read(self.embedding, source, options)
+        return report_card(labels_of(texts.corpus), [prediction.label for prediction in self._predictions(texts)])
 
     def save(self, path: str) -> None:
         metadata, tensors = self.embedding.stored_form()
@@ -77,6 +107,21 @@ class Classifier:
             labels,
             {name: file.tensor(f"classifier.{name}", np.float32, *shape) for name, shape in shapes.items()},
         )
+
+
+def fit_classifier(model: ModelSource, source: Source, output: str | None, method: str, options: Options) -> Classifier:
+    """The whole job of `w2vcli classify fit`."""
+    if "epochs" in options and method == "linear":
+        raise UsageError("--method linear has no use for --epochs; leave it out")
+    import_extra(*(("torch", "lstm") if method == "lstm" else ("sklearn", "analysis")))
+    if output:
+        vector_format(output, "w2v")
+    check_outputs([output], [*model.paths(), *paths_of(source)])
+    texts = Texts.read(model.open(), source, options, output)
+    classifier = Classifier.fit(texts, method, options.get("seed", 1), options.number("epochs"))
+    if output:
+        classifier.save(output)
+    return classifier
 
 
 def report_card(truths: list[str], predictions: list[str]) -> list[tuple[str, float]]:

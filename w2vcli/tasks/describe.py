@@ -1,7 +1,7 @@
 """The facts of any file that a command reads or writes."""
 
 import os
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,14 +11,15 @@ from w2vcli.formats.matrix_export import name_paths
 from w2vcli.formats.matrix_import import list_matrix, looks_like_records
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.streams import read_lines
-from w2vcli.settings import Reading
+from w2vcli.settings.reading import Reading
 from w2vcli.text.corpus import Corpus
-from w2vcli.vectors.embedding import Embedding, load_embedding, tagged
+from w2vcli.vectors.embedding import Embedding, tagged
+from w2vcli.vectors.loading import ModelFile
 
-Facts = dict[str, Any]
+Facts = dict[str, object]
 
 
-def _scalars(values: Facts) -> Facts:
+def _scalars(values: Mapping[str, object]) -> Facts:
     return {
         name: value
         for name, value in values.items()
@@ -27,6 +28,7 @@ def _scalars(values: Facts) -> Facts:
 
 
 def _model(embedding: Embedding) -> Facts:
+    settings = embedding.settings_record()
     facts: Facts = {"words": sum(map(len, embedding.words.values())), "dim": embedding.dimension}
     if "" not in embedding.words:
         facts["languages"] = " ".join(embedding.words)
@@ -35,9 +37,7 @@ def _model(embedding: Embedding) -> Facts:
         facts["documents"] = len(embedding.documents)
     if ngrams := next(iter(embedding.words.values())).ngrams:
         facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
-    return _scalars(
-        {"model": embedding.settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **embedding.settings}
-    )
+    return _scalars({"model": settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **settings})
 
 
 def _shape(rows: int, columns: int, cells: int) -> Facts:
@@ -96,8 +96,8 @@ def describe(path: str, reading: Reading, limit: int | None) -> Facts:
             shape = max(shape[0], rows), max(shape[1], columns)
         cells = sum(len(batch.rows) for batch in listing.cells()) if listing.format == "mtx" else listing.cell_count
         return {"kind": "matrix", "format": listing.format} | _shape(*shape, cells)
-    embedding = load_embedding(path, reading, limit)
-    numbers = embedding.words[""].vectors
+    embedding = ModelFile(path, reading, limit).open()
+    numbers = embedding.words[""].store.matrix()
     if embedding.format == "glove" and embedding.dimension == 1 and (numbers == np.abs(numbers).round()).all():
         return {"kind": "vocabulary", "format": "text", "words": len(numbers)}
     return {"kind": "model", "format": embedding.format} | _model(embedding)

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import import_extra
-from w2vcli.vectors.table import not_finite
+from w2vcli.vectors.best import not_finite
 
 MOST_POINTS = 2000
 _FEW = 40  # t-SNE needs neighbourhoods; a handful of points is shown by its principal components

@@ -1,32 +1,16 @@
 """Logistic regression on the unit vectors that a model infers for documents."""
 
 import warnings
-from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.arrays import Array, unit
 from w2vcli.errors import import_extra
-from w2vcli.models.base import report_empty
-from w2vcli.models.inference import infer_corpus, inferrer_for
-from w2vcli.text.corpus import Corpus
-from w2vcli.text.encoding import Resources
-from w2vcli.vectors.embedding import Embedding
-
-
-class Texts(NamedTuple):
-    """Documents, read with a model's words."""
-
-    embedding: Embedding
-    language: str
-    corpus: Corpus
-    resources: Resources
+from w2vcli.pipeline.inference import Texts, report_empty
 
 
 def _features(texts: Texts) -> Array:
-    vectors = infer_corpus(
-        inferrer_for(texts.embedding, texts.language), texts.corpus, texts.embedding.dimension, texts.resources
-    )
+    vectors = texts.infer()
     report_empty(vectors, texts.corpus.catalog.names())
     return unit(vectors)
 

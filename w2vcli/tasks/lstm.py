@@ -1,14 +1,17 @@
 """An LSTM over a document's word vectors, which stay fixed. Its mean state and its last state give the scores."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.errors import import_extra
-from w2vcli.tasks.linear import Texts
+from w2vcli.pipeline.inference import Texts
 from w2vcli.text.corpus import END
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 LONGEST = 300  # known words read of a document
 _HIDDEN, _BATCH, _RATE, _DROPOUT = 96, 32, 0.006, 0.15
@@ -39,19 +42,19 @@ class _Network:
         self.torch = torch = import_extra("torch", "lstm")
         torch.set_num_threads(texts.resources.pool.threads)
         torch.set_flush_denormal(True)  # gradients that fade along a document would slow every step tenfold
-        self._vectors, self._centre, self._scale = texts.embedding.words[texts.language].vectors, centre, scale
+        self._vectors, self._centre, self._scale = texts.embedding.words[texts.language].store, centre, scale
         layers = {
             "lstm": torch.nn.LSTM(len(centre), _HIDDEN, batch_first=True),
             "head": torch.nn.Linear(2 * _HIDDEN, labels),
         }
         self.layers = torch.nn.ModuleDict(layers)
 
-    def scores(self, sequences: list[Array], training: bool = False) -> Any:
+    def scores(self, sequences: list[Array], training: bool = False) -> "Tensor":
         """Padding follows a document's words, so it never reaches their states."""
         torch, lengths = self.torch, np.array([len(sequence) for sequence in sequences])
         present = np.arange(max(lengths.max(), 1)) < lengths[:, None]
         inputs = np.zeros((*present.shape, len(self._centre)), np.float32)
-        inputs[present] = (self._vectors[np.concatenate(sequences)] - self._centre) * self._scale
+        inputs[present] = (self._vectors.rows(np.concatenate(sequences)) - self._centre) * self._scale
         states = self.layers["lstm"](torch.from_numpy(inputs))[0] * torch.from_numpy(present[:, :, None])
         mean = states.sum(1) / torch.from_numpy(np.maximum(lengths, 1).astype(np.float32))[:, None]
         last = states[torch.arange(len(sequences)), torch.from_numpy(np.maximum(lengths - 1, 0))]
@@ -68,7 +71,7 @@ def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None
     torch = import_extra("torch", "lstm")
     torch.manual_seed(seed)
     sequences, generator = _sequences(texts), np.random.default_rng(seed)
-    used = texts.embedding.words[texts.language].vectors[np.unique(np.concatenate([[0], *sequences]))]
+    used = texts.embedding.words[texts.language].store.rows(np.unique(np.concatenate([[0], *sequences])))
     centre = used.mean(axis=0)
     scale = np.array([1 / ((used - centre).std() or 1)], np.float32)
     network, steps = _Network(texts, labels, centre, scale), -(-len(sequences) // _BATCH)

@@ -3,16 +3,22 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.errors import UsageError, import_extra, printable
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.settings.options import Options
 from w2vcli.tasks.layout import MOST_POINTS, flatten, sampled
+from w2vcli.vectors.loading import ModelSource
 from w2vcli.vectors.queries import Lookup
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from matplotlib.text import Annotation
 
 _DEFAULT_WORDS = _MOST_LABELS = 300
 _LABEL_CHARACTERS = 40
@@ -31,10 +37,10 @@ def _chosen(lookup: Lookup, keys: Sequence[str], seed: int) -> tuple[list[str], 
         return list(keys), np.array([lookup.finite(key) for key in keys])
     table = lookup.asked
     table = table.take(sampled(len(table), seed)) if lookup.source == "docs" else table.first(_DEFAULT_WORDS)
-    return list(table.keys), table.vectors
+    return list(table.keys), table.store.matrix()
 
 
-def _spread(figure: Any, notes: list[Any]) -> None:
+def _spread(figure: "Figure", notes: "list[Annotation]") -> None:
     """Move each label to the corner of its point where it covers least of the earlier ones."""
     figure.draw_without_rendering()
     taken = np.zeros((0, 2, 2))
@@ -48,8 +54,12 @@ def _spread(figure: Any, notes: list[Any]) -> None:
         taken = np.concatenate([taken, boxes[best, None]])
 
 
-def draw(path: str, lookup: Lookup, keys: Sequence[str], seed: int) -> None:
+def draw(path: str, model: ModelSource, keys: Sequence[str], options: Options) -> None:
     """With no keys: the most frequent words, or a sample of the documents."""
+    picture_format(path)
+    check_outputs([path], model.paths())
+    side, seed = "docs" if "docs" in options else "words", options.get("seed", 1)
+    lookup = Lookup(model.open(), side, side, options.text("lang"))
     matplotlib, figures = import_extra("matplotlib", "analysis"), import_extra("matplotlib.figure", "analysis")
     labels, vectors = _chosen(lookup, list(dict.fromkeys(keys)), seed)
     points, many = flatten(vectors, seed), len(labels) > 40

@@ -9,8 +9,8 @@ import numpy as np
 from w2vcli.arrays import Array
 from w2vcli.errors import printable
 from w2vcli.formats.atomic import atomic_write
+from w2vcli.tasks.clustering import Topic
 from w2vcli.tasks.layout import flatten, sampled
-from w2vcli.tasks.topics import Topic
 from w2vcli.vectors.embedding import Embedding
 
 
@@ -35,7 +35,7 @@ def _entry(topic: Topic) -> str:
 def write_page(path: str, embedding: Embedding, topics: list[Topic], numbers: Array, seed: int) -> None:
     documents, openings = embedding.require_documents(), embedding.openings.get(next(iter(topics[0].words)))
     rows = sampled(len(documents), seed)
-    points = 20 + 960 * flatten(documents.vectors[rows], seed)
+    points = 20 + 960 * flatten(documents.store.rows(rows), seed)
     marks = []
     for row, (x, y) in zip(rows.tolist(), points.tolist()):
         label = _text(documents.keys[row] + (f": {openings[row]}" if openings else ""))

@@ -12,10 +12,12 @@ from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vocabulary import Entry, Vocabulary
-from w2vcli.settings import Reading
+from w2vcli.formats.vocabulary import Entry, Vocabulary, read_vocabulary
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 from w2vcli.text.corpus import END, UNKNOWN, Corpus
-from w2vcli.text.encoding import Resources, Scan
+from w2vcli.text.corpus_builder import CorpusBuilder
 from w2vcli.text.sources import Documents, Source
 from w2vcli.text.word_table import WordTable
 
@@ -24,12 +26,19 @@ Ranker = Callable[[int], Iterator[Entry]]  # a least count -> the words that rea
 
 
 @dataclasses.dataclass(frozen=True)
-class Selection:
+class WordFilter:
     """The words of a given vocabulary, or the corpus's own most frequent."""
 
     vocabulary: Vocabulary | None = None
     min_count: int | None = None
     max_vocab: int | None = None
+
+    @classmethod
+    def of(cls, options: Options, reading: Reading) -> "WordFilter":
+        """With --cooc there is no text, so --encoding describes the vocabulary file."""
+        path, reading = options.text("vocab"), reading if "cooc" in options else reading.for_side_file()
+        vocabulary = read_vocabulary(path, reading) if path else None
+        return cls(vocabulary, options.number("min_count"), options.number("max_vocab"))
 
     @property
     def least(self) -> int:
@@ -48,32 +57,36 @@ class Selection:
         return itertools.islice(itertools.chain([first], ranked), self.max_vocab)
 
 
-class Order(NamedTuple):
+class CorpusRequest(NamedTuple):
     """What to read, and how."""
 
     source: Source
     reading: Reading
-    selection: Selection
+    word_filter: WordFilter
     openings: bool = False  # keep each document's first words
-    old: Strings | None = None  # words that come first, and stay however rare they are here
+    old_words: Strings | None = None  # words that come first, and stay however rare they are here
 
     def fixed_vocabulary(self) -> Vocabulary | None:
         """The vocabulary, if it is known before the text is read."""
-        given = self.selection.vocabulary
-        return None if given is None else self.after_old(self.selection.trim(given))
+        given = self.word_filter.vocabulary
+        return None if given is None else self.after_old(self.word_filter.trim(given))
 
     def counted_vocabulary(self, ranker: Ranker, name: str, tokens: int) -> Vocabulary:
-        if self.old is None:
-            return Vocabulary.of(self.selection.choose(ranker, name, tokens))
+        if self.old_words is None:
+            return Vocabulary.of(self.word_filter.choose(ranker, name, tokens))
         _require_tokens(name, tokens)
-        return self.after_old(Vocabulary.of(itertools.islice(ranker(self.selection.least), self.selection.max_vocab)))
+        return self.after_old(
+            Vocabulary.of(itertools.islice(ranker(self.word_filter.least), self.word_filter.max_vocab))
+        )
 
     def after_old(self, found: Vocabulary) -> Vocabulary:
         """With old words, the counts are yet to be taken."""
-        if self.old is None:
+        if self.old_words is None:
             return found
-        known = set(self.old.encoded())
-        words = Strings.of_bytes([*self.old.encoded(), *(word for word in found.words.encoded() if word not in known)])
+        known = set(self.old_words.encoded())
+        words = Strings.of_bytes(
+            [*self.old_words.encoded(), *(word for word in found.words.encoded() if word not in known)]
+        )
         return Vocabulary(words, np.zeros(len(words), np.int64))
 
 
@@ -112,13 +125,13 @@ def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, folder: str) -> Cor
     return dataclasses.replace(corpus, tokens=tokens, vocabulary=vocabulary)
 
 
-def _reopen(file: NativeFile, order: Order, folder: str) -> Corpus:
-    corpus, reading, selection = Corpus.stored_in(file), order.reading, order.selection
+def _reopen(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
+    corpus, reading, word_filter = Corpus.stored_in(file), request.reading, request.word_filter
     if reading.tokenizer not in ("", corpus.tokenizer):
         raise DataError(
             f"{file.path}: was encoded with --tokenizer {corpus.tokenizer}, not {reading.tokenizer}; encode it again"
         )
-    if selection.min_count is not None and selection.least < file.value("min_count", int):
+    if word_filter.min_count is not None and word_filter.least < file.value("min_count", int):
         raise DataError(
             f"{file.path}: holds only words seen {file.metadata['min_count']} times; "
             "encode it again with a lower --min-count"
@@ -126,25 +139,27 @@ def _reopen(file: NativeFile, order: Order, folder: str) -> Corpus:
     if reading.tag_field and corpus.catalog.tags is None:
         raise DataError(f"{file.path}: holds no tags; encode it again with --tag-field")
     return _with_vocabulary(
-        corpus, order.fixed_vocabulary() or order.after_old(selection.trim(corpus.vocabulary)), folder
+        corpus, request.fixed_vocabulary() or request.after_old(word_filter.trim(corpus.vocabulary)), folder
     )
 
 
-def read_corpus(order: Order, resources: Resources) -> Corpus:
-    if file := encoded_file(order.source):
-        corpus = _reopen(file, order, resources.folder)
+def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
+    if file := encoded_file(request.source):
+        corpus = _reopen(file, request, resources.folder)
     else:
-        fixed = order.fixed_vocabulary()
-        scan = Scan(order.source, order.reading, resources, fixed, openings=order.openings)
-        corpus = scan.finish(fixed or order.counted_vocabulary(scan.counter.ranked, scan.name, scan.words))
-    if order.old is not None:
+        fixed = request.fixed_vocabulary()
+        builder = CorpusBuilder(request.source, request.reading, resources, fixed, openings=request.openings)
+        corpus = builder.finish(
+            fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
+        )
+    if request.old_words is not None:
         corpus.vocabulary = corpus.vocabulary._replace(counts=corpus.word_counts())
     return corpus
 
 
-def count_words(order: Order, resources: Resources) -> Iterator[Entry]:
+def count_words(request: CorpusRequest, resources: Resources) -> Iterator[Entry]:
     """The vocabulary alone, as a stream: it need not fit in memory."""
-    if encoded_file(order.source):
-        return iter(read_corpus(order, resources).vocabulary.entries())
-    scan = Scan(order.source, order.reading, resources, keep_tokens=False)
-    return order.selection.choose(scan.counter.ranked, scan.name, scan.words)
+    if encoded_file(request.source):
+        return iter(read_corpus(request, resources).vocabulary.entries())
+    builder = CorpusBuilder(request.source, request.reading, resources, keep_tokens=False)
+    return request.word_filter.choose(builder.counter.ranked, builder.name, builder.words)

@@ -5,13 +5,14 @@ import itertools
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from w2vcli import limits
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.streams import too_long
-from w2vcli.settings import Reading, flag
+from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import flag
 
 Lines = Iterator[tuple[int, str]]
 # Numbers stay as they were typed: the id 007 or 9300000 is a string.
@@ -38,7 +39,7 @@ def _fields(reading: Reading) -> list[tuple[str, str, bool]]:
     ]
 
 
-def _listed(names: Any) -> str:
+def _listed(names: Iterable[str]) -> str:
     return ", ".join(shown(name, 40) for name in itertools.islice(names, 12)) or "none"
 
 

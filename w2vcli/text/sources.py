@@ -8,7 +8,8 @@ from w2vcli import limits
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, decoded, name_of, numbered_lines
-from w2vcli.settings import Reading, flag
+from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
 from w2vcli.text.records import json_records, table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
@@ -61,6 +62,19 @@ def list_pieces(paths: Sequence[str]) -> list[Piece]:
             raise DataError(f"{path}: the folder is empty, or has only hidden files")
         pieces += [Piece(file) for file in files]
     return pieces
+
+
+def source_of(corpus: Any) -> Source:
+    """A path, a list of `pathlib` paths, or any other iterable of documents."""
+    if isinstance(corpus, (str, os.PathLike)):
+        return list_pieces([os.fspath(corpus)])
+    if isinstance(corpus, (list, tuple)) and corpus and all(isinstance(item, os.PathLike) for item in corpus):
+        return list_pieces([os.fspath(item) for item in corpus])
+    return Documents(corpus)
+
+
+def paths_of(source: Source) -> list[str]:
+    return [] if isinstance(source, Documents) else [piece.path for piece in source]
 
 
 def source_name(source: Source) -> str:

@@ -3,16 +3,16 @@
 import dataclasses
 import math
 import os
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import all_finite
+from w2vcli.base.trainer import Trainer
 from w2vcli.errors import DataError
 from w2vcli.formats.native import NativeFile, is_native, write_native
-from w2vcli.models.base import Trainer
-from w2vcli.settings import RULES, flag
+from w2vcli.settings.rules import RULES, flag
 
 
 @dataclasses.dataclass
@@ -25,7 +25,7 @@ class Position:
     count: float = 0.0
 
 
-def _differences(saved: dict[str, Any], wanted: dict[str, Any], names: Any) -> list[str]:
+def _differences(saved: dict[str, object], wanted: dict[str, object], names: Iterable[str]) -> list[str]:
     return [
         f"{flag(name)} was {saved.get(name, 'not set')} and is now {wanted.get(name, 'not set')}"
         if name in (*RULES, "model", "tokenizer", "workers", "threads")
@@ -38,7 +38,7 @@ def _differences(saved: dict[str, Any], wanted: dict[str, Any], names: Any) -> l
 class Checkpoint:
     """`identity` is all that must be the same for a run to go on; it grows as the input is read."""
 
-    def __init__(self, path: str, every: float, resume: bool, identity: dict[str, Any]) -> None:
+    def __init__(self, path: str, every: float, resume: bool, identity: dict[str, object]) -> None:
         self.path, self.every, self.identity = path, every, identity
         self._file = NativeFile(path, "checkpoint") if resume and os.path.exists(path) else None
         if self._file:
@@ -50,7 +50,7 @@ class Checkpoint:
                 f"{path}: holds an unfinished run; add --resume to go on with it, or delete it to start again"
             )
 
-    def _compare(self, names: Any) -> None:
+    def _compare(self, names: Iterable[str]) -> None:
         assert self._file is not None
         if differences := _differences(self._file.value("identity", dict), self.identity, names):
             raise DataError(

@@ -1,7 +1,14 @@
-"""Which rows workers exchange after a round, and what becomes of them.
+"""Local SGD: workers train copies of the weights apart for a round, and then combine the rows that they changed.
 
-No rule can combine a row that each worker has moved far, so a row is exchanged about as often as it gets a fixed number
-of gradients: frequent rows after every round, rare ones after every 2, 4, 8... All are exchanged as an epoch ends.
+This file says which rows are exchanged after which round. `kernels/combine.py` has the rule that combines them.
+
+That rule works only while no worker has moved a row far. So each row is exchanged about once for every G updates that
+it gets on all W workers together, with G = max(32768 / W⁴, 80): a frequent row after every round, and a rarer one
+after every 2, 4, 8... rounds. Every row is exchanged at the end of an epoch.
+
+Between two exchanges one machine would have moved a row the share 1 - exp(-e) of the way to its optimum, where
+e = updates × rate / SETTLING (see `hot_rows.py`). Each worker sees 1/W of those updates. So where the workers' changes
+agree, their mean is multiplied by the boost (1 - exp(-e)) / (1 - exp(-e / W)).
 """
 
 from collections.abc import Sequence
@@ -9,18 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import LINE_FLOATS, Array
+from w2vcli.arrays import LINE_FLOATS, Array, row_addresses
 from w2vcli.kernels.combine import combine_rows
-from w2vcli.models.hot_rows import SETTLING
-from w2vcli.models.learner import row_addresses
+from w2vcli.prediction.hot_rows import SETTLING
 
-# Gradients that a row gets between two exchanges, on all workers together: the first over the fourth power of their
-# number, down to the second. A few workers can stay apart for longer.
-_GRADIENTS, _LEAST_GRADIENTS = 32768, 80
-# Many rows together may mend one error in full, and twice that would keep it swinging. Two workers reach twice only
-# where their changes agree entirely, so they need no such margin.
+_UPDATES, _FEWEST_UPDATES = 32768, 80  # the two constants of G, tuned on skip-gram's scores with 2, 4 and 8 workers
+# Several rows can correct the same error, and a boost of 2 would then overshoot by as much as it corrects, so the
+# error would never shrink. With two workers the boost reaches 2 only if their changes are equal, and needs no cap.
 _MOST_BOOST = 1.6
-_MEAN_PACE = 0.25  # of the first rate, over a run in which both the rate and the errors fall
+_MEAN_RATE = 0.25  # the mean step over a run, as a share of the first: both the rate and the errors fall
 
 
 class Changes(NamedTuple):
@@ -36,27 +40,26 @@ def as_rows(weights: Array) -> Array:
 
 
 def rounds_for(workers: int) -> int:
-    """In an epoch, where an exchange is dear."""
+    """The rounds of an epoch on a cluster, where an exchange is costly."""
     return max(20 * workers, 128) if workers > 2 else 16
 
 
-class Timetable:
-    def __init__(self, heat: dict[str, Array], round_tokens: float, rounds: int, workers: int, rate: float) -> None:
-        """`heat` is each row's gradients for a token read, and `round_tokens` what all workers read in a round."""
+class ExchangeSchedule:
+    def __init__(self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float) -> None:
+        """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
-        allowed = max(_GRADIENTS / workers**4, _LEAST_GRADIENTS)
+        allowed = max(_UPDATES / workers**4, _FEWEST_UPDATES)
         most_boost = _MOST_BOOST if workers > 2 else workers
-        for name, own in heat.items():
-            gradients = np.maximum(own * round_tokens, 1e-9)
-            tiers = np.log2(np.clip(allowed / gradients, 1, 2 * rounds)).astype(np.int64)
+        for name, own in rates.items():
+            updates = np.maximum(own * round_tokens, 1e-9)
+            tiers = np.log2(np.clip(allowed / updates, 1, 2 * rounds)).astype(np.int64)
             self._tiers[name] = [np.flatnonzero(tiers == tier) for tier in range(tiers.max(initial=0) + 1)]
-            # A row closes in on its goal exponentially: how far would one machine have come, against one worker?
-            effort = gradients * np.minimum(2**tiers, rounds) * rate * _MEAN_PACE / SETTLING
+            effort = updates * np.minimum(2**tiers, rounds) * lr * _MEAN_RATE / SETTLING
             boosts = np.expm1(-effort) / np.expm1(-effort / workers)
             self.boosts[name] = np.minimum(boosts, most_boost).astype(np.float32)
 
     def due(self, name: str, index: int | None) -> Array:
-        """The rows to exchange after a round; None asks for all. Each tier takes turns, so rounds cost alike."""
+        """The rows to exchange after a round; None asks for all. A tier's rows take turns, to even out the cost."""
         if index is None or index == self.rounds - 1:
             return np.arange(sum(map(len, self._tiers[name])))
         tiers = enumerate(self._tiers[name])

@@ -6,14 +6,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import FrameType
+from typing import NamedTuple
 
 from w2vcli import report
 from w2vcli.arrays import all_finite
+from w2vcli.base.trainer import Trainer
 from w2vcli.errors import DataError, Terminated
-from w2vcli.models.base import Trainer
 from w2vcli.parallel import Pool
-from w2vcli.settings import Settings
+from w2vcli.settings.families import EpochSettings
 from w2vcli.training.checkpoint import Checkpoint, Position
 
 
@@ -22,7 +23,7 @@ def _deferred_signals(wanted: bool) -> Iterator[list[type[KeyboardInterrupt]]]:
     """Note the first Ctrl-C or SIGTERM in the list that is yielded, and raise at the second."""
     noted: list[type[KeyboardInterrupt]] = []
 
-    def note(number: int, frame: Any) -> None:
+    def note(number: int, frame: FrameType | None) -> None:
         noted.append(Terminated if number == signal.SIGTERM else KeyboardInterrupt)
         if len(noted) > 1:
             raise noted[-1]
@@ -38,16 +39,24 @@ def _deferred_signals(wanted: bool) -> Iterator[list[type[KeyboardInterrupt]]]:
             signal.signal(number, handler)
 
 
+class Epoch(NamedTuple):
+    """One that has just ended."""
+
+    number: int  # from 1
+    loss: float  # the mean over its predictions
+    stopping: bool  # the run has been told to stop, so nothing slow should follow
+
+
 class Loop:
-    def __init__(self, trainer: Trainer, settings: Settings, pool: Pool, checkpoint: Checkpoint | None) -> None:
-        self._trainer, self._settings, self._pool, self._checkpoint = trainer, settings, pool, checkpoint
+    def __init__(self, trainer: Trainer, settings: EpochSettings, pool: Pool, checkpoint: Checkpoint | None) -> None:
+        self._trainer, self.settings, self._pool, self._checkpoint = trainer, settings, pool, checkpoint
         self._position = checkpoint.restore(trainer, settings.epochs) if checkpoint else Position()
         self._lock = threading.Lock()
 
     def _diverged(self) -> DataError:
-        epoch = min(self._position.epoch + 1, self._settings.epochs)
+        epoch = min(self._position.epoch + 1, self.settings.epochs)
         return DataError(
-            f"training diverged in epoch {epoch}, so no model was written; use a lower --lr than {self._settings.lr:g}"
+            f"training diverged in epoch {epoch}, so no model was written; use a lower --lr than {self.settings.lr:g}"
         )
 
     def _check_weights(self) -> None:
@@ -84,35 +93,33 @@ class Loop:
     def _save(self) -> None:
         assert self._checkpoint is not None
         self._check_weights()
-        self._checkpoint.save(self._trainer, self._position, self._position.epoch == self._settings.epochs)
+        self._checkpoint.save(self._trainer, self._position, self._position.epoch == self.settings.epochs)
 
-    def run(self, scores: Callable[[], str]) -> None:
-        """`scores` says more about the model at the end of each epoch."""
-        trainer, checkpoint, position, epochs = (self._trainer, self._checkpoint, self._position, self._settings.epochs)
-        if trainer.steps:
-            every = checkpoint.every if checkpoint else math.inf
-            due = time.monotonic() + every
-            done = trainer.units * (position.epoch + position.step / trainer.steps)
-            with (
-                _deferred_signals(checkpoint is not None) as signals,
-                report.progress("training", trainer.units * epochs, trainer.unit, done) as advance,
-            ):
-                while position.epoch < epochs:
-                    self._run_steps(lambda: bool(signals) or time.monotonic() >= due, advance)  # noqa: B023
-                    if position.step == trainer.steps:
-                        mean = position.loss / position.count if position.count else 0.0
-                        shown = -mean if trainer.loss_name == "objective" else mean
-                        more = "" if signals else scores()
-                        report.notice(f"epoch {position.epoch + 1}/{epochs}  {trainer.loss_name} {shown:.6f}{more}")
-                        position.epoch, position.step, position.loss, position.count = (position.epoch + 1, 0, 0.0, 0.0)
-                    if checkpoint and (signals or time.monotonic() >= due or position.epoch == epochs):
-                        if signals:
-                            report.notice(
-                                f"stopping; writing {checkpoint.path} for --resume (Ctrl-C again abandons it)"
-                            )
-                        self._save()
-                        due = time.monotonic() + every
+    def _end_epoch(self, stopping: bool) -> Epoch:
+        position = self._position
+        ended = Epoch(position.epoch + 1, position.loss / position.count if position.count else 0.0, stopping)
+        self._position = Position(epoch=ended.number)
+        return ended
+
+    def run(self, on_epoch: Callable[[Epoch], None], until: int) -> None:
+        """Train until `until` epochs are complete. A later call goes on from there."""
+        trainer, checkpoint, epochs = self._trainer, self._checkpoint, self.settings.epochs
+        every = checkpoint.every if checkpoint else math.inf
+        due = time.monotonic() + every
+        done = trainer.units * (self._position.epoch + self._position.step / trainer.steps)
+        with (
+            _deferred_signals(checkpoint is not None) as signals,
+            report.progress("training", trainer.units * epochs, trainer.unit, done) as advance,
+        ):
+            while self._position.epoch < until:
+                self._run_steps(lambda: bool(signals) or time.monotonic() >= due, advance)  # noqa: B023
+                if self._position.step == trainer.steps:
+                    on_epoch(self._end_epoch(bool(signals)))
+                if checkpoint and (signals or time.monotonic() >= due or self._position.epoch == epochs):
                     if signals:
-                        raise signals[0]
-            self._check_weights()
-        trainer.finish()
+                        report.notice(f"stopping; writing {checkpoint.path} for --resume (Ctrl-C again abandons it)")
+                    self._save()
+                    due = time.monotonic() + every
+                if signals:
+                    raise signals[0]
+        self._check_weights()

@@ -3,60 +3,72 @@
 import numpy as np
 
 from w2vcli.arrays import aligned_zeros
-from w2vcli.models.base import Job, Tally
-from w2vcli.models.learner import Learner
-from w2vcli.models.network import Design
-from w2vcli.models.prediction import PredictionTrainer, Shard, longest_chunk
-from w2vcli.training.exchange import Timetable, as_rows, combine_copies
+from w2vcli.base.trainer import LossSum
+from w2vcli.parallel import Pool
+from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk
+from w2vcli.prediction.learner import Learner
+from w2vcli.prediction.network import Network
+from w2vcli.prediction.trainer import PredictionTrainer
+from w2vcli.prediction.warm_start import WarmStart
+from w2vcli.text.corpus import Corpus
+from w2vcli.training.exchange import ExchangeSchedule, as_rows, combine_copies
 
 _ROUNDS = 32  # in an epoch, for each worker
 _LEAST_TOKENS = 500  # in a worker's round
 
 
 class ReplicatedTrainer(PredictionTrainer):
-    concurrent = False
-
-    def __init__(self, job: Job, design: Design) -> None:
-        self._pool = job.resources.pool
-        workers = self._pool.threads
-        super().__init__(job, design, copies=workers + 1)
-        corpus, network, tokens = self.corpus, self.network, len(self.corpus.tokens)
+    def __init__(self, network: Network, start: WarmStart | None, corpus: Corpus, pool: Pool) -> None:
+        self._pool, workers, tokens, rows = pool, pool.threads, len(corpus.tokens), corpus.catalog.shared_rows()
+        super().__init__(network, start, tokens, corpus.catalog.count, workers, copies=workers + 1)
         share = tokens / workers
         self.steps = int(max(min(_ROUNDS * workers, share / _LEAST_TOKENS), share / longest_chunk(network), 1))
         self.arrangement = {"threads": workers}
-        heat = network.heat()
-        if self.documents and self.documents.rows is not None:  # a tag's documents may lie in any shard
-            heat["documents"] = self.documents.lengths / tokens
-        self._timetable = Timetable(heat, tokens / self.steps, self.steps, workers, network.settings.lr)
+        rates = network.update_rates()
+        if network.inputs.document:
+            documents = DocumentRows(network.settings, corpus, rows)
+            self.state["documents"] = documents.vectors
+            if rows is not None:  # a tag's documents may lie in any shard
+                rates["documents"] = documents.lengths / tokens
+        self._schedule = ExchangeSchedule(rates, tokens / self.steps, self.steps, workers, network.settings.lr)
         edges = [tokens * worker // workers for worker in range(workers + 1)]
-        if design.documents and "documents" not in heat:
+        if network.inputs.document and "documents" not in rates:
             edges = [corpus.document_start(edge) for edge in edges]
         self._shards = [
-            Shard(corpus, edges[own], edges[own + 1], self.steps, network.settings, own) for own in range(workers)
+            Shard(
+                corpus,
+                (edges[own], edges[own + 1]),
+                self.steps,
+                network.settings,
+                number=own,
+                rows=rows,
+                labels=network.targets.labels,
+            )
+            for own in range(workers)
         ]
-        self._shared = {name: self.state[name] for name in heat}
+        self._shared = {name: self.state[name] for name in rates}
         self._copies = []
         for worker in range(workers):
             self._copies.append(dict(self.state))
             for name, shared in self._shared.items():
                 copy = self._copies[worker][name] = self.state[f"{name}.{worker}"] = aligned_zeros(shared.shape)
                 copy[:] = shared
-        self._own_learners = [Learner(network, copy) for copy in self._copies]
+        self._learners = [Learner(network, copy) for copy in self._copies]
 
-    def step(self, epoch: int, index: int) -> Tally:
+    def step(self, epoch: int, index: int) -> LossSum:
         workers = range(len(self._copies))
 
-        def train(own: int) -> Tally:
+        def train(own: int) -> LossSum:
             vectors = self._copies[own].get("documents")
-            return self._shards[own].train(self._own_learners[own], epoch, index, self.documents, vectors)
+            return self._shards[own].train(self._learners[own], epoch, index, vectors)
 
         tallies = self._pool.map(train, workers)
-        due = {name: np.array_split(self._timetable.due(name, index), len(workers)) for name in self._shared}
+        due = {name: np.array_split(self._schedule.due(name, index), len(workers)) for name in self._shared}
 
         def exchange(part: int) -> None:
             for name, shared in self._shared.items():
                 copies = [as_rows(copy[name]) for copy in self._copies]
-                combine_copies(as_rows(shared), due[name][part], copies, self._timetable.boosts[name])
+                combine_copies(as_rows(shared), due[name][part], copies, self._schedule.boosts[name])
 
         self._pool.map(exchange, workers)
         return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)

@@ -1,24 +1,19 @@
-"""Everything that a model file holds, and its reading and writing."""
+"""Everything that a model file holds."""
 
 import dataclasses
-import os
-import time
-from typing import Any
 
-import numpy as np
-
-from w2vcli import limits, report
+from w2vcli import limits
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
-from w2vcli.settings import Reading, Settings
+from w2vcli.settings.families import Settings, stored_settings
+from w2vcli.settings.rules import Scalar, checked
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
 from w2vcli.vectors.index import Index
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
-
-_SLOW_SECONDS = 2.0
 
 
 def tagged(name: str, language: str) -> str:
@@ -31,17 +26,19 @@ class Embedding:
 
     words: dict[str, VectorTable]
     documents: VectorTable | None = None
-    settings: dict[str, Any] = dataclasses.field(default_factory=dict)  # empty for another tool's vectors
+    settings: Settings | None = None  # None for another tool's vectors
     tokenizer: str = ""
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
     indexes: dict[str, Index] = dataclasses.field(default_factory=dict)
     openings: dict[str, Strings] = dataclasses.field(default_factory=dict)
     name: str = "the model"
     format: str = "w2v"
+    infers: bool = False  # it had documents, and keeps what inferring new ones needs
+    limit: int | None = None  # a model of documents was cut to this many words, and so cannot infer
 
     @property
     def dimension(self) -> int:
-        return int(next(iter(self.words.values())).vectors.shape[1])
+        return next(iter(self.words.values())).store.dimension
 
     def language(self, wanted: str | None, flag: str = "--lang") -> str:
         """The first language is the default."""
@@ -78,9 +75,15 @@ class Embedding:
         words = self.words[language]
         if "affinity" not in self.weights:
             return words
-        return VectorTable(words.keys, self.weight("affinity", *words.vectors.shape), words.counts)
+        return VectorTable(words.keys, VectorStore(self.weight("affinity", len(words), self.dimension)), words.counts)
 
-    def stored_form(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def settings_record(self) -> dict[str, Scalar]:
+        """The settings as a file stores them and `info` shows them."""
+        record = self.settings.record() if self.settings else {}
+        record |= {name: value for name, value in (("infers", self.infers), ("limit", self.limit)) if value}
+        return dict(sorted(record.items()))
+
+    def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
         """The metadata and tensors of the native file."""
         tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
         for language, table in self.words.items():
@@ -90,10 +93,11 @@ class Embedding:
         for name, parts in (("index", self.indexes), ("openings", self.openings)):
             for language, part in parts.items():
                 tensors |= part.tensors(tagged(name, language))
-        metadata = {
+        metadata: dict[str, object] = {
             "dimension": self.dimension,
             "languages": list(self.words),
-            "settings": self.settings,
+            "settings": self.settings_record(),
+            "family": self.settings.family if self.settings else "",
             "tokenizer": self.tokenizer,
             "vocabulary_hash": words_hash(Strings.joined([table.keys for table in self.words.values()])),
         }
@@ -108,16 +112,16 @@ class Embedding:
             language: VectorTable.stored_in(file, tagged("words", language), "word", dimension)
             for language in languages
         }
-        embedding = cls(
-            words, settings=file.value("settings", dict), tokenizer=file.value("tokenizer", str), name=file.path
-        )
+        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path)
         file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
-        if embedding.settings:
-            file.require(isinstance(embedding.settings.get("model"), str), "it names no model")
+        if record := file.value("settings", dict):
             try:
-                file.require(Settings.of(embedding.settings).dim == dimension, "its dimensions disagree")
+                embedding.settings = stored_settings(record, file.metadata.get("family"))
+                embedding.limit = checked("limit", record["limit"]) if "limit" in record else None
             except UsageError as error:
                 raise file.damaged(str(error)) from None
+            file.require(embedding.settings.dim == dimension, "its dimensions disagree")
+            embedding.infers = bool(record.get("infers"))
         embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
         if file.names("documents."):
             embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
@@ -137,15 +141,9 @@ class Embedding:
 
     def without_documents(self) -> "Embedding":
         """All that reading new documents needs."""
-        settings = self.settings if self.documents is None else {**self.settings, "infers": True}
-        return dataclasses.replace(
-            self,
-            documents=None,
-            settings=settings,
-            weights=self.weights if "infers" in settings else {},
-            indexes={},
-            openings={},
-        )
+        infers = self.infers or self.documents is not None
+        weights = self.weights if infers else {}
+        return dataclasses.replace(self, documents=None, infers=infers, weights=weights, indexes={}, openings={})
 
     def limited(self, limit: int | None) -> "Embedding":
         """The first words only. Weights go with the rest, since a model needs all of them."""
@@ -153,8 +151,10 @@ class Embedding:
             return self
         weights = {name: weight[:limit] for name, weight in self.weights.items() if name == "affinity"}
         words = {language: table.first(limit) for language, table in self.words.items()}
-        settings = {} if self.documents is None else {**self.settings, "limit": limit}
-        return dataclasses.replace(self, words=words, weights=weights, settings=settings, indexes={}, openings={})
+        cut = dataclasses.replace(self, words=words, weights=weights, indexes={}, openings={}, infers=False)
+        return (
+            dataclasses.replace(cut, settings=None) if self.documents is None else dataclasses.replace(cut, limit=limit)
+        )
 
     def save(self, path: str, format: str, table: VectorTable | None = None) -> None:
         """Another tool's format holds one table: the one given, or else the words."""
@@ -164,21 +164,11 @@ class Embedding:
             from w2vcli.formats.vector_files import write_vector_file
 
             table = table or self.words[self.language(None)]
-            if not all_finite(table.vectors):
-                raise DataError(f"{self.name}: its vectors hold NaN or infinity, so it is damaged")
-            write_vector_file(path, format, table.keys, table.vectors)
+            write_vector_file(path, format, table.keys, table.store.finite_matrix())
 
+    def paths(self) -> list[str]:
+        """With `open`, this makes a loaded model a `ModelSource`."""
+        return []
 
-def load_embedding(path: str, reading: Reading, limit: int | None = None, hint: bool = True) -> Embedding:
-    if is_native(path):
-        return Embedding.stored_in(NativeFile(path, "model")).limited(limit)
-    if os.path.isdir(path):
-        raise DataError(f"{path}: is a folder, not a model file")
-    from w2vcli.formats.vector_files import read_vector_file
-
-    started = time.monotonic()
-    format, rows = read_vector_file(path, reading, limit)
-    if hint and (seconds := time.monotonic() - started) > _SLOW_SECONDS:
-        report.notice(f"loading took {seconds:.0f} s; after `w2vcli convert {path} model.w2v` it opens at once")
-    table = VectorTable(Strings.of(rows.keys), np.asarray(rows.vectors, np.float32), rows.counts, rows.ngrams)
-    return Embedding({"": table}, tokenizer=reading.tokenizer, name=path, format=format)
+    def open(self) -> "Embedding":
+        return self

@@ -55,7 +55,7 @@ class Evaluator:
 
     def _ratings(self, testset: Ratings) -> Score:
         known = [(rows, rating) for *pair, rating in testset.pairs if (rows := self._known(pair))]
-        cosines = [np.float32(similarity(*self._table.vectors[rows])).item() for rows, _ in known]
+        cosines = [np.float32(similarity(*self._table.store.rows(rows))).item() for rows, _ in known]
         return Score(
             "all", spearman([rating for _, rating in known], cosines), len(known), len(testset.pairs) - len(known)
         )
@@ -63,10 +63,10 @@ class Evaluator:
     def _correct(self, known: list[list[int]]) -> int:
         if not known:
             return 0
-        a, b, c = (unit(self._table.vectors[[rows[place] for rows in known]]) for place in range(3))
+        a, b, c = (unit(self._table.store.rows([rows[place] for rows in known])) for place in range(3))
         questions = [Question(probe[None], rows[:3]) for probe, rows in zip(b + c - a, known)]
         correct = 0
-        for rows, hits in zip(known, rank(self._table, questions, 5, restrict=len(self._keys))):
+        for rows, hits in zip(known, rank(self._table.store, questions, 5, restrict=len(self._keys))):
             asked = {self._keys[row] for row in rows[:3]}
             correct += (
                 next((self._keys[row] for row, _ in hits if self._keys[row] not in asked), None) == self._keys[rows[3]]

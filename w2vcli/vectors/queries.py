@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from w2vcli.arrays import Array, all_finite, unit
+from w2vcli.arrays import Array, all_finite, row_norms, unit
 from w2vcli.errors import UnknownKey, shown
+from w2vcli.settings.families import PredictionSettings
+from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, three_cos_mul
-from w2vcli.vectors.table import VectorTable, not_finite
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
 
 Ranking = list[tuple[str, float]]
 _SMOOTHING = 1e-3
@@ -24,19 +27,19 @@ def frequency_weights(table: VectorTable) -> Array:
     return (_SMOOTHING / (_SMOOTHING + table.counts / max(table.counts.sum(dtype=np.float64), 1))).astype(np.float32)
 
 
-def _telling(words: VectorTable, documents: VectorTable) -> VectorTable:
-    """Paragraph vectors' words, as they tell documents apart.
+def _discriminative(words: VectorTable, documents: VectorTable) -> VectorTable:
+    """A paragraph model's word vectors, adjusted for comparison with its documents.
 
-    What all words and all documents share says only how frequent a word is, so it is taken out. A rare word's vector is
-    mostly noise, so its norm is raised, which shrinks its cosines.
+    The mean word vector and the direction of the mean document say only how frequent a word is, so both are removed.
+    A rare word's vector is mostly noise, so the cosines of a word seen n times are scaled by n / (n + 10).
     """
     if min(len(words), len(documents)) <= 2 or words.counts is None:
         return words
     with np.errstate(all="ignore"):
-        vectors, shared = words.vectors - words.vectors.mean(axis=0), unit(documents.vectors.mean(axis=0))
-        table = dataclasses.replace(words, vectors=vectors - np.outer(vectors @ shared, shared))
-        table.norms = table.norms * (1 + _DOUBT / np.maximum(words.counts, 1)).astype(np.float32)
-    return table
+        vectors, common = words.store.matrix() - words.store.mean(), unit(documents.store.mean())
+        vectors = vectors - np.outer(vectors @ common, common)
+        norms = row_norms(vectors) * (1 + _DOUBT / np.maximum(words.counts, 1)).astype(np.float32)
+    return dataclasses.replace(words, store=VectorStore(vectors, norms))
 
 
 @dataclasses.dataclass
@@ -61,8 +64,8 @@ class Lookup:
         if self.source == self.target:
             return self.embedding.words[language]
         words = self.embedding.towards_documents(language)
-        is_predicted = "loss" in self.embedding.settings
-        return _telling(words, self.embedding.require_documents()) if is_predicted else words
+        is_predicted = isinstance(self.embedding.settings, PredictionSettings)
+        return _discriminative(words, self.embedding.require_documents()) if is_predicted else words
 
     def find(self, key: str) -> tuple[int, Array]:
         """The row to leave out of the answers (-1 for none), and the vector."""
@@ -73,6 +76,10 @@ class Lookup:
         if not all_finite(vector := self.find(key)[1]):
             raise not_finite()
         return vector
+
+    def keys_with_neighbours(self) -> list[str]:
+        """Every key but those with a zero vector."""
+        return [key for key, norm in zip(self.asked.keys, self.asked.store.norms) if norm != 0]
 
     def reversed(self) -> "Lookup":
         """For keys in the language of the answers."""
@@ -86,7 +93,7 @@ class Lookup:
                 f"{shown([*plus, *minus][0])} has a zero vector, "
                 "as a document with no known word does, so nothing is near it"
             )
-        return offset_question(self.answering, vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
+        return offset_question(vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
 
     def analogy(self, a: str, b: str, c: str, method: str) -> Question:
         if method == "3cosadd":
@@ -103,7 +110,7 @@ class Lookup:
         found = []
         for token in self.embedding.tokens(text):
             if (row := self.asked.find(token)) >= 0:
-                found.append((row, self._weights[row] * self.asked.vectors[row]))
+                found.append((row, self._weights[row] * self.asked.store.rows(row)))
             elif (composed := self.asked.compose(token)) is not None:
                 found.append((-1, composed))
         if not found:
@@ -114,7 +121,9 @@ class Lookup:
     def answer(
         self, questions: Sequence[Question], k: int, method: str = "", restrict: int | None = None
     ) -> Iterator[Ranking]:
-        for hits in rank(self.answering, questions, k, three_cos_mul if method == "3cosmul" else cosine, restrict):
+        for hits in rank(
+            self.answering.store, questions, k, three_cos_mul if method == "3cosmul" else cosine, restrict
+        ):
             yield [(self.answering.keys[row], score) for row, score in hits]
 
 

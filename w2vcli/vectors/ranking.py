@@ -1,16 +1,15 @@
 """The rows of a table that score best, for many questions in one pass over it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.arrays import Array, all_finite, unit
-from w2vcli.vectors.table import VectorTable, not_finite
+from w2vcli.vectors.best import not_finite
+from w2vcli.vectors.store import TILE_SCORES, Scoring, VectorStore
 
 Hits = list[tuple[int, float]]
-Scoring = Callable[[Array], Array]  # cosines (questions, probes, rows) -> scores (questions, rows)
-_TILE_SCORES = 1 << 21
 _QUESTIONS_AT_ONCE = 1024
 _MARGIN = 4  # extra candidates, in case float32 put near ties in the wrong order
 
@@ -30,47 +29,18 @@ def three_cos_mul(cosines: Array) -> Array:
     return b * c / (a + 1e-6)
 
 
-def offset_question(
-    table: VectorTable, plus: Sequence[Array], minus: Sequence[Array], excluded: Sequence[int]
-) -> Question:
+def offset_question(plus: Sequence[Array], minus: Sequence[Array], excluded: Sequence[int]) -> Question:
     """The sum and difference of unit vectors: with b, c and a, this is 3CosAdd."""
-    total = np.zeros(table.vectors.shape[1], np.float32) + sum(map(unit, plus)) - sum(map(unit, minus))
+    total = np.zeros_like([*plus, *minus][0]) + sum(map(unit, plus)) - sum(map(unit, minus))
     return Question(total[None], excluded)
 
 
-def _candidates(table: VectorTable, probes: Array, count: int, scoring: Scoring, restrict: int) -> Array:
-    """For each question, the `count` best rows in any order."""
-    questions, flat = len(probes), probes.reshape(-1, probes.shape[2])
-    tile = max(_TILE_SCORES // len(flat), count)
-    best_scores = best_rows = np.zeros((questions, 0))
-    for start in range(0, restrict, tile):
-        rows = table.vectors[start : min(start + tile, restrict)]
-        norms = table.norms[start : min(start + tile, restrict)]
-        scale = 1 / np.where(norms > 0, norms, np.float32(np.inf))
-        cosines = flat @ (rows * scale[:, None]).T if len(flat) > rows.shape[1] else (flat @ rows.T) * scale
-        scores = scoring(cosines.reshape(questions, -1, len(rows)))
-        if not all_finite(scores[0]):
-            raise not_finite()
-        if start == 0:
-            floor = np.partition(scores, -count, axis=1)[:, -count, None]
-            which, places = np.divmod(np.flatnonzero(scores >= floor), len(rows))
-        else:  # by now few rows beat the worst that is kept
-            which, places = np.divmod(np.flatnonzero(scores > best_scores[:, -1:]), len(rows))
-        owners = np.concatenate([np.repeat(np.arange(questions), best_rows.shape[1]), which])
-        merged_scores = np.concatenate([best_scores.ravel(), scores[which, places]]).astype(np.float32)
-        merged_rows = np.concatenate([best_rows.ravel(), places + start]).astype(np.int64)
-        order = np.lexsort((-merged_scores, owners))
-        kept = order[np.searchsorted(owners[order], np.arange(questions))[:, None] + np.arange(count)]
-        best_scores, best_rows = merged_scores[kept], merged_rows[kept]
-    return best_rows
-
-
 def rank(
-    table: VectorTable, questions: Sequence[Question], k: int, scoring: Scoring = cosine, restrict: int | None = None
+    store: VectorStore, questions: Sequence[Question], k: int, scoring: Scoring = cosine, restrict: int | None = None
 ) -> Iterator[Hits]:
     """The k best rows for each question. The winners are scored again in float64, so a batch changes no answer."""
-    restrict = min(restrict or len(table), len(table))
-    at_once = max(1, min(_QUESTIONS_AT_ONCE, _TILE_SCORES // min(k, restrict)))
+    restrict = min(restrict or len(store), len(store))
+    at_once = max(1, min(_QUESTIONS_AT_ONCE, TILE_SCORES // min(k, restrict)))
     for first in range(0, len(questions), at_once):
         batch = questions[first : first + at_once]
         with np.errstate(all="ignore"):
@@ -78,9 +48,9 @@ def rank(
             if not all_finite(probes):
                 raise not_finite()
             count = min(k + max(len(question.excluded) for question in batch) + _MARGIN, restrict)
-            candidates = _candidates(table, probes, count, scoring, restrict)
+            candidates = store.best(probes, count, scoring, restrict)
         for question, own, rows in zip(batch, probes, candidates):
-            vectors, norms = table.vectors[rows].astype(np.float64), table.norms[rows]
+            vectors, norms = store.rows(rows).astype(np.float64), store.norms[rows]
             scores = scoring((np.einsum("pj,ij->pi", own, vectors) / np.where(norms > 0, norms, 1))[None])[0]
             order = np.lexsort((rows, -scores))
             hits = zip(rows[order].tolist(), scores[order].tolist())

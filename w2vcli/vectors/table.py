@@ -6,29 +6,26 @@ import functools
 
 import numpy as np
 
-from w2vcli.arrays import Array, row_norms, within
-from w2vcli.errors import DataError, UnknownKey, shown
+from w2vcli.arrays import Array, within
+from w2vcli.errors import UnknownKey, shown
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.ngrams import bucket_lists
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.spelling import Speller
+from w2vcli.vectors.store import VectorStore
 
 
 @dataclasses.dataclass(eq=False)
 class VectorTable:
     keys: Strings
-    vectors: Array  # float32 (len(keys), d)
+    store: VectorStore  # a row for each key
     counts: Array | None = None
     ngrams: Ngrams | None = None
     noun: str = "word"
 
     def __len__(self) -> int:
-        return len(self.vectors)
-
-    @functools.cached_property
-    def norms(self) -> Array:
-        return row_norms(self.vectors)
+        return len(self.store)
 
     @functools.cached_property
     def order(self) -> Array:
@@ -72,7 +69,7 @@ class VectorTable:
     def lookup(self, key: str) -> tuple[int, Array]:
         """The key's row (-1 for a word composed from n-grams) and its vector."""
         if (row := self.find(key)) >= 0:
-            return row, self.vectors[row]
+            return row, self.store.rows(row)
         if (composed := self.compose(key)) is not None:
             return -1, composed
         close = self._speller.nearest(key)
@@ -82,29 +79,34 @@ class VectorTable:
 
     def take(self, rows: Array) -> "VectorTable":
         counts = None if self.counts is None else self.counts[rows]
-        return dataclasses.replace(self, keys=self.keys.take(rows), vectors=self.vectors[rows], counts=counts)
+        return dataclasses.replace(self, keys=self.keys.take(rows), store=self.store.select(rows), counts=counts)
 
     def first(self, count: int | None) -> "VectorTable":
         if count is None or count >= len(self):
             return self
         counts = None if self.counts is None else self.counts[:count]
-        return dataclasses.replace(self, keys=self.keys.first(count), vectors=self.vectors[:count], counts=counts)
+        return dataclasses.replace(
+            self, keys=self.keys.first(count), store=self.store.select(slice(count)), counts=counts
+        )
 
     def tensors(self, name: str) -> dict[str, Array]:
-        stored = {"vectors": self.vectors, "norms": self.norms, "order": self.order}
+        stored = {"order": self.order}
         if self.counts is not None:
             stored["counts"] = self.counts
         if self.ngrams is not None:
             stored |= {"ngram_shape": np.array(self.ngrams[:3], np.int64), "ngram_buckets": self.ngrams.used}
             stored["ngram_vectors"] = self.ngrams.rows
-        return self.keys.tensors(f"{name}.keys") | {f"{name}.{part}": tensor for part, tensor in stored.items()}
+        return (
+            self.keys.tensors(f"{name}.keys")
+            | self.store.tensors(name)
+            | {f"{name}.{part}": tensor for part, tensor in stored.items()}
+        )
 
     @classmethod
     def stored_in(cls, file: NativeFile, name: str, noun: str, dimension: int) -> "VectorTable":
         keys = file.strings(f"{name}.keys")
         count = len(keys)
-        table = cls(keys, file.tensor(f"{name}.vectors", np.float32, count, dimension), noun=noun)
-        table.norms = file.tensor(f"{name}.norms", np.float32, count)
+        table = cls(keys, VectorStore.stored_in(file, name, count, dimension), noun=noun)
         table.order = file.tensor(f"{name}.order", np.int32, count)
         file.require(count and within(table.order, 0, count), "its word index is out of range")
         if f"{name}.counts" in file:
@@ -120,7 +122,3 @@ class VectorTable:
                 shortest, longest, buckets, used, file.tensor(f"{name}.ngram_vectors", np.float32, len(used), dimension)
             )
         return table
-
-
-def not_finite() -> DataError:
-    return DataError("the model's vectors hold NaN or infinity, so its file is damaged; copy it again or train it anew")

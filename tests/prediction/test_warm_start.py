@@ -1,0 +1,91 @@
+"""--init, --freeze and --subwords."""
+
+import re
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import w2vcli
+from tests import samples
+
+NEWER = [
+    re.sub(r"[cd]\d+", "", text).replace("a1 ", "anew ") for n, text in enumerate(samples.planted(600)) if n % 4 < 2
+]
+
+
+@pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
+@pytest.mark.parametrize("options", [{}, {"freeze": True}, {"freeze": True, "model": "cbow"}, {"subwords": "3-4"}])
+def test_init_adds_words_and_keeps_those_that_do_not_train(name, options):
+    old = w2vcli.train(samples.planted(), dim=16, sample=0, output=name)
+    new = w2vcli.train(NEWER, init=name, sample=0, **options)
+    assert new.keys == [*old.keys, "anew"]
+    unchanged = {word[0] for word in old.keys if (old[word] == new[word]).all()}
+    assert unchanged == set("abcdz" if "freeze" in options else "cd")
+    assert {word[0] for word, _ in new.nearest("anew", 3)} == {"a"}
+
+
+def test_init_refuses_another_dimension(cli, corpus, trained):
+    assert "16 dimensions" in cli(f"train --model sgns corpus.txt --dim 8 --init {trained('sgns')}", code=1).err
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow"])
+def test_subwords_answer_for_a_word_never_seen(model):
+    stems = str.maketrans({"a": "apricot", "b": "bösewicht", "c": "cylinder", "d": "dämmerung"})
+    texts = [text.translate(stems) for text in samples.planted()]
+    trained = w2vcli.train(texts, model, dim=16, sample=0, subwords="3-6", output="m.w2v")
+    loaded = w2vcli.load("m.w2v")
+    assert "bösewichte" not in loaded and np.array_equal(loaded["bösewichte"], trained["bösewichte"])
+    assert {word[0] for word, _ in loaded.nearest("bösewichte", 5)} == {"b"}
+
+
+OLD_RUNS = [
+    {},
+    {"vectors": "input"},
+    {"vectors": "blend", "subwords": "2-3"},
+    {"loss": "hs"},
+    {"loss": "ns+hs"},
+    {"loss": "softmax"},
+    {"model": "cbow"},
+    {"model": "pv-dm", "epochs": 5},
+    {"model": "pv-dm", "epochs": 5, "combine": "concat"},
+]
+
+
+@pytest.mark.parametrize("options", OLD_RUNS, ids=str)
+def test_at_a_rate_near_zero_the_vectors_and_output_weights_come_back_and_the_counts_add_up(options, corpus):
+    w2vcli.train(corpus, dim=16, sample=0, output="old.w2v", **options)
+    inherited = {name: value for name, value in options.items() if name != "vectors"}
+    w2vcli.train(corpus, init="old.w2v", lr=1e-12, output="new.w2v", **inherited)
+    old, new = load_file("old.w2v"), load_file("new.w2v")
+    assert old.keys() == new.keys() and (new["words.counts"] == 2 * old["words.counts"]).all()
+    for name in old.keys() & {
+        "words.vectors",
+        "words.ngram_vectors",
+        "weights.output",
+        "weights.bias",
+        "weights.input",
+    }:
+        assert np.allclose(new[name][:-1], old[name][:-1], atol=1e-4), name
+
+
+@pytest.mark.parametrize("name", ["old.w2v", "old.bin"])
+@pytest.mark.parametrize("vectors", ["input", "output", "sum", "blend"])
+def test_the_old_vectors_come_back_whichever_weights_are_exported(name, vectors, corpus):
+    old = w2vcli.train(corpus, dim=16, sample=0, output=name)
+    assert np.allclose(w2vcli.train(corpus, init=name, vectors=vectors, lr=1e-12).vectors, old.vectors, atol=1e-5)
+
+
+def test_the_loss_goes_on_from_where_it_was(corpus, capsys):
+    w2vcli.train(corpus, dim=16, sample=0, output="old.w2v", quiet=False)
+    w2vcli.train(corpus, init="old.w2v", sample=0, lr=1e-12, epochs=1, quiet=False)
+    *_, last, again = map(float, re.findall(r"loss (\S+)", capsys.readouterr().err))
+    assert again == pytest.approx(last, rel=0.01)
+
+
+def test_a_tree_is_the_same_in_training_and_in_inference_after_a_warm_start():
+    w2vcli.train(samples.planted(), "pv-dbow", dim=16, sample=0, loss="hs", output="old.w2v")
+    texts = [text + " d1 d2" * (number % 4 == 3) * 9 for number, text in enumerate(samples.planted(seed=3))]
+    model = w2vcli.train(texts, "pv-dbow", init="old.w2v", sample=0, loss="hs")
+    topics = [samples.topic_of(number) for number in range(len(texts))]
+    assert samples.purity(model.infer(texts), topics, model.docs.vectors, topics) > 0.95

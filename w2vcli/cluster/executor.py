@@ -1,0 +1,46 @@
+"""The executor that runs a job's stages on a cluster. `pipeline/executors.py` has the interface."""
+
+import itertools
+from collections.abc import Iterator
+
+from w2vcli.base.model_type import ModelType
+from w2vcli.base.trainer import Trainer, TrainingData
+from w2vcli.cluster.docmodel import ClusterDocumentTrainer
+from w2vcli.cluster.glove import ClusterGloveTrainer
+from w2vcli.cluster.prediction import ClusterPredictionTrainer
+from w2vcli.cluster.text import ShardedText
+from w2vcli.cluster.workers import WorkerPool
+from w2vcli.formats.vocabulary import Entry
+from w2vcli.prediction.model import PredictionModel
+from w2vcli.resources import Resources
+from w2vcli.settings.families import DocModelSettings, GloveSettings, Settings
+from w2vcli.text.reading import CorpusRequest, count_words, encoded_file
+
+
+class ClusterExecutor:
+    def __init__(self, workers: WorkerPool, resources: Resources) -> None:
+        self._workers, self._resources = workers, resources
+        self._roles = (f"text {number}" for number in itertools.count())
+
+    def count_words(self, request: CorpusRequest) -> Iterator[Entry]:
+        if encoded_file(request.source):
+            return count_words(request, self._resources)
+        role = next(self._roles)
+        text = ShardedText(self._workers, role, request, self._resources, whole_lines=False, keep_tokens=False)
+        return request.word_filter.choose(text.ranked, text.name, text.words)
+
+    def read(self, request: CorpusRequest, whole_lines: bool = True) -> ShardedText:
+        self._text = ShardedText(self._workers, next(self._roles), request, self._resources, whole_lines)
+        self._text.choose_vocabulary()
+        return self._text
+
+    def trainer(self, model: ModelType[Settings], settings: Settings, data: TrainingData) -> Trainer:
+        """A model with no trainer for a cluster runs on the driver, on what the workers counted."""
+        if isinstance(model, PredictionModel):
+            network, start = model.network(settings, self._text.vocabulary, self._text.catalog, data.start)
+            return ClusterPredictionTrainer(network, start, self._workers, self._text)
+        if isinstance(settings, GloveSettings):
+            return ClusterGloveTrainer(settings, data, self._resources, self._workers)
+        if isinstance(settings, DocModelSettings):
+            return ClusterDocumentTrainer(settings, data, self._resources, self._workers)
+        return model.trainer(settings, data, self._resources)

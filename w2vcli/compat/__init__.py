@@ -1,0 +1,1 @@
+"""Other tools' interfaces, as translations into ours."""

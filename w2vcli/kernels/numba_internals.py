@@ -1,0 +1,74 @@
+"""The one place that uses Numba's private names. Where a release has moved them, Numba's public ways take over.
+
+Numba's ordinary cache has two costs that `KernelCache` avoids. It never finds a closure over compiled helpers, which
+every kernel with a constant row width is. And it imports all of the compiler before it loads a cached kernel.
+"""
+
+import contextlib
+import hashlib
+import importlib
+import os
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numba
+
+if TYPE_CHECKING:
+    from numba.core.base import BaseContext
+    from numba.core.compiler import CompileResult
+    from numba.core.dispatcher import Dispatcher
+
+
+def _private(module: str, *names: str) -> object:
+    """The object at this path, or None if this Numba has none."""
+    try:
+        found: object = importlib.import_module(f"numba.core.{module}")
+    except ImportError:
+        return None
+    for name in names:
+        found = getattr(found, name, None)
+    return found
+
+
+def known_options(**options: bool) -> dict[str, bool]:
+    """Those of some undocumented options of `njit` that this Numba has. Each only saves time."""
+    return {name: value for name, value in options.items() if _private("cpu", "CPUTargetOptions", name) is not None}
+
+
+class KernelCache:
+    """A dispatcher's compiled code, with one file for each signature. `on_miss` is called before a compilation."""
+
+    def __init__(self, folder: Path, name: str, on_miss: Callable[[], None]) -> None:
+        self.cache_path, self._name, self._on_miss = folder, name, on_miss
+
+    def _path(self, argument_types: tuple[object, ...]) -> Path:
+        return (
+            self.cache_path
+            / f"{self._name}-{hashlib.sha256(repr(tuple(argument_types)).encode()).hexdigest()[:16]}.nbc"
+        )
+
+    def load_overload(self, argument_types: tuple[object, ...], context: "BaseContext") -> "CompileResult | None":
+        with contextlib.suppress(Exception):  # an entry that is missing or damaged can raise anything
+            return numba.core.compiler.CompileResult._rebuild(
+                context, *pickle.loads(self._path(argument_types).read_bytes())
+            )
+        self._on_miss()
+        return None
+
+    def save_overload(self, argument_types: tuple[object, ...], compiled: "CompileResult") -> None:
+        path = self._path(argument_types)
+        part = path.with_suffix(f".{os.getpid()}.part")
+        with contextlib.suppress(OSError):
+            part.write_bytes(numba.core.serialize.dumps(compiled._reduce()))
+            part.replace(path)
+
+
+def install_cache(dispatcher: "Dispatcher", cache: KernelCache) -> bool:
+    """Returns whether this Numba has all that the cache needs."""
+    needed = [_private("compiler", "CompileResult", name) for name in ("_reduce", "_rebuild")]
+    needed += [_private("serialize", "dumps"), getattr(getattr(dispatcher, "_cache", None), "load_overload", None)]
+    if all(needed):
+        vars(dispatcher)["_cache"] = cache
+    return all(needed)

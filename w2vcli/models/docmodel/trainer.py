@@ -1,0 +1,184 @@
+"""Training the document model: for each batch, one Newton-like step on its documents and one Adam step on E and b.
+
+Threads share out first the documents and then the words, so no sum depends on their number.
+
+weights:LANG  (3, V, padded d)   E, and Adam's two moments
+bias:LANG     (3, V)             the same for b
+"""
+
+import functools
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli import machine
+from w2vcli.arrays import Array, aligned_zeros, padded
+from w2vcli.base.seeding import randomise
+from w2vcli.base.trainer import LossSum, Result, Trainer, TrainingData
+from w2vcli.counts.documents import BagFile, tf_idf
+from w2vcli.errors import DataError
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.kernels.bags import Adam, adam_step
+from w2vcli.kernels.products import PANEL, WORD_BLOCK
+from w2vcli.models.docmodel.documents import DocumentShare, Visit
+from w2vcli.models.docmodel.objective import Curvature
+from w2vcli.models.docmodel.softmax import CompiledSoftmax
+from w2vcli.parallel import spans
+from w2vcli.resources import Resources
+from w2vcli.settings.families import DocModelSettings
+from w2vcli.vectors.embedding import tagged
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
+
+_BATCH, _LEAST_BATCHES = 512, 16
+_STEPS = 330  # that the default number of epochs comes to
+_MOMENTUM, _MEMORY = 0.8, 0.95
+_PENALTY = 1.4
+_START = 0.1  # the largest starting weight
+_WORDS_AT_ONCE = 16 * WORD_BLOCK
+_CURVATURE_STEPS = 8  # between its updates
+
+
+class Language(NamedTuple):
+    name: str
+    vocabulary: Vocabulary
+    file: BagFile
+    idf: Array | None  # with a mean of 1 over the cells
+    unigram: Array  # of the weighted counts
+    total: float
+    checksum: int
+
+    @classmethod
+    def of(cls, name: str, file: BagFile, weighting: str) -> "Language":
+        vocabulary, idf = file.vocabulary, None
+        if weighting == "tfidf":
+            frequencies = file.document_frequencies()
+            idf = np.log((1 + len(file)) / np.maximum(frequencies, 1))
+            idf = (idf * frequencies.sum() / max(idf @ frequencies, 1e-300)).astype(np.float32)
+        amounts, checksum = np.zeros(vocabulary.size), zlib.crc32(file.offsets.data)
+        for _, words, counts in file.cells():
+            amounts += np.bincount(words, counts if idf is None else tf_idf(counts, idf[words]), vocabulary.size)
+            checksum = zlib.crc32(counts.data, zlib.crc32(words.data, checksum))
+        if not amounts.any():
+            raise DataError("no document has a word of the vocabulary; check --vocab and --tokenizer")
+        unigram = (amounts + 1e-3) / (amounts + 1e-3).sum()
+        return cls(name, vocabulary, file, idf, unigram, float(amounts.sum()), checksum)
+
+
+def _default_penalty(languages: list[Language]) -> float:
+    """Noise in a document's gradient grows as the root of its length, and the penalty has to match it.
+
+    In a large collection the dimension itself holds the model back, and the penalty can be lighter; not so across
+    languages, where it is what keeps translations together.
+    """
+    length = np.mean([language.total / np.count_nonzero(np.diff(language.file.offsets)) for language in languages])
+    relief = np.clip((1500 / len(languages[0].file)) ** 0.25, 0.6, 1) if len(languages) == 1 else 1
+    return float(f"{_PENALTY * relief * np.sqrt(length):.2g}")
+
+
+class DocumentTrainer(Trainer):
+    unit = " documents"
+    maximises = True
+    settings: DocModelSettings
+
+    def __init__(self, settings: DocModelSettings, data: TrainingData, resources: Resources) -> None:
+        self._pool = resources.pool
+        self.languages = [Language.of(name, bags, settings.weighting) for name, bags in data.bags.items()]
+        self.units = count = len(self.languages[0].file)
+        self.steps = max(-(-count // _BATCH), min(_LEAST_BATCHES, -(-count // PANEL)))
+        settings = settings.derived("epochs", int(np.clip(round(_STEPS / self.steps), 5, 30)))
+        settings = settings.derived("l2", _default_penalty(self.languages))
+        self.batch = -(-count // self.steps)
+        settings = settings.derived(
+            "lr", 0.05 if 2 * self.batch > _BATCH else 0.03
+        )  # a small batch's gradient is noisier
+        self.settings = settings
+        self.fingerprint = "-".join(str(language.checksum) for language in self.languages)
+        dimension = settings.dim
+        words = sum(language.vocabulary.size for language in self.languages)
+        self.loss_ceiling = 3 * float(np.log(words + 1)) + 10
+        per_word = 4 * padded(dimension) + self.batch + 64 * self._pool.threads
+        machine.require_memory(
+            4 * (words * per_word + count * dimension + 6 * dimension**2),
+            f"the document model with {words:,} words and {count:,} documents",
+            "lower --dim or --max-vocab, or raise --min-count",
+        )
+        vectors = aligned_zeros((count, dimension))
+        self.state = {"documents": vectors, "basis": np.eye(dimension), "variances": np.zeros(dimension)}
+        self.softmaxes = []
+        for salt, language in enumerate(self.languages):
+            size = language.vocabulary.size
+            weights = self.state[tagged("weights", language.name)] = aligned_zeros((3, size, padded(dimension)))
+            bias = self.state[tagged("bias", language.name)] = aligned_zeros((3, size))
+            randomise(weights[0, :, :dimension], _START, settings.seed, salt)
+            bias[0] = np.log(language.unigram)
+            self.softmaxes.append(CompiledSoftmax(weights[0], bias[0], dimension))
+        texts = [(language.file, language.idf) for language in self.languages]
+        self._share = DocumentShare(texts, self.softmaxes, vectors, self.batch, settings.l2, self._pool)
+        self._order = functools.lru_cache(1)(self._shuffled)
+
+    def _shuffled(self, epoch: int) -> Array:
+        return np.random.default_rng([self.settings.seed, 2, epoch]).permutation(self.units)
+
+    @property
+    def curvature(self) -> Curvature:
+        return Curvature(self.state["basis"], self.state["variances"])
+
+    def _measure_curvature(self) -> None:
+        covariance, total = np.zeros((self.settings.dim,) * 2), sum(language.total for language in self.languages)
+        for language, softmax in zip(self.languages, self.softmaxes):
+            shares, weights = language.unigram.astype(np.float32), softmax.weights[:, : self.settings.dim]
+            mean = shares @ weights
+            covariance += language.total / total * ((weights.T * shares) @ weights - np.outer(mean, mean))
+        if np.isfinite(covariance).all():  # if not, the loss says so
+            variances, self.state["basis"][:] = np.linalg.eigh(covariance)
+            self.state["variances"][:] = np.maximum(variances, 0)
+
+    def visit(self, documents: Array) -> Visit:
+        return self._share.visit(documents, self.curvature)
+
+    def settle(self) -> None:
+        self._share.settle(self.curvature)
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        done, settings = epoch * self.steps + index, self.settings
+        if done % _CURVATURE_STEPS == 0 or done < 4 * _CURVATURE_STEPS:
+            self._measure_curvature()
+        first, last = (self.units * edge // self.steps for edge in (index, index + 1))
+        visit = self.visit(np.sort(self._order(epoch)[first:last]))
+        correction = np.sqrt(1 - _MEMORY ** (done + 1)) / (1 - _MOMENTUM ** (done + 1))
+        rate = settings.lr * (1 - done / (settings.epochs * self.steps)) * correction
+        penalty = settings.l2 * (last - first) / self.units
+        adams = [Adam(*map(np.float32, (rate, own, _MOMENTUM, _MEMORY))) for own in (penalty, 0)]
+
+        def update(task: tuple[int, int, int]) -> float:
+            which, start, stop = task
+            parts = [
+                self.state[tagged(name, self.languages[which].name)][:, start:stop] for name in ("weights", "bias")
+            ]
+            size = float(np.einsum("ij,ij", parts[0][0], parts[0][0]))
+            for (values, means, squares), gradient, adam in zip(parts, visit.gradients[which](start, stop), adams):
+                adam_step(values.ravel(), gradient.ravel(), means.ravel(), squares.ravel(), adam)
+            return size
+
+        sizes = enumerate(language.vocabulary.size for language in self.languages)
+        tasks = [(which, *span) for which, size in sizes for span in spans(size, _WORDS_AT_ONCE)]
+        return penalty / 2 * sum(self._pool.map(update, tasks)) - visit.objective, visit.amount
+
+    def finish(self) -> None:
+        self._measure_curvature()
+        self.settle()
+
+    def result(self) -> Result:
+        stored = {name: self.state[name].astype(np.float32) for name in ("basis", "variances")}
+        result = Result({}, self.state["documents"], stored)
+        for language, softmax in zip(self.languages, self.softmaxes):
+            words, counts = language.vocabulary
+            result.words[language.name] = VectorTable(
+                words, VectorStore(softmax.weights[:, : self.settings.dim]), counts
+            )
+            result.weights[tagged("bias", language.name)] = softmax.bias
+            if language.idf is not None:
+                result.weights[tagged("idf", language.name)] = language.idf
+        return result

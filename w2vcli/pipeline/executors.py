@@ -1,0 +1,102 @@
+"""An executor runs a job's stages: on this machine, or with --cluster on Ray."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Protocol
+
+from w2vcli.base.model_type import ModelType
+from w2vcli.base.trainer import Trainer, TrainingData
+from w2vcli.counts.cooccurrence import CountSettings, count_matrix
+from w2vcli.errors import UsageError
+from w2vcli.formats.matrix import Matrix
+from w2vcli.formats.vocabulary import Entry, Vocabulary
+from w2vcli.resources import Resources
+from w2vcli.settings.families import Settings
+from w2vcli.settings.options import Options
+from w2vcli.text.catalog import Catalog
+from w2vcli.text.corpus import Corpus
+from w2vcli.text.reading import CorpusRequest, announce, count_words, read_corpus
+
+
+class Text(Protocol):
+    """A corpus that has been read, wherever its tokens lie."""
+
+    name: str
+    vocabulary: Vocabulary
+    catalog: Catalog
+    tokenizer: str
+
+    def corpus(self) -> Corpus: ...
+
+    def matrix(self, settings: CountSettings) -> Matrix: ...
+
+    def fingerprint(self) -> str: ...
+
+
+class Executor(Protocol):
+    def count_words(self, request: CorpusRequest) -> Iterator[Entry]: ...
+
+    def read(self, request: CorpusRequest, whole_lines: bool = True) -> Text:
+        """`whole_lines` says whether a cluster has to keep each line on one worker."""
+
+    def trainer(self, model: ModelType[Settings], settings: Settings, data: TrainingData) -> Trainer:
+        """A model that trains on token ids gets those of the text that was read last."""
+
+
+class LocalText:
+    def __init__(self, corpus: Corpus, resources: Resources) -> None:
+        self._corpus, self._resources = corpus, resources
+        self.name = corpus.name
+        self.vocabulary = corpus.vocabulary
+        self.catalog = corpus.catalog
+        self.tokenizer = corpus.tokenizer
+
+    def corpus(self) -> Corpus:
+        return self._corpus
+
+    def matrix(self, settings: CountSettings) -> Matrix:
+        return count_matrix(self._corpus, settings, self._resources)
+
+    def fingerprint(self) -> str:
+        return self._corpus.fingerprint()
+
+
+class LocalExecutor:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+
+    def count_words(self, request: CorpusRequest) -> Iterator[Entry]:
+        return count_words(request, self._resources)
+
+    def read(self, request: CorpusRequest, whole_lines: bool = True) -> LocalText:
+        self._corpus = corpus = read_corpus(request, self._resources)
+        any_known = any(batch.max() >= 0 for batch in corpus.tokens.batches())
+        announce(
+            corpus.name, len(corpus.tokens) - corpus.catalog.count, corpus.catalog.count, corpus.vocabulary, any_known
+        )
+        return LocalText(corpus, self._resources)
+
+    def trainer(self, model: ModelType[Settings], settings: Settings, data: TrainingData) -> Trainer:
+        if model.traits(settings).data == "corpus":
+            from w2vcli.prediction.model import PredictionModel
+            from w2vcli.training.replicas import ReplicatedTrainer
+
+            data.corpus, pool = self._corpus, self._resources.pool
+            if isinstance(model, PredictionModel) and settings.deterministic and pool.threads > 1:
+                network, start = model.network(settings, data.corpus.vocabulary, data.corpus.catalog, data.start)
+                return ReplicatedTrainer(network, start, data.corpus, pool)
+        return model.trainer(settings, data, self._resources)
+
+
+@contextlib.contextmanager
+def executor_for(options: Options, resources: Resources) -> Iterator[Executor]:
+    if (address := options.text("cluster")) is not None:
+        from w2vcli.cluster.connection import connect
+        from w2vcli.cluster.executor import ClusterExecutor
+
+        with connect(address, options.number("workers"), options.number("threads"), resources) as workers:
+            yield ClusterExecutor(workers, resources)
+    elif "workers" in options:
+        raise UsageError("--workers needs --cluster; for threads on this machine use --threads")
+    else:
+        yield LocalExecutor(resources)

@@ -1,0 +1,132 @@
+"""Vectors for new documents, from any model."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli import machine, report
+from w2vcli.arrays import Array
+from w2vcli.base.model_type import Inferrer, damaged_settings
+from w2vcli.counts.documents import Bags
+from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.atomic import check_outputs
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.models import model_type
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.text.corpus import END, Corpus
+from w2vcli.text.sources import Source, paths_of
+from w2vcli.vectors.best import not_finite
+from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.queries import frequency_weights
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
+
+_BATCH_TOKENS, _BATCH_DOCUMENTS = 1 << 15, 256
+
+
+def _mean_inferrer(words: VectorTable, weights: Array) -> Inferrer:
+    def infer(tokens: Array) -> Array:
+        bags = Bags.of_tokens(tokens)
+        sums = bags._replace(amounts=bags.amounts * weights[bags.words]).sums(words.store)
+        return sums / np.maximum(bags.totals(), 1).astype(np.float32)[:, None]
+
+    return infer
+
+
+def inferrer_for(embedding: Embedding, language: str, light: bool = False) -> Inferrer:
+    """A model with only words gives the mean of their vectors, in which frequent words count for little."""
+    if embedding.documents is None and not embedding.infers:
+        return _mean_inferrer(embedding.words[language], frequency_weights(embedding.words[language]))
+    if embedding.limit:
+        raise UsageError("a model of documents needs all of its words to read new text; leave out --limit")
+    if embedding.settings is None:
+        raise damaged_settings(embedding)
+    return model_type(embedding.settings.model).inferrer(embedding.settings, embedding, language, light)
+
+
+def report_empty(vectors: Array, keys: Strings) -> None:
+    if len(empty := np.flatnonzero(~vectors.any(axis=1))):
+        documents = report.counted(len(empty), "document")
+        report.notice(f"{documents} with no known word got a zero vector, such as {keys[empty[0]]!r}")
+
+
+def token_ids(words: VectorTable, tokens: Sequence[str]) -> Array:
+    """One document, for an inferrer."""
+    return np.array([*map(words.find, tokens), END], np.int32)
+
+
+class Texts(NamedTuple):
+    """New documents, read with a model's tokenizer and the ids of its words."""
+
+    embedding: Embedding
+    language: str
+    corpus: Corpus
+    resources: Resources
+
+    @classmethod
+    def read(cls, embedding: Embedding, source: Source, options: Options, output: str | None = None) -> "Texts":
+        """`options` has the language, the threads and how to read. Scratch files go beside `output`."""
+        from w2vcli.text.reading import CorpusRequest, WordFilter, read_corpus  # a search never loads the kernels
+
+        reading, language = Reading.of(options), embedding.language(options.text("lang"))
+        if embedding.tokenizer and reading.tokenizer not in ("", embedding.tokenizer):
+            raise UsageError(
+                f"{embedding.name}: was trained with --tokenizer {embedding.tokenizer}, and reads text with no other"
+            )
+        words, resources = embedding.words[language], Resources.of(options, output)
+        word_filter = WordFilter(Vocabulary(words.keys, np.zeros(len(words), np.int64)))
+        reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer)
+        corpus = read_corpus(CorpusRequest(source, reading, word_filter), resources)
+        if not corpus.catalog.count:
+            raise DataError(f"{corpus.name}: the corpus is empty; it has no documents")
+        return cls(embedding, language, corpus, resources)
+
+    def infer(self) -> Array:
+        """A row for each document."""
+        inferrer, count, dimension = (
+            inferrer_for(self.embedding, self.language),
+            self.corpus.catalog.count,
+            self.embedding.dimension,
+        )
+        machine.require_memory(4 * count * dimension, f"a vector for each of {count:,} documents", "split the corpus")
+        vectors, done = np.empty((count, dimension), np.float32), 0
+        batches = (
+            part
+            for batch in self.corpus.whole_documents(_BATCH_TOKENS)
+            for part in np.split(batch, np.flatnonzero(batch == END)[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS] + 1)
+        )
+        with report.progress("inferring", count, " documents") as advance:
+            for batch in self.resources.pool.stream(inferrer, batches):
+                if not np.isfinite(batch).all():
+                    raise not_finite()
+                vectors[done : done + len(batch)] = batch
+                done += len(batch)
+                advance(len(batch))
+        return vectors
+
+    def infer_table(self) -> VectorTable:
+        """In input order; with tags, each tag has the mean of its documents' vectors."""
+        vectors, (keys, rows) = self.infer(), self.corpus.catalog.vector_rows()
+        if rows is not None:
+            sums = np.zeros((len(keys), self.embedding.dimension), np.float32)
+            np.add.at(sums, rows, vectors)
+            vectors = sums / np.bincount(rows).astype(np.float32)[:, None]
+        report_empty(vectors, keys)
+        return VectorTable(keys, VectorStore(vectors), noun="document id")
+
+
+def infer_file(model: ModelSource, source: Source, output: str, options: Options) -> None:
+    """The whole job of `w2vcli infer`."""
+    from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
+
+    format = vector_format(output, options.text("format"))
+    check_outputs([output, companion_path(output, format)], [*model.paths(), *paths_of(source)])
+    texts = Texts.read(model.open(), source, options, output)
+    check_keys(output, texts.corpus.catalog.vector_rows()[0], format)
+    texts.embedding.only(texts.infer_table()).save(output, format)

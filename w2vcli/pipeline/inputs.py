@@ -1,0 +1,95 @@
+"""The first stage of training: from a corpus, or a matrix of --cooc, to the data that the model needs."""
+
+import dataclasses
+
+from w2vcli import limits, machine
+from w2vcli.base.trainer import TrainingData
+from w2vcli.counts.cooccurrence import CountSettings
+from w2vcli.counts.documents import BagFile
+from w2vcli.errors import DataError
+from w2vcli.formats.matrix import Matrix
+from w2vcli.formats.matrix_import import read_matrix
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.pipeline.executors import Executor, Text
+from w2vcli.pipeline.request import TrainingRequest
+from w2vcli.settings.families import Settings
+from w2vcli.text.catalog import Catalog
+from w2vcli.text.reading import CorpusRequest, WordFilter, encoded_file
+from w2vcli.vectors.embedding import Embedding
+
+
+@dataclasses.dataclass
+class TrainingInput:
+    data: TrainingData
+    settings: Settings  # with what only the input could tell
+    vocabulary: Vocabulary  # of the first language
+    catalog: Catalog
+    tokenizer: str
+    folder: str  # for scratch files
+    texts: dict[str, Text] = dataclasses.field(default_factory=dict)  # for each language; none with --cooc
+
+    def bags_of(self, matrix: Matrix) -> BagFile:
+        return BagFile.of(matrix, self.folder, self.catalog.shared_rows())
+
+    def bags(self, language: str) -> BagFile:
+        """The documents' word counts, which are counted now if the model did not need them."""
+        return self.data.bags.get(language) or self.bags_of(self.texts[language].matrix(CountSettings("bow")))
+
+
+def _with_word_filter(settings: Settings, word_filter: WordFilter, ready_made: Vocabulary | None) -> Settings:
+    """A vocabulary that was made earlier does not say which --min-count it had, but its rarest word does."""
+    least = word_filter.least
+    if ready_made is not None and word_filter.min_count is None:
+        least = int(ready_made.counts.min())
+    return dataclasses.replace(settings, min_count=least, max_vocab=word_filter.max_vocab)
+
+
+def read_texts(
+    request: TrainingRequest, executor: Executor, start: Embedding | None, openings: bool, folder: str
+) -> TrainingInput:
+    reading, traits, word_filter = request.reading, request.traits, WordFilter.of(request.options, request.reading)
+    old_words = start.words[start.language(None)].keys if start else None
+    if start:
+        reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or start.tokenizer)
+    whole_lines = traits.data != "corpus" or traits.documents
+    texts = {
+        language: executor.read(CorpusRequest(source, reading, word_filter, openings, old_words), whole_lines)
+        for language, source in request.sources.items()
+    }
+    first, *others = texts.values()
+    for other in others:
+        if other.catalog.count != first.catalog.count:
+            raise DataError(
+                f"{first.name} has {first.catalog.count:,} lines and {other.name} has {other.catalog.count:,}; "
+                "--parallel files must be aligned line by line"
+            )
+    if word_filter.min_count is None and (file := encoded_file(next(iter(request.sources.values())))):
+        word_filter = dataclasses.replace(word_filter, min_count=file.value("min_count", int))
+    settings = _with_word_filter(request.settings, word_filter, word_filter.vocabulary)
+    found = TrainingInput(
+        TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
+    )
+    if traits.data == "window":
+        found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
+    elif traits.data == "bow":
+        found.data.bags = {language: found.bags(language) for language in texts}
+    return found
+
+
+def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingInput:
+    kind, word_filter = request.traits.data, WordFilter.of(request.options, request.reading)
+    matrix = read_matrix(path, kind, word_filter.vocabulary, request.reading)
+    settings = _with_word_filter(request.settings, word_filter, matrix.vocabulary)
+    found = TrainingInput(
+        TrainingData(), settings, matrix.vocabulary, Catalog(), str(matrix.details["tokenizer"]), folder
+    )
+    if kind == "window":
+        window = matrix.details.get("window")  # which another tool's file does not record
+        known = window if type(window) is int and 0 < window <= limits.WINDOW else None
+        found.data.matrix, found.settings = matrix, settings.replaced("window", known)
+    else:
+        rows = matrix.row_count()
+        machine.require_memory(100 * rows, f"{matrix.name}, with {rows:,} rows,", "use fewer documents")
+        found.catalog = Catalog(rows, matrix.row_names(0, rows), files=[(0, matrix.name)])
+        found.data.bags = {"": found.bags_of(matrix)}
+    return found

@@ -1,0 +1,1 @@
+"""What the prediction models share: examples, layers, weights, Hogwild training, hot rows and inference."""

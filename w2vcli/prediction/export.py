@@ -1,0 +1,64 @@
+"""From a prediction model's weights to its word vectors, and to what inference and a later --init need."""
+
+import numpy as np
+
+from w2vcli.arrays import Array, centre_of
+from w2vcli.base.trainer import OUTPUT_SHARES, Result
+from w2vcli.formats.keyed import Ngrams
+from w2vcli.formats.ngrams import mean_rows
+from w2vcli.prediction.network import Network
+from w2vcli.prediction.warm_start import WarmStart
+from w2vcli.prediction.weights import Weights, ngram_rows, output_rows, word_rows
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
+
+
+def _affinity(network: Network, output: Array) -> Array:
+    """For each word, the direction in which a document's vector makes it more likely."""
+    layer, dimension = network.output_layer, network.settings.dim
+    if layer.target_rows:
+        return output[: layer.size, 0]
+    signed = np.stack([output[:, 0], -output[:, 0]], axis=1).reshape(-1, dimension)
+    return mean_rows(np.zeros((layer.size, dimension), np.float32), signed, layer.path_offsets, layer.paths)
+
+
+def _for_documents(network: Network, weights: Weights, documents: Array) -> Weights:
+    """Where words are inputs too, the exported vectors are not the ones that inference and search need."""
+    if network.inputs.window and network.inputs.combine:
+        return {
+            "input": weights["input"][:, : network.settings.dim],
+            "affinity": _affinity(network, output_rows(network, weights)),
+            "typical": centre_of(documents),
+        }
+    return (
+        {"affinity": word_rows(network, weights)}
+        if network.inputs.window and network.settings.vectors != "input"
+        else {}
+    )
+
+
+def export(network: Network, weights: Weights, documents: Array | None, start: WarmStart | None) -> Result:
+    """`documents` has padded rows."""
+    exported, layer, (words, counts) = network.settings.vectors, network.input_layer, network.vocabulary
+    vectors, output, ngrams = word_rows(network, weights), output_rows(network, weights), None
+    stored = {"output": output}
+    if layer.first_word:
+        rows, order = ngram_rows(network, weights), np.argsort(layer.buckets)
+        ngrams = Ngrams(*layer.ngram_lengths, layer.bucket_count, layer.buckets[order], rows[order])
+        vectors = mean_rows(vectors, rows, layer.ngram_offsets, layer.ngram_rows)
+    if exported == "output":
+        vectors = output[: len(words), 0]
+    elif exported in OUTPUT_SHARES:
+        if ngrams and not (start and start.ngrams):  # an unseen word has no output row, and is centred as an input
+            ngrams.rows[:] -= centre_of(vectors)
+        vectors = vectors + OUTPUT_SHARES[exported] * output[: len(words), 0]
+        stored["centre"] = start.centre(vectors, counts) if start else centre_of(vectors)
+        vectors -= stored["centre"]
+    if start:
+        vectors, counts = start.finished(network, vectors, output), start.lifetime_counts(network.vocabulary)
+    if network.output_layer.exact:
+        stored["bias"] = weights["bias"][: network.output_layer.size]
+    if documents is not None:
+        documents = documents[:, : network.settings.dim]
+        stored |= _for_documents(network, weights, documents)
+    return Result({"": VectorTable(words, VectorStore(vectors), counts, ngrams)}, documents, stored)

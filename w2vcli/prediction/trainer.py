@@ -1,0 +1,49 @@
+"""Hogwild training (Niu et al., 2011): threads take chunks of text, and update one set of weights without locks."""
+
+from w2vcli.base.trainer import LossSum, Result, Trainer
+from w2vcli.parallel import PerThread
+from w2vcli.prediction.chunks import DocumentRows, Shard, chunk_tokens, warn_of_long_run
+from w2vcli.prediction.export import export
+from w2vcli.prediction.hot_rows import hot_rows_for
+from w2vcli.prediction.learner import Learner
+from w2vcli.prediction.network import Network
+from w2vcli.prediction.warm_start import WarmStart
+from w2vcli.prediction.weights import random_weights, require_memory
+from w2vcli.text.corpus import Corpus
+
+
+class PredictionTrainer(Trainer):
+    """Holds the weights. A subclass shares the work out among threads or workers."""
+
+    def __init__(
+        self, network: Network, start: WarmStart | None, tokens: int, documents: int, threads: int, copies: int = 1
+    ) -> None:
+        """`tokens` counts the documents' ends too. `copies` of the weights have to fit in memory."""
+        warn_of_long_run(network, tokens, threads)
+        require_memory(network, documents * network.inputs.document, copies)
+        self.network, self.settings, self._start = network, network.settings, start
+        self.units, self.loss_ceiling = tokens - documents, network.output_layer.loss_ceiling
+        self.weights = random_weights(network)
+        if start:
+            start.load(network, self.weights)
+        self.state = dict(self.weights)
+
+    def result(self) -> Result:
+        return export(self.network, self.weights, self.state.get("documents"), self._start)
+
+
+class HogwildTrainer(PredictionTrainer):
+    concurrent = True
+
+    def __init__(self, network: Network, start: WarmStart | None, corpus: Corpus, threads: int) -> None:
+        tokens, rows = len(corpus.tokens), corpus.catalog.shared_rows()
+        super().__init__(network, start, tokens, corpus.catalog.count, threads)
+        if network.inputs.document:
+            self.state["documents"] = DocumentRows(network.settings, corpus, rows).vectors
+        self.steps = -(-tokens // chunk_tokens(network, tokens))
+        self._shard = Shard(corpus, (0, tokens), self.steps, network.settings, rows=rows, labels=network.targets.labels)
+        hot = hot_rows_for(network, threads, tokens / self.steps, tokens)
+        self._learners = PerThread(lambda: Learner(network, self.weights, hot=hot))
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        return self._shard.train(self._learners.get(), epoch, index, self.state.get("documents"))

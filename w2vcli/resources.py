@@ -1,0 +1,21 @@
+"""The threads, memory and scratch folder of one job."""
+
+import dataclasses
+
+from w2vcli import machine
+from w2vcli.formats.atomic import folder_of
+from w2vcli.parallel import Pool
+from w2vcli.settings.options import Options
+from w2vcli.settings.rules import memory_size
+
+
+@dataclasses.dataclass(frozen=True)
+class Resources:
+    pool: Pool
+    folder: str  # for scratch files
+    memory: int = 2 << 30  # for counting
+
+    @classmethod
+    def of(cls, options: Options, output: str | None = None) -> "Resources":
+        threads = options.number("threads") or machine.usable_cores()
+        return cls(Pool(threads), folder_of(output), memory_size(options.get("memory", "2G")))

@@ -1,0 +1,42 @@
+"""The options that say how files become documents and tokens."""
+
+import codecs
+import dataclasses
+
+from w2vcli.errors import UsageError
+from w2vcli.settings.options import Options
+from w2vcli.settings.rules import READING_RULES
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """An empty value was not given."""
+
+    tokenizer: str = ""
+    input_format: str = ""
+    text_field: str = "text"
+    id_field: str = ""
+    label_field: str = ""
+    tag_field: str = ""
+    delimiter: str = ""
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    beside_text: bool = False  # for a vocabulary or model in a command whose --encoding describes other text
+
+    def for_side_file(self) -> "Reading":
+        return Reading(self.tokenizer, errors=self.errors, beside_text=True)
+
+    @classmethod
+    def of(cls, options: Options) -> "Reading":
+        given = {name: options.get(name, "") for name in READING_RULES if name in options}
+        if given.get("delimiter") in ("\\t", "tab"):
+            given["delimiter"] = "\t"
+        if len(given.get("delimiter", ",")) != 1 or given.get("delimiter", ",") in '"\r\n':
+            raise UsageError("--delimiter takes one character, such as ';'")
+        if "encoding" in given:
+            try:
+                "".encode(given["encoding"])
+                given["encoding"] = codecs.lookup(given["encoding"]).name
+            except (LookupError, UnicodeError):
+                raise UsageError(f"--encoding {given['encoding']} is unknown; try latin-1, cp1252 or utf-16") from None
+        return cls(**given, beside_text=False)

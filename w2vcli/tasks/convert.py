@@ -1,0 +1,57 @@
+"""The whole job of `w2vcli convert`: choose some vectors, perhaps scale them, and write them in another format."""
+
+import dataclasses
+
+import numpy as np
+
+from w2vcli import report
+from w2vcli.arrays import Array, unit
+from w2vcli.errors import DataError, shown
+from w2vcli.formats.atomic import check_outputs
+from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.vector_files import companion_path, vector_format
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
+
+
+def _listed_rows(table: VectorTable, path: str, reading: Reading) -> Array:
+    """The rows of a file's keys, in the table's order. A line may go on after its key, as a vocabulary's does."""
+    rows, missing = set(), []
+    for _, line in read_lines(path, reading):
+        if words := tokenize(line, "whitespace"):
+            keys = (line.strip(SEPARATORS), line.split("\t")[0], words[0] if words[-1].isdigit() else "")
+            if (row := next((row for key in keys if key and (row := table.find(key)) >= 0), -1)) >= 0:
+                rows.add(row)
+            else:
+                missing.append(keys[0])
+    if not rows:
+        raise DataError(f"{name_of(path)}: lists no key that the model has; give one a line")
+    if missing:
+        report.notice(
+            f"the model lacks {report.counted(len(missing), 'key')} of {name_of(path)}, such as {shown(missing[0])}"
+        )
+    return np.array(sorted(rows))
+
+
+def _normalised(table: VectorTable) -> VectorTable:
+    """N-grams are left out: their means would not be unit vectors."""
+    with np.errstate(all="ignore"):
+        return dataclasses.replace(table, store=VectorStore(unit(table.store.matrix())), ngrams=None)
+
+
+def convert(model: ModelSource, output: str, options: Options) -> None:
+    reading, format = Reading.of(options), vector_format(output, options.text("format"))
+    keep, lang, docs = options.text("keep"), options.text("lang"), "docs" in options
+    check_outputs([output, companion_path(output, format)], [*model.paths(), keep])
+    embedding = model.open()
+    whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
+    table = whole.first(options.number("limit"))
+    if keep:
+        table = table.take(_listed_rows(table, keep, reading if embedding.format == "w2v" else reading.for_side_file()))
+    if "normalize" in options:
+        table = _normalised(table)
+    (embedding.only(table) if docs or lang or table is not whole else embedding).save(output, format)

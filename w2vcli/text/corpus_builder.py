@@ -1,0 +1,92 @@
+"""Tokenise a corpus once, on all threads, into a vocabulary and a scratch file of ids."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from w2vcli import limits, report
+from w2vcli.arrays import Array
+from w2vcli.errors import DataError
+from w2vcli.formats.scratch import Scratch
+from w2vcli.formats.streams import BLOCK_BYTES
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.parallel import PerThread
+from w2vcli.resources import Resources
+from w2vcli.settings.reading import Reading
+from w2vcli.text.catalog import CatalogBuilder
+from w2vcli.text.corpus import END, Corpus
+from w2vcli.text.counting import Generation, WordCounter
+from w2vcli.text.scanner import Scanner
+from w2vcli.text.sources import Block, Source, source_name, text_blocks
+from w2vcli.text.tokenizers import looks_like_prose
+from w2vcli.text.word_table import WordTable
+
+
+class CorpusBuilder:
+    """One pass over the text. With no vocabulary yet, ids are those of each thread's table until `finish`."""
+
+    def __init__(
+        self, source: Source, reading: Reading, resources: Resources, vocabulary: Vocabulary | None = None, *,
+        keep_tokens: bool = True, openings: bool = False, longest: int = limits.TOKEN_BYTES,
+    ) -> None:  # fmt: skip
+        self.name, self.tokenizer = source_name(source), reading.tokenizer or "whitespace"
+        self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
+        self.words = self.dropped = 0
+        self._pool, self._tokens = resources.pool, Scratch(resources.folder, np.int32)
+        self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
+        table = None if vocabulary is None else WordTable(vocabulary.words)
+        scanners, catalog = PerThread(Scanner), CatalogBuilder(openings)
+
+        def encode(block: Block) -> tuple[Block, Generation | None, Array, int]:
+            try:
+                data, spans = scanners.get().scan(*block)
+            except UnicodeEncodeError:
+                raise DataError(f"{self.name}: holds a lone surrogate, which is not a character") from None
+            return (
+                (block, None, *table.ids(data, spans, False, longest))
+                if table
+                else (block, *self.counter.count(data, spans, longest))
+            )
+
+        # Larger blocks are no faster, and leave more holes in the heap as a long text goes through it.
+        size = min(BLOCK_BYTES // 4, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
+        with report.progress("reading", None, " words") as advance:
+            for block, generation, ids, dropped in self._pool.stream(
+                encode, text_blocks(source, reading, catalog, longest, size)
+            ):
+                if (
+                    not self.words
+                    and not reading.tokenizer
+                    and block.tokenizer != "given"
+                    and looks_like_prose(block.text)
+                ):
+                    report.notice(
+                        "this looks like raw prose: --tokenizer words would drop its punctuation and capitals"
+                    )
+                self.words += (words := int(np.count_nonzero(ids != END)))
+                self.dropped += dropped
+                if keep_tokens:
+                    start = self._tokens.append(ids)
+                    if generation:
+                        self._provisional[generation].append((start, start + len(ids)))
+                advance(words)
+        self.catalog = catalog.build()
+        self.catalog.check_ids()
+        report_dropped(self.dropped, longest)
+
+    def finish(self, vocabulary: Vocabulary) -> Corpus:
+        if self._provisional:
+            table, tokens = WordTable(vocabulary.words), self._tokens
+
+            def translate(generation: Generation) -> None:
+                translation = generation.translation(table)
+                for start, stop in self._provisional[generation]:
+                    tokens.write(start, translation.take(tokens.read(start, stop)))
+
+            self._pool.map(translate, list(self._provisional))
+        return Corpus(self._tokens, vocabulary, self.catalog, self.tokenizer, self.name)
+
+
+def report_dropped(dropped: int, longest: int = limits.TOKEN_BYTES) -> None:
+    if dropped:
+        report.notice(f"dropped {report.counted(dropped, 'token')} longer than the limit of {longest:,} bytes")

@@ -1,0 +1,53 @@
+"""Opening a model, or another tool's vector file."""
+
+import os
+import time
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from w2vcli import report
+from w2vcli.errors import DataError
+from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.strings import Strings
+from w2vcli.settings.reading import Reading
+from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
+
+_SLOW_SECONDS = 2.0
+
+
+class ModelSource(Protocol):
+    """A loaded model, or a file. A task checks its options and outputs first, since a large text file opens slowly."""
+
+    def paths(self) -> list[str]:
+        """The files that no output may replace."""
+
+    def open(self) -> Embedding: ...
+
+
+class ModelFile(NamedTuple):
+    path: str
+    reading: Reading = Reading()
+    limit: int | None = None  # of words to read
+    hint: bool = True  # say how to make a slow file open at once
+
+    def paths(self) -> list[str]:
+        return [self.path]
+
+    def open(self) -> Embedding:
+        path, reading = self.path, self.reading
+        if is_native(path):
+            return Embedding.stored_in(NativeFile(path, "model")).limited(self.limit)
+        if os.path.isdir(path):
+            raise DataError(f"{path}: is a folder, not a model file")
+        from w2vcli.formats.vector_files import read_vector_file
+
+        started = time.monotonic()
+        format, rows = read_vector_file(path, reading, self.limit)
+        if self.hint and (seconds := time.monotonic() - started) > _SLOW_SECONDS:
+            report.notice(f"loading took {seconds:.0f} s; after `w2vcli convert {path} model.w2v` it opens at once")
+        store = VectorStore(np.asarray(rows.vectors, np.float32))
+        table = VectorTable(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
+        return Embedding({"": table}, tokenizer=reading.tokenizer, name=path, format=format)
