@@ -1,6 +1,8 @@
+import json
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 
 import w2vcli
@@ -62,3 +64,18 @@ def test_search_expansion_topics_and_evaluation_answer_as_their_commands_do(cli,
         row["words"] for row in cli(f"topics {path} -k 4 --json").records
     ]
     assert model.evaluate("pairs.tsv")[-1].score == pytest.approx(float(cli(f"eval {path} pairs.tsv").rows[-1][2]))
+
+
+def test_records_are_read_as_records_and_paths_as_files(posts):
+    records = [json.loads(line) for line in posts.read_text().splitlines()]
+    options = {"model": "pv-dbow", "dim": 16, "epochs": 2, "threads": 1}
+    model, frame = w2vcli.train(posts, **options), pandas.DataFrame(records)
+    for make in (lambda: records, lambda: frame, lambda: frame.to_dict("list"), lambda: Path().glob("*.jsonl")):
+        other = w2vcli.train(make(), **options)
+        assert list(other.docs) == list(model.docs) and (other.docs.vectors == model.docs.vectors).all()
+        assert (model.infer(make()) == model.infer(posts)).all()
+    assert model.infer(pandas.Series(["a1", None, float("nan")])).any(axis=1).tolist() == [True, False, False]
+    with pytest.raises(ValueError, match="no field 'text', only 'id', 'label', 'body'"):
+        model.infer(frame.rename(columns={"text": "body"}))
+    with pytest.warns(UserWarning, match="are the names of files"):
+        model.infer(["posts.jsonl"])

@@ -77,6 +77,21 @@ def test_that_model_refuses_to_concatenate_a_varying_number_of_inputs(next_word)
         w2vcli.train(["a"], "next-word", combine="concat", subwords="3")
 
 
+def test_the_examples_of_the_help_and_the_readme_work_on_raw_prose(cli):
+    prose = [f"{text.capitalize()}. We saw France, Spain; and King's men in France." for text in samples.planted()]
+    samples.write_lines("corpus.txt", prose)
+    samples.write_lines("articles.jsonl", (json.dumps({"text": text}) for text in prose))
+    for text in (cli("--help").out, PAGES["README.md"]):
+        lines = re.findall(r"^(?: +|\$ )w2vcli (.*)", text, re.MULTILINE)
+        outcomes = [cli(line) for line in lines]
+        assert len(lines) >= 2 and outcomes[-1].rows[0][0] == "france" and not outcomes[-1].err
+
+
+def test_the_readme_opens_with_two_commands():
+    block = re.search(r"```\w*\n(.*?)```", PAGES["README.md"], re.DOTALL)[1]
+    assert [line.partition("#")[0].strip() for line in block.splitlines()] == ["make demo", "make test"]
+
+
 def test_the_reference_is_current():
     made = subprocess.run([sys.executable, ROOT / "docs/make_reference.py"], capture_output=True, text=True, check=True)
     # Releases of click wrap and punctuate help differently.

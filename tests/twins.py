@@ -102,7 +102,7 @@ def examples(network, kept, noise):
             targets = targets_of(predicted[position], key)
             if rows := sum(own + padding + context, []):
                 yield position, rows, targets
-        elif settings.negatives_per == "window" and settings.loss != "softmax":
+        elif settings.negatives_per != "pair" and settings.loss != "softmax":
             targets = targets_of(predicted[position], key) if context + own else []
             yield from ((position, rows, targets) for rows in context + own)
         else:

@@ -1,10 +1,10 @@
 """Fast word and document vectors. The public names are `load` and `train`."""
 
 import importlib
-from typing import TYPE_CHECKING
 
 from w2vcli.version import __version__ as __version__
 
+TYPE_CHECKING = False  # `typing` is slow to import, and the command has yet to take over Ctrl-C
 if TYPE_CHECKING:
     from w2vcli.api import load, train
 

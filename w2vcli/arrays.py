@@ -1,12 +1,13 @@
 """Array layouts that the kernels expect, and small operations on rows."""
 
-import contextlib
 import mmap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from w2vcli import system
 
 Array = np.ndarray[Any, Any]
 LINE_FLOATS = 16  # one cache line
@@ -23,11 +24,10 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Arra
     count = int(np.prod(shape))
     size = max(count * np.dtype(dtype).itemsize, 1)
     slack = 2 * _HUGE_PAGE if 4 * size >= _HUGE_PAGE else 0  # to start and end on a huge page
-    pages, start = mmap.mmap(-1, size + slack, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS), 0
+    pages, start = mmap.mmap(-1, size + slack, access=mmap.ACCESS_COPY), 0
     if slack:
         start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE
-        with contextlib.suppress(AttributeError, OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE)
+        system.ask_for_huge_pages(pages)
     return np.frombuffer(pages, dtype, count, start).reshape(shape)
 
 

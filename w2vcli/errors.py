@@ -23,7 +23,7 @@ class UnknownKey(DataError, KeyError):
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which unwinds like Ctrl-C so that temporary files are removed."""
+    """SIGTERM or SIGHUP, which unwind like Ctrl-C. The argument is the signal's number."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

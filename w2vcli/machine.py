@@ -2,38 +2,37 @@
 
 import contextlib
 import math
-import os
-import resource
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from w2vcli import system
 from w2vcli.errors import DataError
 
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
-def _words(path: Path) -> list[str]:
+def _text(path: Path) -> str:
     try:
-        return path.read_text().split()
+        return path.read_text()
     except OSError:
-        return []
+        return ""
 
 
-def _control_groups(root: Path) -> Iterator[Path]:
-    """This process's version 2 group and its parents, any of which may set a limit."""
-    yield root
-    for line in _words(Path("/proc/self/cgroup")):
-        if line.startswith("0::/"):
-            own = Path(line[4:])
-            yield from (root / group for group in (own, *own.parents))
+def _control_groups(controller: str) -> Iterator[Path]:
+    """This process's groups and their parents, any of which may set a limit: in version 2, and in version 1."""
+    yield from (CGROUPS, CGROUPS / controller)
+    for line in _text(MEMBERSHIP).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            own, roots = Path(path.lstrip("/")), {CGROUPS / controllers, CGROUPS / (controllers and controller)}
+            yield from (root / group for root in roots for group in (own, *own.parents))
 
 
-def usable_cores(root: Path = CGROUPS) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [_words(group / "cpu.max") for group in _control_groups(root)]
-    quotas.append(_words(root / "cpu/cpu.cfs_quota_us") + _words(root / "cpu/cpu.cfs_period_us"))
-    for quota in quotas:
+def usable_cores() -> int:
+    cores = system.allowed_cores()
+    for group in _control_groups("cpu"):
+        quota = " ".join(_text(group / name) for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")).split()
         if len(quota) == 2 and quota[0].isdigit():
             cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
     return max(cores, 1)
@@ -42,11 +41,9 @@ def usable_cores(root: Path = CGROUPS) -> int:
 def usable_memory() -> int:
     import psutil
 
-    limits = [psutil.virtual_memory().total]
-    files = [group / "memory.max" for group in _control_groups(CGROUPS)] + [CGROUPS / "memory/memory.limit_in_bytes"]
-    limits += [int(word) for file in files for word in _words(file) if word.isdigit()]
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return min(limits if address_space == resource.RLIM_INFINITY else [*limits, address_space])
+    files = [group / name for group in _control_groups("memory") for name in ("memory.max", "memory.limit_in_bytes")]
+    limits = [int(text) for file in files if (text := _text(file).strip()).isdigit()]
+    return min(psutil.virtual_memory().total, system.address_space_limit() or 2**62, *limits)
 
 
 def readable_size(size: float) -> str:

@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
+from w2vcli.errors import DataError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -20,12 +22,21 @@ class Pool:
         self.executor = ThreadPoolExecutor(threads)
         weakref.finalize(self, self.executor.shutdown, wait=False, cancel_futures=True)
 
+    def _submit(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        try:
+            return self.executor.submit(function, *arguments)
+        except RuntimeError as error:
+            raise DataError(
+                f"the system allows fewer than {self.threads} more threads ({error}); lower --threads, or raise the "
+                "limit on processes or on memory"
+            ) from None
+
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with only a few items taken ahead, so that memory stays bounded."""
         pending: deque[Future[Result]] = deque()
         try:
             for item in items:
-                pending.append(self.executor.submit(function, item))
+                pending.append(self._submit(function, item))
                 if len(pending) > self.threads + 1:
                     yield pending.popleft().result()
             while pending:
@@ -51,7 +62,11 @@ class Pool:
             finally:
                 queue.clear()  # after a failure, the other threads take nothing more
 
-        helpers = [self.executor.submit(drain) for _ in range(min(self.threads, count) - 1)]
+        try:
+            helpers = [self._submit(drain) for _ in range(min(self.threads, count) - 1)]
+        except DataError:
+            queue.clear()
+            raise
         drain()
         for helper in helpers:
             helper.result()

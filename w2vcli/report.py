@@ -2,10 +2,12 @@
 
 import contextlib
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 
 _speaking = False
-_bars: list = []
+_writers: list[Callable[..., object]] = [print]  # the last one keeps clear of the progress bar, if there is one
+advice: dict[str, str] = {}  # flags that would have suited the run's input, and why; a command repeats them as it ends
 
 
 @contextlib.contextmanager
@@ -18,10 +20,34 @@ def speaking(on: bool) -> Iterator[None]:
         _speaking = before
 
 
+def say(message: str) -> None:
+    """A line on stderr. That nobody reads it any more is no reason to stop a run."""
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError, ValueError):
+            _writers[-1](message, file=sys.stderr)
+
+
 def notice(message: str) -> None:
     if _speaking:
-        write = _bars[-1].write if _bars else print
-        write(message, file=sys.stderr)
+        say(message)
+
+
+def warn(message: str) -> None:
+    """A notice of a likely mistake in a Python call, which even a quiet caller gets, as a warning."""
+    if _speaking:
+        say(message)
+    else:
+        warnings.warn(message, stacklevel=2)
+
+
+def advise(flags: str, reason: str, effect: str) -> None:
+    if _speaking:
+        advice[flags] = reason
+        say(f"{reason}: {flags} would {effect}")
+
+
+def on_terminal() -> bool:
+    return _speaking and sys.stderr is not None and sys.stderr.isatty()
 
 
 def counted(number: int, noun: str) -> str:
@@ -31,14 +57,14 @@ def counted(number: int, noun: str) -> str:
 @contextlib.contextmanager
 def progress(label: str, total: float | None, unit: str, done: float = 0) -> Iterator[Callable[[float], object]]:
     """A bar, on a terminal only. Yields the function that advances it."""
-    if not (_speaking and sys.stderr.isatty()):
+    if not on_terminal():
         yield lambda amount: None
         return
     from tqdm import tqdm
 
     with tqdm(desc=label, total=total, initial=done, unit=unit, unit_scale=True, leave=False, smoothing=0.05) as bar:
-        _bars.append(bar)
+        _writers.append(bar.write)
         try:
             yield bar.update
         finally:
-            _bars.pop()
+            _writers.pop()

@@ -124,3 +124,27 @@ def test_the_words_nearest_posts_on_space_flight_are_about_it(train_words, data)
     found = Counter(word for post in space for word, _ in model.nearest(post, source="docs"))
     expected = {"shuttle", "launch", "orbit", "orbital", "orbiter", "nasa", "space", "spacecraft", "mission", "payload"}
     assert len(expected & {word for word, _ in found.most_common(15)}) >= 4
+
+
+def test_mark_end_closes_the_answer_to_every_line(cli):
+    lines = "man woman\nunheard\n\n"
+    records = cli("query nn m.vec -k 1 --json --mark-end", stdin=lines, code=1).records
+    assert [record.get("query", record.get("ok")) for record in records] == ["man", "woman", True, False, True]
+    assert [row[0] for row in cli("query nn m.vec -k 1 --mark-end", stdin=lines, code=1).rows] == [
+        "man",
+        "woman",
+        "",
+        "",
+        "",
+    ]
+
+
+def test_an_unknown_word_gives_way_to_its_most_frequent_other_case(cli):
+    samples.write_lines("cased.vec", ["France 1 0", "FRANCE 0 1", "Émile 1 1", "spain 1 0.5"])
+    outcome = cli("query nn cased.vec france ÉMILE -k 1")
+    assert [row[2] for row in outcome.rows] == [
+        "spain",
+        "spain",
+    ] and "'france' is unknown, so 'France' is used" in outcome.err
+    model = w2vcli.load("cased.vec")
+    assert model.similarity("france", "France") == 1 and "france" not in model

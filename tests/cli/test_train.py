@@ -128,3 +128,10 @@ def test_a_long_softmax_is_announced_and_ctrl_c_ends_it_quietly(corpus):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130 and os.listdir() == ["corpus.txt"]
+
+
+def test_the_last_line_is_the_command_that_suits_raw_prose(cli):
+    samples.write_lines("my prose.txt", ["In France, the cat sat. Then it left France."] * 40)
+    last = cli("train --model sgns 'my prose.txt' --dim 16").err.splitlines()[-1]
+    assert last.endswith("run: w2vcli train --model sgns 'my prose.txt' --dim 16 --tokenizer words")
+    assert "prose;" not in cli(last.partition("run: w2vcli")[2]).err

@@ -30,3 +30,12 @@ def test_classes_group_the_words(cli, corpus):
 )
 def test_a_bad_flag_is_named_as_it_was_typed(flags, words, cli, corpus):
     assert words in cli(f"{LINE} -output v {flags}", code=2).err
+
+
+def test_the_line_end_of_a_vocabulary_is_never_drawn_as_noise(cli, corpus):
+    words = cli("vocab corpus.txt").out
+    for name, count in (("few", 1), ("many", 10**9)):
+        Path("vocab.txt").write_text(f"</s> {count}\n{words}")
+        cli(f"{LINE} -output {name} -read-vocab vocab.txt -threads 1 -save-vocab again.txt")
+        assert Path("again.txt").read_text() == Path("vocab.txt").read_text()
+    assert Path("few").read_bytes() == Path("many").read_bytes()

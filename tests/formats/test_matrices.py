@@ -67,3 +67,40 @@ def test_a_vocabulary_is_read_as_people_save_it_with_counts_in_64_bits(corpus):
         Path("v.txt").write_text(content)
         with pytest.raises(DataError, match=message):
             w2vcli.train(corpus, vocab="v.txt")
+
+
+@pytest.mark.parametrize("name", ["csr.npz", "csc.npz", "coo.npz", "csr.mtx", "csc.mtx", "pattern.mtx"])
+@pytest.mark.parametrize("model, kind", [("glove", "window"), ("docmodel", "bow")])
+def test_scipys_layouts_and_stored_zeros_load(model, kind, name, corpus):
+    count("c.npz", kind)
+    matrix = scipy.sparse.load_npz("c.npz")
+    if name == "pattern.mtx":
+        matrix.data[:] = 1
+        scipy.io.mmwrite(name, matrix, field="pattern")
+    else:
+        matrix.data[::7] = 0
+        (scipy.sparse.save_npz if name.endswith("npz") else scipy.io.mmwrite)(name, matrix.asformat(name[:3]))
+    matrix.eliminate_zeros()
+    scipy.sparse.save_npz("clean.npz", matrix)
+    clean, found = (
+        w2vcli.train(None, model, cooc=own, vocab="vocab.txt", dim=16, epochs=2) for own in ("clean.npz", name)
+    )
+    if model == "glove":  # it meets the cells in the file's order, so its vectors are only alike
+        assert np.corrcoef(found.vectors.ravel(), clean.vectors.ravel())[0, 1] > 0.98
+    else:
+        assert np.allclose(found.vectors, clean.vectors, atol=1e-5)
+
+
+def test_a_word_of_stanfords_vocabulary_may_hold_a_form_feed(corpus):
+    count("c.bin")
+    Path("c.columns.txt").unlink()
+    Path("vocab.txt").write_text(Path("vocab.txt").read_text().replace("a1 ", "a\f1 ").replace("b1 ", "\f "))
+    w2vcli.train(None, "glove", cooc="c.bin", vocab="vocab.txt", dim=16, epochs=1, output="m.txt")
+    assert {"a\f1", "\f"} <= set(w2vcli.load("m.txt").keys)
+
+
+def test_a_formula_in_a_matrix_of_text_stays_text_and_reads_back():
+    samples.write_lines("corpus.txt", ["=cmd() - -5"])
+    count("c.tsv")
+    assert set(Path("c.tsv").read_text().split()) == {"'=cmd()", "-", "-5", "1", "0.5"}
+    assert "=cmd()" in w2vcli.train(None, "glove", cooc="c.tsv", vocab="vocab.txt", dim=16)

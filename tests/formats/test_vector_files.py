@@ -129,3 +129,22 @@ def test_a_fasttext_model_gives_fasttexts_own_vectors():
 def test_other_fasttext_models_are_refused(name, message):
     with pytest.raises(DataError, match=message):
         w2vcli.load(ROOT / "tests/fixtures" / name)
+
+
+def test_the_projectors_labels_are_never_blank_or_a_formula_and_read_back():
+    keys = ["\xa0", "=cmd()", "\u3000 ", "'+1+1", "-", "\\u0041"]
+    save("m.tsv", keys, np.arange(12).reshape(6, 2), "projector")
+    assert Path("m.metadata.tsv").read_text().split("\n")[:5] == ["\\u00a0", "'=cmd()", "\\u3000\\u0020", "''+1+1", "-"]
+    assert w2vcli.load("m.tsv").keys == keys and w2vcli.load("m.tsv").vectors.shape == (6, 2)
+
+
+def test_a_key_may_end_in_a_number_that_is_not_written_as_the_vectors_are():
+    assert list(load(b"2 2\nweb 2.0 0.125 0.375\napollo 11 0.625 0.875\n")) == ["web 2.0", "apollo 11"]
+
+
+@given(
+    keys=st.lists(st.from_regex(r"[a-zé]{1,5}( [a-zé]{1,5}){0,2}", fullmatch=True), min_size=1, max_size=4, unique=True)
+)
+def test_binary_keys_may_hold_spaces_where_a_newline_ends_each_record(keys):
+    content = b"%d 2\n" % len(keys) + b"".join(key.encode() + b" " + ROW + b"\n" for key in keys)
+    assert load(content) == dict.fromkeys(keys, [1, 2])

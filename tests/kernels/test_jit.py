@@ -70,3 +70,14 @@ print(random.alias_table(np.array([1.0, 3.0]))[0] >> 32, sum(random._pair_up.sta
     assert [in_python(code, NUMBA_CACHE_DIR="cache").split() for _ in range(2)] == [
         ["2147483647", hits] for hits in "01"
     ]
+
+
+def test_a_changed_byte_of_cached_machine_code_is_compiled_again():
+    code = "from w2vcli.kernels import random; import numpy; random.alias_table(numpy.ones(2))\n"
+    code += "print(len(random._pair_up.stats.cache_hits))"
+    assert [in_python(code, NUMBA_CACHE_DIR="cache") for _ in range(2)] == ["0\n", "1\n"]
+    [entry] = Path("cache").rglob("*.nbc")
+    content = bytearray(entry.read_bytes())
+    content[content.index(b"\x7fELF") + 200 if b"\x7fELF" in content else 300] ^= 0xFF
+    entry.write_bytes(content)
+    assert [in_python(code, NUMBA_CACHE_DIR="cache") for _ in range(2)] == ["0\n", "1\n"]

@@ -60,7 +60,9 @@ def test_a_document_with_no_known_word_keeps_a_zero_row(name):
 @pytest.mark.parametrize("text", ["a a a a a a", "a b a b a b a b a b"])
 def test_a_vocabulary_of_one_or_two_words_trains(name, text):
     for own in [{}] + [{"loss": "hs"}, {"loss": "softmax"}] * (name not in ("glove", "docmodel", "svd")):
-        model = w2vcli.train([text], name, dim=16, **own)
+        model = w2vcli.train(
+            [text], name, dim=16, **own, **({} if name in ("glove", "docmodel", "svd") else {"sample": 0})
+        )
         assert len(model) == len(set(text.split())) and np.isfinite(model.vectors).all()
 
 
@@ -71,7 +73,7 @@ def test_pv_dm_infers_documents_around_those_that_it_trained():
 
 
 def test_a_model_of_words_infers_their_mean_weighted_by_rarity():
-    model = w2vcli.train(["a a a b"] * 5, dim=16)
+    model = w2vcli.train(["a a a b"] * 5, dim=16, sample=0)
     weight_a, weight_b = (0.001 / (0.001 + share) for share in (0.75, 0.25))
     assert np.allclose(model.infer("a b unheard"), (weight_a * model["a"] + weight_b * model["b"]) / 2, atol=1e-9)
     model.save("plain.bin")

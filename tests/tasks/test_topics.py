@@ -4,10 +4,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info
 
 import w2vcli
 from tests import samples
 from w2vcli.errors import DataError, import_extra
+from w2vcli.settings.options import Options
+from w2vcli.tasks.classifier import fit_classifier
+from w2vcli.text.sources import source_of
+from w2vcli.vectors.loading import ModelFile
 
 
 def test_topics_are_the_planted_ones(cli, trained):
@@ -43,3 +50,17 @@ def test_documents_are_plotted(cli, trained):
 def test_a_missing_extra_gives_its_install_command():
     with pytest.raises(DataError, match=r'pip install "\.\[lstm\]"'):
         import_extra("a_module_that_is_not_there", "lstm")
+
+
+def test_scikit_learn_gets_one_thread(trained, posts, monkeypatch):
+    seen = []
+    for kind in (KMeans, LogisticRegression):
+
+        def fit(self, *data, real=kind.fit):
+            seen.extend(library["num_threads"] for library in threadpool_info())
+            return real(self, *data)
+
+        monkeypatch.setattr(kind, "fit", fit)
+    w2vcli.load(trained("docmodel")).topics(4)
+    fit_classifier(ModelFile(str(trained("docmodel"))), source_of(posts), None, "linear", Options({}))
+    assert set(seen) == {1}

@@ -131,12 +131,15 @@ def test_numbers_as_ids_stay_as_typed_and_long_fields_stay_whole():
         ("c.jsonl", '{"body": "a"}', "line 1: has no field 'text', only 'body'.*--text-field"),
         ("c.jsonl", '{"text": "a", "id": 7}\n\n{"text": "b", "id": "7"}', "line 3: the id '7' is also at .*line 1"),
         ("c.jsonl", '{"text": "a", "x": ' + "[" * 100_000, "nested deeper than the limit"),
-        ("c.csv", "id;text\n1;a\n", "(?s)'id;text'.*--delimiter"),
+        ("c.csv", "id:text\n1:a\n", "(?s)'id:text'.*--delimiter"),
+        ("c.csv", "a;text;b|text|c\n", "both line 1 split at ';' and line 1 split at .* give --delimiter"),
+        ("c.tsv", "1\tsome words\n2\ttext\n3\tmore\n", "(?s)no columns named 'text'.*--no-header"),
+        ("c.json", '[{"text": "a"}]', "turns one JSON array into such lines"),
         ("c.csv", 'id,text\n1,"a\n2,b\n', "line 2: broken quoting"),
         ("c.csv", "id,text\n1,a,b\n", "line 2: has 3 fields"),
         ("c.txt", " \n\n", "the corpus is empty"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_record_is_named_by_its_place(name, content, message):
     with pytest.raises(DataError, match=message):
@@ -147,3 +150,22 @@ def test_a_record_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
     with pytest.raises(DataError, match="line 1: longer than the limit"):
         read(saved("c.jsonl", json.dumps({"text": "a " * 100})))
+
+
+def test_a_quote_that_stays_open_is_refused_at_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_LINES", 100)
+    with pytest.raises(DataError, match="line 3: broken quoting .a quote is not closed within the limit"):
+        read(saved("c.csv", 'id,text\n1,a\n2,"b\n' + "3,c\n" * 200))
+
+
+@given(
+    delimiter=st.sampled_from(",;\t|"),
+    suffix=st.sampled_from(["csv", "tsv"]),
+    above=st.sampled_from(["", "Notes\n", "Notes{0}\n{0}\n", "sep={0}\n"]),
+    texts=st.lists(st.text(st.sampled_from("ab ,;|é"), max_size=9), min_size=1, max_size=4),
+)
+def test_the_separator_and_a_title_are_taken_from_the_file(delimiter, suffix, above, texts):
+    with open(name := f"c.{suffix}", "w", newline="", encoding="utf-8") as file:
+        file.write(above.format(delimiter))
+        csv.writer(file, delimiter=delimiter).writerows([["ID", "Text"], *enumerate(["a", *texts])])
+    assert read(name) == {str(number): text.split() for number, text in enumerate(["a", *texts])}

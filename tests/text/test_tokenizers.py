@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from w2vcli.parallel import Pool
 from w2vcli.resources import Resources
 from w2vcli.settings.reading import Reading
+from w2vcli.text.blocks import text_blocks
 from w2vcli.text.catalog import CatalogBuilder
 from w2vcli.text.reading import CorpusRequest, WordFilter, count_words
 from w2vcli.text.scanner import Scanner
-from w2vcli.text.sources import Documents, text_blocks
+from w2vcli.text.sources import Documents
 from w2vcli.text.tokenizers import tokenize
 
 AWKWARD = "aZ9_'’ \t\n\r\0\f\v.-\xa0\u2009é\u0301ΣßİﬁⅣ中文あक्षि\U0001f600"

@@ -2,7 +2,7 @@
 
 import os
 
-from w2vcli import report
+from w2vcli import report, system
 from w2vcli.api.model import Corpus, Documents, Model, Path, options_of
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
@@ -14,7 +14,9 @@ __all__ = ["Documents", "Model", "load", "train"]
 def load(path: Path, *, limit: int | None = None, lang: str | None = None, **reading: str) -> Model:
     """Open a model or any vector file. `reading` takes `encoding`, `errors` and `tokenizer`."""
     options = options_of(reading, limit=limit)
-    return Model(ModelFile(os.fspath(path), Reading.of(options), options.number("limit")).open(), lang)
+    # A program may keep a model while it writes a new one under the same name.
+    file = ModelFile(os.fspath(path), Reading.of(options), options.number("limit"), mapped=system.REPLACES_MAPPED_FILES)
+    return Model(file.open(), lang)
 
 
 def train(
@@ -25,7 +27,9 @@ def train(
     quiet: bool = True,
     **options: object,
 ) -> Model:
-    """Train on a path, or on an iterable of documents: strings or lists of tokens. It is read once.
+    """Train on a path, some `pathlib` paths, a data frame, or an iterable of strings, token lists or records.
+
+    The corpus is read once.
 
     The options are the flags of `w2vcli train`, such as `min_count=2`. With `output`, the model is also saved.
     """

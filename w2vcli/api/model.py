@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from w2vcli.vectors.evaluation import Score
 
 Path = str | os.PathLike[str]
-Corpus = Path | Iterable[str | Iterable[str] | os.PathLike[str]]
+Corpus = Path | Iterable[str | Iterable[str] | Mapping[str, object] | os.PathLike[str]]
 
 
 class Documents(Mapping[str, Array]):
@@ -102,12 +102,14 @@ class Model:
         return next(lookup.answer([lookup.analogy(a, b, c, checked("method", method))], checked("k", k), method))
 
     def similarity(self, a: str, b: str, *, docs: bool = False) -> float:
-        return similarity(self.docs[a], self.docs[b]) if docs else similarity(self[a], self[b])
+        side = "docs" if docs else "words"
+        lookup = Lookup(self._embedding, side, side, self._language)
+        return similarity(lookup.find(str(a))[1], lookup.find(str(b))[1])
 
     def infer(self, documents: Corpus, *, lang: str | None = None, threads: int | None = None, **reading: str) -> Array:
-        """A row for each document: a string, or a list of tokens. One string alone gives one vector.
+        """A row for each document: a string, a list of tokens, or a record. One string alone gives one vector.
 
-        A `pathlib.Path` is read as a corpus.
+        A `pathlib.Path` or a data frame is read as a corpus.
         """
         from w2vcli.pipeline.inference import Texts
         from w2vcli.text.sources import source_of

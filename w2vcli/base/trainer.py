@@ -58,6 +58,13 @@ class Trainer(abc.ABC):
     def result(self) -> Result:
         """The model as it is now."""
 
+    @abc.abstractmethod
+    def stored_floats(self) -> int:
+        """About how many numbers `result` will hold, for the check of the disk."""
+
+    def check_progress(self, predictions: float) -> None:  # noqa: B027
+        """Refuse, or warn of, a whole run that made too few predictions to have learnt anything."""
+
     def finish(self) -> None:  # noqa: B027
         """Any work between the last epoch and the last result."""
 

@@ -1,10 +1,10 @@
 """Each kind of query, as a way from a line to rows. `query`'s commands and its shell share them."""
 
 import dataclasses
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
+from w2vcli import report
 from w2vcli.cli.printing import print_rows
 from w2vcli.errors import UnknownKey, printable, shown
 from w2vcli.formats.tables import Exact
@@ -35,7 +35,7 @@ class Answerer(Generic[Prepared]):
                 try:
                     prepared.append((" ".join(query), self.prepare(query)))
                 except UnknownKey as error:
-                    print(f"error: {printable(str(error))}", file=sys.stderr)
+                    report.say(f"error: {printable(str(error))}")
                     whole = False
             print_rows(self.columns, self.rows(prepared), as_json)
         return whole

@@ -8,7 +8,7 @@ from w2vcli.settings.options import Options
 
 _applying = shared.together(
     click.argument("classifier", type=shared.PATH), shared.corpora, shared.lang, shared.untagged_reading,
-    shared.as_json, shared.computes(),
+    shared.as_json, shared.computes(own_threads=True),
 )  # fmt: skip
 
 
@@ -36,7 +36,7 @@ def command() -> None:
 @shared.ruled("seed")
 @shared.lang
 @shared.untagged_reading
-@shared.computes()
+@shared.computes(own_threads=True)
 def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> None:
     """Learn the labels of a corpus of records."""
     from w2vcli.tasks.classifier import fit_classifier

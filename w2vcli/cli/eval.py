@@ -25,7 +25,8 @@ def command(testset: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Score vectors on analogies or on ratings of word pairs.
 
     An analogy file has four words a line, under `: section` lines, and scores the share answered rightly. A ratings
-    file has two words and a number a line, and scores Spearman's correlation. Letter case is ignored.
+    file has two words and a number a line, and scores Spearman's correlation. Letter case is ignored. A file of
+    word pairs, or a folder of such files, is scored as BATS's analogies.
     """
     from w2vcli.tasks.evaluate import evaluate
 

@@ -10,6 +10,7 @@ from w2vcli.settings.reading import Reading
 
 @click.command("info")
 @click.argument("file", type=shared.PATH)
+@click.option("--verify", is_flag=True, help="Read the whole file, and test its checksums.")
 @shared.ruled("limit", "encoding", "errors")
 @shared.as_json
 @shared.computes()
@@ -18,6 +19,6 @@ def command(file: str, as_json: bool, options: Options) -> None:
     from w2vcli.formats.tables import Exact
     from w2vcli.tasks.describe import describe
 
-    facts = describe(file, Reading.of(options), options.number("limit"))
+    facts = describe(file, Reading.of(options), options.number("limit"), "verify" in options)
     rows = [(name, Exact(value) if type(value) is float else value) for name, value in facts.items()]
     print_rows(("name", "value"), rows, as_json)

@@ -3,13 +3,12 @@
 import contextlib
 import importlib
 import os
-import signal
 import sys
-from types import FrameType
 
 import click
 
-from w2vcli.errors import DataError, Terminated, UsageError
+from w2vcli import report, signals
+from w2vcli.errors import DataError, UsageError
 from w2vcli.version import __version__
 
 # Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.
@@ -32,7 +31,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             return 0
         except KeyboardInterrupt as interruption:
-            return 143 if isinstance(interruption, Terminated) else 130
+            return signals.exit_code(interruption)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -41,17 +40,13 @@ def program() -> None:
     """Train word and document vectors, and ask questions of them.
 
     \b
-      w2vcli train --model sgns corpus.txt
+      w2vcli train --model sgns --tokenizer words corpus.txt
       w2vcli query nn corpus.sgns.w2v france
     """
 
 
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise Terminated
-
-
 def _fail(message: object, code: int) -> int:
-    print(f"error: {message}", file=sys.stderr)
+    report.say(f"error: {message}")
     return code
 
 
@@ -60,7 +55,7 @@ def run() -> int:
         return int(program.main(prog_name="w2vcli", standalone_mode=False) or 0)
     except click.UsageError as error:
         if error.message.startswith("Usage:"):  # a group with no command: its help
-            error.show()
+            report.say(error.message)
             return 2
         where = error.ctx.command_path if error.ctx else "w2vcli"
         return _fail(f"{' '.join(error.format_message().split())}\nSee `{where} --help`.", 2)
@@ -77,7 +72,10 @@ def run() -> int:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
+    signals.exit_on_signals()
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:  # a closed stream's number must not go to a file of ours
+        pass
+    os.close(descriptor)
     code = run()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, AttributeError):

@@ -4,6 +4,8 @@ import functools
 import importlib
 import inspect
 import os
+import shlex
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -50,6 +52,15 @@ def ruled(*names: str) -> Decorator:
 def start_blas_with_one_thread() -> None:
     """OpenBLAS starts a spinning thread for every core as it loads, before threadpoolctl can reach it."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # PyTorch's threads sleep while they wait
+
+
+def _repeat_advice() -> None:
+    """As the run's last line, where it has not scrolled away."""
+    for flags, reason in report.advice.items():
+        typed = sys.argv[1:]
+        end = typed.index("--") if "--" in typed else len(typed)
+        report.notice(f"{reason}; run: {shlex.join(['w2vcli', *typed[:end], *flags.split(), *typed[end:]])}")
 
 
 def computes(own_threads: bool = False) -> Decorator:
@@ -71,7 +82,9 @@ def computes(own_threads: bool = False) -> Decorator:
                 importlib.import_module("numpy")
                 library_threads(threads)
             with report.speaking(not quiet):
-                return function(**{name: values[name] for name in named}, options=options)
+                code = function(**{name: values[name] for name in named}, options=options)
+                _repeat_advice()
+                return code
 
         return wrapped
 

@@ -19,7 +19,8 @@ from w2vcli.settings.options import Options
 def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Join words that belong together, as in new_york.
 
-    Each document becomes one line of tokens. Run it twice for longer phrases.
+    Each document becomes one line of tokens or, in an output named .jsonl, .csv or .tsv, a record with its other
+    fields. Run it twice for longer phrases.
     """
     from w2vcli.pipeline.phrases import make_phrases
     from w2vcli.text.sources import list_pieces

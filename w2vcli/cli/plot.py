@@ -15,7 +15,7 @@ from w2vcli.settings.options import Options
 @shared.ruled("seed")
 @shared.lang
 @shared.model_reading
-@shared.computes()
+@shared.computes(own_threads=True)
 def command(words: tuple[str, ...], output: str, options: Options) -> None:
     """Draw words or documents in two dimensions.
 

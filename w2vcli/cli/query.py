@@ -8,7 +8,9 @@ import click
 
 from w2vcli import report
 from w2vcli.cli import options as shared
+from w2vcli.cli.printing import emit
 from w2vcli.errors import UsageError
+from w2vcli.formats.tables import json_line
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 
@@ -18,6 +20,11 @@ if TYPE_CHECKING:
 
 _SIDE = click.Choice(["words", "docs"])
 _k = click.option("-k", type=shared.POSITIVE, default=10, metavar="N", help="Answers for each query.  [default: 10]")
+_mark_end = click.option(
+    "--mark-end",
+    is_flag=True,
+    help='End the answer to each line of stdin with an empty line, or with --json {"end": true}.',
+)
 _docs = click.option("--docs", is_flag=True, help="The keys are document ids.")
 
 
@@ -35,6 +42,7 @@ class _Asking:
     def __init__(self, options: Options) -> None:
         self.reading, self.embedding = Reading.of(options), shared.model_file(options).open()
         self.lang, self.to_lang, self.as_json = options.text("lang"), options.text("to_lang"), "as_json" in options
+        self._mark_end = "mark_end" in options
 
     def lookup(self, source: str = "words", target: str | None = None) -> "Lookup":
         from w2vcli.vectors.queries import Lookup
@@ -46,19 +54,27 @@ class _Asking:
         from w2vcli.formats.streams import arriving_lines
 
         if queries:
-            return int(not answerer.answer(queries, self.as_json))
+            return int(not self._answer(answerer, queries))
         if os.isatty(0):
             report.notice("reading one query a line; Ctrl-D ends")
         whole = True
         for lines in arriving_lines(self.reading if self.embedding.format == "w2v" else self.reading.for_side_file()):
-            whole &= answerer.answer(
-                [query for line in lines if line.strip(" \t\0\f\v") for query in answerer.split(line)], self.as_json
-            )
+            for batch in [[line] for line in lines] if self._mark_end else [lines]:
+                whole &= self._answer(
+                    answerer, [own for line in batch if line.strip(" \t\0\f\v") for own in answerer.split(line)]
+                )
         return int(not whole)
 
+    def _answer(self, answerer: "Answerer[Prepared]", queries: "Sequence[Query]") -> bool:
+        whole = answerer.answer(queries, self.as_json)
+        if self._mark_end:
+            emit(json_line(("end", "ok"), (True, whole)) if self.as_json else "\n")
+        return whole
 
-def _query(*own: shared.Decorator) -> Callable[[shared.Callback], click.Command]:
+
+def _query(*own: shared.Decorator, prompts: bool = False) -> Callable[[shared.Callback], click.Command]:
     """A command with its `own` options, and those of every query."""
+    own += () if prompts else (_mark_end,)
     common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
     options = shared.together(click.argument("model", type=shared.PATH), *own, *common)
     return lambda function: command.command(function.__name__)(options(function))
@@ -159,7 +175,7 @@ def search(text: tuple[str, ...], k: int, options: Options) -> int:
     return asking.answer(searches(searcher.search, k), [[" ".join(text)]] if text else [])
 
 
-@_query(_k, shared.to_lang)
+@_query(_k, shared.to_lang, prompts=True)
 def shell(k: int, options: Options) -> int:
     """A prompt for all of these, with history and word completion."""
     from w2vcli.cli.shell import Shell

@@ -4,11 +4,13 @@ import contextlib
 import dataclasses
 import functools
 import os
-import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
 
 import platformdirs
 
+from w2vcli import report, signals, system
 from w2vcli.cli import answers
 from w2vcli.cli.printing import emit
 from w2vcli.errors import DataError, Terminated, UsageError
@@ -60,10 +62,7 @@ class Shell:
             answerer = self._commands[name if named else "nn"]()
             answerer.answer(answerer.split(rest[0] if named else line), self._as_json)
 
-    def _typed_lines(self) -> Iterator[str]:
-        import readline
-
-        history = platformdirs.user_state_path("w2vcli", appauthor=False) / "history"
+    def _edit_with(self, readline: ModuleType, history: Path) -> None:
         readline.set_completer(lambda start, index: [*self.completions(start, readline.get_begidx() == 0), None][index])
         readline.set_completer_delims(" \t")
         readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
@@ -71,10 +70,16 @@ class Shell:
         with contextlib.suppress(OSError):
             history.parent.mkdir(parents=True, exist_ok=True)
             readline.read_history_file(history)
-        print(f"{len(self._lookup.asked):,} words. Type one, or `help`.", file=sys.stderr)
+
+    def _typed_lines(self) -> Iterator[str]:
+        history = platformdirs.user_state_path("w2vcli", appauthor=False) / "history"
+        if readline := system.optional_module("readline"):
+            self._edit_with(readline, history)
+        report.say(f"{len(self._lookup.asked):,} words. Type one, or `help`.")
         while True:
             try:
-                line = input("w2v> ")
+                with signals.raised():
+                    line = input("w2v> ")
             except (EOFError, KeyboardInterrupt) as ending:
                 print()
                 if isinstance(ending, Terminated):
@@ -82,8 +87,9 @@ class Shell:
                 if isinstance(ending, EOFError):
                     return
             else:
-                with contextlib.suppress(OSError):
-                    readline.write_history_file(history)
+                if readline:
+                    with contextlib.suppress(OSError):
+                        readline.write_history_file(history)
                 yield line
 
     def run(self) -> None:
@@ -94,4 +100,4 @@ class Shell:
             try:
                 self._obey(line)
             except (DataError, UsageError) as error:
-                print(f"error: {error}", file=sys.stderr)
+                report.say(f"error: {error}")

@@ -16,7 +16,7 @@ from w2vcli.settings.options import Options
 @click.option("--lang", "--to-lang", "lang", metavar="LANG", help="Show words in this language only.")
 @shared.ruled("seed")
 @shared.as_json
-@shared.computes()
+@shared.computes(own_threads=True)
 def command(as_json: bool, options: Options) -> None:
     """Cluster a model's documents, and show each cluster's words."""
     from w2vcli.tasks.topics import find_topics

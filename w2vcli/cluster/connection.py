@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import secrets
-import signal
 import socket
 import tempfile
 import threading
@@ -12,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from types import ModuleType
 
-from w2vcli import machine
+from w2vcli import machine, signals, system
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.errors import DataError, UsageError, import_extra
 from w2vcli.resources import Resources
@@ -21,7 +20,12 @@ _WORKER_BYTES = 400 << 20  # a process with Ray and Numba loaded
 _JOIN_SECONDS = 15
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _SAFE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
-_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_enable_metrics_collection": "0"}  # the first keeps to loopback
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray to the loopback address
+    "RAY_enable_metrics_collection": "0",
+    "RAY_raylet_start_wait_time_s": "600",  # these two let a busy machine take its time
+    "RAY_worker_register_timeout_seconds": "600",
+}
 
 
 def _no_cluster(address: str, cause: object) -> DataError:
@@ -87,35 +91,31 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray = import_extra("ray", "cluster")
     with contextlib.ExitStack() as stack:
+        stack.enter_context(signals.raised())
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
         if not ray.is_initialized():  # a Python caller may have joined already
             # Ray's sockets need a short path, which the system's temporary folder may not have.
             logs = stack.enter_context(
-                tempfile.TemporaryDirectory(dir="/tmp", prefix="w2vcli-", ignore_cleanup_errors=True)
+                tempfile.TemporaryDirectory(
+                    dir=system.short_temporary_folder(), prefix="w2vcli-", ignore_cleanup_errors=True
+                )
             )
             stack.callback(ray.shutdown)
             if local:
                 assert workers and threads
-                handler = signal.getsignal(signal.SIGTERM)
-                ray.init(
-                    "local",
-                    num_cpus=workers * threads,
-                    num_gpus=0,
-                    include_dashboard=False,
-                    _temp_dir=logs,
-                    _node_ip_address="127.0.0.1",
-                    **_QUIET,
-                )
-                if threading.current_thread() is threading.main_thread():
-                    signal.signal(signal.SIGTERM, handler)  # Ray installs its own
+                with signals.kept():
+                    ray.init(
+                        "local", num_cpus=workers * threads, num_gpus=0, include_dashboard=False, _temp_dir=logs,
+                        _node_ip_address="127.0.0.1", **_QUIET,
+                    )  # fmt: skip
             else:
                 _join(ray, address)
         cores = [
             int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
         ]
         workers, threads = _share_out(cores, workers, threads)
-        pool = WorkerPool(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder)
+        pool = WorkerPool(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder, local)
         stack.callback(pool.shut_down)
         pool.wait_until_ready()
         yield pool

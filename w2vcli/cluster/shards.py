@@ -14,9 +14,9 @@ _SPACE = re.compile(rb"[ \t]")
 
 def _can_cut(path: str, reading: Reading) -> bool:
     """Whether the file's bytes are its text, in lines that mean the same wherever reading starts."""
-    if format_of(path, reading) not in ("lines", "jsonl") or reading.encoding != "utf-8":
+    if format_of(path, reading) not in ("lines", "jsonl", "fasttext") or reading.encoding != "utf-8":
         return False
-    return next(byte_blocks(path, size=64), b"") == next(byte_blocks(path, stop=64), b"")
+    return next(byte_blocks(path, size=1024), b"") == next(byte_blocks(path, stop=1024), b"")
 
 
 def _cut_after(path: str, place: int, size: int, whole_lines: bool) -> tuple[int, bool]:

@@ -21,7 +21,7 @@ from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.resources import Resources
 from w2vcli.text.catalog import Catalog
 from w2vcli.text.corpus import Corpus
-from w2vcli.text.corpus_builder import CorpusBuilder, report_dropped
+from w2vcli.text.corpus_builder import CorpusBuilder, report_dropped, report_prose
 from w2vcli.text.counting import hash_ranges, merge_counts, rank_counts
 from w2vcli.text.reading import CorpusRequest, announce, encoded_file, read_corpus
 from w2vcli.text.sources import source_name
@@ -54,9 +54,10 @@ class TextRole:
                 openings=request.openings,
             )
 
-    def scanned(self) -> tuple[int, int, int, Catalog]:
-        """Tokens, those too long, the memory that merging the words would take, and the documents."""
-        return self._builder.words, self._builder.dropped, self._builder.counter.spill_all(), self._builder.catalog
+    def scanned(self) -> tuple[int, int, int, Catalog, bool]:
+        """Tokens, those too long, the memory to merge the words, the documents, and whether they are prose."""
+        builder = self._builder
+        return builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog, builder.is_prose
 
     def words_in(self, low: int, high: int) -> tuple[Strings, Array]:
         return self._builder.counter.merged(low, high)
@@ -69,6 +70,9 @@ class TextRole:
 
     def fingerprint(self) -> str:
         return self.corpus.fingerprint()
+
+    def neighboured(self) -> Array:
+        return self.corpus.neighboured(self._resources.pool)
 
     def tokens(self, start: int) -> Array:
         return self.corpus.tokens.read(start, start + _TOKENS_AT_ONCE)
@@ -111,10 +115,12 @@ class ShardedText:
         workers.set_up(
             role, TextRole, lambda worker: (here, request._replace(source=shards[worker]), None, keep_tokens)
         )
-        words, dropped, sizes, catalogs = zip(*workers.set_up(role, "scanned", lambda worker: ()))
+        words, dropped, sizes, catalogs, prose = zip(*workers.set_up(role, "scanned", lambda worker: ()))
         self.words, self._merge_bytes, self.catalog = sum(words), sum(sizes), Catalog.joined(catalogs)
         self.catalog.check_ids()
         report_dropped(sum(dropped))
+        if any(prose):
+            report_prose()
 
     def ranked(self, least: int) -> Iterator[Entry]:
         spans = hash_ranges(self._merge_bytes, self._resources.memory)
@@ -142,6 +148,9 @@ class ShardedText:
 
     def fingerprint(self) -> str:
         return " ".join(self._workers.call_all(self.role, "fingerprint"))
+
+    def neighboured(self) -> Array:
+        return np.logical_or.reduce(self._workers.call_all(self.role, "neighboured"))
 
     def corpus(self) -> Corpus:
         """All shards in one, for `vocab --encode`."""

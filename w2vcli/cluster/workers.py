@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 Reply = Any  # what a worker returned, which arrives from another process
 
-_START_SECONDS = 20
+_ROOM_SECONDS = 20  # that a job waits for CPUs that another job holds
+_START_SECONDS = 600  # that it waits for workers that have room, on machines that are busy
 _MOST_LOSSES = 3  # of one worker, with no call completed between them
 
 
@@ -51,24 +52,38 @@ class WorkerLost(Exception):
 
 
 class WorkerPool:
-    def __init__(self, ray: ModuleType, workers: int, threads: int, memory: int, folder: str) -> None:
+    def __init__(self, ray: ModuleType, workers: int, threads: int, memory: int, folder: str, local: bool) -> None:
         self.ray, self.size, self.threads = ray, workers, threads
+        self._local = local
+        self._has_room = local or ray.available_resources().get("CPU", 0) >= workers * threads
         actor = ray.remote(Worker).options(num_cpus=threads, scheduling_strategy="SPREAD")
         self._start_actor = lambda: actor.remote(threads, memory, folder)
         self._actors = [self._start_actor() for _ in range(workers)]
         self._set_ups: list[Callable[[int], object]] = []
         self._losses = [0] * workers
 
-    def wait_until_ready(self, actors: "Sequence[ActorHandle]" = ()) -> None:
-        try:
-            versions = self.ray.get(
-                [actor.version.remote() for actor in actors or self._actors], timeout=_START_SECONDS
-            )
-        except self.ray.exceptions.GetTimeoutError:
+    def _wait_for(self, replies: "list[ObjectRef]") -> None:
+        def late(seconds: float) -> int:
+            return len(self.ray.wait(replies, num_returns=len(replies), timeout=seconds)[1])
+
+        if not (waiting := late(_ROOM_SECONDS)):
+            return
+        if not self._has_room:
             raise DataError(
-                f"the cluster found no room for {self.size} workers of {self.threads} threads in {_START_SECONDS} s; "
+                f"the cluster found no room for {self.size} workers of {self.threads} threads in {_ROOM_SECONDS} s; "
                 "lower --workers or --threads, or free its CPUs"
-            ) from None
+            )
+        report.notice(f"waiting for {report.counted(waiting, 'worker')} to start, which takes longer on a busy machine")
+        if waiting := late(_START_SECONDS):
+            raise DataError(
+                f"{report.counted(waiting, 'worker')} did not start in {_START_SECONDS} s; the machines are too busy, "
+                "or other jobs have taken their CPUs"
+            )
+
+    def wait_until_ready(self, actors: "Sequence[ActorHandle]" = ()) -> None:
+        self._wait_for(replies := [actor.version.remote() for actor in actors or self._actors])
+        try:
+            versions = self.ray.get(replies)
         except self.ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1][:200]
             raise DataError(f"a worker could not start ({cause}); install w2vcli on every machine") from None
@@ -102,6 +117,7 @@ class WorkerPool:
         report.notice(f"worker {worker + 1} was lost; a new one takes its shard and repeats its round")
         self.ray.kill(self._actors[worker])
         self._actors[worker] = self._start_actor()
+        self._has_room = self._local  # on a real cluster, the worker's machine may be gone
         self.wait_until_ready([self._actors[worker]])
         for set_up in self._set_ups:
             set_up(worker)

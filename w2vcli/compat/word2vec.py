@@ -1,5 +1,6 @@
 """Train, and write what the C tool would: its `</s>` row, its number format, its vocabulary and its classes."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -53,10 +54,18 @@ def _imitate(corpus: str, model: str, options: Options, outputs: Outputs) -> Non
         return
     if outputs.classes:
         import_extra("sklearn", "analysis")
+    listed = request.word_filter().vocabulary
+    if (
+        listed and _LINE_END in (words := listed.words.encoded()) and len(words) > 1
+    ):  # the C tool never draws it as noise
+        others = np.delete(np.arange(len(words)), line_end := words.index(_LINE_END))
+        request = dataclasses.replace(request, vocabulary=Vocabulary(listed.words.take(others), listed.counts[others]))
     training = Training(request, outputs.path, "binary")
     table = training.run().words[""]
     assert table.counts is not None
     vocabulary, rows = _with_line_end(Vocabulary(table.keys, table.counts), training.input.catalog, counted)
+    if listed and request.vocabulary:
+        vocabulary.counts[0] = listed.counts[line_end]
     vectors, dimension = table.store.rows(rows), table.store.dimension
     if rows[0] < 0:  # the C tool never trains this row, so it keeps a start like any other's
         vectors[0] = np.random.default_rng(1).uniform(-0.5, 0.5, dimension) / dimension

@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from w2vcli import signals, system
 from w2vcli.errors import DataError
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_NAMES = (".columns.txt", ".rows.txt")
+_READ_BESIDE = {".npy": (".keys.txt",), ".tsv": (".metadata.tsv",), ".bin": _NAMES, ".mtx": _NAMES, ".npz": _NAMES}
+_PART = re.compile(r"\..*\.[0-9a-f]{12}\.part", re.DOTALL)
 
 
 def suffix_of(path: str) -> str:
@@ -22,25 +27,39 @@ def stem_of(path: str) -> str:
     return os.path.splitext(stem)[0] if suffix.lower() in COMPRESSED else stem
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
 def folder_of(output: str | None) -> str:
     """Where scratch files go: beside the output, since the system's temporary folder is often memory."""
-    if output and not _is_stream(output):
+    if output and not is_stream(output):
         return os.path.dirname(os.path.realpath(output))
     return os.getcwd() if os.access(".", os.W_OK) else tempfile.gettempdir()
 
 
+def _clear_dead_parts(folder: str) -> None:
+    """Remove the half-written files of runs that were killed."""
+    with contextlib.suppress(OSError):
+        for name in filter(_PART.fullmatch, os.listdir(folder)):
+            system.remove_unless_claimed(os.path.join(folder, name))
+
+
+def _identities(inputs: Iterable[str | None]) -> Iterator[tuple[int, int]]:
+    """Of the files that reading these paths touches: what stdin is redirected from, and a format's second file too."""
+    for path in filter(None, inputs):
+        for own in (path, *(stem_of(path) + ending for ending in _READ_BESIDE.get(suffix_of(path), ()))):
+            with contextlib.suppress(OSError):
+                status = os.fstat(0) if own == "-" else os.stat(own)
+                yield status.st_dev, status.st_ino
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    sources = {
-        (status.st_dev, status.st_ino) for path in inputs if path and os.path.isfile(path) for status in [os.stat(path)]
-    }
+    sources = set(_identities(inputs))
     seen = set()
     for output in outputs:
-        if output is None or _is_stream(output):
+        if output is None or is_stream(output):
             continue
         target = os.path.realpath(output)
         if os.path.isdir(target) or output.endswith(os.sep):
@@ -58,23 +77,33 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         except OSError as error:
             cause = error.strerror if os.path.exists(folder) else "it does not exist"
             raise DataError(f"{output}: cannot write in the folder {folder} ({cause}); choose another place") from None
+        _clear_dead_parts(folder)
+
+
+def _remove_part(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+    signals.unfinished_files.discard(path)
 
 
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
-    target = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(target), f".{os.path.basename(target)[:40]}.{os.urandom(6).hex()}.part")
-    try:
-        with open(temporary, "xb") as file:
-            with contextlib.suppress(OSError):
-                os.chmod(temporary, os.stat(target).st_mode & 0o777)
+    folder, name = os.path.split(target := os.path.realpath(path))
+    with contextlib.ExitStack() as stack:
+        part = ""
+        while not os.path.exists(part):  # another run may clear a new file in the moment before it is claimed
+            signals.unfinished_files.add(part := os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part"))
+            stack.callback(_remove_part, part)
+            file = stack.enter_context(open(part, "xb"))
+            with contextlib.suppress(FileNotFoundError):
+                stack.enter_context(system.claimed(part))
+        with contextlib.suppress(OSError):
+            os.chmod(part, os.stat(target).st_mode & 0o777)
+        with file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(temporary, target)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)
+        os.replace(part, target)
 
 
 @contextlib.contextmanager
@@ -83,7 +112,7 @@ def atomic_write(path: str, compress: bool = True) -> Iterator[IO[bytes]]:
     try:
         with contextlib.ExitStack() as stack:
             file: IO[bytes]
-            if _is_stream(path):
+            if is_stream(path):
                 file = stack.enter_context(open(1, "wb", closefd=False) if path == "-" else open(path, "wb"))
             else:
                 file = stack.enter_context(_replacing(path))

@@ -49,7 +49,7 @@ def read_fasttext(reader: ByteReader, name: str, size: int | None, reading: Read
             f"{name}: a supervised fastText classifier, not a word model; use the .vec file saved beside it"
         )
     rows, columns = unpack("<2q")
-    sound = entries == word_count > 0 and buckets >= 0 and min(counts) >= 0 and longest <= limits.SUBWORD_LENGTH
+    sound = entries >= word_count > 0 and buckets >= 0 and min(counts) >= 0 and longest <= limits.SUBWORD_LENGTH
     if not sound or (rows, columns) != (word_count + buckets, dimension):
         raise damaged
     check_claim(name, rows, 4 * dimension, size)
@@ -58,11 +58,11 @@ def read_fasttext(reader: ByteReader, name: str, size: int | None, reading: Read
         raise damaged
     matrix = np.frombuffer(data, "<f4").reshape(rows, dimension)
 
-    raw_words = raw_words[:limit]
+    raw_words = raw_words[:word_count][:limit]  # the dictionary ends with any __label__ tokens, which have no row
     keys = [decode_key(raw, name, row, reading) for row, raw in enumerate(raw_words)]
     vectors, ngrams = matrix[: len(keys)], None
     if buckets and longest >= max(shortest, 1):
         ngrams = Ngrams(max(shortest, 1), longest, buckets, np.arange(buckets, dtype=np.int32), matrix[word_count:])
         offsets, hashed = bucket_lists(Strings.of_bytes(raw_words), ngrams.shortest, longest, buckets)
         vectors = mean_rows(vectors, ngrams.rows, offsets, hashed)
-    return KeyedRows(keys, vectors, np.array(counts[:limit], np.int64), ngrams)
+    return KeyedRows(keys, vectors, np.array(counts[: len(keys)], np.int64), ngrams)

@@ -52,14 +52,19 @@ def numbered(start: int, stop: int) -> Strings:
 
 
 def checked_cells(name: str, cells: Cells, shape: tuple[int, int], first: int) -> Cells:
-    """Cells from a file, of which `first` came before."""
+    """Cells from a file, of which `first` came before. A stored zero is no cell."""
     rows, columns, values = cells
     if not (within(rows, 0, shape[0]) and within(columns, 0, shape[1])):
         bad = (rows < 0) | (rows >= shape[0]) | (columns < 0) | (columns >= shape[1])
         cause = f"lies outside {shape[0]:,} x {shape[1]:,}; the file is damaged, or was made with another vocabulary"
-    elif not all_finite(values) or values.min(initial=1) <= 0:
-        bad, cause = ~(np.isfinite(values) & (values > 0)), "its value is not a positive number; the file is damaged"
+    elif not all_finite(values) or (least := values.min(initial=1)) < 0:
+        bad, cause = (
+            ~(np.isfinite(values) & (values >= 0)),
+            "its value is negative or not a number, and a count is needed",
+        )
     else:
+        if least == 0:
+            rows, columns, values = (part[values > 0] for part in cells)
         return Cells(rows.astype(np.int64, copy=False), columns.astype(np.int32, copy=False), values)
     raise DataError(f"{name}, cell {first + int(np.argmax(bad)) + 1:,}: {cause}")
 
@@ -133,6 +138,7 @@ def write_native_matrix(path: str, matrix: Matrix, folder: str) -> None:
 
 
 def read_native_matrix(file: NativeFile) -> Matrix:
+    file.verify()
     vocabulary, kind, details = Vocabulary.stored_in(file), file.value("matrix", str), file.value("settings", dict)
     values = file.on_disk("values", np.float64)
     stored = StoredRows(file.on_disk("row_offsets", np.int64), file.on_disk("columns", np.int32, len(values)), values)

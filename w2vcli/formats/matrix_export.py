@@ -6,10 +6,12 @@ from typing import IO
 import numpy as np
 
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import COMPRESSED, atomic_write, folder_of, stem_of, suffix_of
+from w2vcli.formats.atomic import COMPRESSED, atomic_write, folder_of, is_stream, stem_of
 from w2vcli.formats.matrix import NAMED_ROWS, Matrix, spool, write_native_matrix
 from w2vcli.formats.npy import write_header
-from w2vcli.formats.vector_files import check_keys
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.tables import as_text
+from w2vcli.formats.vector_files import check_keys, format_by_name
 from w2vcli.formats.vocabulary import write_vocabulary
 from w2vcli.parallel import spans
 
@@ -19,7 +21,7 @@ _LINES_AT_ONCE = 1 << 16
 
 
 def matrix_format(path: str, chosen: str | None = None) -> str:
-    chosen = chosen or _BY_SUFFIX.get(suffix_of(path), "w2v")
+    chosen = chosen or format_by_name(path, _BY_SUFFIX)
     if chosen in ("w2v", "npz") and (path == "-" or path.lower().endswith(COMPRESSED)):
         raise UsageError(
             f"{path}: the {chosen} format cannot be compressed or piped; name a plain file, or use --format tsv"
@@ -74,12 +76,16 @@ def _write_npz(file: IO[bytes], matrix: Matrix, folder: str) -> None:
 
 
 def _write_tsv(file: IO[bytes], path: str, matrix: Matrix) -> None:
-    words = matrix.vocabulary.words.encoded()
+    def spelling(names: Strings) -> list[bytes]:
+        """A file may be opened in a spreadsheet, and a pipe is read by a program."""
+        return names.encoded() if is_stream(path) else [as_text(name).encode() for name in names]
+
+    words = spelling(matrix.vocabulary.words)
     for rows, columns, values in matrix.cells():
         for start, stop in spans(len(rows), _LINES_AT_ONCE):
             names = matrix.row_names(int(rows[start]), int(rows[stop - 1]) + 1)
             check_keys(path, names, "tsv")
-            spelt = names.encoded()
+            spelt = spelling(names)
             lines = zip(
                 (rows[start:stop] - rows[start]).tolist(), columns[start:stop].tolist(), values[start:stop].tolist()
             )

@@ -2,13 +2,13 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli import limits
-from w2vcli.arrays import valid_offsets
+from w2vcli.arrays import Array, valid_offsets
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import COMPRESSED, suffix_of
 from w2vcli.formats.matrix import BATCH, Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
@@ -16,6 +16,7 @@ from w2vcli.formats.matrix_export import STANFORD_RECORD, name_paths
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.streams import ByteReader, byte_blocks, read_lines
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.tables import from_text
 from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
 from w2vcli.settings.reading import Reading
 
@@ -60,7 +61,8 @@ def _records(path: str) -> Listing:
     height = width = count = 0
     for batch in cells():
         rows, columns, _ = checked_cells(path, batch, (limits.VOCABULARY, limits.VOCABULARY), count)
-        height, width, count = (max(height, int(rows.max()) + 1), max(width, int(columns.max()) + 1), count + len(rows))
+        height, width = max(height, int(rows.max(initial=0)) + 1), max(width, int(columns.max(initial=0)) + 1)
+        count += len(batch.rows)
     return Listing("glove", (height, width), count, cells)
 
 
@@ -81,7 +83,7 @@ def _market(path: str, reading: Reading) -> Listing:
             table = np.empty((len(batch), 3))
             for place, (number, fields) in enumerate(batch):
                 try:
-                    row, column, value = fields
+                    row, column, value = [*fields, "1"] if "pattern" in banner else fields
                     table[place] = int(row[:18]) - 1, int(column[:18]) - 1, float(value)
                 except ValueError:
                     raise DataError(f"{path}, line {number}: expected a row, a column and a value") from None
@@ -97,23 +99,53 @@ def _market(path: str, reading: Reading) -> Listing:
     return Listing("mtx", (height, width), count, cells)
 
 
+def _npz_places(archive: Mapping[str, Array], layout: str, shape: tuple[int, int], count: int) -> tuple[Array, Array]:
+    """Each value's row and column."""
+    if layout == "coo":
+        rows, columns = archive["coords"] if "coords" in archive else (archive["row"], archive["col"])
+        return rows, columns
+    offsets, lines = archive["indptr"].astype(np.int64), shape[layout == "csc"]
+    if offsets.shape != (lines + 1,) or not valid_offsets(offsets, count):
+        raise ValueError("its offsets are out of order")
+    major, minor = np.repeat(np.arange(lines), np.diff(offsets)), archive["indices"]
+    return (major, minor) if layout == "csr" else (minor, major)
+
+
 def _npz(path: str) -> Listing:
     try:
         with np.load(path) as archive:
-            layout, (height, width) = archive["format"].item(), archive["shape"].tolist()
-            offsets = archive["indptr"].astype(np.int64)
-            columns = archive["indices"].astype(np.int64)
-            values = archive["data"]
-        if layout not in (b"csr", "csr") or offsets.shape != (height + 1,) or not valid_offsets(offsets, len(values)):
-            raise ValueError("it is not in CSR form")
-        whole = Cells(
-            np.repeat(np.arange(height), np.diff(offsets)), columns.reshape(len(values)), values.astype(np.float64)
-        )
+            layout, (height, width) = str(archive["format"].astype(str)), archive["shape"].tolist()
+            if layout in ("csr", "csc", "coo"):
+                values = archive["data"].astype(np.float64)
+                rows, columns = (
+                    own.astype(np.int64).reshape(len(values))
+                    for own in _npz_places(archive, layout, (height, width), len(values))
+                )
+                whole = _in_row_order([Cells(rows, columns, values)])
+                return Listing("npz", (int(height), int(width)), len(whole.rows), lambda: _batched(whole))
     except Exception as error:  # zipfile, zlib and NumPy each have exceptions of their own
         raise DataError(
             f"{path}: not a whole sparse matrix as scipy.sparse.save_npz writes it ({str(error)[:80]})"
         ) from None
-    return Listing("npz", (height, int(width)), len(values), lambda: _batched(whole))
+    raise DataError(f"{path}: is a sparse matrix in {shown(layout, 9)} form; save `matrix.tocsr()` instead")
+
+
+def _in_row_order(batches: Iterable[Cells]) -> Cells:
+    """All cells in memory, sorted, without zeros, and with a repeated cell's values added up, as SciPy reads them."""
+    rows, columns, values = map(np.concatenate, zip(*batches))
+    order = np.lexsort((columns, rows))
+    rows, columns, values = (part[order[values[order] != 0]] for part in (rows, columns, values))
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(columns, prepend=-1))
+    return Cells(rows[firsts], columns[firsts], np.add.reduceat(values, firsts) if len(firsts) else values)
+
+
+def _has_row_order(listing: Listing) -> bool:
+    last = 0
+    for rows, _, _ in listing.cells():
+        if (np.diff(rows, prepend=last) < 0).any():
+            return False
+        last = rows[-1]
+    return True
 
 
 def _batched(whole: Cells) -> Iterator[Cells]:
@@ -130,7 +162,9 @@ def _tsv(path: str, reading: Reading) -> Listing:
             for place, (number, line) in enumerate(batch):
                 try:
                     *keys, value = line.rstrip().split("\t")
-                    row, column = (known.setdefault(key, len(known)) for known, key in zip(names, keys, strict=True))
+                    row, column = (
+                        known.setdefault(from_text(key), len(known)) for known, key in zip(names, keys, strict=True)
+                    )
                     table[place] = row, column, float(value)
                 except ValueError:
                     raise DataError(
@@ -202,18 +236,21 @@ def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: 
     elif names is not None:
         height = len(names)
 
+    if wanted == "bow" and not _has_row_order(listing):
+        whole = _in_row_order(listing.cells())
+        listing = listing._replace(cells=lambda: _batched(whole))
+
     def cells() -> Iterator[Cells]:
-        done = last = 0
+        done = 0
         for rows, columns, values in listing.cells():
             mapped = Cells(
                 rows if row_ids is None else row_ids[rows],
                 columns if column_ids is None else column_ids[columns],
                 values,
             )
-            yield checked_cells(path, mapped, (height, size), done)
-            if wanted == "bow" and (np.diff(rows, prepend=last) < 0).any():
-                raise DataError(f"{path}: its cells are not in row order; sort them, or count it with cooc --kind bow")
-            done, last = done + len(rows), rows[-1]
+            if len((kept := checked_cells(path, mapped, (height, size), done)).rows):
+                yield kept
+            done += len(rows)
 
     details = {"tokenizer": reading.tokenizer or "whitespace"}
     return Matrix(

@@ -2,13 +2,17 @@
 
 The library checks a file's layout. Tensors are written and mapped here, by their offsets, because the library copies
 what it reads and cannot stream what it writes.
+
+From version 2 the metadata holds a CRC-32 of each tensor, and one of the header itself.
 """
 
+import functools
 import json
 import math
 import mmap
 import os
 import struct
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +25,7 @@ from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
 
-VERSION = 1
+VERSION = 2
 _KEY = "w2vcli"
 _DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
 _NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
@@ -51,10 +55,21 @@ def _slices(tensor: Array | Stream) -> Iterable[Array]:
     return (tensor[start : start + step] for start in range(0, len(tensor), step))
 
 
+def _checksum(value: int) -> str:
+    return f"{value:08x}"
+
+
+def _header_checksum(metadata: Mapping[str, object], header: Mapping[str, object]) -> str:
+    described = {name: value for name, value in metadata.items() if name != "header_checksum"}
+    layout = {name: entry for name, entry in header.items() if name != "__metadata__"}
+    return _checksum(zlib.crc32(json.dumps([described, layout], sort_keys=True).encode()))
+
+
 def write_native(path: str, kind: str, metadata: Mapping[str, object], tensors: Mapping[str, Array | Stream]) -> None:
     """Tensors go by falling item size, which aligns them all, and otherwise in the order given."""
-    described = json.dumps({**metadata, "kind": kind, "version": VERSION}, sort_keys=True)
-    header: dict[str, object] = {"__metadata__": {_KEY: described}}
+    checksums = dict.fromkeys(tensors, _checksum(0))  # as wide as the real ones, for which the header leaves room
+    described = {**metadata, "kind": kind, "version": VERSION, "checksums": checksums, "header_checksum": _checksum(0)}
+    header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(described)}}
     room = len(json.dumps(header)) + sum(len(json.dumps(name)) + 128 for name in tensors)
     room += -(room + 8) % 64
     with atomic_write(path, compress=False) as file:
@@ -63,11 +78,15 @@ def write_native(path: str, kind: str, metadata: Mapping[str, object], tensors: 
         file.seek(8 + room)
         end = 0
         for name, tensor in sorted(tensors.items(), key=lambda item: -np.dtype(item[1].dtype).itemsize):
-            dtype, start = np.dtype(tensor.dtype), end
+            dtype, start, checksum = np.dtype(tensor.dtype), end, 0
             for piece in _slices(tensor):
-                end += file.write(np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8).data)
+                data = np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8).data
+                end, checksum = end + file.write(data), zlib.crc32(data, checksum)
+            checksums[name] = _checksum(checksum)
             shape = [(end - start) // dtype.itemsize] if isinstance(tensor, Stream) else list(tensor.shape)
             header[name] = {"dtype": _NAMES[dtype], "shape": shape, "data_offsets": [start, end]}
+        described["header_checksum"] = _header_checksum(described, header)
+        header["__metadata__"] = {_KEY: json.dumps(described, sort_keys=True)}
         file.seek(0)
         file.write(struct.pack("<Q", room) + json.dumps(header, separators=(",", ":")).encode().ljust(room))
 
@@ -86,10 +105,11 @@ def is_native(path: str) -> bool:
 class NativeFile:
     """An open file. Every accessor checks what it returns, so that no kernel meets a wrong shape."""
 
-    def __init__(self, path: str, kind: str | None = None) -> None:
+    def __init__(self, path: str, kind: str | None = None, mapped: bool = True) -> None:
+        """Unless it is `mapped`, the file is read into memory and closed."""
         from safetensors import SafetensorError, safe_open
 
-        self.path = path
+        self.path, self._verified = path, False
         self._file = open(path, "rb")
         if not is_native(path):
             raise DataError(
@@ -111,11 +131,36 @@ class NativeFile:
         self.require(self.kind in _KINDS, "its kind is unknown")
         if kind and kind != self.kind:
             raise DataError(f"{path}: is {_KINDS[self.kind]}, and {_KINDS[kind]} is needed here")
-        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        if self.metadata["version"] > 1 or self.has_checksums:
+            sound = self.metadata.get("header_checksum") == _header_checksum(self.metadata, self._header)
+            self.require(sound, "its header does not match its checksum")
+        self._file.seek(0)
+        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else self._file.read()
+        if not mapped:
+            self._file.close()
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
             self._file.close()
+
+    @property
+    def has_checksums(self) -> bool:
+        return "checksums" in self.metadata
+
+    def _blocks(self, start: int, stop: int) -> Iterable[Array]:
+        if self._file.closed:
+            return [np.frombuffer(self._map, np.uint8, stop - start, start)]
+        return DiskArray(self._file, np.uint8, start, stop - start).batches()  # the map would count as resident memory
+
+    def verify(self) -> None:
+        """Read every tensor, and compare it with its checksum. A file of version 1 has none."""
+        for name in self.names() if self.has_checksums and not self._verified else ():
+            start, stop = (self._start + offset for offset in self._header[name]["data_offsets"])
+            found = functools.reduce(lambda value, block: zlib.crc32(block.data, value), self._blocks(start, stop), 0)
+            self.require(
+                _checksum(found) == self.value("checksums", dict).get(name), f"{name} does not match its checksum"
+            )
+        self._verified = True
 
     def damaged(self, cause: str) -> DataError:
         return DataError(f"{self.path}: damaged or cut short ({cause}); copy it again or make it anew")

@@ -1,6 +1,5 @@
 """Arrays on disk, read and written by position so that they never count as resident memory."""
 
-import os
 import tempfile
 import threading
 import weakref
@@ -10,6 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from w2vcli import system
 from w2vcli.arrays import Array
 from w2vcli.errors import DataError
 
@@ -30,7 +30,7 @@ class DiskArray:
         items = np.empty(count, self.dtype) if buffer is None else buffer[:count]
         rest, place = items.view(np.uint8).data, self.offset + int(start) * self.dtype.itemsize
         while len(rest):
-            size = os.preadv(self.file.fileno(), [rest], place)
+            size = system.read_at(self.file.fileno(), rest, place)
             if size == 0:
                 raise DataError(f"{self.file.name}: was cut short while it was being read")
             rest, place = rest[size:], place + size
@@ -54,7 +54,7 @@ class Scratch(DiskArray):
         place = int(start) * self.dtype.itemsize
         try:
             while len(rest):
-                size = os.pwrite(self.file.fileno(), rest, place)
+                size = system.write_at(self.file.fileno(), rest, place)
                 rest, place = rest[size:], place + size
         except OSError as error:
             raise DataError(

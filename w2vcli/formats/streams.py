@@ -2,12 +2,14 @@
 
 import codecs
 import io
+import itertools
 import math
 import os
 from collections.abc import Iterable, Iterator
 
-from w2vcli import limits
+from w2vcli import limits, system
 from w2vcli.errors import DataError
+from w2vcli.formats.recognition import refuse_foreign
 from w2vcli.settings.reading import Reading
 
 BLOCK_BYTES = 1 << 20
@@ -17,20 +19,34 @@ def name_of(path: str) -> str:
     return "stdin" if path == "-" else path
 
 
+def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """In sorted order, through all folders, without hidden files."""
+    if (real := os.path.realpath(folder)) not in above:  # a link may lead back up
+        for name in sorted(name for name in os.listdir(folder) if not name.startswith(".")):
+            path = os.path.join(folder, name)
+            yield from files_in(path, (*above, real)) if os.path.isdir(path) else [path]
+
+
 def byte_blocks(path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
     """A file's content, decompressed; or with `stop`, a range of its bytes as they are."""
     from xopen import xopen
 
     try:
-        # No helper process: it would hide the cause of a failure, and outlive a kill.
-        with xopen(path, "rb", threads=0) if stop is None else open(path, "rb") as file:
+        # Opened by its number, so that xopen goes by the content: a browser unpacks a download, and keeps its name.
+        # It starts no helper process, which would hide the cause of a failure, and outlive a kill.
+        with (
+            open(0 if path == "-" else system.open_for_reading(path), "rb", closefd=path != "-") as raw,
+            xopen(raw, "rb", threads=0) if stop is None else raw as file,
+        ):
             if start:
                 file.seek(start)
-            left = math.inf if stop is None else stop - start
+            left, first = math.inf if stop is None else stop - start, stop is None
             while left and (block := file.read(int(min(size, left)))):
-                left -= len(block)
+                if first:
+                    refuse_foreign(block, name_of(path))
+                left, first = left - len(block), False
                 yield block
-    except MemoryError:
+    except (MemoryError, DataError):
         raise
     except Exception as error:  # each decompressor has exceptions of its own
         if isinstance(error, OSError) and error.errno:
@@ -38,6 +54,12 @@ def byte_blocks(path: str, start: int = 0, stop: int | None = None, size: int = 
         raise DataError(
             f"{name_of(path)}: the compressed data is cut short or damaged ({error}); copy it again"
         ) from None
+
+
+def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first block, and all blocks again."""
+    head = next(blocks, b"")
+    return head, itertools.chain([head], blocks)
 
 
 def undecodable(place: str, reading: Reading) -> DataError:
@@ -131,6 +153,11 @@ class ByteReader:
             self._place = min(size - len(longer), len(self._buffer))
             longer += self._buffer[: self._place]
         return longer
+
+    def peek(self, size: int) -> bytes:
+        while len(self._buffer) - self._place < size and self._refill():
+            pass
+        return self._buffer[self._place : self._place + size]
 
     def read_until(self, mark: bytes, most: int = 1 << 20) -> bytes | None:
         """The bytes before the next `mark`, which is skipped; None if there is none within `most`."""

@@ -2,12 +2,16 @@
 
 import csv
 import io
+import itertools
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from w2vcli.formats.atomic import atomic_write, suffix_of
 
 _TSV_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+_FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
+_HARMLESS = re.compile(r"[-+]?[\d.]*|[=@]")
 _JSON = json.JSONEncoder(ensure_ascii=False)
 # Some readers of lines also split at these, which JSON lets stand.
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -35,24 +39,43 @@ def tsv_line(row: Sequence[object]) -> str:
     return "\t".join([plain(value).translate(_TSV_ESCAPES) for value in fields]) + "\n"
 
 
-def json_line(columns: Sequence[str], row: Sequence[object]) -> str:
-    line = _JSON.encode({name: round(value, 6) if type(value) is float else value for name, value in zip(columns, row)})
+def json_text(value: object) -> str:
+    """One line of JSON Lines."""
+    line = _JSON.encode(value)
     return (line if line.isascii() else line.translate(_JSON_ESCAPES)) + "\n"
 
 
-def _as_spreadsheet_text(value: object) -> object:
-    return "'" + value if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+def json_line(columns: Sequence[str], row: Sequence[object]) -> str:
+    return json_text({name: round(value, 6) if type(value) is float else value for name, value in zip(columns, row)})
+
+
+def as_text(value: str, signs_too: bool = False) -> str:
+    """With a leading `'` if a spreadsheet would run it as a formula; with `signs_too`, also for -5 or a lone sign."""
+    return "'" + value if _FORMULA.match(value) and (signs_too or not _HARMLESS.fullmatch(value)) else value
+
+
+def from_text(value: str) -> str:
+    """The inverse of `as_text`."""
+    return value[1:] if value.startswith("'") and as_text(value[1:]) == value else value
 
 
 def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The name selects the form. In a CSV file, text that a spreadsheet would run as a formula gets a leading `'`."""
-    if suffix_of(path) == ".csv":
-        text = io.StringIO()
-        csv.writer(text).writerows([columns, *(map(_as_spreadsheet_text, row) for row in rows)])
-        lines: Iterable[str] = [text.getvalue()]
-    elif suffix_of(path) in (".jsonl", ".json"):
-        lines = (json_line(columns, row) for row in rows)
+    """The name selects the form: CSV with a header, JSON Lines, or tab-separated rows."""
+    is_csv = suffix_of(path) == ".csv"
+    safe = ([as_text(value, is_csv) if isinstance(value, str) else value for value in row] for row in rows)
+    if is_csv:
+        lines = csv_lines(itertools.chain([columns], safe), ",")
     else:
-        lines = map(tsv_line, rows)
+        is_json = suffix_of(path) in (".jsonl", ".json")
+        lines = (json_line(columns, row) for row in rows) if is_json else map(tsv_line, safe)
     with atomic_write(path) as file:
         file.writelines(line.encode() for line in lines)
+
+
+def csv_lines(rows: Iterable[Sequence[object]], delimiter: str) -> Iterator[str]:
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter)
+    for row in rows:
+        writer.writerow(row)
+        yield text.getvalue()
+        text.seek(0)
+        text.truncate()

@@ -1,80 +1,124 @@
-"""Test sets: analogies, four words a line under `: section` lines; or ratings, two words and a number a line."""
+"""Test sets, told apart by their content: analogies, lists of related pairs, or rated pairs."""
 
-import csv
-import math
+import itertools
+import os
 from typing import NamedTuple
 
+from w2vcli import limits
 from w2vcli.errors import DataError, shown
-from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.delimited import split_line
+from w2vcli.formats.ratings import Line, Ratings, as_number, read_ratings
+from w2vcli.formats.recognition import is_binary_model, is_vector_text
+from w2vcli.formats.streams import byte_blocks, files_in, name_of, numbered_lines, with_head
 from w2vcli.settings.reading import Reading
 
 
+class Analogy(NamedTuple):
+    """a is to b as c is to any of the answers."""
+
+    a: str
+    b: str
+    c: str
+    answers: list[str]
+
+
 class Analogies(NamedTuple):
-    sections: list[tuple[str, list[list[str]]]]
+    sections: list[tuple[str, list[Analogy]]]
 
 
-class Ratings(NamedTuple):
-    pairs: list[tuple[str, str, float]]
-
-
-def _rating(field: str) -> float | None:
-    try:
-        value = float(field.replace(",", "."))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
-
-
-def _fields(line: str) -> list[str]:
+def _cells(line: str) -> list[str]:
     """Split at tabs, semicolons or commas if that gives a row, else at white space."""
     for delimiter in "\t;,":
         if line.count(delimiter) >= 2 and len(line) < 10_000:
-            row = next(csv.reader([line.replace("\0", " ")], delimiter=delimiter, skipinitialspace=True))
-            row = row if len(row) >= 3 else line.split(delimiter)  # a lone quote is a word
-            if len(fields := [field.strip() for field in row if field.strip()]) >= 3:
-                return fields
+            row = split_line(line, delimiter)
+            cells = [
+                cell.strip() for cell in (row if len(row) >= 3 else line.split(delimiter))
+            ]  # a lone quote is a word
+            while cells and not cells[-1]:
+                cells.pop()
+            if sum(map(bool, cells)) >= 3:
+                return cells
     return line.split()
 
 
-def read_testset(path: str, reading: Reading) -> Analogies | Ratings:
-    lines = [(number, line.strip(), _fields(line)) for number, line in read_lines(path, reading) if line.strip(" \t,;")]
-    lines = [
-        (number, line, fields) for number, line, fields in lines if not line.startswith("#") or _is_pair_of_hash(fields)
-    ]
+def _is_comment(line: Line) -> bool:
+    """`#` starts a comment, except as the first word of a rated pair."""
+    cells = line.cells
+    return line.text.startswith("#") and not (
+        len(cells) == 3 and as_number(cells[2]) is not None and not cells[2].isdigit()
+    )
 
-    def refusal(number: int, line: str, expected: str) -> DataError:
-        return DataError(f"{name_of(path)}, line {number}: expected {expected}, but found {shown(line)}")
 
-    if not lines:
-        raise DataError(f"{name_of(path)}: the test set is empty")
-    first = lines[0][2]
-    columns = len(first) if len(first) > 3 and _rating(first[2]) is None else 3  # a header may name further ones
-    rated = [3 <= len(fields) <= columns and _rating(fields[2]) is not None for _, _, fields in lines]
-    if 2 * sum(rated) >= len(lines):
-        pairs = []
-        for place, ((number, line, fields), is_rated) in enumerate(zip(lines, rated)):
-            if is_rated:
-                pairs.append((fields[0], fields[1], _rating(fields[2]) or 0.0))
-            elif place or len(fields) < 3:  # the first line may name the columns
-                raise refusal(number, line, "two words and a rating")
-        return Ratings(pairs)
-    sections: list[tuple[str, list[list[str]]]] = [("", [])]
-    for number, line, fields in lines:
-        if line.startswith(":") and len(fields) != 4 or line.startswith(": "):
-            sections.append((line[1:].strip(" \t,;"), []))
-        elif len(fields) == 4 and not _has_stray_number(fields):
-            sections[-1][1].append(fields)
+def _is_section(line: Line) -> bool:
+    return line.text.startswith(": ") or (line.text.startswith(":") and len(line.cells) != 4)
+
+
+def _as_analogy(line: Line) -> Analogy | None:
+    """In a : b :: c : d, a number stands opposite a number. One that does not is a rating."""
+    if len(words := list(filter(None, line.cells))) != 4:
+        return None
+    a, b, c, d = (as_number(word) is not None for word in words)
+    return (
+        None
+        if (c and not a) or (d and not b) or (d and "." in words[3] and "." not in words[1])
+        else Analogy(words[0], words[1], words[2], words[3:])
+    )
+
+
+def _pair_analogies(lines: list[Line], name: str) -> list[Analogy]:
+    """BATS's layout: a word, and its answers between slashes. Each pair is set against each other pair."""
+    if len(lines) > limits.PAIRS:
+        raise DataError(
+            f"{name}: has {len(lines):,} pairs to set against each other, and the limit is {limits.PAIRS:,}"
+        )
+    pairs = [(line.cells[0], line.cells[1].split("/")) for line in lines]
+    return [Analogy(a, b[0], c, answers) for (a, b), (c, answers) in itertools.permutations(pairs, 2)]
+
+
+def _read_file(path: str, reading: Reading) -> Analogies | Ratings:
+    name, (head, blocks) = name_of(path), with_head(byte_blocks(path))
+    if is_binary_model(head) or is_vector_text(head):
+        raise DataError(f"{name}: is a model or a vector file, not a test set; score one model at a time")
+    texts = numbered_lines(blocks, name, reading)
+    everything = [Line(number, text.strip(), _cells(text)) for number, text in texts if text.strip(" \t,;")]
+    if not (lines := [line for line in everything if not _is_comment(line)]):
+        raise DataError(f"{name}: the test set is empty")
+    if len(lines) > 1 and all(
+        len(line.cells) == 2 and as_number(line.cells[1]) is None and not _is_section(line) for line in lines
+    ):
+        return Analogies([("", _pair_analogies(lines, name))])
+    analogies = [_as_analogy(line) for line in lines]
+    if 2 * sum(map(bool, analogies)) <= len(lines) and (
+        ratings := read_ratings(lines, list(filter(_is_comment, everything)), name)
+    ):
+        return ratings
+    sections: list[tuple[str, list[Analogy]]] = [("", [])]
+    for line, analogy in zip(lines, analogies):
+        if _is_section(line):
+            sections.append((line.text[1:].strip(" \t,;"), []))
+        elif analogy:
+            sections[-1][1].append(analogy)
         else:
-            raise refusal(number, line, "four words (an analogy), or two words and a rating")
+            raise DataError(
+                f"{name}, line {line.number}: expected four words (an analogy), or two words and a rating, "
+                f"but found {shown(line.text)}"
+            )
     return Analogies(sections)
 
 
-def _has_stray_number(fields: list[str]) -> bool:
-    """In a : b :: c : d, a number stands opposite a number. One that does not is a rating."""
-    a, b, c, d = (_rating(field) is not None for field in fields)
-    return (c and not a) or (d and not b)
-
-
-def _is_pair_of_hash(fields: list[str]) -> bool:
-    """`#` starts a comment, except as the first word of a rated pair."""
-    return len(fields) == 3 and _rating(fields[2]) is not None and "." in fields[2].replace(",", ".")
+def read_testset(path: str, reading: Reading) -> Analogies | Ratings:
+    """A folder is one set of analogies, with a section for each file. Its README and JSON files are passed over."""
+    if not os.path.isdir(path):
+        return _read_file(path, reading)
+    sections = []
+    for file in files_in(path):
+        stem, suffix = os.path.splitext(os.path.relpath(file, path).replace(os.sep, "/"))
+        if suffix != ".json" and not os.path.basename(stem).upper().startswith(("README", "LICEN")):
+            if isinstance(found := _read_file(file, reading), Ratings):
+                raise DataError(f"{file}: holds ratings, and a folder is one set of analogies; name each file instead")
+            sections += [
+                (f"{stem}/{name}" if name else stem, questions) for name, questions in found.sections if questions
+            ]
+    if not sections:
+        raise DataError(f"{path}: the folder holds no test set")
+    return Analogies(sections)

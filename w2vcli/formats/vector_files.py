@@ -1,25 +1,34 @@
 """Other tools' vector files: recognised by content when read, and chosen by name when written."""
 
-import itertools
 import os
 import re
+from collections.abc import Mapping
 
+from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.errors import DataError, UsageError, shown
-from w2vcli.formats import fasttext, npy
-from w2vcli.formats.atomic import COMPRESSED, atomic_write, stem_of, suffix_of
+from w2vcli.formats import fasttext, npy, projector
+from w2vcli.formats.atomic import COMPRESSED, atomic_write, suffix_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
 from w2vcli.formats.native import looks_native
-from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines
+from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, with_head
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vector_text import EXACT, read_text, write_text
+from w2vcli.formats.vector_text import read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
 from w2vcli.settings.reading import Reading
 
 FORMATS = ("w2v", "binary", "text", "glove", "npy", "projector")
 _BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".npy": "npy", ".tsv": "projector"}
+_OTHERS_SUFFIXES = re.compile(
+    r"\.(bin|vec|txt|np[yz]|[ct]sv|xlsx|jsonl?|parquet|arrow|feather|sqlite|db|mtx|mat|h5|hdf5|zip|tar"
+    r"|ftz|kv|model|gensim|wv|emb|magnitude|pkl|pickle|joblib|pth?|onnx)"
+)
 _HEADER = re.compile(r"\ufeff?\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|$)")
 _TEXT_ROW = re.compile(r"\s*[^\r\n\0]+[ \t](?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf))[ \t]*(?:[\r\n]|$)")
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_KEYS_WANTED = (
+    "name it STEM.tsv, and put the keys, one a line, in STEM.metadata.tsv, as the Embedding Projector has them"
+)
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 
 
@@ -31,11 +40,25 @@ def _is_text(body: str, dimension: int) -> bool:
     return bool(_TEXT_ROW.match(sample)) and len(sample.lstrip().split("\n")[0].split()) > dimension
 
 
+def _has_no_keys(start: str, metadata: str | None) -> bool:
+    """Whether the first rows are only numbers. Whole ones in front may be keys, unless metadata lies beside."""
+    rows = [line.split() for line in start[: 1 << 19].lstrip("\ufeff").splitlines()[:20] if line.strip()]
+    if not rows or not all(_NUMBER.fullmatch(field) for row in rows for field in row[:50]):
+        return False
+    fractions = sum(not row[0].lstrip("-").isdigit() for row in rows)
+    if metadata and not (metadata.endswith(os.sep + "metadata.tsv") or metadata == "metadata.tsv"):
+        return True
+    return 2 * fractions > len(rows) and (len(rows) > 2 or "\t" in start) and not _HEADER.match(start)
+
+
+def _is_raw_doubles(head: bytes) -> bool:
+    """Whether the bytes are float64 numbers of a weight's size, judged by the last byte of each eight."""
+    return len(head) >= 64 and all(top & 0x7F in (0x3E, 0x3F, 0x40) for top in head[7:512:8])
+
+
 def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> tuple[str, KeyedRows]:
     """The format's name and the rows."""
-    name, blocks = name_of(path), byte_blocks(path)
-    head = next(blocks, b"")
-    content = itertools.chain([head], blocks)
+    name, (head, content) = name_of(path), with_head(byte_blocks(path))
     size = None
     if os.path.isfile(path):
         with open(path, "rb") as file:
@@ -44,16 +67,16 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
         raise DataError(
             f"{name}: a native file is mapped, so it cannot be compressed or piped; save it as a plain file"
         )
-    if head[:1] == b"\x80" and head[1:2] in (b"\2", b"\3", b"\4", b"\5"):
-        raise DataError(
-            f"{name}: a Python pickle, such as gensim's own files are, which is never opened since it can run code.\n"
-            "Export it from gensim: model.wv.save_word2vec_format('vectors.bin', binary=True)"
-        )
     if head.startswith(npy.MAGIC):
         return "npy", cleaned(name, npy.read_npy(ByteReader(content), head, path, size, reading, limit))
     if head.startswith(fasttext.MAGIC):
         return "fasttext", cleaned(name, fasttext.read_fasttext(ByteReader(content), name, size, reading, limit))
     start = head.decode(reading.encoding, "replace")
+    if _has_no_keys(start, metadata := projector.metadata_beside(path)):
+        if metadata is None:
+            raise DataError(f"{name}: its rows are numbers with no keys; {_KEYS_WANTED}")
+        lines = numbered_lines(content, name, reading)
+        return "projector", cleaned(name, projector.read_projector(lines, path, metadata, reading, limit))
     header = None
     if match := _HEADER.match(start):
         header = claimed, dimension = int(match[1]), int(match[2])
@@ -61,16 +84,29 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
         if not _is_text(start[match.end() :], dimension):
             check_claim(name, min(claimed, limit or claimed), 4 * dimension + 2, size)
             return "binary", cleaned(name, read_binary(ByteReader(content), name, claimed, dimension, reading, limit))
+    elif _is_raw_doubles(head):
+        raise DataError(
+            f"{name}: holds float64 numbers and no keys, so it may be Stanford GloVe's vectors.bin; "
+            "use the vectors.txt that `glove -binary 2` writes beside it"
+        )
     elif "\0" in start[:4096] and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise DataError(f"{name}: not a model or a vector file, or one whose start is damaged")
     rows = read_text(numbered_lines(content, name, reading), name, header, limit)
     return "text" if header else "glove", cleaned(name, rows)
 
 
+def format_by_name(path: str, formats: Mapping[str, str]) -> str:
+    """Any name that is not among `formats` gets the native format, with a notice if the name suggests another."""
+    if _OTHERS_SUFFIXES.fullmatch(suffix := suffix_of(path)) and suffix not in formats:
+        choices = f"; {', '.join(formats)} select other formats" if formats else ""
+        report.notice(f"{path}: will hold w2vcli's native format, since this cannot be written as {suffix}{choices}")
+    return formats.get(suffix, "w2v")
+
+
 def vector_format(path: str, chosen: str | None = None) -> str:
     if chosen not in (None, *FORMATS):
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
-    chosen = chosen or _BY_SUFFIX.get(suffix_of(path), "w2v")
+    chosen = chosen or format_by_name(path, _BY_SUFFIX)
     if chosen == "w2v" and (path == "-" or path.lower().endswith(COMPRESSED)):
         raise UsageError(
             f"{path}: a native file is mapped, so it cannot be compressed or piped; use a name such as out.w2v"
@@ -82,12 +118,12 @@ def vector_format(path: str, chosen: str | None = None) -> str:
 
 def companion_path(path: str, format: str) -> str | None:
     """The second file of a format that has two."""
-    return {"npy": npy.keys_path(path), "projector": stem_of(path) + ".metadata.tsv"}.get(format)
+    return {"npy": npy.keys_path(path), "projector": projector.metadata_path(path)}.get(format)
 
 
 def check_keys(path: str, keys: Strings, format: str) -> None:
     """Refuse keys that would not read back from the format."""
-    forbidden = {"w2v": b"", "npy": b"\r\n", "projector": b"\t\r\n", "tsv": b"\t\r\n"}.get(format, b" \t\r\n\v\f")
+    forbidden = {"w2v": b"", "npy": b"\r\n", "projector": b"\t\r\n", "tsv": b"\t\r\n"}.get(format, b" \t\r\n")
     text = keys.text.tobytes()
     if places := [place for byte in forbidden if (place := text.find(byte)) >= 0]:
         key = keys[int(keys.offsets.searchsorted(min(places), "right")) - 1]
@@ -104,13 +140,12 @@ def write_vector_file(path: str, format: str, keys: Strings, vectors: Array) -> 
         elif format == "npy":
             npy.write_npy(file, vectors)
         elif format == "projector":
-            layout = b"\t".join([EXACT.strip()] * vectors.shape[1]) + b"\n"
-            file.writelines(layout % tuple(vector.tolist()) for vector in vectors)
+            projector.write_projector(file, vectors)
         else:
             write_text(file, keys, vectors, header=format == "text")
         if companion := companion_path(path, format):
             file.flush()  # a full disk must show before either file is replaced
-            write_names(companion, keys)
+            write_names(companion, Strings.of(map(projector.label_of, keys)) if format == "projector" else keys)
 
 
 def write_names(path: str, names: Strings) -> None:

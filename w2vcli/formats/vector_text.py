@@ -14,8 +14,7 @@ from w2vcli.formats.keyed import KeyedRows, check_dimension, wrong_row_count
 from w2vcli.formats.strings import Strings
 
 EXACT = b" %.9g"  # enough digits to give back the same float32
-# A key may end in a number ("web 2.0"), but one with this many decimals belongs to the vector.
-_STRAY_NUMBER = re.compile(rb"\s-?\d\.\d{4,}(e-?\d+)?$")
+_LAST_NUMBER = re.compile(rb"[ \t](-?)(\d+)(?:\.(\d+))?(e[-+]?\d+)?$", re.IGNORECASE)
 
 
 def trailing_numbers(line: bytes) -> int:
@@ -27,6 +26,26 @@ def trailing_numbers(line: bytes) -> int:
         except ValueError:
             return count
     return len(fields)
+
+
+def _ends_in_stray_number(key: bytes, fields: list[bytes]) -> bool:
+    """A key may end in a number, as `web 2.0` does. One that is written as the vector's are belongs to the vector."""
+    if not (match := _LAST_NUMBER.search(key)):
+        return False
+    sign, whole, decimals, exponent = match.groups(b"")
+    usual = statistics.mode(len(field.partition(b".")[2]) for field in fields)
+    return bool(exponent or len(decimals) >= 4 or len(decimals) == usual or (decimals and (sign or whole == b"0")))
+
+
+def _split(line: bytes, dimension: int) -> tuple[bytes, list[bytes]]:
+    """The key and the numbers. Only spaces and tabs end a key, and a key may itself be a space."""
+    key, *fields = line.rsplit(None, dimension) or [b""]
+    if b"\f" in line or b"\v" in line:
+        words = re.split(rb"[ \t]+", line.strip(b" \t"))
+        return b" ".join(words[:-dimension]), words[-dimension:]
+    if len(fields) == dimension - 1 and line.startswith(b"  "):
+        return b" ", [key, *fields]
+    return key.lstrip(), fields
 
 
 def _bad_row(place: str, line: bytes, dimension: int) -> DataError:
@@ -41,7 +60,7 @@ def read_text(
 ) -> KeyedRows:
     """The last `dimension` fields of a line are its numbers, so a key may hold spaces."""
     # Bytes split at ASCII white space only: a no-break space stays in its key.
-    rows: Iterable[tuple[int, bytes]] = ((number, raw) for number, line in lines if (raw := line.encode().strip()))
+    rows: Iterable[tuple[int, bytes]] = ((number, raw) for number, line in lines if (raw := line.encode()).strip())
     if header:
         next(iter(rows))
         claimed, dimension = header
@@ -58,11 +77,14 @@ def read_text(
     numbers = bytearray()
     with np.errstate(over="ignore"):
         for number, line in itertools.islice(rows, limit):
-            if len(keys) == claimed:
-                raise wrong_row_count(name, claimed, claimed)
-            key, *fields = line.rsplit(None, dimension)
+            key, fields = _split(line, dimension)
+            if 0 <= claimed <= len(keys) and (len(keys), key) != (
+                claimed,
+                b"<unk>",
+            ):  # Stanford leaves that row uncounted
+                raise wrong_row_count(name, claimed, len(keys))
             try:
-                if len(fields) < dimension or _STRAY_NUMBER.search(key):
+                if len(fields) < dimension or not key or _ends_in_stray_number(key, fields):
                     raise ValueError
                 numbers += np.fromiter(map(float, fields), np.float32, dimension).data
             except ValueError:

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.settings.reading import Reading
 
+_FIELD = re.compile(rb"[^ \t]+")  # Stanford's tools keep a form feed in a word
 Entry = tuple[int, bytes]  # minus the count, and the word: entries sort into a vocabulary's order
 
 
@@ -74,12 +76,23 @@ def write_vocabulary(path: str, entries: Iterable[Entry]) -> int:
     return written
 
 
+def _are_indices(numbers: list[int]) -> bool:
+    """Whether they are consecutive, unless they fall, as the counts of a few words might."""
+    rising = list(range(min(numbers), min(numbers) + len(numbers)))
+    return (
+        len(numbers) >= 3
+        and sorted(numbers) == rising
+        and numbers != rising[::-1]
+        and (numbers == rising or rising[0] <= 1)
+    )
+
+
 def read_vocabulary(path: str, reading: Reading) -> Vocabulary:
     """The words in the file's own order, which a file of Stanford's records depends on."""
     lines: dict[bytes, int] = {}
     counts = []
     for number, line in read_lines(path, reading):
-        if not (fields := line.encode().split()):
+        if not (fields := _FIELD.findall(line.encode())):
             continue
         place = f"{name_of(path)}, line {number}"
         if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
@@ -91,4 +104,9 @@ def read_vocabulary(path: str, reading: Reading) -> Vocabulary:
         counts.append(int(fields[1]))
     if not counts:
         raise DataError(f"{name_of(path)}: the vocabulary is empty; make one with `w2vcli vocab`")
+    if _are_indices(counts):
+        raise DataError(
+            f"{name_of(path)}: its numbers run {min(counts)}, {min(counts) + 1}, {min(counts) + 2}..., so they are "
+            "indices, not counts; count the words with `w2vcli vocab`, or leave out --vocab"
+        )
     return Vocabulary(Strings.of_bytes(list(lines)), np.array(counts, np.int64))

@@ -7,7 +7,6 @@ every kernel with a constant row width is. And it imports all of the compiler be
 import contextlib
 import hashlib
 import importlib
-import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -51,18 +50,16 @@ class KernelCache:
 
     def load_overload(self, argument_types: tuple[object, ...], context: "BaseContext") -> "CompileResult | None":
         with contextlib.suppress(Exception):  # an entry that is missing or damaged can raise anything
-            return numba.core.compiler.CompileResult._rebuild(
-                context, *pickle.loads(self._path(argument_types).read_bytes())
-            )
+            content = self._path(argument_types).read_bytes()
+            if content[:32] == hashlib.sha256(content[32:]).digest():  # a changed byte of machine code would be run
+                return numba.core.compiler.CompileResult._rebuild(context, *pickle.loads(content[32:]))
         self._on_miss()
         return None
 
     def save_overload(self, argument_types: tuple[object, ...], compiled: "CompileResult") -> None:
-        path = self._path(argument_types)
-        part = path.with_suffix(f".{os.getpid()}.part")
-        with contextlib.suppress(OSError):
-            part.write_bytes(numba.core.serialize.dumps(compiled._reduce()))
-            part.replace(path)
+        content = numba.core.serialize.dumps(compiled._reduce())
+        with contextlib.suppress(OSError):  # an entry that a kill or another run has torn fails its checksum
+            self._path(argument_types).write_bytes(hashlib.sha256(content).digest() + content)
 
 
 def install_cache(dispatcher: "Dispatcher", cache: KernelCache) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
+from w2vcli.kernels.table import UNKNOWN
 
 _NEWLINE, _SPACE, _APOSTROPHE = 10, 32, 39
 
@@ -109,3 +110,16 @@ def find_joins(tokens: Array, open_word: int, starts: Array, seconds: Array, joi
         joins[index] = joined
         open_word = -1 if joined else word
     return open_word
+
+
+@kernel
+def mark_neighboured(tokens: Array, previous: int, marks: Array) -> int:
+    """Mark the words that have a known word before or after them in their document.
+
+    `previous` is the last known word before these tokens, or END. Its next value is returned.
+    """
+    for token in tokens:
+        if token >= 0 and previous >= 0 and not (marks[np.uint64(token)] & marks[np.uint64(previous)]):
+            marks[np.uint64(token)] = marks[np.uint64(previous)] = True
+        previous = previous if token == UNKNOWN else int(token)
+    return previous

@@ -94,6 +94,14 @@ class SvdTrainer(Trainer):
         words = VectorTable(vocabulary.words, VectorStore(right * values), vocabulary.counts)
         self._result = Result({"": words}, table @ right, {"projection": right, "idf": idf})
 
+    def stored_floats(self) -> int:
+        rows = (
+            self._data.matrix.vocabulary.size
+            if self._data.matrix
+            else sum(2 * own.vocabulary.size + len(own) for own in self._data.bags.values())
+        )
+        return rows * self.settings.dim
+
     def result(self) -> Result:
         return self._result
 

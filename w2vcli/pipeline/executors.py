@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Protocol
 
+from w2vcli.arrays import Array
 from w2vcli.base.model_type import ModelType
 from w2vcli.base.trainer import Trainer, TrainingData
 from w2vcli.counts.cooccurrence import CountSettings, count_matrix
@@ -32,6 +33,8 @@ class Text(Protocol):
 
     def fingerprint(self) -> str: ...
 
+    def neighboured(self) -> Array: ...
+
 
 class Executor(Protocol):
     def count_words(self, request: CorpusRequest) -> Iterator[Entry]: ...
@@ -59,6 +62,9 @@ class LocalText:
 
     def fingerprint(self) -> str:
         return self._corpus.fingerprint()
+
+    def neighboured(self) -> Array:
+        return self._corpus.neighboured(self._resources.pool)
 
 
 class LocalExecutor:

@@ -70,7 +70,9 @@ class Texts(NamedTuple):
     resources: Resources
 
     @classmethod
-    def read(cls, embedding: Embedding, source: Source, options: Options, output: str | None = None) -> "Texts":
+    def read(
+        cls, embedding: Embedding, source: Source, options: Options, output: str | None = None, labelled: bool = False
+    ) -> "Texts":
         """`options` has the language, the threads and how to read. Scratch files go beside `output`."""
         from w2vcli.text.reading import CorpusRequest, WordFilter, read_corpus  # a search never loads the kernels
 
@@ -81,7 +83,7 @@ class Texts(NamedTuple):
             )
         words, resources = embedding.words[language], Resources.of(options, output)
         word_filter = WordFilter(Vocabulary(words.keys, np.zeros(len(words), np.int64)))
-        reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer)
+        reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled)
         corpus = read_corpus(CorpusRequest(source, reading, word_filter), resources)
         if not corpus.catalog.count:
             raise DataError(f"{corpus.name}: the corpus is empty; it has no documents")

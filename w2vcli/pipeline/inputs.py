@@ -2,11 +2,13 @@
 
 import dataclasses
 
-from w2vcli import limits, machine
+import numpy as np
+
+from w2vcli import limits, machine, report
 from w2vcli.base.trainer import TrainingData
 from w2vcli.counts.cooccurrence import CountSettings
 from w2vcli.counts.documents import BagFile
-from w2vcli.errors import DataError
+from w2vcli.errors import DataError, shown
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
 from w2vcli.formats.vocabulary import Vocabulary
@@ -33,7 +35,9 @@ class TrainingInput:
 
     def bags(self, language: str) -> BagFile:
         """The documents' word counts, which are counted now if the model did not need them."""
-        return self.data.bags.get(language) or self.bags_of(self.texts[language].matrix(CountSettings("bow")))
+        if language not in self.data.bags:
+            self.data.bags[language] = self.bags_of(self.texts[language].matrix(CountSettings("bow")))
+        return self.data.bags[language]
 
 
 def _with_word_filter(settings: Settings, word_filter: WordFilter, ready_made: Vocabulary | None) -> Settings:
@@ -44,10 +48,24 @@ def _with_word_filter(settings: Settings, word_filter: WordFilter, ready_made: V
     return dataclasses.replace(settings, min_count=least, max_vocab=word_filter.max_vocab)
 
 
+def _check_neighbours(text: Text, old_words: int) -> None:
+    """A model of words learns only from their neighbours. The old words of --init have vectors already."""
+    if not (marks := text.neighboured()).any():
+        raise DataError(
+            f"{text.name}: no two words stand within a window of each other, so there is nothing to train on; "
+            "a window ends with its line, so put a whole sentence or sequence on each, or lower --min-count"
+        )
+    if len(alone := old_words + np.flatnonzero(~marks[old_words:])):
+        report.notice(
+            f"{report.counted(len(alone), 'word')} never had a neighbour, such as "
+            f"{shown(text.vocabulary.words[alone[0]])}; their vectors are not trained"
+        )
+
+
 def read_texts(
     request: TrainingRequest, executor: Executor, start: Embedding | None, openings: bool, folder: str
 ) -> TrainingInput:
-    reading, traits, word_filter = request.reading, request.traits, WordFilter.of(request.options, request.reading)
+    reading, traits, word_filter = request.reading, request.traits, request.word_filter()
     old_words = start.words[start.language(None)].keys if start else None
     if start:
         reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or start.tokenizer)
@@ -69,6 +87,8 @@ def read_texts(
     found = TrainingInput(
         TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
     )
+    if not traits.documents:
+        _check_neighbours(first, len(old_words or ()))
     if traits.data == "window":
         found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
     elif traits.data == "bow":
@@ -77,7 +97,7 @@ def read_texts(
 
 
 def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingInput:
-    kind, word_filter = request.traits.data, WordFilter.of(request.options, request.reading)
+    kind, word_filter = request.traits.data, request.word_filter()
     matrix = read_matrix(path, kind, word_filter.vocabulary, request.reading)
     settings = _with_word_filter(request.settings, word_filter, matrix.vocabulary)
     found = TrainingInput(

@@ -1,5 +1,6 @@
 """Join words that belong together, by word2phrase's score: (count(a b) - min_count) N / (count(a) count(b))."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,12 +19,18 @@ from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
+from w2vcli.text.blocks import Block
 from w2vcli.text.corpus import END, Corpus
 from w2vcli.text.corpus_builder import CorpusBuilder
 from w2vcli.text.reading import DEFAULT_MIN_COUNT, WordFilter, encoded_file
+from w2vcli.text.record_copy import RecordCopy
 from w2vcli.text.sources import Source, paths_of
 from w2vcli.text.tokenizers import tokenize
 from w2vcli.text.word_table import WordTable
+
+_BREAK = "\u02ad\u02ac\u02ad\u02ac"  # letters, so that it is a token, but of no language
+_SENTENCE_END = re.compile(r"[.!?;…](?!\w)|[。！？；]")
+_ENDS_SENTENCE = re.compile(r"""[.!?;…。！？；]["'”’)\]]*$""")
 
 
 class Phrases(NamedTuple):
@@ -31,15 +38,31 @@ class Phrases(NamedTuple):
     scores: Array
 
 
+def _with_breaks(block: Block) -> Block:
+    """`words` drops punctuation, so a token that joins nothing takes the place of each sentence's end."""
+    return block._replace(text=_SENTENCE_END.sub(f" {_BREAK} ", block.text)) if block.tokenizer == "words" else block
+
+
+def _break_id(vocabulary: Vocabulary) -> int:
+    return int(WordTable(vocabulary.words).find(Strings.of([_BREAK]))[0])
+
+
 def _learn(corpus: Corpus, least: int, threshold: float, resources: Resources) -> Phrases:
-    counts = corpus.vocabulary.counts.astype(np.float64)
+    counts, gap = corpus.vocabulary.counts.astype(np.float64), _break_id(corpus.vocabulary)
+    tokens = len(corpus.tokens) - corpus.catalog.count - (counts[gap] if gap >= 0 else 0)
     keys, scores = [np.zeros(0, np.int64)], [np.zeros(0)]
     for first, second, together in count_matrix(corpus, CountSettings("follow"), resources).cells():
-        score = (together - least) * (len(corpus.tokens) - corpus.catalog.count) / (counts[first] * counts[second])
-        kept = score > threshold
+        score = (together - least) * tokens / (counts[first] * counts[second])
+        kept = (score > threshold) & (first != gap) & (second != gap)
         keys.append(first[kept] << 32 | second[kept])
         scores.append(score[kept])
     return Phrases(np.concatenate(keys), np.concatenate(scores))
+
+
+def _within_sentences(phrases: Phrases, words: Strings) -> Phrases:
+    """Without those whose first word ends a sentence, as `end.` does under the whitespace tokenizer."""
+    kept = np.array([not _ENDS_SENTENCE.search(word) for word in words.take(phrases.keys >> 32)], bool)
+    return Phrases(phrases.keys[kept], phrases.scores[kept])
 
 
 def _read_pairs(path: str, reading: Reading) -> list[list[str]]:
@@ -80,12 +103,15 @@ def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
     starts = np.searchsorted(phrases.keys >> 32, np.arange(len(words) + 1))
     seconds, lengths = (phrases.keys & 0xFFFFFFFF).astype(np.int32), np.append(np.diff(words.offsets), [0, 0])
     open_word = previous = END
+    gap = _break_id(corpus.vocabulary)
     for tokens in corpus.tokens.batches(1 << 18):
         joins = np.empty(len(tokens), bool)
         open_word = find_joins(tokens, open_word, starts, seconds, joins)
+        if gap >= 0:
+            tokens, joins = tokens[tokens != gap], joins[tokens != gap]
         text = np.empty(lengths[tokens].sum() + len(tokens) + 1, np.uint8)
         yield text[: spell(tokens, joins, words.text, words.offsets, bool(previous != END), text)]
-        previous = tokens[-1]
+        previous = tokens[-1] if len(tokens) else previous
 
 
 def make_phrases(source: Source, output: str, options: Options) -> None:
@@ -97,9 +123,11 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
         raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")
     pairs = _read_pairs(listed, reading.for_side_file()) if listed else None
     resources = Resources.of(options, output)
+    records = RecordCopy(output, reading, resources.folder) if RecordCopy.suits(output) else None
     builder = CorpusBuilder(
-        source, reading, resources, longest=limits.RECORD_CHARACTERS
-    )  # keeps even the longest token
+        source, reading, resources, on_record=records.keep if records else None, prepare=_with_breaks,
+        longest=limits.RECORD_CHARACTERS,  # a filter keeps even the longest token
+    )  # fmt: skip
     if builder.dropped:
         raise DataError(f"{builder.name}: has a token longer than the limit of {limits.RECORD_CHARACTERS:,} bytes")
     corpus = builder.finish(
@@ -109,8 +137,11 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
         phrases = _learn(corpus, options.get("min_count", DEFAULT_MIN_COUNT), options.get("threshold", 100), resources)
     else:
         phrases = _look_up(pairs, corpus.vocabulary)
+    if corpus.catalog.lines is not None:  # plain lines are joined as word2phrase joins them
+        phrases = _within_sentences(phrases, corpus.vocabulary.words)
     report.notice(f"{corpus.name}: {report.counted(len(phrases.keys), 'phrase')}")
     if saved:
         _save(saved, phrases, corpus.vocabulary.words)
+    parts = (part.tobytes() for part in _joined_text(corpus, phrases))
     with atomic_write(output) as text:
-        text.writelines(part.data for part in _joined_text(corpus, phrases))
+        text.writelines(records.with_texts(parts, corpus.catalog) if records else parts)

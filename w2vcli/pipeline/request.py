@@ -1,17 +1,21 @@
 """From a caller's options to a checked request for training, before any work is done."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import cast
 
 from w2vcli.base.model_type import ModelType, Traits
 from w2vcli.errors import UsageError
+from w2vcli.formats.streams import files_in
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.models import MODULES, model_type
 from w2vcli.settings.families import EpochSettings, Settings
 from w2vcli.settings.options import Options, Preset
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import READING_RULES, RULES, flag
+from w2vcli.text.reading import WordFilter
 from w2vcli.text.sources import Source, paths_of, source_of
 
 _OF_EVERY_RUN = {
@@ -39,6 +43,11 @@ class TrainingRequest:
     options: Options  # for what is no setting of the model: files, threads and the cluster
     reading: Reading
     sources: dict[str, Source]  # for each language; empty with --cooc
+    vocabulary: Vocabulary | None = None  # in place of the one that --vocab names
+
+    def word_filter(self) -> WordFilter:
+        word_filter = WordFilter.of(self.options, self.reading)
+        return dataclasses.replace(word_filter, vocabulary=self.vocabulary or word_filter.vocabulary)
 
     @property
     def traits(self) -> Traits:
@@ -46,6 +55,7 @@ class TrainingRequest:
 
     def input_paths(self) -> list[str]:
         texts = [path for source in self.sources.values() for path in paths_of(source)]
+        texts += [file for path in self.options.paths("eval") if os.path.isdir(path) for file in files_in(path)]
         return texts + [path for name in ("vocab", "cooc", "init", "eval") for path in self.options.paths(name)]
 
 

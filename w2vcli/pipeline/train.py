@@ -8,14 +8,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli import machine, report
+from w2vcli import report
 from w2vcli.base.trainer import Trainer
 from w2vcli.errors import DataError
-from w2vcli.formats.atomic import check_outputs, folder_of
+from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.testsets import read_testset
 from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.parallel import library_threads
+from w2vcli.pipeline.disk import model_bytes, require_disk
 from w2vcli.pipeline.executors import executor_for
 from w2vcli.pipeline.inference import report_empty
 from w2vcli.pipeline.inputs import TrainingInput, read_counts, read_texts
@@ -42,6 +43,7 @@ def _load_start(path: str, request: TrainingRequest) -> Embedding:
         raise DataError(
             f"{path}: has {start.dimension} dimensions, and --dim is {request.settings.dim}; leave out --dim"
         )
+    start.verify()
     start.words[start.language(None)].store.finite_matrix()
     return start
 
@@ -64,7 +66,7 @@ class Training(contextlib.ExitStack):
             request = dataclasses.replace(
                 request, settings=request.model.warm_started(request.settings, options, self._start)
             )
-        self._request, self._checkpoint = request, None
+        self._request, self._checkpoint, self._predictions = request, None, 0.0
         if checkpoint:
             every = options.get("checkpoint_every", 600.0)
             self._checkpoint = Checkpoint(checkpoint, every, "resume" in options, self._identity(request.settings))
@@ -97,9 +99,8 @@ class Training(contextlib.ExitStack):
             found = read_texts(request, self._executor, self._start, self._indexed, folder)
         if self._output:
             check_keys(self._output, found.vocabulary.words, self._format)
-            rows = found.vocabulary.size + (self._format == "w2v") * request.traits.documents * found.catalog.count
-            size = 4 * rows * request.settings.dim
-            machine.require_disk(folder_of(self._output), size, "the model", "lower --dim or --max-vocab")
+        if advice := request.model.advice(tokens := int(found.vocabulary.counts.sum())):
+            report.notice(f"{report.counted(tokens, 'known token')}: {advice}")
         return found
 
     @functools.cached_property
@@ -111,10 +112,9 @@ class Training(contextlib.ExitStack):
             texts = [*(text.fingerprint() for text in found.texts.values()), trainer.fingerprint]
             checkpoint.identity = self._identity(trainer.settings) | {"tokenizer": found.tokenizer, "corpus": texts}
             checkpoint.identity |= trainer.arrangement
-            size = sum(array.nbytes for array in trainer.state.values())
-            machine.require_disk(
-                folder_of(checkpoint.path), 2 * size, "replacing the checkpoint", "lower --dim or --max-vocab"
-            )
+        model = model_bytes(trainer, found, self._output, self._format, self._indexed) if self._output else 0
+        state = sum(array.nbytes for array in trainer.state.values())
+        require_disk(self._output, model, checkpoint.path if checkpoint else None, state)
         return trainer
 
     @functools.cached_property
@@ -140,8 +140,14 @@ class Training(contextlib.ExitStack):
             epochs = loop.settings.epochs
 
             def ended(epoch: Epoch) -> None:
-                figure = f"objective {-epoch.loss:.6f}" if self._trainer.maximises else f"loss {epoch.loss:.6f}"
+                self._predictions += epoch.predictions
+                if epoch.loss is None:
+                    figure = "no predictions"
+                else:
+                    figure = f"objective {-epoch.loss:.6f}" if self._trainer.maximises else f"loss {epoch.loss:.6f}"
                 report.notice(f"epoch {epoch.number}/{epochs}  {figure}{'' if epoch.stopping else self._scores()}")
+                if epoch.number == epochs and not loop.resumed:
+                    self._trainer.check_progress(self._predictions)
                 if on_epoch:
                     on_epoch(epoch)
 

@@ -1,6 +1,8 @@
 """Hogwild training (Niu et al., 2011): threads take chunks of text, and update one set of weights without locks."""
 
+from w2vcli import report
 from w2vcli.base.trainer import LossSum, Result, Trainer
+from w2vcli.errors import DataError
 from w2vcli.parallel import PerThread
 from w2vcli.prediction.chunks import DocumentRows, Shard, chunk_tokens, warn_of_long_run
 from w2vcli.prediction.export import export
@@ -11,6 +13,8 @@ from w2vcli.prediction.warm_start import WarmStart
 from w2vcli.prediction.weights import random_weights, require_memory
 from w2vcli.text.corpus import Corpus
 
+_LEAST_KEPT = 1e-3  # share of the tokens. The strongest default keeps 1 in 220, of a corpus of one word.
+
 
 class PredictionTrainer(Trainer):
     """Holds the weights. A subclass shares the work out among threads or workers."""
@@ -19,6 +23,11 @@ class PredictionTrainer(Trainer):
         self, network: Network, start: WarmStart | None, tokens: int, documents: int, threads: int, copies: int = 1
     ) -> None:
         """`tokens` counts the documents' ends too. `copies` of the weights have to fit in memory."""
+        if 0 < (kept := network.input_layer.kept.sum()) < _LEAST_KEPT:
+            raise DataError(
+                f"--sample {network.settings.sample:g} keeps only 1 token in {1 / kept:,.0f}, which leaves nothing to "
+                "train on; use a value from 1e-5 to 1e-3, or 0 to keep all"
+            )
         warn_of_long_run(network, tokens, threads)
         require_memory(network, documents * network.inputs.document, copies)
         self.network, self.settings, self._start = network, network.settings, start
@@ -27,6 +36,20 @@ class PredictionTrainer(Trainer):
         if start:
             start.load(network, self.weights)
         self.state = dict(self.weights)
+
+    def check_progress(self, predictions: float) -> None:
+        mend = "give more text, lower --min-count, or keep every token with --sample 0"
+        if not predictions:
+            raise DataError(f"no epoch made a prediction, so the vectors would be random; {mend}")
+        if predictions < self.network.vocabulary.size and not self._start:
+            report.notice(f"the run made fewer predictions than it has words, so most vectors are still random; {mend}")
+
+    def stored_floats(self) -> int:
+        layer, inputs, documents = self.network.input_layer, self.network.inputs, len(self.state.get("documents", ()))
+        for_inference = 2 * layer.rows if inputs.document and inputs.window and inputs.combine else 0
+        return (
+            layer.rows + self.network.output_layer.rows * inputs.parts + documents + for_inference
+        ) * self.settings.dim
 
     def result(self) -> Result:
         return export(self.network, self.weights, self.state.get("documents"), self._start)

@@ -21,6 +21,8 @@ class Reading:
     delimiter: str = ""
     encoding: str = "utf-8"
     errors: str = "strict"
+    no_header: bool = False
+    labelled: bool = False  # the command is about labels, so lines that start with __label__ are read as fastText's
     beside_text: bool = False  # for a vocabulary or model in a command whose --encoding describes other text
 
     def for_side_file(self) -> "Reading":
@@ -28,7 +30,7 @@ class Reading:
 
     @classmethod
     def of(cls, options: Options) -> "Reading":
-        given = {name: options.get(name, "") for name in READING_RULES if name in options}
+        given = {name: options.get(name, "") for name in READING_RULES if name in options and name != "no_header"}
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
         if len(given.get("delimiter", ",")) != 1 or given.get("delimiter", ",") in '"\r\n':
@@ -39,4 +41,4 @@ class Reading:
                 given["encoding"] = codecs.lookup(given["encoding"]).name
             except (LookupError, UnicodeError):
                 raise UsageError(f"--encoding {given['encoding']} is unknown; try latin-1, cp1252 or utf-16") from None
-        return cls(**given, beside_text=False)
+        return cls(**given, no_header="no_header" in options, labelled=False, beside_text=False)

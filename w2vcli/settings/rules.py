@@ -54,12 +54,15 @@ RULES = {
 }
 READING_RULES = {
     "tokenizer": _choice("whitespace words", "Split at white space only (default), or normalise raw prose into words."),
-    "input_format": _choice("lines files jsonl csv tsv", "What a document is.  [default: by file name, else lines]"),
+    "input_format": _choice(
+        "lines files jsonl csv tsv fasttext", "What a document is.  [default: by file name, else lines]"
+    ),
     "text_field": Rule(str, "The field that holds a record's text.  [default: text]"),
     "id_field": Rule(str, "The field that holds a record's id.  [default: id]"),
     "label_field": Rule(str, "The field that holds a record's label.  [default: label]"),
     "tag_field": Rule(str, "Make one vector for each value of this field, not one for each record."),
     "delimiter": Rule(str, "The character between the fields of a csv or tsv file."),
+    "no_header": Rule(bool, "A csv or tsv file has no header; name its columns by number, as in --text-field 2."),
     "encoding": Rule(str, "The text's encoding, such as latin-1 or utf-16.  [default: utf-8]"),
     "errors": _choice("strict replace", "Stop at bytes that do not fit the encoding (default), or replace them."),
 }

@@ -5,16 +5,19 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from w2vcli import report
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import DataError, UsageError, import_extra, shown
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vector_files import vector_format
+from w2vcli.formats.vector_files import format_by_name, vector_format
 from w2vcli.pipeline.inference import Texts
 from w2vcli.settings.options import Options
 from w2vcli.tasks import linear, lstm
+from w2vcli.text.catalog import BETWEEN_LABELS
 from w2vcli.text.corpus import Corpus
+from w2vcli.text.records import listed
 from w2vcli.text.sources import Source, paths_of
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelSource
@@ -45,8 +48,14 @@ def labels_of(corpus: Corpus) -> list[str]:
     if "" in labels:
         raise DataError(
             f"{catalog.place(labels.index(''))}: has no label; each document needs one, in a jsonl, csv or tsv field "
-            "that --label-field names"
+            "that --label-field names, or as a __label__ token"
         )
+    for number, label in enumerate(labels):
+        if BETWEEN_LABELS in label:
+            raise DataError(
+                f"{catalog.place(number)}: its label is a list of {label.count(BETWEEN_LABELS) + 1} "
+                f"({listed(label.split(BETWEEN_LABELS))}), and here a document takes one label; keep one"
+            )
     return labels
 
 
@@ -82,11 +91,16 @@ class Classifier:
 
     def predict(self, source: Source, options: Options) -> list[Prediction]:
         """Each document's likeliest label."""
-        return self._predictions(Texts.read(self.embedding, source, options))
+        return self._predictions(Texts.read(self.embedding, source, options, labelled=True))
 
     def test(self, source: Source, options: Options) -> list[tuple[str, float]]:
-        texts = Texts.read(self.embedding, source, options)
-        return report_card(labels_of(texts.corpus), [prediction.label for prediction in self._predictions(texts)])
+        texts = Texts.read(self.embedding, source, options, labelled=True)
+        if unseen := sorted(set(truths := labels_of(texts.corpus)) - set(self.labels)):
+            report.warn(
+                f"{texts.corpus.name}: {listed(unseen)} {'is' if len(unseen) == 1 else 'are'} not among the "
+                f"classifier's labels ({listed(self.labels)}), so those documents count as wrong"
+            )
+        return report_card(truths, [prediction.label for prediction in self._predictions(texts)])
 
     def save(self, path: str) -> None:
         metadata, tensors = self.embedding.stored_form()
@@ -98,6 +112,7 @@ class Classifier:
     @classmethod
     def load(cls, path: str) -> "Classifier":
         file = NativeFile(path, "classifier")
+        file.verify()
         embedding, method, labels = (Embedding.stored_in(file), file.value("method", str), list(file.strings("labels")))
         file.require(method in METHODS and labels, "its method is unknown")
         shapes = METHODS[method].shapes(embedding.dimension, len(labels))
@@ -115,9 +130,9 @@ def fit_classifier(model: ModelSource, source: Source, output: str | None, metho
         raise UsageError("--method linear has no use for --epochs; leave it out")
     import_extra(*(("torch", "lstm") if method == "lstm" else ("sklearn", "analysis")))
     if output:
-        vector_format(output, "w2v")
+        vector_format(output, format_by_name(output, {}))
     check_outputs([output], [*model.paths(), *paths_of(source)])
-    texts = Texts.read(model.open(), source, options, output)
+    texts = Texts.read(model.open(), source, options, output, labelled=True)
     classifier = Classifier.fit(texts, method, options.get("seed", 1), options.number("epochs"))
     if output:
         classifier.save(output)

@@ -7,6 +7,7 @@ import numpy as np
 
 from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import DataError, import_extra
+from w2vcli.parallel import library_threads
 from w2vcli.vectors.best import best_of, not_finite
 from w2vcli.vectors.embedding import Embedding
 
@@ -31,7 +32,8 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of fewer distinct points than clusters
         means = import_extra("sklearn.cluster", "analysis").KMeans(count, n_init=starts, random_state=seed % 2**32)
-        return np.asarray(means.fit(points[fitted]).predict(points))
+        with library_threads(1):  # more threads spin between its short loops, which is costly on a busy machine
+            return np.asarray(means.fit(points[fitted]).predict(points))
 
 
 def cluster_documents(

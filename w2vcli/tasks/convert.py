@@ -12,7 +12,9 @@ from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.vector_files import companion_path, vector_format
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import flag
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelSource
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
@@ -43,15 +45,39 @@ def _normalised(table: VectorTable) -> VectorTable:
         return dataclasses.replace(table, store=VectorStore(unit(table.store.matrix())), ngrams=None)
 
 
+def _parts(embedding: Embedding) -> list[str]:
+    """What a model has beside its words' vectors."""
+    present = {
+        "documents": embedding.documents is not None,
+        "subwords": any(table.ngrams for table in embedding.words.values()),
+        "search index": bool(embedding.indexes),
+        "weights for inference and --init": bool(embedding.weights),
+    }
+    return [name for name, is_there in present.items() if is_there]
+
+
 def convert(model: ModelSource, output: str, options: Options) -> None:
     reading, format = Reading.of(options), vector_format(output, options.text("format"))
     keep, lang, docs = options.text("keep"), options.text("lang"), "docs" in options
     check_outputs([output, companion_path(output, format)], [*model.paths(), keep])
     embedding = model.open()
+    embedding.verify()
     whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
     table = whole.first(options.number("limit"))
     if keep:
         table = table.take(_listed_rows(table, keep, reading if embedding.format == "w2v" else reading.for_side_file()))
     if "normalize" in options:
         table = _normalised(table)
-    (embedding.only(table) if docs or lang or table is not whole else embedding).save(output, format)
+    written = embedding.only(table) if docs or lang or table is not whole else embedding
+    written.save(output, format)
+    if format == "w2v" and "limit" in options and embedding.file and written is embedding:
+        embedding = Embedding.stored_in(embedding.file)  # as it was before --limit cut it
+    if format == "w2v" and (lost := [part for part in _parts(embedding) if part not in _parts(written)]):
+        cause = next(flag(name) for name in ("docs", "lang", "keep", "normalize", "limit") if name in options)
+        report.notice(f"{output}: with {cause} it holds plain vectors, without the model's {', '.join(lost)}")
+    elif (
+        format != "w2v"
+        and not docs
+        and (lost := [part for part in _parts(embedding) if part in ("documents", "subwords")])
+    ):
+        report.notice(f"{output}: holds the words' vectors, without the model's {' and '.join(lost)}")

@@ -81,7 +81,13 @@ def _is_matrix(path: str, reading: Reading) -> bool:
     return suffix_of(path) in (".mtx", ".npz") or looks_like_records(path)
 
 
-def describe(path: str, reading: Reading, limit: int | None) -> Facts:
+def describe(path: str, reading: Reading, limit: int | None, verify: bool = False) -> Facts:
+    """With `verify`, a native file's checksums are tested. Any other file is read in full, and has none."""
+    if verify:
+        file = NativeFile(path) if is_native(path) else None
+        if file:
+            file.verify()
+        return describe(path, reading, limit) | {"checksums": "verified" if file and file.has_checksums else "none"}
     if is_native(path):
         file = NativeFile(path)
         return {"kind": file.kind, "format": "w2v", "version": file.metadata["version"]} | _native(file, limit)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from w2vcli import report
+from w2vcli.errors import shown
 from w2vcli.formats.testsets import read_testset
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
@@ -15,4 +17,11 @@ def evaluate(model: ModelSource, paths: Sequence[str], options: Options) -> list
     embedding = model.open()
     words = embedding.words[embedding.language(options.text("lang"))]
     evaluator = Evaluator(words, options.get("restrict", DEFAULT_RESTRICT))
-    return [(path, score) for path, testset in testsets for score in evaluator.score(testset)]
+    scores = []
+    for path, testset in testsets:
+        scores += [(path, score) for score in evaluator.score(testset)]
+        if not scores[-1][1].answered:
+            word = evaluator.unknown_word(testset)
+            example = f", such as {shown(word)}" if word else ""
+            report.notice(f"{path}: nothing was answered, since each line has a word that the model lacks{example}")
+    return scores

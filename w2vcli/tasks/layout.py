@@ -6,6 +6,7 @@ import numpy as np
 
 from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import import_extra
+from w2vcli.parallel import library_threads
 from w2vcli.vectors.best import not_finite
 
 MOST_POINTS = 2000
@@ -26,7 +27,8 @@ def flatten(vectors: Array, seed: int) -> Array:
         warnings.simplefilter("ignore")
         if len(points) > _FEW and points.shape[1] > 2 and np.ptp(points, axis=0).any():
             tsne = import_extra("sklearn.manifold", "analysis").TSNE
-            points = tsne(perplexity=min(30, len(points) / 8), random_state=seed % 2**32).fit_transform(points)
+            with library_threads(1):
+                points = tsne(perplexity=min(30, len(points) / 8), random_state=seed % 2**32).fit_transform(points)
         else:
             components = import_extra("sklearn.decomposition", "analysis").PCA(min(2, *points.shape), svd_solver="full")
             points = np.pad(components.fit_transform(points), ((0, 0), (0, 2)))[:, :2]

@@ -6,6 +6,7 @@ import numpy as np
 
 from w2vcli.arrays import Array, unit
 from w2vcli.errors import import_extra
+from w2vcli.parallel import library_threads
 from w2vcli.pipeline.inference import Texts, report_empty
 
 
@@ -23,7 +24,7 @@ def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None
     features = _features(texts)
     spread = max(float(features.var(axis=0).sum()), 0.01)  # means of word vectors all point nearly the same way
     regression = import_extra("sklearn.linear_model", "analysis").LogisticRegression(C=3 / spread, max_iter=1000)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), library_threads(1):  # on products this small, more threads only spin
         warnings.simplefilter("ignore")  # of many classes for few documents, and of slow convergence
         regression.fit(features, targets)
     missing = labels - len(regression.coef_)  # with two labels it gives only the second one's scores

@@ -9,10 +9,10 @@ from w2vcli.errors import DataError, UsageError
 from w2vcli.pipeline.inference import inferrer_for, token_ids
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
-from w2vcli.vectors.best import best_of
+from w2vcli.vectors.best import best_of, checked_cosines
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelFile
-from w2vcli.vectors.queries import Lookup, no_known_word
+from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.table import VectorTable
 
 _LEXICAL, _FEEDBACK = 0.3, 5
@@ -43,7 +43,7 @@ class Searcher:
     """The vectors in the file `among` stand in for the model's documents. With no index, the score is the cosine."""
 
     def __init__(self, lookup: Lookup, options: Options) -> None:
-        self._embedding = embedding = lookup.embedding
+        self._lookup, embedding = lookup, lookup.embedding
         among, lexical = options.text("among"), options.value("lexical")
         documents = _vectors_in(among, embedding, Reading.of(options)) if among else None
         self._words, self._documents = lookup.asked, documents or embedding.require_documents()
@@ -57,13 +57,16 @@ class Searcher:
         self._infer = inferrer_for(embedding, lookup.language, light=True)
 
     def search(self, text: str, k: int) -> list[Hit]:
-        documents, tokens = self._documents.store, token_ids(self._words, self._embedding.tokens(text))
-        if not (tokens >= 0).any():
-            raise no_known_word(text)
+        documents, tokens = (
+            self._documents.store,
+            token_ids(self._words, self._lookup.known_tokens(text, composed=False)),
+        )
         empty = documents.norms == 0
 
         def score(probe: Array) -> Array:
-            scores = (documents.dots(unit(probe)) / np.where(empty, 1, documents.norms)).astype(np.float64)
+            scores = checked_cosines(documents.dots(unit(probe)) / np.where(empty, 1, documents.norms)).astype(
+                np.float64
+            )
             if matches is not None:
                 scores = (1 - self._lexical) * _standardised(scores) + self._lexical * matches
             return scores

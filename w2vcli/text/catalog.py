@@ -3,7 +3,7 @@
 import array
 import bisect
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings, StringsBuilder
 
 OPENING_CHARACTERS = 100
+RecordHook = Callable[[int, str | Mapping[str, object] | None], None]  # gets a document's number and all its fields
+BETWEEN_LABELS = "\0"  # in the label of a document that has several
 _COLUMNS = ("ids", "labels", "tags", "openings")
 
 
@@ -102,7 +104,8 @@ class Catalog:
 
 
 class CatalogBuilder:
-    def __init__(self, openings: bool) -> None:
+    def __init__(self, openings: bool, on_record: RecordHook | None = None) -> None:
+        self.on_record = on_record
         self.count, self.unterminated, self.wants_openings = 0, 0, openings
         self._columns: dict[str, StringsBuilder] = {}
         self._lines = array.array("q")

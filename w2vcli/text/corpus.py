@@ -12,10 +12,12 @@ from w2vcli.arrays import Array, offsets_of, within
 from w2vcli.formats.native import NativeFile, Stream, write_native
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.parallel import Pool
 from w2vcli.text.catalog import Catalog
 
 UNKNOWN, END = -1, -2  # as in the kernels, which this module must not load
 _GRAIN = 4096
+_SPAN = 1 << 21
 
 
 @dataclasses.dataclass
@@ -81,6 +83,23 @@ class Corpus:
             counts += np.bincount(batch + 2, minlength=len(counts))
         return counts[2:]
 
+    def neighboured(self, pool: Pool) -> Array:
+        """For each word, whether it ever shares a document with another known token."""
+        from w2vcli.kernels.scan import mark_neighboured
+
+        marks = np.zeros(self.vocabulary.size, np.bool_)
+        edges = [0]
+        while edges[-1] < len(self.tokens):
+            edges.append(self.document_start(edges[-1] + _SPAN))
+
+        def mark(span: tuple[int, int]) -> None:
+            previous = END
+            for start in range(*span, 1 << 18):
+                previous = mark_neighboured(self.tokens.read(start, min(start + (1 << 18), span[1])), previous, marks)
+
+        pool.map(mark, zip(edges, edges[1:]))
+        return marks
+
     def fingerprint(self) -> str:
         checksum = functools.reduce(lambda value, batch: zlib.crc32(batch.data, value), self.tokens.batches(), 0)
         for column in filter(None, [self.catalog.tags]):
@@ -101,6 +120,7 @@ class Corpus:
 
     @classmethod
     def stored_in(cls, file: NativeFile) -> "Corpus":
+        file.verify()
         vocabulary = Vocabulary.stored_in(file)
         tokens = file.on_disk("tokens", np.int32)
         documents = file.value("documents", int)

@@ -1,6 +1,7 @@
 """Tokenise a corpus once, on all threads, into a vocabulary and a scratch file of ids."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.parallel import PerThread
 from w2vcli.resources import Resources
 from w2vcli.settings.reading import Reading
-from w2vcli.text.catalog import CatalogBuilder
+from w2vcli.text.blocks import Block, text_blocks
+from w2vcli.text.catalog import CatalogBuilder, RecordHook
 from w2vcli.text.corpus import END, Corpus
 from w2vcli.text.counting import Generation, WordCounter
 from w2vcli.text.scanner import Scanner
-from w2vcli.text.sources import Block, Source, source_name, text_blocks
+from w2vcli.text.sources import Source, source_name
 from w2vcli.text.tokenizers import looks_like_prose
 from w2vcli.text.word_table import WordTable
 
@@ -28,18 +30,20 @@ class CorpusBuilder:
     def __init__(
         self, source: Source, reading: Reading, resources: Resources, vocabulary: Vocabulary | None = None, *,
         keep_tokens: bool = True, openings: bool = False, longest: int = limits.TOKEN_BYTES,
+        on_record: RecordHook | None = None, prepare: Callable[[Block], Block] = lambda block: block,
     ) -> None:  # fmt: skip
+        """`prepare` may change each block before it is tokenised."""
         self.name, self.tokenizer = source_name(source), reading.tokenizer or "whitespace"
         self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
-        self.words = self.dropped = 0
+        self.words, self.dropped, self.is_prose = 0, 0, False
         self._pool, self._tokens = resources.pool, Scratch(resources.folder, np.int32)
         self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
         table = None if vocabulary is None else WordTable(vocabulary.words)
-        scanners, catalog = PerThread(Scanner), CatalogBuilder(openings)
+        scanners, catalog = PerThread(Scanner), CatalogBuilder(openings, on_record)
 
         def encode(block: Block) -> tuple[Block, Generation | None, Array, int]:
             try:
-                data, spans = scanners.get().scan(*block)
+                data, spans = scanners.get().scan(*prepare(block))
             except UnicodeEncodeError:
                 raise DataError(f"{self.name}: holds a lone surrogate, which is not a character") from None
             return (
@@ -60,9 +64,8 @@ class CorpusBuilder:
                     and block.tokenizer != "given"
                     and looks_like_prose(block.text)
                 ):
-                    report.notice(
-                        "this looks like raw prose: --tokenizer words would drop its punctuation and capitals"
-                    )
+                    self.is_prose = True
+                    report_prose()
                 self.words += (words := int(np.count_nonzero(ids != END)))
                 self.dropped += dropped
                 if keep_tokens:
@@ -85,6 +88,10 @@ class CorpusBuilder:
 
             self._pool.map(translate, list(self._provisional))
         return Corpus(self._tokens, vocabulary, self.catalog, self.tokenizer, self.name)
+
+
+def report_prose() -> None:
+    report.advise("--tokenizer words", "this looks like raw prose", "drop its punctuation and capitals")
 
 
 def report_dropped(dropped: int, longest: int = limits.TOKEN_BYTES) -> None:

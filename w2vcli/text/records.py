@@ -1,46 +1,93 @@
-"""Records from JSON Lines, CSV and TSV."""
+"""Records: documents that come with an id, a label or other fields. `table_records.py` reads those of CSV and TSV."""
 
-import csv
 import itertools
 import json
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from w2vcli import limits
 from w2vcli.errors import DataError, shown
-from w2vcli.formats.streams import too_long
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
+from w2vcli.text.catalog import BETWEEN_LABELS
 
 Lines = Iterator[tuple[int, str]]
+LABEL_PREFIX = "__label__"
+
 # Numbers stay as they were typed: the id 007 or 9300000 is a string.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LABEL = re.compile(rf"(?<![^ \t]){LABEL_PREFIX}([^ \t]+)")
 
 
 class Record(NamedTuple):
     line: int
-    text: str
+    text: str | list[str]  # a list holds tokens that are cut already
     id: str = ""
     label: str = ""
     tag: str = ""
+    whole: str | Mapping[str, object] | None = None  # all of its fields: a line of JSON, or values by name
 
 
-def _fields(reading: Reading) -> list[tuple[str, str, bool]]:
-    """For a record's text, id, label and tag: the option, the field's name, and whether it must be there."""
+class Field(NamedTuple):
+    option: str
+    name: str
+    required: bool
+
+
+def wanted_fields(reading: Reading) -> list[Field]:
+    """Those of a record's text, id, label and tag."""
     return [
-        ("text_field", reading.text_field, True),
-        ("id_field", reading.id_field or "id", bool(reading.id_field)),
-        ("label_field", reading.label_field or "label", bool(reading.label_field)),
-        ("tag_field", reading.tag_field, bool(reading.tag_field)),
+        Field("text_field", reading.text_field, True),
+        Field("id_field", reading.id_field or "id", bool(reading.id_field)),
+        Field("label_field", reading.label_field or "label", bool(reading.label_field)),
+        Field("tag_field", reading.tag_field, bool(reading.tag_field)),
     ]
 
 
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(shown(name, 40) for name in itertools.islice(names, 12)) or "none"
+def listed(names: Iterable[object]) -> str:
+    return ", ".join(shown(str(name), 40) for name in itertools.islice(names, 12)) or "none"
+
+
+def is_missing(value: object) -> bool:
+    """None, or what NumPy and pandas have for it."""
+    return (
+        value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and value != value)
+    )
+
+
+def _scalar(value: object) -> str | None:
+    if isinstance(value, str):
+        return value
+    if is_missing(value):
+        return ""
+    return json.dumps(value) if isinstance(value, bool) else None if isinstance(value, Iterable) else str(value)
+
+
+def _items(value: object) -> list[str] | None:
+    if not isinstance(value, Iterable) or isinstance(value, (Mapping, bytes)):
+        return None
+    items = [item for item in map(_scalar, value) if item != ""]
+    return None if None in items else list(map(str, items))
+
+
+def record_of(values: Mapping[str, object], place: str, line: int, fields: list[Field]) -> Record:
+    """The text may be a list of tokens, and the label a list of labels."""
+    found: list[str] = []
+    tokens = None
+    for option, name, required in fields:
+        if required and name not in values:
+            raise DataError(f"{place}: has no field {name!r}, only {listed(values)}; name one with {flag(option)}")
+        if (value := _scalar(values.get(name) if name else None)) is None:
+            items = _items(values[name]) if option in ("text_field", "label_field") else None
+            if items is None and (required or option == "id_field"):
+                raise DataError(f"{place}: the field {name!r} is not a string; name another with {flag(option)}")
+            tokens, value = items if option == "text_field" else tokens, BETWEEN_LABELS.join(items or ())
+        found.append(value)
+    text, id, label, tag = found
+    return Record(line, text if tokens is None else tokens, id, label, tag, values)
 
 
 def _nesting(line: str) -> int:
@@ -48,102 +95,46 @@ def _nesting(line: str) -> int:
     return max(itertools.accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0)
 
 
+def _json_object(line: str, place: str) -> dict[str, object]:
+    if line.count("[") + line.count("{") > limits.JSON_NESTING and _nesting(line) > limits.JSON_NESTING:
+        raise DataError(f"{place}: nested deeper than the limit of {limits.JSON_NESTING} levels")
+    if line.lstrip().startswith("[") or line.strip() == "{":
+        raise DataError(
+            f'{place}: not a JSON object; each line must be a whole one, such as {{"text": "..."}}. '
+            "`jq -c '.[]'` turns one JSON array into such lines"
+        )
+    try:
+        values = _JSON.decode(line)
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"{place}: not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}); "
+            "each line must be one whole JSON object"
+        ) from None
+    if not isinstance(values, dict):
+        raise DataError(f'{place}: not a JSON object; each line must be one, such as {{"text": "..."}}')
+    return values
+
+
 def json_records(lines: Lines, name: str, reading: Reading) -> Iterator[Record]:
-    fields = _fields(reading)
+    fields = wanted_fields(reading)
     for number, line in lines:
         if not line or line.isspace():
             continue
         place = f"{name}, line {number}"
-        if line.count("[") + line.count("{") > limits.JSON_NESTING and _nesting(line) > limits.JSON_NESTING:
-            raise DataError(f"{place}: nested deeper than the limit of {limits.JSON_NESTING} levels")
-        try:
-            record = _JSON.decode(line)
-        except json.JSONDecodeError as error:
-            raise DataError(
-                f"{place}: not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}); "
-                "each line must be one whole JSON object"
-            ) from None
-        if not isinstance(record, dict):
-            raise DataError(f'{place}: not a JSON object; each line must be one, such as {{"text": "..."}}')
-        values = []
-        for option, field, required in fields:
-            if required and field not in record:
-                raise DataError(
-                    f"{place}: has no field {field!r}, only {_listed(record)}; name one with {flag(option)}"
-                )
-            value = record.get(field) if field else None
-            if isinstance(value, (list, dict)):
-                if required or option == "id_field":
-                    raise DataError(f"{place}: the field {field!r} is not a string; name another with {flag(option)}")
-                value = None
-            value = "" if value is None else json.dumps(value) if isinstance(value, bool) else value
-            if ("\\ud" in line or "\\uD" in line) and _SURROGATE.search(value):
+        values = _json_object(line, place)
+        for field in fields if "\\ud" in line or "\\uD" in line else ():
+            if _SURROGATE.search(spelt := json.dumps(values.get(field.name), ensure_ascii=False)):
                 if reading.errors == "strict":
-                    raise DataError(f"{place}: {field!r} holds half of an escaped character; pass --errors replace")
-                value = _SURROGATE.sub("\ufffd", value)
-            values.append(value)
-        yield Record(number, *values)
+                    raise DataError(
+                        f"{place}: {field.name!r} holds half of an escaped character; pass --errors replace"
+                    )
+                values[field.name] = _JSON.decode(_SURROGATE.sub("\ufffd", spelt))
+        yield Record(*record_of(values, place, number, fields)[:-1], line)
 
 
-def _rows(lines: Lines, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
-    taken: list[tuple[int, str]] = []
-    returned: deque[tuple[int, str]] = deque()
-
-    def feed() -> Iterator[str]:
-        while numbered := (returned.popleft() if returned else next(lines, None)):
-            taken.append(numbered)
-            yield numbered[1].replace("\0", " ") + "\n"
-
-    def reader() -> Iterator[list[str]]:
-        return csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=delimiter != " ")
-
-    rows = reader()
-    while True:
-        taken.clear()
-        try:
-            row = next(rows)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            place = f"{name}, line {taken[0][0]}"
-            if delimiter != "\t":
-                if "field limit" in str(error):
-                    raise too_long(place) from None
-                raise DataError(
-                    f'{place}: broken quoting ({error}); write a quote as "", or check --delimiter'
-                ) from None
-            # Spreadsheets quote the fields of a TSV file, and programs mostly do not: this quote is just text.
-            row, rows = taken[0][1].split("\t"), reader()
-            returned.extendleft(reversed(taken[1:]))
-        yield taken[0][0], row
-
-
-def table_records(lines: Lines, name: str, reading: Reading, delimiter: str) -> Iterator[Record]:
-    rows = _rows(lines, name, delimiter)
-    number, header = next(((number, row) for number, row in rows if any(map(str.strip, row))), (0, []))
-    if not header:
-        return
-    plain = [column.strip().casefold() for column in header]
-    columns: list[int | None] = []
-    for option, field, required in _fields(reading):
-        matches = [index for index, column in enumerate(header) if field and column == field]
-        matches = matches or [index for index, column in enumerate(plain) if field and column == field.casefold()]
-        if len(matches) > 1 or (required and not matches):
-            raise DataError(
-                f"{name}, line {number}: the header has {len(matches) or 'no'} columns named {field!r}; "
-                f"its columns are {_listed(header)}.\n"
-                f"Name one with {flag(option)}, or the character between columns with --delimiter."
-            )
-        columns.append(matches[0] if matches else None)
-    needed = max(index for index, column in enumerate(plain) if column) + 1
-    for number, row in rows:
-        if not any(map(str.strip, row)) and (len(header) > 1 or not row):
-            continue
-        if len(row) < needed or any(row[len(header) :]):
-            raise DataError(
-                f"{name}, line {number}: has {len(row)} fields, and the header has {len(header)}; "
-                f"quote any field that holds {delimiter!r}, or check --delimiter"
-            )
-        text, *names = ["" if column is None else row[column] for column in columns]
-        yield Record(number, text, *map(str.strip, names))
+def fasttext_records(lines: Lines) -> Iterator[Record]:
+    """Each line is a document, and its tokens of the form __label__x, wherever they stand, are its labels."""
+    for number, line in lines:
+        yield Record(
+            number, _LABEL.sub("", line).strip(), label=BETWEEN_LABELS.join(dict.fromkeys(_LABEL.findall(line)))
+        )

@@ -42,6 +42,7 @@ class Checkpoint:
         self.path, self.every, self.identity = path, every, identity
         self._file = NativeFile(path, "checkpoint") if resume and os.path.exists(path) else None
         if self._file:
+            self._file.verify()
             self._compare([name for name, value in identity.items() if value is not None])
         elif resume:
             report.notice(f"{path}: no checkpoint yet, so training starts from the beginning")

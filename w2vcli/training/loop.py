@@ -1,49 +1,28 @@
 """The one epoch loop: steps on threads, progress, the check for divergence, checkpoints and interruption."""
 
 import contextlib
+import dataclasses
 import math
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
-from types import FrameType
+from collections.abc import Callable
 from typing import NamedTuple
 
-from w2vcli import report
+from w2vcli import report, signals
 from w2vcli.arrays import all_finite
 from w2vcli.base.trainer import Trainer
-from w2vcli.errors import DataError, Terminated
+from w2vcli.errors import DataError
 from w2vcli.parallel import Pool
 from w2vcli.settings.families import EpochSettings
 from w2vcli.training.checkpoint import Checkpoint, Position
-
-
-@contextlib.contextmanager
-def _deferred_signals(wanted: bool) -> Iterator[list[type[KeyboardInterrupt]]]:
-    """Note the first Ctrl-C or SIGTERM in the list that is yielded, and raise at the second."""
-    noted: list[type[KeyboardInterrupt]] = []
-
-    def note(number: int, frame: FrameType | None) -> None:
-        noted.append(Terminated if number == signal.SIGTERM else KeyboardInterrupt)
-        if len(noted) > 1:
-            raise noted[-1]
-
-    numbers = (
-        [signal.SIGINT, signal.SIGTERM] if wanted and threading.current_thread() is threading.main_thread() else []
-    )
-    before = [signal.signal(number, note) for number in numbers]
-    try:
-        yield noted
-    finally:
-        for number, handler in zip(numbers, before):
-            signal.signal(number, handler)
 
 
 class Epoch(NamedTuple):
     """One that has just ended."""
 
     number: int  # from 1
-    loss: float  # the mean over its predictions
+    loss: float | None  # the mean over its predictions, if it made any
+    predictions: float
     stopping: bool  # the run has been told to stop, so nothing slow should follow
 
 
@@ -51,7 +30,9 @@ class Loop:
     def __init__(self, trainer: Trainer, settings: EpochSettings, pool: Pool, checkpoint: Checkpoint | None) -> None:
         self._trainer, self.settings, self._pool, self._checkpoint = trainer, settings, pool, checkpoint
         self._position = checkpoint.restore(trainer, settings.epochs) if checkpoint else Position()
+        self.resumed = self._position != Position()
         self._lock = threading.Lock()
+        self._saved: Position | None = None
 
     def _diverged(self) -> DataError:
         epoch = min(self._position.epoch + 1, self.settings.epochs)
@@ -92,12 +73,16 @@ class Loop:
 
     def _save(self) -> None:
         assert self._checkpoint is not None
-        self._check_weights()
-        self._checkpoint.save(self._trainer, self._position, self._position.epoch == self.settings.epochs)
+        if self._saved != self._position:
+            self._check_weights()
+            self._checkpoint.save(self._trainer, self._position, self._position.epoch == self.settings.epochs)
+            self._saved = dataclasses.replace(self._position)
 
     def _end_epoch(self, stopping: bool) -> Epoch:
         position = self._position
-        ended = Epoch(position.epoch + 1, position.loss / position.count if position.count else 0.0, stopping)
+        ended = Epoch(
+            position.epoch + 1, position.loss / position.count if position.count else None, position.count, stopping
+        )
         self._position = Position(epoch=ended.number)
         return ended
 
@@ -108,18 +93,21 @@ class Loop:
         due = time.monotonic() + every
         done = trainer.units * (self._position.epoch + self._position.step / trainer.steps)
         with (
-            _deferred_signals(checkpoint is not None) as signals,
+            signals.deferred() if checkpoint else contextlib.nullcontext(list[int]()) as stops,
             report.progress("training", trainer.units * epochs, trainer.unit, done) as advance,
         ):
             while self._position.epoch < until:
-                self._run_steps(lambda: bool(signals) or time.monotonic() >= due, advance)  # noqa: B023
-                if self._position.step == trainer.steps:
-                    on_epoch(self._end_epoch(bool(signals)))
-                if checkpoint and (signals or time.monotonic() >= due or self._position.epoch == epochs):
-                    if signals:
-                        report.notice(f"stopping; writing {checkpoint.path} for --resume (Ctrl-C again abandons it)")
-                    self._save()
+                self._run_steps(lambda: bool(stops) or time.monotonic() >= due, advance)  # noqa: B023
+                ended = self._end_epoch(bool(stops)) if self._position.step == trainer.steps else None
+                if stops and report.on_terminal():
+                    report.notice("stopping; a second Ctrl-C abandons the checkpoint")
+                if checkpoint and (stops or time.monotonic() >= due or self._position.epoch == epochs):
+                    self._save()  # before any word goes to a pipe, whose reader may have been stopped too
                     due = time.monotonic() + every
-                if signals:
-                    raise signals[0]
+                if ended:
+                    on_epoch(ended)
+                if checkpoint and stops:
+                    self._save()
+                    report.notice(f"stopped; {checkpoint.path} holds the run, and --resume goes on with it")
+                    raise signals.interruption(stops[0])
         self._check_weights()

@@ -12,6 +12,13 @@ def not_finite() -> DataError:
     return DataError("the model's vectors hold NaN or infinity, so its file is damaged; copy it again or train it anew")
 
 
+def checked_cosines(cosines: Array) -> Array:
+    """A query tests no checksum. But a cosine above 1 shows that a vector no longer has the length stored for it."""
+    if np.abs(cosines).max(initial=0) > 1.01:
+        raise DataError("the model's vectors do not match their stored lengths, so its file is damaged; copy it again")
+    return cosines
+
+
 def best_in_tiles(tiles: Iterable[Array], k: int) -> Array:
     """For each question, the columns of its k best scores: by falling score, and equal scores by column.
 

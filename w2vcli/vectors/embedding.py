@@ -35,10 +35,16 @@ class Embedding:
     format: str = "w2v"
     infers: bool = False  # it had documents, and keeps what inferring new ones needs
     limit: int | None = None  # a model of documents was cut to this many words, and so cannot infer
+    file: NativeFile | None = None  # that its arrays are mapped from
 
     @property
     def dimension(self) -> int:
         return next(iter(self.words.values())).store.dimension
+
+    def verify(self) -> None:
+        """Test the checksums of the file that the model came from. Whatever writes its numbers elsewhere does this."""
+        if self.file:
+            self.file.verify()
 
     def language(self, wanted: str | None, flag: str = "--lang") -> str:
         """The first language is the default."""
@@ -85,6 +91,7 @@ class Embedding:
 
     def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
         """The metadata and tensors of the native file."""
+        self.verify()
         tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
         for language, table in self.words.items():
             tensors |= table.tensors(tagged("words", language))
@@ -112,7 +119,7 @@ class Embedding:
             language: VectorTable.stored_in(file, tagged("words", language), "word", dimension)
             for language in languages
         }
-        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path)
+        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path, file=file)
         file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
         if record := file.value("settings", dict):
             try:
@@ -136,7 +143,11 @@ class Embedding:
     def only(self, table: VectorTable) -> "Embedding":
         """Plain vectors, with nothing of the model that made them but its tokenizer."""
         return Embedding(
-            {"": table}, tokenizer=self.tokenizer if table.noun == "word" else "", name=self.name, format=self.format
+            {"": table},
+            tokenizer=self.tokenizer if table.noun == "word" else "",
+            name=self.name,
+            format=self.format,
+            file=self.file,
         )
 
     def without_documents(self) -> "Embedding":
@@ -163,6 +174,7 @@ class Embedding:
         else:
             from w2vcli.formats.vector_files import write_vector_file
 
+            self.verify()
             table = table or self.words[self.language(None)]
             write_vector_file(path, format, table.keys, table.store.finite_matrix())
 

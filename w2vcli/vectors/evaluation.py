@@ -1,5 +1,6 @@
 """Scores on analogy and word-pair test sets, by gensim's conventions."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Array, unit
-from w2vcli.formats.testsets import Analogies, Ratings
+from w2vcli.formats.ratings import Ratings
+from w2vcli.formats.testsets import Analogies, Analogy
 from w2vcli.vectors.ranking import Question, rank, similarity
 from w2vcli.vectors.table import VectorTable
 
 DEFAULT_RESTRICT = 300_000
+_PART_OF_SPEECH = re.compile(r"-[nvjar]$")  # as in the lemma form of MEN
 
 
 class Score(NamedTuple):
@@ -53,12 +56,29 @@ class Evaluator:
         """A row for each section, and last the total, `all`."""
         return [self._ratings(testset)] if isinstance(testset, Ratings) else self._analogies(testset)
 
+    def unknown_word(self, testset: Analogies | Ratings) -> str | None:
+        """An example of what keeps questions from being answered."""
+        questions = (
+            testset.pairs if isinstance(testset, Ratings) else (own for _, part in testset.sections for own in part)
+        )
+        return next((word for question in questions for word in question[:2] if not self._known([word])), None)
+
     def _ratings(self, testset: Ratings) -> Score:
-        known = [(rows, rating) for *pair, rating in testset.pairs if (rows := self._known(pair))]
+        tagged = all(_PART_OF_SPEECH.search(word) for a, b, _ in testset.pairs for word in (a, b))
+        known = [
+            (rows, rating)
+            for a, b, rating in testset.pairs
+            if (rows := self._known([a, b]) or (tagged and self._known([a[:-2], b[:-2]])))
+        ]
         cosines = [np.float32(similarity(*self._table.store.rows(rows))).item() for rows, _ in known]
         return Score(
             "all", spearman([rating for _, rating in known], cosines), len(known), len(testset.pairs) - len(known)
         )
+
+    def _question(self, analogy: Analogy) -> list[int] | None:
+        """The rows of a, b and c, and then of the answers that are known, if there are any."""
+        answers = [row for answer in analogy.answers for row in self._known([answer]) or ()]
+        return rows + answers if answers and (rows := self._known(analogy[:3])) else None
 
     def _correct(self, known: list[list[int]]) -> int:
         if not known:
@@ -68,15 +88,14 @@ class Evaluator:
         correct = 0
         for rows, hits in zip(known, rank(self._table.store, questions, 5, restrict=len(self._keys))):
             asked = {self._keys[row] for row in rows[:3]}
-            correct += (
-                next((self._keys[row] for row, _ in hits if self._keys[row] not in asked), None) == self._keys[rows[3]]
-            )
+            best = next((self._keys[row] for row, _ in hits if self._keys[row] not in asked), None)
+            correct += best in [self._keys[row] for row in rows[3:]]
         return correct
 
     def _analogies(self, testset: Analogies) -> list[Score]:
         tallies = []
         for section, questions in testset.sections:
-            known = [rows for question in questions if (rows := self._known(question))]
+            known = [rows for question in questions if (rows := self._question(question))]
             tallies.append((section, self._correct(known), len(known), len(questions) - len(known)))
         right, answered, skipped = (sum(tally[column] for tally in tallies) for column in (1, 2, 3))  # type: ignore[misc]
         named = [tally for tally in tallies if tally[0]] + [("all", right, answered, skipped)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from w2vcli import report
 from w2vcli.errors import DataError
+from w2vcli.formats import projector
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.strings import Strings
 from w2vcli.settings.reading import Reading
@@ -32,14 +33,15 @@ class ModelFile(NamedTuple):
     reading: Reading = Reading()
     limit: int | None = None  # of words to read
     hint: bool = True  # say how to make a slow file open at once
+    mapped: bool = True
 
     def paths(self) -> list[str]:
-        return [self.path]
+        return [self.path, *filter(None, [projector.metadata_beside(self.path)])]
 
     def open(self) -> Embedding:
         path, reading = self.path, self.reading
         if is_native(path):
-            return Embedding.stored_in(NativeFile(path, "model")).limited(self.limit)
+            return Embedding.stored_in(NativeFile(path, "model", self.mapped)).limited(self.limit)
         if os.path.isdir(path):
             raise DataError(f"{path}: is a folder, not a model file")
         from w2vcli.formats.vector_files import read_vector_file

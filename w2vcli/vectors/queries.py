@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from w2vcli import report
 from w2vcli.arrays import Array, all_finite, row_norms, unit
 from w2vcli.errors import UnknownKey, shown
 from w2vcli.settings.families import PredictionSettings
@@ -17,6 +18,7 @@ from w2vcli.vectors.table import VectorTable
 
 Ranking = list[tuple[str, float]]
 _SMOOTHING = 1e-3
+_CANCELLED = 1e-6  # what rounding leaves of unit vectors that add up to zero
 _DOUBT = 10  # occurrences at which a word gets half of its cosine with a document
 
 
@@ -67,9 +69,33 @@ class Lookup:
         is_predicted = isinstance(self.embedding.settings, PredictionSettings)
         return _discriminative(words, self.embedding.require_documents()) if is_predicted else words
 
+    def _in_known_case(self, word: str) -> str:
+        """An unknown word gives way to its most frequent spelling in another case, unless subwords can compose it."""
+        if self.asked.ngrams or self.asked.find(word) >= 0 or (row := self.asked.find_other_case(word)) < 0:
+            return word
+        report.notice(f"{shown(word)} is unknown, so {shown(self.asked.keys[row])} is used")
+        return self.asked.keys[row]
+
+    def known_tokens(self, text: str, composed: bool) -> list[str]:
+        """The text's tokens that have a row or, if `composed`, subwords. The others are named in a notice."""
+        tokens = [self._in_known_case(token) for token in self.embedding.tokens(text)]
+        unknown = [
+            own for own in tokens if self.asked.find(own) < 0 and not (composed and self.asked.compose(own) is not None)
+        ]
+        if len(unknown) == len(tokens):
+            raise UnknownKey(
+                f"the model knows no word of {shown(text)}; try other words, or train with a lower --min-count"
+            )
+        if unknown:
+            names = list(dict.fromkeys(unknown))
+            report.notice(f"left out {report.counted(len(names), 'unknown word')}: {', '.join(map(shown, names[:10]))}")
+        return [token for token in tokens if token not in unknown]
+
     def find(self, key: str) -> tuple[int, Array]:
         """The row to leave out of the answers (-1 for none), and the vector."""
-        row, vector = self.asked.lookup(key if self.source == "docs" else self.embedding.spelling(key, self.language))
+        if self.source != "docs":
+            key = self._in_known_case(self.embedding.spelling(key, self.language))
+        row, vector = self.asked.lookup(key)
         return row if self.asked is self.answering else -1, vector
 
     def finite(self, key: str) -> Array:
@@ -93,7 +119,11 @@ class Lookup:
                 f"{shown([*plus, *minus][0])} has a zero vector, "
                 "as a document with no known word does, so nothing is near it"
             )
-        return offset_question(vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
+        question = offset_question(vectors[: len(plus)], vectors[len(plus) :], [row for row, _ in found])
+        if np.abs(question.probes).max() < _CANCELLED:
+            terms = " ".join([*(f"+{key}" for key in plus), *(f"-{key}" for key in minus)])
+            raise UnknownKey(f"{shown(terms)} adds up to a zero vector, so nothing is near it")
+        return question
 
     def analogy(self, a: str, b: str, c: str, method: str) -> Question:
         if method == "3cosadd":
@@ -108,13 +138,11 @@ class Lookup:
     def expansion(self, text: str) -> Question:
         """The text's known words as one vector, in which frequent words count for little."""
         found = []
-        for token in self.embedding.tokens(text):
+        for token in self.known_tokens(text, composed=True):
             if (row := self.asked.find(token)) >= 0:
                 found.append((row, self._weights[row] * self.asked.store.rows(row)))
             elif (composed := self.asked.compose(token)) is not None:
                 found.append((-1, composed))
-        if not found:
-            raise no_known_word(text)
         excluded = [row for row, _ in found] if self.asked is self.answering else []
         return Question(np.sum([vector for _, vector in found], axis=0)[None], excluded)
 
@@ -125,7 +153,3 @@ class Lookup:
             self.answering.store, questions, k, three_cos_mul if method == "3cosmul" else cosine, restrict
         ):
             yield [(self.answering.keys[row], score) for row, score in hits]
-
-
-def no_known_word(text: str) -> UnknownKey:
-    return UnknownKey(f"the model knows no word of {shown(text)}; try other words, or train with a lower --min-count")

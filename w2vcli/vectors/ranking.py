@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.arrays import Array, all_finite, unit
-from w2vcli.vectors.best import not_finite
+from w2vcli.vectors.best import checked_cosines, not_finite
 from w2vcli.vectors.store import TILE_SCORES, Scoring, VectorStore
 
 Hits = list[tuple[int, float]]
@@ -51,7 +51,9 @@ def rank(
             candidates = store.best(probes, count, scoring, restrict)
         for question, own, rows in zip(batch, probes, candidates):
             vectors, norms = store.rows(rows).astype(np.float64), store.norms[rows]
-            scores = scoring((np.einsum("pj,ij->pi", own, vectors) / np.where(norms > 0, norms, 1))[None])[0]
+            scores = scoring(
+                checked_cosines(np.einsum("pj,ij->pi", own, vectors) / np.where(norms > 0, norms, 1))[None]
+            )[0]
             order = np.lexsort((rows, -scores))
             hits = zip(rows[order].tolist(), scores[order].tolist())
             yield [hit for hit in hits if hit[0] not in question.excluded][:k]

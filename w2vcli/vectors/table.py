@@ -47,6 +47,15 @@ class VectorTable:
         place = bisect.bisect_left(self.order, raw, key=self.keys.raw)
         return int(self.order[place]) if place < len(self) and self.keys.raw(self.order[place]) == raw else -1
 
+    def find_other_case(self, key: str) -> int:
+        """The row of the most frequent key that differs only in letter case, or -1."""
+        sizes = [len(own.encode(errors="surrogatepass")) for own in (key, key.lower(), key.upper(), key.title())]
+        rows, folded = np.flatnonzero(np.isin(np.diff(self.keys.offsets), sizes)), key.casefold()
+        if key.isascii() and key:  # bit 5 is all that sets the cases of an ASCII letter apart
+            rows = rows[self.keys.text[self.keys.offsets[rows]] | 32 == ord(key[0]) | 32]
+        found = [row for row, own in zip(rows.tolist(), self.keys.take(rows)) if own.casefold() == folded]
+        return max(found, key=lambda row: -row if self.counts is None else self.counts[row], default=-1)
+
     def starting_with(self, start: str, most: int) -> list[str]:
         """The first keys, which are the most frequent, that begin so."""
         raw = start.encode(errors="surrogatepass")

@@ -10,21 +10,13 @@ import numpy as np
 
 from w2vcli.arrays import Array
 from w2vcli.base.model_type import Inferrer, ModelType, Traits, damaged_settings
-from w2vcli.base.seeding import randomise as randomise
-from w2vcli.base.seeding import seed_of as seed_of
-from w2vcli.base.trainer import OUTPUT_SHARES as OUTPUT_SHARES
-from w2vcli.base.trainer import LossSum as LossSum
-from w2vcli.base.trainer import Result as Result
 from w2vcli.base.trainer import Trainer, TrainingData
 from w2vcli.counts.documents import Bags
 from w2vcli.models.docmodel.objective import Curvature, PlainSoftmax, Softmax, best_vectors
 from w2vcli.resources import Resources
 from w2vcli.settings.families import FROM_DATA, DocModelSettings
-from w2vcli.settings.families import GloveSettings as GloveSettings
-from w2vcli.settings.families import SvdSettings as SvdSettings
 from w2vcli.settings.options import Options
 from w2vcli.vectors.embedding import Embedding, tagged
-from w2vcli.vectors.store import VectorStore as VectorStore
 
 
 class DocModel(ModelType[DocModelSettings]):

@@ -170,6 +170,9 @@ class DocumentTrainer(Trainer):
         self._measure_curvature()
         self.settle()
 
+    def stored_floats(self) -> int:
+        return (sum(own.vocabulary.size for own in self.languages) + self.units + self.settings.dim) * self.settings.dim
+
     def result(self) -> Result:
         stored = {name: self.state[name].astype(np.float32) for name in ("basis", "variances")}
         result = Result({}, self.state["documents"], stored)

@@ -115,6 +115,9 @@ class GloveTrainer(Trainer):
         rows = np.array(self.state[name][:, :, 0, :dimension].transpose(1, 0, 2), order="C")
         return rows.reshape(-1, dimension)[: self.vocabulary.size]
 
+    def stored_floats(self) -> int:
+        return self.vocabulary.size * self.settings.dim
+
     def result(self) -> Result:
         vectors = self._by_id("contexts" if self.settings.vectors == "output" else "words")
         if self.settings.vectors in OUTPUT_SHARES:

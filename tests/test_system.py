@@ -1,0 +1,78 @@
+"""Windows and Arm, as far as they can be simulated here."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+# What a Python on Windows lacks, and its refusal to replace a file that is open or mapped.
+LIKE_WINDOWS = """
+import mmap, os, signal, sys
+import numba, psutil, xopen, concurrent.futures.thread  # which choose their own ways by the real system
+for module, names in [
+    (os, "preadv pwrite pread sched_getaffinity sysconf fork fchmod"),
+    (mmap, "MAP_PRIVATE MAP_ANONYMOUS MAP_SHARED MADV_HUGEPAGE PROT_READ"),
+    (signal, "SIGHUP SIGPIPE SIGKILL"),
+]:
+    for name in names.split():
+        delattr(module, name)
+sys.modules.update(resource=None, fcntl=None, readline=None, termios=None)
+
+def replace(source, target, real=os.replace):
+    held = [file.path for file in psutil.Process().open_files()] + [own.path for own in psutil.Process().memory_maps()]
+    if {os.path.realpath(source), os.path.realpath(target)} & set(held):
+        raise PermissionError(13, "Access is denied")
+    real(source, target)
+os.replace = replace
+"""
+
+
+def python(code, *arguments, **options):
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the simulation reads Linux's list of open files")
+def test_everything_works_without_the_posix_only_names(cli, corpus):
+    line = "train --model glove corpus.txt --dim 16 --epochs 2 --threads 2"
+    command = LIKE_WINDOWS + "from w2vcli.cli.start import main; main()"
+    cli(f"{line} -o posix.w2v")
+    python(command, *line.split(), "-o", "m.w2v", "--checkpoint", "c")
+    python(command, *line.split(), "-o", "m.w2v", "--checkpoint", "c", "--resume", "--checkpoint-every", "0")
+    assert Path("m.w2v").read_bytes() == Path("posix.w2v").read_bytes()
+    python(LIKE_WINDOWS + "import w2vcli; model = w2vcli.load('m.w2v'); model.save('m.w2v'); model.nearest('a1')")
+    ours, theirs = os.openpty()
+    os.write(ours, b"a1\nquit\n")
+    assert "a1\t1\ta" in python(command, "query", "shell", "m.w2v", stdin=theirs)
+    os.close(ours), os.close(theirs)
+
+
+FOR_ARM = """
+import gc, re, sys
+import numba, w2vcli
+from llvmlite import binding
+binding.initialize_all_targets(), binding.initialize_all_asmprinters()
+arm = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(features="+neon")
+for model in ("sgns", "cbow", "glove", "docmodel"):
+    w2vcli.train("corpus.txt", model, dim=16, epochs=1)
+for kernel in gc.get_objects():
+    if isinstance(kernel, numba.core.dispatcher.Dispatcher) and kernel.targetoptions.get("nogil"):
+        for code in kernel.inspect_llvm().values():
+            portable = re.sub(r'(?m)^target (triple|datalayout).*|"target-(cpu|features)"="[^"]*"', "", code)
+            module = binding.parse_assembly(portable)
+            module.triple = arm.triple
+            print(kernel.py_func.__qualname__, "fmla" in arm.emit_assembly(module))
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="on Arm the whole suite does this")
+def test_the_kernels_compile_for_64_bit_arm(corpus):
+    """As for a CPU with none of x86's own instructions, and then through LLVM's back end for Arm."""
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": "cold"}
+    vectorised = [line.split()[0] for line in python(FOR_ARM, env=environment).splitlines() if line.endswith("True")]
+    for name in ("window_sgd", "context_sgd", "glove_step", "softmax_panels"):
+        assert any(own.startswith(name) for own in vectorised), name

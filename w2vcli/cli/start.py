@@ -1,0 +1,12 @@
+"""The entry point of the executable. It takes over Ctrl-C before it imports anything slow."""
+
+import os
+import signal
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, lambda number, frame: os._exit(128 + number))
+    from w2vcli.cli import main
+
+    main.main()

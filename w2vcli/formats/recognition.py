@@ -1,0 +1,61 @@
+"""Files that are given by mistake, recognised by their first bytes, so that the message can name the cause."""
+
+import re
+
+from w2vcli.errors import DataError
+
+_UNPACK = "unpack it, and give the file or folder that it holds"
+_EXPORT = "export it as CSV or JSON Lines"
+_FOREIGN = [
+    (
+        rb"PK\x03\x04.{26}(\[Content_Types\]|mimetype|_rels/|docProps/|xl/|word/)",
+        "an office document; save it as CSV or as plain text",
+    ),
+    (rb"\xd0\xcf\x11\xe0", "an office document; save it as CSV or as plain text"),
+    (rb"PK(\x03\x04|\x05\x06)", f"a zip archive; {_UNPACK}"),
+    (rb".{257}ustar(\x00|  \x00)", f"a tar archive; {_UNPACK}"),
+    (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive; {_UNPACK}"),
+    (rb"Rar!\x1a\x07", f"a RAR archive; {_UNPACK}"),
+    (rb"\x04\x22\x4d\x18", "compressed with lz4; decompress it first"),
+    (rb"PAR1\x15", f"a Parquet file; {_EXPORT}"),
+    (rb"ARROW1\x00", f"an Arrow file; {_EXPORT}"),
+    (rb"SQLite format 3\x00", f"an SQLite database; {_EXPORT}"),
+    (rb"%PDF-\d", "a PDF document; extract its text first"),
+    (rb"version https://git-lfs\.github\.com/spec/", "a Git LFS pointer, not the file itself; run `git lfs pull`"),
+    (
+        rb"\x80[\x02-\x05]",
+        "a Python pickle, such as gensim's own files are, which is never opened since it can run code.\n"
+        "Export it from gensim: model.wv.save_word2vec_format('vectors.bin', binary=True)",
+    ),
+]
+_DECIMAL = rb"-?\d+\.\d+(?:[eE][-+]?\d+)?"
+_BINARY_VECTORS = re.compile(rb'.{4}\0\0\0\0\{"|\xba\x16\x4f\x2f|\x93NUMPY', re.DOTALL)
+_HEADED_VECTORS = re.compile(rb"\d+ (\d+)\s*\n\S+((?:[ \t]+-?\d[\d.eE+-]*)+)\s*(?:\n|$)")
+_BARE_VECTORS = re.compile(rb"(?:\S+(?:[ \t]+%b){3,}[ \t\r]*\n){2}" % _DECIMAL)
+
+
+def refuse_foreign(head: bytes, name: str) -> None:
+    """No command reads any of these."""
+    for pattern, verdict in _FOREIGN:
+        if re.match(pattern, head, re.DOTALL):
+            raise DataError(f"{name}: is {verdict}")
+
+
+def _is_word2vec_binary(head: bytes) -> bool:
+    """A header, a key, and then numbers that are all of a vector's size, as text read that way is not."""
+    if not (match := re.match(rb"\d+ (\d{1,5})\n[^ \n]+ ", head)):
+        return False
+    row = head[match.end() :][: 4 * int(match[1])]
+    return len(row) >= 8 and not row.isascii() and all(top & 0x7F in (0, *range(0x30, 0x43)) for top in row[3::4])
+
+
+def is_binary_model(head: bytes) -> bool:
+    """A native file, a fastText model, a NumPy matrix, or word2vec's binary vectors."""
+    return bool(_BINARY_VECTORS.match(head)) or _is_word2vec_binary(head)
+
+
+def is_vector_text(head: bytes) -> bool:
+    headed = _HEADED_VECTORS.match(head)
+    return (
+        (b"." in headed[2] and len(headed[2].split()) == int(headed[1])) if headed else bool(_BARE_VECTORS.match(head))
+    )

@@ -1,0 +1,183 @@
+"""From a source to blocks of text in which a newline ends each document."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, cast
+
+from w2vcli import limits, report
+from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.formats.recognition import is_binary_model, is_vector_text
+from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, decoded, name_of, numbered_lines, with_head
+from w2vcli.settings.reading import Reading
+from w2vcli.settings.rules import flag
+from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
+from w2vcli.text.records import (
+    LABEL_PREFIX,
+    Record,
+    fasttext_records,
+    is_missing,
+    json_records,
+    record_of,
+    wanted_fields,
+)
+from w2vcli.text.sources import Documents, Piece, Source, format_of
+from w2vcli.text.table_records import table_records
+from w2vcli.text.tokenizers import SEPARATORS, fold
+
+_HEAD = 4 * OPENING_CHARACTERS
+_OF_RECORDS = ("id_field", "label_field", "tag_field", "delimiter", "text_field", "no_header")
+_FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
+
+
+class Block(NamedTuple):
+    text: str
+    tokenizer: str
+
+
+def _line_texts(texts: Iterator[str], catalog: CatalogBuilder, open_end: bool) -> Iterator[str]:
+    head, unfinished = "", False
+    for text in texts:
+        if catalog.wants_openings:
+            *lines, head = (head + text).split("\n")
+            head = head[:_HEAD]
+            for line in lines:
+                catalog.add(line)
+        else:
+            catalog.count += text.count("\n")
+        unfinished = not text.endswith("\n")
+        yield text
+    if unfinished or open_end:
+        catalog.add(head)
+        catalog.unterminated += 1
+        yield "\n"
+
+
+def _format_of_lines(head: bytes, name: str, reading: Reading) -> str:
+    """For a file whose name says nothing. It stays plain lines, with a notice if it looks like something else."""
+    start = head[:4096].decode(reading.encoding, "replace").lstrip("\ufeff")
+    if re.search(rf"(?<!\S){LABEL_PREFIX}\S", start):
+        if reading.labelled:
+            return "fasttext"
+        report.notice(
+            f"{name}: its {LABEL_PREFIX} tokens are read as words; --input-format fasttext reads them as labels"
+        )
+    elif re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', start):
+        report.notice(f"{name}: looks like JSON, and is read as plain text; --input-format jsonl reads its records")
+    elif is_vector_text(head[:65536].removeprefix(b"\xef\xbb\xbf")):
+        report.notice(f"{name}: looks like a vector file, and is read as plain text; {_FOR_VECTORS}")
+    return "lines"
+
+
+def _record_block(record: Record, place: str, reading: Reading, catalog: CatalogBuilder) -> Block:
+    if reading.tag_field and not record.tag:
+        raise DataError(f"{place}: {reading.tag_field!r} is empty, and --tag-field needs a value")
+    if isinstance(tokens := record.text, str):
+        block = Block(tokens.replace("\n", " ") + "\n", reading.tokenizer or "whitespace")
+    else:
+        block = Block("\0".join(tokens) + "\n", "given")
+        if block.text.count("\n") > 1 or block.text.count("\0") > max(len(tokens) - 1, 0):
+            token = next(token for token in tokens if "\n" in token or "\0" in token)
+            raise DataError(f"{place}: the token {shown(token)} holds a newline or NUL; leave it out")
+    if catalog.on_record:
+        catalog.on_record(catalog.count, record.whole)
+    catalog.add(block.text, record.line, record.id, record.label, record.tag)
+    return block
+
+
+def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool) -> Iterator[Block]:
+    name, kind, tokenizer = name_of(piece.path), format_of(piece.path, reading), reading.tokenizer or "whitespace"
+    if piece.start:
+        name += f" from byte {piece.start:,}"
+    head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size))
+    catalog.start_file(name)
+    if not piece.start and is_binary_model(head):
+        raise DataError(f"{name}: is a model or a vector file, not text; {_FOR_VECTORS}")
+    if kind == "lines" and not reading.input_format and (first or reading.labelled):
+        kind = _format_of_lines(head, name, reading)
+    for option in _OF_RECORDS if kind in ("lines", "files", "fasttext") else ("no_header",) * (kind == "jsonl"):
+        if getattr(reading, option) != getattr(Reading, option):
+            others = "csv or tsv" if option == "no_header" else "jsonl, csv or tsv"
+            raise UsageError(f"{name}: is read as {kind}, which have no {flag(option)}; add --input-format {others}")
+    if kind == "lines":
+        yield from (
+            Block(text, tokenizer) for text in _line_texts(decoded(blocks, name, reading), catalog, piece.open_end)
+        )
+    elif kind == "files":
+        opening = ""
+        for text in decoded(blocks, name, reading):
+            opening = opening or text[:_HEAD]
+            yield Block(text.replace("\n", " "), tokenizer)
+        catalog.add(opening, id=name)
+        yield Block("\n", tokenizer)
+    else:
+        lines = numbered_lines(blocks, name, reading)
+        if kind in ("csv", "tsv"):
+            records = table_records(lines, name, reading, "," if kind == "csv" else "\t")
+        else:
+            records = json_records(lines, name, reading) if kind == "jsonl" else fasttext_records(lines)
+        yield from (_record_block(record, f"{name}, line {record.line}", reading, catalog) for record in records)
+
+
+def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
+    catalog.start_file("the documents")
+    fields = wanted_fields(reading)
+    for number, document in enumerate(documents.items, 1):
+        place = f"document {number}"
+        try:
+            if isinstance(document, Mapping):
+                record = record_of(document, place, 0, fields)
+            elif isinstance(document, str) or is_missing(document):
+                record = Record(0, document if isinstance(document, str) else "")
+            else:
+                record = Record(0, list(cast(Iterable[str], document)))
+            block = _record_block(record, place, reading, catalog)
+        except TypeError:
+            raise DataError(f"{place}: is neither a string, a list of strings, nor a record") from None
+        yield block
+
+
+def _last_boundary(text: str, tokenizer: str) -> int:
+    """The length of the longest start of `text` that ends between tokens."""
+    boundary = 0
+    for separator in "\0\n" if tokenizer == "given" else SEPARATORS:
+        boundary = max(boundary, text.rfind(separator, boundary) + 1)
+    if tokenizer == "words" and len(text) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
+        for place in range(len(text) - 1, len(text) - limits.TOKEN_BYTES, -1):
+            before, after = text[place - 1], text[place : place + 2]
+            if fold(text[place]).startswith(" ") and fold(before + after) == fold(before) + fold(after):
+                return place
+    return boundary
+
+
+def text_blocks(
+    source: Source, reading: Reading, catalog: CatalogBuilder, longest: int, size: int = BLOCK_BYTES
+) -> Iterator[Block]:
+    """Blocks of about `size` characters that never cut a token, however long the lines are."""
+    tokenizer = reading.tokenizer or "whitespace"
+    if isinstance(source, Documents):
+        parts = _python_blocks(source, reading, catalog)
+    else:
+        parts = (
+            block
+            for place, piece in enumerate(source)
+            for block in _file_blocks(piece, reading, catalog, size, place == 0)
+        )
+    pending: list[str] = []
+    held = 0
+    for part in parts:
+        if part.tokenizer != tokenizer and pending:
+            yield Block("".join(pending), tokenizer)
+            pending, held = [], 0
+        tokenizer = part.tokenizer
+        for start in range(0, len(part.text), size):
+            pending.append(part.text[start : start + size])
+            held += len(pending[-1])
+            if held >= size // 2:
+                text = "".join(pending)
+                boundary = _last_boundary(text, tokenizer)
+                if boundary:
+                    yield Block(text[:boundary], tokenizer)
+                # Of a token past the limit, keep only enough that it is still past the limit.
+                pending, held = [text[boundary : boundary + 2 * longest]], 0
+    if text := "".join(pending):
+        yield Block(text, tokenizer)
