@@ -92,7 +92,7 @@ def examples(network, kept, noise):
         return targets
 
     for position, (word, document, key) in enumerate(kept):
-        reach = inputs.window if inputs.history else 1 + below(key, inputs.window)
+        reach = inputs.window if inputs.history or inputs.fixed else 1 + below(key, inputs.window)
         places = range(max(position - reach, 0), min(position + 1 + reach * (not inputs.history), len(kept)))
         places = [place for place in places if kept[place].document == document]
         context = [rows_of(kept[place].word) for place in places if place != position and inputs.window]
@@ -126,6 +126,82 @@ def learn(network, weights, kept, noise, rates):
         for place, (name, row) in enumerate(inputs):  # under the mean, too, each row gets the whole gradient
             weights[name][row] += rate * (np.split(of_hidden, len(inputs))[place] if combine == "concat" else of_hidden)
         total, count = total + loss, count + 1
+    return total, count
+
+
+def block_examples(network, kept, seed, noise, cycle, uses):
+    """Each input's first position in its block, its weighted (offset, position) pairs, and its weighted targets.
+
+    A block has `noise` words. Those of `cycle` blocks are used `uses` times.
+    """
+    inputs, negative, labels = network.inputs, network.output_layer.negative, network.targets.labels
+    predicted = [own.word if labels is None else labels[own.document] for own in kept]
+
+    def with_noise(targets, block):
+        first = (block // (cycle * uses) * cycle + block % cycle) * noise
+        drawn = [draw(network.output_layer.alias, mix(2**64 - 1 - seed, first + index)) for index in range(noise)]
+        return targets + [(word, -negative * sum(weight for _, weight in targets) / noise) for word in drawn]
+
+    def neighbours(position, reach):
+        places = range(max(position - reach, 0), position if inputs.history else min(position + reach + 1, len(kept)))
+        return [place for place in places if place != position and kept[place].document == kept[position].document]
+
+    block = start = 0
+    while start < len(kept) and not inputs.window:
+        run = [
+            place for place in range(start, min(start + 8, len(kept))) if kept[place].document == kept[start].document
+        ]
+        yield start, [start], with_noise([(predicted[place], 1) for place in run], block)
+        block, start = block + 1, run[-1] + 1
+    for position in range(len(kept) if inputs.window else 0):
+        if not inputs.combine:
+            targets = [
+                (predicted[place], 1 if inputs.fixed else 1 - (abs(place - position) - 1) / inputs.window)
+                for place in neighbours(position, inputs.window)
+            ]
+            yield position // 4 * 4, [position], with_noise(targets, position // 4)
+            continue
+        is_fixed = inputs.history or inputs.fixed
+        reach = inputs.window if is_fixed else 1 + below(mix(seed // 2, position // 4 * 4), inputs.window)
+        if context := neighbours(position, reach):
+            targets = with_noise([(predicted[position], 1)], position // 16 * 4 + position % 4)
+            yield position // 16 * 16, [(place - position, place) for place in context], targets
+
+
+def learn_blocks(network, weights, kept, examples, rates, pace):
+    """As `learn`. The offsets' vectors of a positional CBOW learn at `pace` times the rate."""
+    inputs, layer, total, count = network.inputs, network.input_layer, 0.0, 0.0
+
+    def rows_at(position):
+        word = kept[position].word
+        if not inputs.window:
+            return "documents", [kept[position].document]
+        ngrams = layer.ngram_rows[slice(*layer.ngram_offsets[word : word + 2])] if inputs.subwords else []
+        return "input", [layer.first_word + word, *ngrams]
+
+    for start, places, targets in examples:
+        rate = rates[0] + (rates[1] - rates[0]) * start / len(kept)
+        places = [place if isinstance(place, tuple) else (0, place) for place in places]
+        vectors = [weights[name][rows].mean(axis=0) for name, rows in (rows_at(place) for _, place in places)]
+        factors = [
+            weights["positions"][inputs.window + offset].copy() if inputs.combine == "positional" else 1
+            for offset, _ in places
+        ]
+        hidden = sum(map(np.multiply, vectors, factors)) / (1 if inputs.combine == "sum" else len(places))
+        gradient, output = 0, weights["output"].copy()
+        for row, weight in targets:
+            loss, of_hidden, of_output, _ = logistic(hidden, output, weights["bias"], [(row, np.sign(weight))])
+            weights["output"] += rate * abs(weight) * of_output
+            gradient, total, count = (
+                gradient + abs(weight) * of_hidden,
+                total + abs(weight) * loss,
+                count + max(weight, 0),
+            )
+        for (offset, place), vector, factor in zip(places, vectors, factors):
+            name, rows = rows_at(place)
+            np.add.at(weights[name], rows, rate * gradient * factor)
+            if inputs.combine == "positional":
+                weights["positions"][inputs.window + offset] += pace * rate * gradient * vector
     return total, count
 
 

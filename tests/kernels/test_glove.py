@@ -3,12 +3,13 @@ import pytest
 
 from tests import twins
 from w2vcli.arrays import aligned_zeros, padded
-from w2vcli.kernels.glove import CELL, glove_step
+from w2vcli.kernels.glove import CELL, learn_cells
+from w2vcli.kernels.simd import vectors_in
 
 
 @pytest.mark.parametrize("dim", [7, 16, 100])
 def test_glove_matches_its_twin(dim):
-    generator, rate = np.random.default_rng(0), 0.05
+    generator, rate, decay = np.random.default_rng(0), 0.05, 0.1
     cells = np.zeros(200, CELL)
     cells["row"], cells["column"] = generator.integers(0, 12, (2, 200))
     cells["log"], cells["weight"] = generator.random((2, 200))
@@ -22,9 +23,12 @@ def test_glove_matches_its_twin(dim):
         )
         loss += own
         for place, gradient in zip(places, gradients):
-            for state, step in ((slow_vectors[place], rate * gradient), (slow_biases[place], of_bias)):
-                state[0] -= np.clip(step / np.sqrt(state[1]), -1, 1)
-                state[1] += step**2
+            vector, bias = slow_vectors[place], slow_biases[place]
+            step = rate * (gradient + weight * decay * vector[0])
+            vector[1] += step**2
+            vector[0] -= step / np.sqrt(vector[1])
+            bias[0] -= np.clip(of_bias / np.sqrt(bias[1]), -1, 1)
+            bias[1] += of_bias**2
 
-    assert glove_step(dim)(cells, *vectors[:, None], *biases, rate) == pytest.approx(loss, rel=1e-3)
+    assert learn_cells(cells, *vectors[:, None], *biases, vectors_in(dim), rate, decay) == pytest.approx(loss, rel=1e-3)
     assert np.allclose(vectors, slow_vectors, atol=3e-4) and np.allclose(biases, slow_biases, atol=1e-3)

@@ -13,8 +13,9 @@ from w2vcli.arrays import aligned_rows, row_addresses
 from w2vcli.models.cbow import Cbow
 from w2vcli.pipeline.request import training_request
 from w2vcli.pipeline.train import Training
+from w2vcli.prediction.chunks import new_learner
 from w2vcli.prediction.examples import Inputs, Targets
-from w2vcli.prediction.learner import Chunk, Learner
+from w2vcli.prediction.learner import Chunk
 from w2vcli.prediction.weights import empty_weights
 from w2vcli.settings.options import Options
 from w2vcli.text.sources import source_of
@@ -59,5 +60,5 @@ def test_inference_beside_trained_words_writes_no_shared_weight(given, corpus):
         matrix[:] = generator.normal(0, 0.1, matrix.shape)
     before, vector = {name: matrix.copy() for name, matrix in weights.items()}, aligned_rows(np.zeros((1, 16)))
     chunk = Chunk(np.array([*range(40), -2], np.int32), row_addresses(vector, np.arange(1)))
-    Learner(network, weights, inferring=True).learn(chunk, np.uint64(1), 0.1, 0.1)
+    new_learner(network, weights, inferring=True).learn(chunk, np.uint64(1), 0.1, 0.1)
     assert vector.any() and all((weights[name] == before[name]).all() for name in weights)

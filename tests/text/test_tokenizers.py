@@ -36,7 +36,7 @@ def test_tokens_are_as_documented(tokenizer, text, tokens):
 @pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
 @given(text=texts)
 def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
-    data, spans = Scanner().scan(text, tokenizer)
+    data, spans = Scanner().scan(text.encode(), tokenizer)
     assert [data[start:stop].tobytes().decode() for start, stop in spans if start >= 0] == tokenize(text, tokenizer)
 
 
@@ -44,7 +44,7 @@ def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
 @given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
 def test_blocks_never_cut_a_token(tokenizer, documents, size):
     blocks = text_blocks(Documents(documents), Reading(tokenizer), CatalogBuilder(False), 4096, size)
-    found = [token for block in blocks for token in tokenize(*block)]
+    found = [token for block in blocks for token in tokenize(block.text.decode(), tokenizer)]
     assert found == [token for document in documents for token in tokenize(document, tokenizer)]
 
 

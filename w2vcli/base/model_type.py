@@ -46,6 +46,10 @@ class ModelType(abc.ABC, Generic[Family]):
         """With the settings that a run takes over from the model of --init."""
         return dataclasses.replace(settings, dim=start.dimension)
 
+    def preset_epochs(self, preset: str, tokens: int) -> int:
+        """For a preset whose --epochs is `FROM_DATA`."""
+        raise NotImplementedError
+
     def advice(self, tokens: int) -> str | None:
         """What to use instead, if the corpus is too small for this model."""
         return None

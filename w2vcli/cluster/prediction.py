@@ -12,7 +12,7 @@ from w2vcli.cluster.workers import Worker, WorkerPool
 from w2vcli.kernels.combine import put_rows, take_changed
 from w2vcli.machine import readable_size
 from w2vcli.parallel import PerThread, Pool
-from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk
+from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk, new_learner
 from w2vcli.prediction.hot_rows import hot_rows_for
 from w2vcli.prediction.learner import Learner
 from w2vcli.prediction.network import Network
@@ -54,7 +54,7 @@ class ReplicaRole:
             labels=labels,
         )
         tokens = len(corpus.tokens)
-        self._hot = hot_rows_for(network, self._pool.threads, tokens / self._shard.chunks, tokens)
+        self._hot = hot_rows_for(network, self._pool.threads, tokens * network.settings.epochs)
         self._documents = DocumentRows(network.settings, corpus, tags, number) if network.inputs.document else None
 
     def load(self, shared: Weights, documents: Array | None) -> None:
@@ -62,14 +62,14 @@ class ReplicaRole:
         self._base = {name: np.array(values) for name, values in shared.items()}  # as of each row's last exchange
         for name, values in shared.items():
             self._weights[name][:] = values
-        self._learners = PerThread(lambda: Learner(self._network, self._weights, hot=self._hot))
+        self._learners = PerThread(lambda: new_learner(self._network, self._weights, hot=self._hot))
         self._vectors = self._weights.get("documents", self._documents.vectors if self._documents else None)
         if documents is not None and self._vectors is not None:
             self._vectors[:] = documents
 
     def catch_up(self, epochs: int) -> None:
         """Learn again, against today's weights, the documents' vectors that were lost with a worker."""
-        learner = Learner(self._network, self._weights, inferring=True)
+        learner = new_learner(self._network, self._weights, inferring=True)
         for epoch in range(epochs if self._documents and "documents" not in self._weights else 0):
             for index in range(self._shard.chunks):
                 self._shard.train(learner, epoch, index, self._vectors)
@@ -94,11 +94,15 @@ class ReplicaRole:
     def round(self, combined: Exchanged, epoch: int, index: int) -> tuple[list[LossSum], Exchanged]:
         """Take the last round's result, train, and report the rows that are due and have changed."""
         self._accept(combined)
+        self._pool.map(Learner.merge, self._learners.all())
 
         def train(chunk: int) -> LossSum:
             return self._shard.train(self._learners.get(), epoch, chunk, self._vectors)
 
-        return self._pool.map(train, range(index * self._chunks, (index + 1) * self._chunks)), self.changes({}, index)
+        losses = self._pool.map(train, range(index * self._chunks, (index + 1) * self._chunks))
+        for learner in self._learners.all():
+            learner.merge()
+        return losses, self.changes({}, index)
 
 
 class ClusterPredictionTrainer(PredictionTrainer):

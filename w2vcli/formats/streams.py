@@ -1,11 +1,12 @@
 """Reading files, pipes and compressed files as bytes, text or lines."""
 
 import codecs
-import io
 import itertools
 import math
 import os
 from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from w2vcli import limits, system
 from w2vcli.errors import DataError
@@ -74,22 +75,34 @@ def undecodable(place: str, reading: Reading) -> DataError:
     )
 
 
-def decoded(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[str]:
-    """Text with no byte order mark, and with CRLF and CR as LF."""
-    encoding = "utf-8-sig" if reading.encoding == "utf-8" else reading.encoding
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(reading.errors), translate=True)
-    line = 1
+def count_lines(data: bytes) -> int:
+    """Its newlines. NumPy counts ten times as fast as `bytes` does, and lets other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def utf8_blocks(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[bytes]:
+    """Valid UTF-8 with no byte order mark, and with CRLF and CR as LF. A block may end within a character."""
+    decoder, line, after_return = codecs.getincrementaldecoder(reading.encoding)(reading.errors), 1, False
+    unchanged, mark = (reading.encoding, reading.errors) == ("utf-8", "strict"), codecs.BOM_UTF8
     try:
-        for block in blocks:
-            if text := decoder.decode(block):
-                line += text.count("\n")
-                yield text
-        if text := decoder.decode(b"", final=True):
-            yield text
+        for block in itertools.chain(filter(None, blocks), [b""]):
+            text = decoder.decode(block, final=not block)
+            if data := block if unchanged else text.encode():
+                start, mark, after_return = b"\n" if after_return else mark, b"", data.endswith(b"\r")
+                data = data.removeprefix(start)
+                if b"\r" in data:
+                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                line += count_lines(data)
+                if data:
+                    yield data
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
         raise undecodable(f"{name}, line {line}", reading) from None
+
+
+def decoded(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[str]:
+    return codecs.iterdecode(utf8_blocks(blocks, name, reading), "utf-8")
 
 
 def line_batches(texts: Iterable[str], name: str) -> Iterator[list[str]]:

@@ -65,9 +65,18 @@ class Strings(Sequence[str]):
         lengths = self.offsets[indices + 1] - starts
         return Strings(self.text[run_indices(starts, lengths)], offsets_of(lengths))
 
+    def heads(self) -> Array:
+        """Each string's first eight bytes as a number, in the strings' own order wherever those differ."""
+        padded = np.concatenate([self.text, np.zeros(8, np.uint8)])
+        heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))[self.offsets[:-1]].astype(np.uint64)
+        spare = (64 - 8 * np.minimum(np.diff(self.offsets), 8)).astype(np.uint64)
+        return heads >> spare << spare
+
     def order(self) -> Array:
         """The indices that sort the strings by their bytes."""
-        return np.array(sorted(range(len(self)), key=self.encoded().__getitem__), np.int32)
+        return np.array(
+            sorted(np.argsort(self.heads(), kind="stable").tolist(), key=self.encoded().__getitem__), np.int32
+        )
 
     def tensors(self, name: str) -> dict[str, Array]:
         return {f"{name}.text": self.text, f"{name}.offsets": self.offsets}

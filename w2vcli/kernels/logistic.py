@@ -16,11 +16,13 @@ from llvmlite import ir
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import LANES, Compiled, helper
-from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive, vectors_in
+from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive
 
-_STEEPEST = 30.0
+STEEPEST = 30.0
 TALLY_LANES = 16
-_TILE = 2 if LANES == 16 else 1  # vectors of each target that are updated at once: as many as the registers hold
+_SPANS = (
+    (2, 1) if LANES == 16 else (1,)
+)  # vectors of each target that are updated at once: as many as the registers hold
 
 
 @helper
@@ -51,7 +53,7 @@ class _Logistic:
 
     def coefficients(self, scores: Value, signs: Value) -> Value:
         # A NaN score becomes the worst one, so that divergence shows in the loss.
-        t = self.code.exp((scores * (signs * -1.0)).at_most(_STEEPEST).at_least(-_STEEPEST))
+        t = self.code.exp((scores * (signs * -1.0)).at_most(STEEPEST).at_least(-STEEPEST))
         factor = self.code.multiply_add(t, signs * signs, 1.0)
         bits = (self.product.value * factor).bits_as(INT)
         self.exponents.value += (bits >> 23) - 127
@@ -63,14 +65,10 @@ class _Logistic:
         self.code.store(self.tally + 4 * TALLY_LANES, self.exponents.value)
 
 
-def _addresses(code: Code, start: Value, count: int) -> list[Value]:
-    return [code.load(start + 8 * index, LONG) for index in range(count)]
-
-
-def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[Value]) -> Value:
+def _dots(code: Code, vectors: Value, inputs: Sequence[Value], targets: Sequence[Value]) -> Value:
     """For each input, an octet of its dot products with the targets, from one pass over the rows."""
     sums = [[Variable(code.zero()) for _ in targets] for _ in inputs]
-    for offset, _ in code.columns(vectors):
+    for (offset,) in code.spans(vectors, [1]):
         pieces = [code.load(row + offset) for row in inputs]
         for place, row in enumerate(targets):
             target = code.load(row + offset)
@@ -79,33 +77,30 @@ def _dots(code: Code, vectors: int, inputs: Sequence[Value], targets: Sequence[V
     return code.totals(*([total.value for total in totals] for totals in sums))
 
 
-def many_inputs_step(width: int, group: int) -> Compiled:
+def many_inputs_step(group: int) -> Compiled:
     """Several inputs against one group, as three small matrix products: each target row is written once.
 
     The primitive takes the addresses of: the inputs' addresses (and their count), the targets' addresses, those of
-    a later group to prefetch, the signs, (the rate,) room for an octet for each input, and the tally.
+    a later group to prefetch, the signs, (the rate,) room for an octet for each input, and the tally; and last the
+    number of vectors in a row.
     """
-    vectors = vectors_in(width)
 
     def step(
         code: Code, inputs: Value, count: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
-        scratch: Value, tally: Value,
+        scratch: Value, tally: Value, vectors: Value,
     ) -> None:  # fmt: skip
-        rows = _addresses(code, targets, group)
+        rows = code.addresses(targets, group)
         logistic = _Logistic(code, signs, rate, tally, inputs=2)
         half_empty = logistic.signs.shuffle(logistic.signs.like(0.0), [*range(8), *range(16, 24)])
         for pair in code.loop((count + 1) >> 1):  # an odd input out is paired with itself, under signs of 0
             first, second = pair * 2, (pair * 2 + 1).at_most(count - 1)
             scores = _dots(code, vectors, [code.load(inputs + which * 8, LONG) for which in (first, second)], rows)
-            own_signs = code.choose(first, second, logistic.signs, half_empty)
+            own_signs = code.choose(first, "<", second, logistic.signs, half_empty)
             code.store(scratch + pair * 64, logistic.coefficients(scores, own_signs))
         logistic.close()
 
-        for tile in code.tiles(vectors, _TILE):
-            offsets = [offset for offset, _ in tile]
-            for offset, new_line in tile:  # spread over the arithmetic: in one burst, prefetches wait for each other
-                for row in _addresses(code, upcoming, group) if new_line else ():
-                    code.prefetch(row + offset)
+        for offsets in code.spans(vectors, _SPANS):
+            code.prefetch_span(code.addresses(upcoming, group), offsets)
             pieces = [[code.load(row + offset) for offset in offsets] for row in rows]
             changes = [[Variable(code.zero()) for _ in offsets] for _ in rows]
             for which in code.loop(count):
@@ -126,24 +121,21 @@ def many_inputs_step(width: int, group: int) -> Compiled:
     return primitive(step)
 
 
-def one_input_step(width: int, group: int, frozen: bool, first: bool) -> Compiled:
+def one_input_step(group: int, frozen: bool, first: bool) -> Compiled:
     """One input against one group. Its gradient is set (`first`) or added to; `frozen` targets are only read."""
-    vectors = vectors_in(width)
 
     def step(
         code: Code, hidden: Value, gradient: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
-        scratch: Value, tally: Value,
+        scratch: Value, tally: Value, vectors: Value,
     ) -> None:  # fmt: skip
-        rows = _addresses(code, targets, group)
+        rows = code.addresses(targets, group)
         logistic = _Logistic(code, signs, rate, tally, inputs=1)
         octet = logistic.coefficients(_dots(code, vectors, [hidden], rows), logistic.signs)
         logistic.close()
         code.store(scratch, octet)
         coefficients = [code.load(scratch + 4 * place, FLOAT).spread() for place in range(group)]
-        for offset, new_line in code.columns(vectors):
-            if new_line:
-                for row in _addresses(code, upcoming, group):
-                    code.prefetch(row + offset)
+        for (offset,) in code.spans(vectors, [1]):
+            code.prefetch_span(code.addresses(upcoming, group), [offset])
             piece = code.load(hidden + offset)
             total = code.zero() if first else code.load(gradient + offset)
             for row, coefficient in zip(rows, coefficients):

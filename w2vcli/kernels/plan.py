@@ -59,6 +59,7 @@ class InputRows(NamedTuple):
     words: bool  # examples take the window's words
     documents: bool  # examples take the document
     history: bool
+    fixed: bool  # every window has its whole reach
     concat: bool
     ring: bool  # words are read through slots
     apart: bool  # each document draws its noise afresh, so that it learns the same in any batch
@@ -85,6 +86,7 @@ class Text(NamedTuple):
     targets: Array  # int32: the id to predict at each position, which is its word or its document's label
     rate: float  # at a position it is rate + slope * position
     slope: float
+    learnt: int  # words that this thread has learnt before
 
 
 class Room(NamedTuple):
@@ -116,7 +118,7 @@ def finish_step(plan: Plan, step: int, kind: int, inputs_end: int, groups_end: i
 def window_of(sample: Sample, size: int, position: int, inputs: InputRows) -> tuple[int, int]:
     """The first and one past the last position of a drawn window, within the document."""
     at = np.uint64(position)
-    reach = inputs.window if inputs.history else 1 + below(sample.keys[at], inputs.window)
+    reach = inputs.window if inputs.fixed else 1 + below(sample.keys[at], inputs.window)
     low, high = max(position - reach, 0), min(position + 1 + (0 if inputs.history else reach), size)
     while sample.documents[np.uint64(low)] != sample.documents[at]:
         low += 1
@@ -137,7 +139,7 @@ def word_address(inputs: InputRows, word: int) -> int:
 
 
 @primitive
-def _copy_addresses(code: Code, destination: Value, source: Value, count: Value) -> None:
+def copy_addresses(code: Code, destination: Value, source: Value, count: Value) -> None:
     """Eight at a time, and so some too many: a loop of exactly `count` would end in a wrong prediction."""
     for octet in code.loop((count >> 3) + 1):
         code.store(destination + octet * 64, code.load(source + octet * 64, ir.VectorType(LONG, 8)))
@@ -147,8 +149,8 @@ def _copy_addresses(code: Code, destination: Value, source: Value, count: Value)
 def add_window(plan: Plan, used: int, text: Text, low: int, position: int, high: int) -> int:
     """List the addresses of the words from `low` to `high`, without the one at `position`."""
     destination, source = address_of(plan.inputs) + 8 * used, address_of(text.addresses)
-    _copy_addresses(destination, source + 8 * low, position - low)
-    _copy_addresses(destination + 8 * (position - low), source + 8 * (position + 1), high - position - 1)
+    copy_addresses(destination, source + 8 * low, position - low)
+    copy_addresses(destination + 8 * (position - low), source + 8 * (position + 1), high - position - 1)
     return used + high - low - 1
 
 

@@ -67,7 +67,7 @@ def plan_windows(
     plan: Plan, room: Room, text: Text, position: int, inputs: InputRows, targets: TargetRows
 ) -> tuple[int, int, int]:
     """Each word of a window, and the document, predicts the centre word; all in one step, with one set of noise."""
-    sample, size, _, documents, predicted, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope, _ = text
     step = predictions = 0
     closed = opened = max(position - inputs.window, 0)
     while position < size and has_room(plan, step, room):
@@ -107,7 +107,7 @@ def plan_pairs(
     Each pair is a step with noise of its own. The exact softmax takes a window in one step, since its cost lies in
     the input.
     """
-    sample, size, _, documents, predicted, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope, _ = text
     step = predictions = 0
     while position < size and has_room(plan, step, room):
         low, high = window_of(sample, size, position, inputs)
@@ -147,7 +147,7 @@ def plan_contexts(
 
     The document alone predicts a few words in one step, since each step has to wait for the one before it.
     """
-    sample, size, _, documents, predicted, rate, slope = text
+    sample, size, _, documents, predicted, rate, slope, _ = text
     step = predictions = 0
     run = 1 if inputs.words or targets.exact else _DOCUMENT_RUN
     while position < size and has_room(plan, step, room):

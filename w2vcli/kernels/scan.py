@@ -1,28 +1,61 @@
 """Byte-level scanning for the tokenizers."""
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
+from w2vcli.kernels.simd import BYTE, LONG, Code, Value, Variable, address_of, count_bits, primitive
 from w2vcli.kernels.table import UNKNOWN
 
-_NEWLINE, _SPACE, _APOSTROPHE = 10, 32, 39
+_TAB, _NEWLINE, _SPACE, _APOSTROPHE = 9, 10, 32, 39
+
+
+def _bytes_from(code: Code, address: Value, low: Value, count: Value) -> Value:
+    """A bit for each of 64 bytes, set if the byte is one of `count` values from `low` on."""
+    kind, build = ir.VectorType(BYTE, 64), code.builder
+    low, count = (Value(build, build.trunc(number.raw, BYTE)).spread(kind) for number in (low, count))
+    return Value(build, build.bitcast(build.icmp_unsigned("<", (code.load(address, kind) - low).raw, count.raw), LONG))
+
+
+def _list_bits(code: Code, destination: Value, first: Value, bits: Value) -> Value:
+    """Write `first` + the place of each set bit to every other int64, and return their count. It writes a few at a
+    time, and so some too many: a loop of exactly that count would end in a wrong prediction."""
+    count, left = code.count_bits(bits), Variable(bits)
+    for turn in code.loop((count + 15) >> 4):
+        for index in range(16):
+            code.store(destination + turn * 256 + index * 16, first + code.trailing_zeros(left.value))
+            left.value &= left.value - 1
+    return count
+
+
+bytes_from, list_bits = primitive(_bytes_from, types.int64), primitive(_list_bits, types.int64)
 
 
 @kernel
-def find_tokens(data: Array, size: int, in_token: Array, edges: Array) -> np.int64:
-    """Write each token's start and end to `edges`, and -1, -1 for each newline. Returns the number of pairs."""
-    count, inside = np.uint64(0), np.uint8(0)
-    for index in range(np.uint64(size)):
-        byte = data[index]
-        edges[count] = index  # written always and kept only at an edge: a branch could not be predicted
-        count += np.uint64(in_token[byte] ^ inside)
-        inside = in_token[byte]
-        if byte == _NEWLINE:
-            edges[count] = edges[count + np.uint64(1)] = -1
-            count += np.uint64(2)
-    edges[count] = size
-    return (np.int64(count) + 1) // 2
+def find_tokens(data: Array, size: int, given: bool, edges: Array) -> np.int64:
+    """Write each token's start and end to `edges`, and return the number of pairs. A newline starts at -1.
+
+    Tokens are cut at NUL and newlines and, unless they are `given`, at white space. `data` has SLACK further bytes.
+    """
+    starts = ends = was_inside = was_newline = np.int64(0)
+    for first in range(0, size + 1, 64):
+        address, present = address_of(data) + first, -1 if size - first >= 64 else (1 << (size - first)) - 1
+        newlines = bytes_from(address, _NEWLINE, 1) & present
+        between = newlines | bytes_from(address, 0, 1)
+        if not given:
+            between |= bytes_from(address, _TAB, 5) | bytes_from(address, _SPACE, 1)
+        inside = ~between & present
+        follows = (inside << 1) | was_inside
+        opening = (inside & ~follows) | newlines
+        ends += list_bits(address_of(edges) + 16 * ends + 8, first, (follows & ~inside) | (newlines << 1) | was_newline)
+        was_inside, was_newline = (inside >> 63) & 1, (newlines >> 63) & 1
+        place, starts = starts, starts + list_bits(address_of(edges) + 16 * starts, first, opening)
+        while newlines:
+            edges[2 * (place + count_bits(opening & ((newlines & -newlines) - 1)))] = -1
+            newlines &= newlines - 1
+    return starts
 
 
 @kernel

@@ -5,6 +5,7 @@ runs once, at compile time, and writes LLVM instructions through `Code`; its Pyt
 plain integers, and an array argument stands for the address of its data.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -128,35 +129,30 @@ class Code:
         function = cgutils.get_or_insert_function(self.builder.module, kind, name)
         return Value(self.builder, self.builder.call(function, raw))
 
+    def addresses(self, start: Value, count: int) -> list[Value]:
+        return [self.load(start + 8 * index, LONG) for index in range(count)]
+
     def prefetch(self, address: Value) -> None:
         pointer = self.builder.inttoptr(address.raw, BYTE.as_pointer())
         self.call("llvm.prefetch.p0i8", ir.VoidType(), pointer, INT(1), INT(3), INT(1))
 
-    def choose(self, left: Value, right: Value, if_less: Value, otherwise: Value) -> Value:
-        less = self.builder.icmp_signed("<", left.raw, right.raw)
-        return Value(self.builder, self.builder.select(less, if_less.raw, otherwise.raw))
+    def choose(self, left: Value, comparison: str, right: Value, if_so: Value, otherwise: Value) -> Value:
+        holds = self.builder.icmp_signed(comparison, left.raw, right.raw)
+        return Value(self.builder, self.builder.select(holds, if_so.raw, otherwise.raw))
 
     def loop(self, count: Value | int) -> Iterator[Value]:
         """The body of a `for` over this is written once, and runs `count` times."""
         with cgutils.for_range(self.builder, self.zero(LONG).like(count).raw) as loop:
             yield Value(self.builder, loop.index)
 
-    def tiles(self, vectors: int, size: int) -> Iterator[list[tuple[Value | int, bool]]]:
-        """A row's vectors, `size` at a time: the byte offset of each, and whether it starts a cache line."""
-        per_line = LINE_BYTES // VECTOR_BYTES
-        stride = math.lcm(size, per_line)
-        looped = vectors // stride if vectors > 16 else 0
-
-        def cut(start: Value | int, count: int) -> Iterator[list[tuple[Value | int, bool]]]:
-            parts = [(start + part * VECTOR_BYTES, part % per_line == 0) for part in range(count)]
-            return (parts[first : first + size] for first in range(0, count, size))
-
-        for turn in self.loop(looped) if looped else ():
-            yield from cut(turn * (stride * VECTOR_BYTES), stride)
-        yield from cut(looped * stride * VECTOR_BYTES, vectors - looped * stride)
-
-    def columns(self, vectors: int) -> Iterator[tuple[Value | int, bool]]:
-        return (tile[0] for tile in self.tiles(vectors, 1))
+    def spans(self, vectors: Value, sizes: Sequence[int]) -> Iterator[list[Value]]:
+        """The byte offsets of a row's vectors: as many spans of the first size as fit, then of the next."""
+        done = vectors.like(0)
+        for size in sizes:
+            turns = (vectors - done) / size
+            for turn in self.loop(turns):
+                yield [(done + turn * size + part) * VECTOR_BYTES for part in range(size)]
+            done += turns * size
 
     def multiply_add(self, left: Value, right: Operand, addend: Operand) -> Value:
         kind = left.raw.type
@@ -167,11 +163,25 @@ class Code:
         binary = power * math.log2(math.e)
         shifted = binary + 1.5 * 2**23  # leaves the nearest integer in the low bits
         fraction = binary - (shifted - 1.5 * 2**23)
-        terms = [math.log(2) ** order / math.factorial(order) for order in range(degree + 1)]
-        result = power.like(terms.pop())
-        while terms:
-            result = self.multiply_add(result, fraction, terms.pop())
+        result = self.polynomial(
+            fraction, [math.log(2) ** order / math.factorial(order) for order in range(degree + 1)]
+        )
         return (result.bits_as(INT) + (shifted.bits_as(INT) << 23)).bits_as(FLOAT)
+
+    def log(self, value: Value) -> Value:
+        """The logarithm of a positive number, to 1e-4: its exponent, and a polynomial in its mantissa."""
+        bits = value.bits_as(INT)
+        exponent = Value(self.builder, self.builder.sitofp(((bits >> 23) - 127).raw, value.raw.type))
+        fraction = ((bits & 0x007FFFFF) | 0x3F800000).bits_as(FLOAT) - 1.0
+        series = self.polynomial(fraction, [0.99745, -0.47128, 0.22569, -0.05875])
+        return self.multiply_add(exponent, math.log(2), series * fraction)
+
+    def polynomial(self, value: Value, terms: Sequence[float]) -> Value:
+        """`terms` starts with the constant."""
+        result = value.like(terms[-1])
+        for term in reversed(terms[:-1]):
+            result = self.multiply_add(result, value, term)
+        return result
 
     def inverse_root(self, value: Value) -> Value:
         """1/sqrt, to 12 bits or better."""
@@ -186,6 +196,20 @@ class Code:
         while vector.raw.type.count > 1:
             vector = _halved(vector)
         return vector.lane(0)
+
+    def prefetch_span(self, rows: Sequence[Value], offsets: Sequence[Value]) -> None:
+        """A kernel spreads these over its arithmetic: in one burst, prefetches wait for each other."""
+        for offset, row in itertools.product(offsets[:: LINE_BYTES // VECTOR_BYTES], rows):
+            self.prefetch(row + offset)
+
+    def trailing_zeros(self, bits: Value) -> Value:
+        return self.call("llvm.cttz.i64", LONG, bits, ir.IntType(1)(0))
+
+    def count_bits(self, bits: Value) -> Value:
+        return self.call("llvm.ctpop.i64", LONG, bits)
+
+    def as_float(self, integer: Value) -> Value:
+        return Value(self.builder, self.builder.sitofp(integer.raw, FLOAT))
 
     def totals(self, *octets: Sequence[Value]) -> Value:
         """For each list of up to eight vectors, eight lanes that hold their sums: a transpose that adds as it goes."""
@@ -249,6 +273,9 @@ def vectors_in(width: int) -> int:
 
 
 address_of = primitive(lambda code, array: array, types.int64)
-read_long = primitive(lambda code, address: code.load(address, LONG), types.uint64)
+read_long = primitive(lambda code, address: code.load(address, LONG), types.int64)
+read_int = primitive(lambda code, address: code.load(address, INT), types.int32)
+write_long = primitive(Code.store)
 prefetch = primitive(Code.prefetch)
-trailing_zeros = primitive(lambda code, bits: code.call("llvm.cttz.i64", LONG, bits, ir.IntType(1)(1)), types.int64)
+trailing_zeros = primitive(Code.trailing_zeros, types.int64)
+count_bits = primitive(Code.count_bits, types.int64)

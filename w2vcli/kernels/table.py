@@ -1,69 +1,71 @@
-"""A hash table from words, as spans of bytes, to ids in order of arrival."""
+"""A hash table from words, as spans of bytes, to ids in order of arrival.
+
+A slot holds a word's first 16 bytes and its count, so that counting most words touches one cache line, and takes no
+branch that depends on the word.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
-from w2vcli.kernels.random import mix
-from w2vcli.kernels.simd import address_of, prefetch, read_long
+from w2vcli.kernels.simd import BYTE, LONG, Code, Value, address_of, prefetch, primitive, read_long, write_long
 
 UNKNOWN, END = -1, -2  # in a stream of ids: a word outside the vocabulary, and a document's end
-SLACK = 8  # readable bytes that must follow the last word, which is read eight bytes at a time
-_AHEAD = 8  # tokens between a lookup's stages
+SLACK = 64  # readable bytes that must follow the last word, since bytes are read many at a time
+# A slot's columns: two for the bytes, the length << 32 | the id + 1, and the count.
+ENTRY, COUNT, COLUMNS = 2, 3, 4
+AHEAD = 64  # tokens between fetching a slot and using it
 
 
 class Table(NamedTuple):
-    slots: Array  # uint64 (2^n, 2): the word's key, and its length << 32 | its id + 1
+    slots: Array  # int64 (2^n, COLUMNS)
     text: Array  # uint8: the words end to end
     offsets: Array  # int64 (capacity + 1,)
-    counts: Array  # int64 (capacity,)
+    places: Array  # int64 (capacity,): each word's slot
     totals: Array  # int64: words in the table, and tokens dropped for their length
 
 
-@helper
-def _piece(address: int, remaining: int) -> np.uint64:
-    """Up to eight bytes as a number."""
-    return read_long(address) & (np.uint64(0xFFFFFFFFFFFFFFFF) >> np.uint64(64 - 8 * min(remaining, 8)))
+def _emit_head(code: Code, destination: Value, address: Value, length: Value) -> Value:
+    """Write a word's first 16 bytes, with zeros past its end, and return a hash of them."""
+    kind, build = ir.VectorType(BYTE, 16), code.builder
+    limit = Value(build, build.trunc(length.at_most(16).raw, BYTE)).spread(kind)
+    head = code.choose(
+        Value(build, ir.Constant(kind, list(range(16)))), "<", limit, code.load(address, kind), code.zero(kind)
+    )
+    code.store(destination, head)
+    halves = Value(build, build.bitcast(head.raw, ir.VectorType(LONG, 2)))
+    return halves.lane(0) * 0x1E3779B97F4A7C15 + halves.lane(1) * 0x3F58476D1CE4E5B9
+
+
+_head = primitive(_emit_head, types.int64)
 
 
 @helper
-def _key(address: int, length: int) -> np.uint64:
-    """A short word is its own key, so most lookups never touch the stored text."""
-    key = _piece(address, length) if length else np.uint64(0)
-    for offset in range(8, length, 8):
-        key = mix(key, offset) ^ _piece(address + offset, length - offset)
-    return key
+def _tail(address: int, offset: int, length: int) -> int:
+    """Of a word longer than 16 bytes, the eight from `offset`, or its last eight."""
+    return read_long(address + min(offset, length - 8))
 
 
 @helper
-def _same(first: int, second: int, length: int) -> bool:
-    difference = np.uint64(0)
-    for offset in range(0, length, 8):
-        difference |= _piece(first + offset, length - offset) ^ _piece(second + offset, length - offset)
-    return difference == 0
-
-
-@helper
-def _first_slot(keys: Array, index: int, mask: np.uint64) -> int:
-    return int(np.int64(mix(keys[np.uint64(min(index, len(keys) - 1))], 0) & mask))
-
-
-@helper
-def _fetch_ahead(table: Table, keys: Array, index: int, mask: np.uint64) -> None:
-    """A later token's slot; and for a nearer one, whose slot has come, what that most likely leads to."""
-    prefetch(address_of(table.slots) + 16 * _first_slot(keys, index + 2 * _AHEAD, mask))
-    word = np.int64(table.slots[np.uint64(_first_slot(keys, index + _AHEAD, mask)), 1] & np.uint64(0xFFFFFFFF)) - 1
-    prefetch(address_of(table.counts) + 8 * word)
-    prefetch(address_of(table.offsets) + 8 * word)
+def _key(data: Array, spans: Array, index: np.uint64, head: int) -> int:
+    """Write a span's first 16 bytes to `head`, and return its hash. The table uses the high half of that."""
+    start = spans[index, 0]
+    address, length = address_of(data) + max(start, 0), spans[index, 1] - start if start >= 0 else 0
+    bits = _head(head, address, length)
+    for offset in range(16, length, 8):
+        bits = (bits ^ (bits >> 29) ^ _tail(address, offset, length)) * 0x14D049BB133111EB
+    return (bits ^ (bits >> 32)) * 0x14D049BB133111EB
 
 
 @kernel
-def find_keys(data: Array, spans: Array, keys: Array) -> None:
-    """An END has no length, and so reads nothing."""
+def hash_words(data: Array, spans: Array, hashes: Array) -> None:
+    """`hashes` has room for two more."""
     for index in range(np.uint64(len(spans))):
-        keys[index] = _key(address_of(data) + spans[index, 0], spans[index, 1] - spans[index, 0])
+        hashes[index] = _key(data, spans, index, address_of(hashes) + 8 * len(spans))
 
 
 @kernel
@@ -73,44 +75,49 @@ def intern(
     """Write the id of each span from `done` on. With `insert`, count the words and add the new ones.
 
     Returns how far it came, which is short of the end when the table is full. A span that starts below 0 is an END.
+    `keys` has room for the first bytes and the slot of each of the AHEAD tokens whose slots are being fetched.
     """
-    mask, text = np.uint64(len(table.slots) - 1), address_of(table.text)
+    mask, slots, text = len(table.slots) - 1, address_of(table.slots), address_of(table.text)
+    fetched = done
     for index in range(np.uint64(done), np.uint64(len(spans))):
-        _fetch_ahead(table, keys, np.int64(index), mask)
+        while fetched < min(int(np.int64(index)) + AHEAD, len(spans)):
+            key = address_of(keys) + 24 * (fetched & (AHEAD - 1))
+            place = (_key(data, spans, np.uint64(fetched), key) >> 32) & mask
+            write_long(key + 16, place)
+            prefetch(slots + 32 * place)
+            fetched += 1
         start = spans[index, 0]
         length = spans[index, 1] - start
         if start < 0 or length > longest:
             ids[index] = END if start < 0 else UNKNOWN
             table.totals[1] += start >= 0
             continue
-        address, key = address_of(data) + start, keys[index]
-        slot, word = mix(key, 0) & mask, np.int64(UNKNOWN)
-        while table.slots[slot, 1]:
-            entry = table.slots[slot, 1]
-            if table.slots[slot, 0] == key and np.int64(entry >> np.uint64(32)) == length:
-                found = np.int64(entry & np.uint64(0xFFFFFFFF)) - 1
-                if length <= 8 or _same(address, text + table.offsets[found], length):
-                    word = found
-                    break
-            slot = (slot + np.uint64(1)) & mask
+        key = address_of(keys) + 24 * (np.int64(index) & (AHEAD - 1))
+        first, second, place = read_long(key), read_long(key + 8), read_long(key + 16)
+        while True:
+            slot = slots + 32 * place
+            entry = read_long(slot + 8 * ENTRY)
+            word = (entry & 0xFFFFFFFF) - 1
+            differs = (read_long(slot) ^ first) | (read_long(slot + 8) ^ second) | (entry >> 32 ^ length)
+            for offset in range(16, 0 if differs else length, 8):
+                differs |= _tail(address_of(data) + start, offset, length) ^ _tail(
+                    text + table.offsets[word], offset, length
+                )
+            if not (differs and entry):
+                break
+            place = (place + 1) & mask
         if insert:
             if word == UNKNOWN:
                 word = table.totals[0]
                 used = table.offsets[word]
-                if word == len(table.counts) or used + length + SLACK > len(table.text):
+                if word == len(table.places) or used + length > len(table.text):
                     return np.int64(index)
                 for offset in range(length):
-                    table.text[used + offset] = data[start + offset]
-                table.offsets[word + 1] = used + length
-                table.slots[slot, 0], table.slots[slot, 1] = key, (length << 32) | (word + 1)
-                table.totals[0] += 1
-            table.counts[np.uint64(word)] += 1
+                    table.text[np.uint64(used + offset)] = data[np.uint64(start + offset)]
+                table.offsets[word + 1], table.places[word], table.totals[0] = used + length, place, word + 1
+                write_long(slot, first)
+                write_long(slot + 8, second)
+                write_long(slot + 8 * ENTRY, (length << 32) | (word + 1))
+            write_long(slot + 8 * COUNT, read_long(slot + 8 * COUNT) + 1)
         ids[index] = word
     return np.int64(len(spans))
-
-
-@kernel
-def hash_words(data: Array, spans: Array, hashes: Array) -> None:
-    """A hash of each word that is independent of its slot in a table."""
-    for index in range(len(spans)):
-        hashes[index] = mix(_key(address_of(data) + spans[index, 0], spans[index, 1] - spans[index, 0]), 1)

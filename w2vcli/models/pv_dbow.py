@@ -16,7 +16,9 @@ class PvDbow(ParagraphModel):
 
     def defaults(self, options: Options) -> ParagraphSettings:
         if "train_words" in options or options.text("loss") == "hs":
-            return ParagraphSettings(epochs=20, lr=0.025, train_words=True, window=5, vectors="input")
+            return ParagraphSettings(
+                epochs=20, lr=0.025, train_words=True, window=5, fixed_window=False, vectors="input"
+            )
         if options.get("vectors", "output") != "output":
             raise UsageError(
                 "without --train-words, pv-dbow trains only output vectors; add it, or use --vectors output"
@@ -25,7 +27,9 @@ class PvDbow(ParagraphModel):
 
     def inputs(self, settings: ParagraphSettings) -> Inputs:
         return (
-            Inputs(window=settings.window, document=True) if settings.window else Inputs(document=True, combine="mean")
+            Inputs(window=settings.window, fixed=bool(settings.fixed_window), document=True)
+            if settings.window
+            else Inputs(document=True, combine="mean")
         )
 
     def inference_pace(self, settings: ParagraphSettings) -> float:

@@ -14,11 +14,15 @@ class PvDm(ParagraphModel):
 
     def defaults(self, options: Options) -> ParagraphSettings:
         history = options.text("combine") == "concat"
-        return ParagraphSettings(window=1, epochs=50, lr=0.025, combine="mean", history=history)
+        return ParagraphSettings(window=1, fixed_window=False, epochs=50, lr=0.025, combine="mean", history=history)
 
     def inputs(self, settings: ParagraphSettings) -> Inputs:
         return Inputs(
-            window=settings.window or 1, history=bool(settings.history), document=True, combine=settings.combine
+            window=settings.window or 1,
+            history=bool(settings.history),
+            fixed=bool(settings.fixed_window),
+            document=True,
+            combine=settings.combine,
         )
 
     def inference_pace(self, settings: ParagraphSettings) -> float:

@@ -1,25 +1,38 @@
 """Skip-gram: one word's vector predicts each word in its window.
 
-With `--negatives-per window`, the words of a window all predict its centre against one set of noise words, which gives
-the same pairs seen from the other side.
+With `--negatives-per block`, four adjacent words predict all of their neighbours against one set of noise words. With
+`window`, the words of a window all predict its centre against one set, which gives the same pairs from the other side.
 """
 
 from w2vcli.prediction.examples import Inputs
 from w2vcli.prediction.model import PredictionModel
-from w2vcli.settings.families import WordSettings
+from w2vcli.settings.families import FROM_DATA, WordSettings
 from w2vcli.settings.options import Options
+
+_TUNED_TOKENS = 17e6
 
 
 class SkipGram(PredictionModel[WordSettings]):
     name = "sgns"
-    # The best vectors on English Wikipedia in less time than gensim's default skip-gram takes.
-    presets = {"best": {"dim": 200, "window": 12, "epochs": 8, "subwords": "4-6", "vectors": "blend"}}
+    # On English Wikipedia: the least time that matches gensim's default skip-gram on every score, and the best vectors
+    # in less time than that takes.
+    presets = {
+        "fast": {"dim": 96, "window": 2, "lr": 0.05, "epochs": FROM_DATA},
+        "best": {"dim": 300, "window": 10, "subwords": "4-6", "vectors": "blend", "epochs": FROM_DATA},
+    }
+
+    def preset_epochs(self, preset: str, tokens: int) -> int:
+        """A larger corpus needs fewer passes: eight times the text gets half as many."""
+        tuned = {"fast": 5, "best": 14}[preset]
+        return max(round(tuned * min(_TUNED_TOKENS / max(tokens, 1), 27) ** (1 / 3)), 1)
 
     def defaults(self, options: Options) -> WordSettings:
-        return WordSettings(window=6, epochs=5, lr=0.055 if options.get("loss", "ns") == "ns" else 0.025)
+        return WordSettings(
+            window=5, epochs=5, vectors="blend", lr=0.05 if options.get("loss", "ns") == "ns" else 0.025
+        )
 
     def inputs(self, settings: WordSettings) -> Inputs:
-        return Inputs(window=settings.window, subwords=settings.subwords)
+        return Inputs(window=settings.window, fixed=bool(settings.fixed_window), subwords=settings.subwords)
 
 
 MODEL = SkipGram()

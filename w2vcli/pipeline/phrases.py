@@ -40,7 +40,9 @@ class Phrases(NamedTuple):
 
 def _with_breaks(block: Block) -> Block:
     """`words` drops punctuation, so a token that joins nothing takes the place of each sentence's end."""
-    return block._replace(text=_SENTENCE_END.sub(f" {_BREAK} ", block.text)) if block.tokenizer == "words" else block
+    if block.tokenizer != "words":
+        return block
+    return block._replace(text=_SENTENCE_END.sub(f" {_BREAK} ", block.text.decode(errors="ignore")).encode())
 
 
 def _break_id(vocabulary: Vocabulary) -> int:

@@ -26,7 +26,7 @@ from w2vcli.settings.families import EpochSettings, Settings
 from w2vcli.settings.options import Options
 from w2vcli.text.reading import DEFAULT_MIN_COUNT
 from w2vcli.text.sources import Source
-from w2vcli.training.checkpoint import Checkpoint
+from w2vcli.training.checkpoint import Checkpoint, with_former_defaults
 from w2vcli.training.loop import Epoch, Loop
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.evaluation import Evaluator
@@ -66,6 +66,8 @@ class Training(contextlib.ExitStack):
             request = dataclasses.replace(
                 request, settings=request.model.warm_started(request.settings, options, self._start)
             )
+        if checkpoint and "resume" in options:
+            request = dataclasses.replace(request, settings=with_former_defaults(checkpoint, request.settings, options))
         self._request, self._checkpoint, self._predictions = request, None, 0.0
         if checkpoint:
             every = options.get("checkpoint_every", 600.0)
@@ -99,7 +101,10 @@ class Training(contextlib.ExitStack):
             found = read_texts(request, self._executor, self._start, self._indexed, folder)
         if self._output:
             check_keys(self._output, found.vocabulary.words, self._format)
-        if advice := request.model.advice(tokens := int(found.vocabulary.counts.sum())):
+        tokens = int(found.vocabulary.counts.sum())
+        if preset := request.options.text("preset"):
+            found.settings = found.settings.derived("epochs", request.model.preset_epochs(preset, tokens))
+        if advice := request.model.advice(tokens):
             report.notice(f"{report.counted(tokens, 'known token')}: {advice}")
         return found
 

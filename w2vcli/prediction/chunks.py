@@ -8,14 +8,25 @@ from w2vcli import report
 from w2vcli.arrays import Array, aligned_zeros, padded, row_addresses
 from w2vcli.base.seeding import randomise, seed_of
 from w2vcli.base.trainer import LossSum
+from w2vcli.prediction.block_learner import BlockLearner
+from w2vcli.prediction.hot_rows import HotRows
 from w2vcli.prediction.learner import Chunk, Learner
 from w2vcli.prediction.network import Network
+from w2vcli.prediction.plan_learner import PlanLearner
+from w2vcli.prediction.weights import Weights
 from w2vcli.settings.families import PredictionSettings
 from w2vcli.text.corpus import END, Corpus
 
 _CHUNK_OPERATIONS = 1e9  # about 50 ms of one core
 _CORE_OPERATIONS = 5e10  # a second, in matrix products: only to warn of a long run
 _LEAST_RATE = 1e-4  # as a share of the starting rate, as in word2vec
+
+
+def new_learner(
+    network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
+) -> Learner:
+    kind = BlockLearner if network.settings.negatives_per == "block" else PlanLearner
+    return kind(network, weights, inferring, hot)
 
 
 def _operations(network: Network) -> float:
@@ -48,7 +59,8 @@ def warn_of_long_run(network: Network, tokens: int, threads: int) -> None:
 
 def rate_at(settings: PredictionSettings, epoch: int, share: float) -> float:
     done = (epoch + (share if settings.schedule == "linear" else 0)) / settings.epochs
-    return settings.lr * max(1 - done, _LEAST_RATE)
+    left = max(1 - done, 0)
+    return max(settings.lr * left + (settings.min_lr or 0) * (1 - left), settings.lr * _LEAST_RATE)
 
 
 class DocumentRows:
@@ -69,9 +81,13 @@ class Shard:
 
     def __init__(
         self, corpus: Corpus, span: tuple[int, int], chunks: int, settings: PredictionSettings, *, number: int = 0,
-        rows: Array | None = None, labels: Array | None = None,
+        rows: Array | None = None, labels: Array | None = None, threads: int = 1,
     ) -> None:  # fmt: skip
-        """For each of the corpus's documents, `rows` gives the row of its vector and `labels` its target."""
+        """For each of the corpus's documents, `rows` gives the row of its vector and `labels` its target.
+
+        While one of several `threads` learns a chunk, the run moves on by that many chunks, and so does the rate.
+        """
+        self._threads = threads
         assert labels is None or len(labels) == corpus.catalog.count
         self._corpus, self._start, self._length, self.chunks = corpus, span[0], span[1] - span[0], chunks
         self._settings, self._number, self._rows, self._labels = settings, number, rows, labels
@@ -93,6 +109,6 @@ class Shard:
     def train(self, learner: Learner, epoch: int, index: int, vectors: Array | None) -> LossSum:
         """Learn the `index`-th chunk of an epoch. `vectors` are the documents', if the model has those."""
         number = int(self._order(epoch)[index])
-        first, last = (rate_at(self._settings, epoch, edge / self.chunks) for edge in (index, index + 1))
+        first, last = (rate_at(self._settings, epoch, edge / self.chunks) for edge in (index, index + self._threads))
         seed = seed_of(self._settings.seed, self._number, epoch, number)
         return learner.learn(self._read(number, vectors), seed, first, last)

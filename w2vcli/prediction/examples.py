@@ -10,9 +10,12 @@ class Inputs(NamedTuple):
 
     window: int = 0  # words on each side; with 0 no word is an input
     history: bool = False  # exactly the `window` preceding words, not a window of random width on both sides
+    fixed: bool = False  # the whole window on both sides
     subwords: str = ""  # each word brings its character n-grams of these lengths, such as 3-6
     document: bool = False  # the document's own vector is an input
-    combine: str | None = None  # "mean", "sum" or "concat" joins the inputs; with None each predicts alone
+    combine: str | None = (
+        None  # "mean", "sum", "positional" or "concat" joins the inputs; with None each predicts alone
+    )
 
     @property
     def parts(self) -> int:
@@ -20,9 +23,14 @@ class Inputs(NamedTuple):
         return self.window + self.document if self.combine == "concat" else 1
 
     @property
+    def neighbours(self) -> int:
+        """In a window, on average. One of random width 1..w holds w + 1 words."""
+        return 2 * self.window if self.fixed else self.window + bool(self.window)
+
+    @property
     def predictions(self) -> int:
-        """At a position, on average. A window of random width 1..w holds w + 1 words."""
-        return 1 if self.combine else self.window + 1 + self.document
+        """At a position, on average."""
+        return 1 if self.combine else self.neighbours + self.document
 
     def for_inference(self) -> "Inputs":
         """Words that predict alone teach a document's vector nothing, so with frozen weights they are left out."""

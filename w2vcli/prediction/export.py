@@ -58,6 +58,8 @@ def export(network: Network, weights: Weights, documents: Array | None, start: W
         vectors, counts = start.finished(network, vectors, output), start.lifetime_counts(network.vocabulary)
     if network.output_layer.exact:
         stored["bias"] = weights["bias"][: network.output_layer.size]
+    if "positions" in weights:
+        stored["positions"] = weights["positions"][:, : network.settings.dim]
     if documents is not None:
         documents = documents[:, : network.settings.dim]
         stored |= _for_documents(network, weights, documents)

@@ -6,7 +6,8 @@ from w2vcli.arrays import Array, aligned_zeros, padded, row_addresses
 from w2vcli.base.model_type import Inferrer
 from w2vcli.base.seeding import seed_of
 from w2vcli.parallel import PerThread
-from w2vcli.prediction.learner import Chunk, Learner
+from w2vcli.prediction.chunks import new_learner
+from w2vcli.prediction.learner import Chunk
 from w2vcli.prediction.network import Network
 from w2vcli.prediction.weights import require_memory, stored_weights
 from w2vcli.text.corpus import END, UNKNOWN
@@ -26,7 +27,7 @@ def paragraph_inferrer(network: Network, embedding: Embedding, pace: float) -> I
     require_memory(network, 0)
     weights = stored_weights(network, embedding)
     start = embedding.weight("typical", settings.dim) if network.inputs.window else 0
-    learners = PerThread(lambda: Learner(network, weights, inferring=True))
+    learners = PerThread(lambda: new_learner(network, weights, inferring=True))
     epochs = max(settings.epochs, _LEAST_EPOCHS)
     seeds = [seed_of(settings.seed, epoch) for epoch in range(epochs)]
 

@@ -33,6 +33,17 @@ def _check_concatenation(inputs: Inputs, options: Options) -> None:
         raise UsageError(f"--combine concat has no place for n-grams; leave out it or {options.blame('subwords')}")
 
 
+def _with_noise_sharing(settings: Family, inputs: Inputs, options: Options) -> Family:
+    """Blocks are the default wherever they apply: under negative sampling alone, with words or a document as inputs."""
+    applies = settings.loss == "ns" and not (inputs.document and inputs.window) and inputs.combine != "concat"
+    asked = options.text("negatives_per")
+    if inputs.combine == "positional" and not (applies and asked in (None, "block")):
+        raise UsageError("--combine positional needs --model cbow, with --loss ns and --negatives-per block")
+    if asked == "block" and not applies and settings.negatives_per:
+        raise UsageError("--negatives-per block needs --loss ns, and sgns, cbow, or pv-dbow without --train-words")
+    return dataclasses.replace(settings, negatives_per="block") if applies and asked is None else settings
+
+
 def _exported_weights(settings: PredictionSettings, inputs: Inputs, options: Options) -> str:
     """The value of --vectors. Some settings leave only the input rows to export."""
     obstacle = "loss" if settings.loss == "hs" else "combine" if inputs.combine == "concat" else ""
@@ -62,10 +73,13 @@ class PredictionModel(ModelType[Family]):
     def settings(self, options: Options) -> Family:
         settings = super().settings(options)
         if "ns" not in settings.loss:
-            settings = dataclasses.replace(settings, negative=None, negatives_per=None)
+            settings = dataclasses.replace(settings, negative=None, negatives_per=None, ns_exponent=None)
         elif settings.negative == 0:
             raise UsageError("--negative 0 leaves nothing to keep vectors apart; use 1 or more, or --loss hs")
+        if "history" in options and "fixed_window" in options:
+            raise UsageError("--fixed-window has no effect with --history; leave one of them out")
         _check_concatenation(inputs := self.inputs(settings), options)
+        settings = _with_noise_sharing(settings, inputs, options)
         return dataclasses.replace(settings, vectors=_exported_weights(settings, inputs, options))
 
     def warm_started(self, settings: Family, options: Options, start: Embedding) -> Family:
@@ -98,7 +112,8 @@ class PredictionModel(ModelType[Family]):
         warm = WarmStart(start, settings, inputs)
         network = Network.of(
             settings, inputs, targets, vocabulary, bucket_count=warm.ngrams.buckets if warm.ngrams else BUCKETS,
-            lifetime_counts=warm.lifetime_counts(vocabulary), frozen_words=len(warm.words) if settings.freeze else 0,
+            lifetime_counts=warm.lifetime_counts(vocabulary),
+            frozen_words=np.arange(len(warm.words)) if settings.freeze else None,
         )  # fmt: skip
         return network, warm
 
@@ -123,6 +138,10 @@ class ParagraphModel(PredictionModel[ParagraphSettings]):
         if not isinstance(settings, ParagraphSettings) or (counts := embedding.words[language].counts) is None:
             raise damaged_settings(embedding)
         inputs = self.inputs(settings).for_inference()
+        if inputs.combine == "positional" or (
+            settings.negatives_per == "block" and (inputs.window or settings.loss != "ns")
+        ):
+            raise damaged_settings(embedding)
         if ("ns" in settings.loss) != bool(settings.negative) or (inputs.combine == "concat" and not inputs.history):
             raise damaged_settings(embedding)
         vocabulary = Vocabulary(embedding.words[language].keys, np.array(counts))

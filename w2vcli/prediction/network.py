@@ -20,15 +20,15 @@ class Network:
     targets: Targets
     input_layer: InputLayer
     output_layer: OutputLayer
-    frozen_rows: int = 0  # this many input rows, from the first, are never written
+    frozen: Array  # bool: for each input row, whether it is never written; empty if none is
 
     @classmethod
     def of(
         cls, settings: PredictionSettings, inputs: Inputs, targets: Targets, vocabulary: Vocabulary, *,
-        bucket_count: int = BUCKETS, lifetime_counts: Array | None = None, frozen_words: int = 0,
+        bucket_count: int = BUCKETS, lifetime_counts: Array | None = None, frozen_words: Array | None = None,
     ) -> "Network":  # fmt: skip
         """The keyword arguments come from a warm start. Inference builds the tree again from the counts that a file
-        stores, so it is built from those here too."""
+        stores, so it is built from those here too. With any `frozen_words`, the n-grams' rows are frozen too."""
         layer = InputLayer(vocabulary, settings.sample, inputs.subwords, bucket_count)
         if targets.labels is None:
             rates, tree_counts = layer.kept, targets.counts if lifetime_counts is None else lifetime_counts
@@ -36,7 +36,10 @@ class Network:
             assert targets.labels.dtype == np.int32 and within(targets.labels, 0, len(targets.counts))
             rates, tree_counts = layer.kept.sum() * targets.counts / targets.counts.sum(), targets.counts
         output_layer = OutputLayer(settings, targets.counts, rates, tree_counts)
-        return cls(settings, inputs, targets, layer, output_layer, frozen_words and layer.first_word + frozen_words)
+        frozen = np.zeros(0 if frozen_words is None else layer.rows, bool)
+        if frozen_words is not None:
+            frozen[: layer.first_word] = frozen[layer.first_word + frozen_words] = True
+        return cls(settings, inputs, targets, layer, output_layer, frozen)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -44,11 +47,13 @@ class Network:
 
     def update_rates(self) -> dict[str, Array]:
         """For each matrix, the gradient updates that each row gets for each token that is read."""
-        windows = self.inputs.window + 1 if self.inputs.window else 0  # that a word stands in, on average
+        windows = self.inputs.neighbours  # that a word stands in, on average
         rates = {
             "input": windows * self.input_layer.use_rates(self.inputs.parts > 1),
             "output": self.inputs.predictions * self.output_layer.use_rates(),
         }
+        if self.inputs.combine == "positional":
+            rates["positions"] = np.full(2 * self.inputs.window + 1, self.input_layer.kept.sum())
         if self.output_layer.exact:  # the bias is exchanged a cache line at a time
             rates["bias"] = np.maximum.reduceat(rates["output"], np.arange(0, self.output_layer.rows, LINE_FLOATS))
         return rates

@@ -14,8 +14,6 @@ from w2vcli.prediction.huffman import huffman_paths
 from w2vcli.prediction.input_layer import listed_rates
 from w2vcli.settings.families import PredictionSettings
 
-_NOISE_POWER = 0.75  # of a target's count, as in word2vec
-
 
 class OutputLayer:
     def __init__(self, settings: PredictionSettings, counts: Array, rates: Array, tree_counts: Array) -> None:
@@ -24,7 +22,8 @@ class OutputLayer:
         self.exact, has_tree = settings.loss == "softmax", "hs" in settings.loss
         self.target_rows = 0 if settings.loss == "hs" else self.size
         self.rows = self.target_rows + (self.size - 1) * has_tree
-        self.noise: Array = counts**_NOISE_POWER if counts.any() else np.ones(self.size)
+        power = 0.75 if settings.ns_exponent is None else settings.ns_exponent
+        self.noise: Array = np.maximum(counts, 1.0) ** power * ((counts > 0) | ~counts.any())
         self.alias = alias_table(self.noise)
         self.path_offsets: Array = np.zeros(0, np.int64)  # into `paths`, for each target
         self.paths: Array = np.zeros(0, np.int32)  # 2 * the node's row + the branch taken

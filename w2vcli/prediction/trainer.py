@@ -4,10 +4,9 @@ from w2vcli import report
 from w2vcli.base.trainer import LossSum, Result, Trainer
 from w2vcli.errors import DataError
 from w2vcli.parallel import PerThread
-from w2vcli.prediction.chunks import DocumentRows, Shard, chunk_tokens, warn_of_long_run
+from w2vcli.prediction.chunks import DocumentRows, Shard, chunk_tokens, new_learner, warn_of_long_run
 from w2vcli.prediction.export import export
 from w2vcli.prediction.hot_rows import hot_rows_for
-from w2vcli.prediction.learner import Learner
 from w2vcli.prediction.network import Network
 from w2vcli.prediction.warm_start import WarmStart
 from w2vcli.prediction.weights import random_weights, require_memory
@@ -64,9 +63,15 @@ class HogwildTrainer(PredictionTrainer):
         if network.inputs.document:
             self.state["documents"] = DocumentRows(network.settings, corpus, rows).vectors
         self.steps = -(-tokens // chunk_tokens(network, tokens))
-        self._shard = Shard(corpus, (0, tokens), self.steps, network.settings, rows=rows, labels=network.targets.labels)
-        hot = hot_rows_for(network, threads, tokens / self.steps, tokens)
-        self._learners = PerThread(lambda: Learner(network, self.weights, hot=hot))
+        self._shard = Shard(
+            corpus, (0, tokens), self.steps, network.settings, rows=rows, labels=network.targets.labels, threads=threads
+        )
+        hot = hot_rows_for(network, threads, tokens * network.settings.epochs)
+        self._learners = PerThread(lambda: new_learner(network, self.weights, hot=hot))
 
     def step(self, epoch: int, index: int) -> LossSum:
         return self._shard.train(self._learners.get(), epoch, index, self.state.get("documents"))
+
+    def gather(self) -> None:
+        for learner in self._learners.all():
+            learner.merge()

@@ -54,6 +54,11 @@ class WarmStart:
         count, exported, output = len(self.words), network.settings.vectors, output_rows(network, weights)
         if self._continued and self._start.weights["output"].shape[1:] == output.shape[1:]:
             self._load_output(network, weights)
+            places = self._start.weights.get("positions")
+            if "positions" in weights and places is not None and len(places) == len(weights["positions"]):
+                weights["positions"][:, : network.settings.dim] = self._start.weight(
+                    "positions", len(places), network.settings.dim
+                )
         own = word_rows(network, weights)[:count]
         own[:] = self.words.store.matrix()
         if exported == "output":

@@ -3,6 +3,7 @@
 input   (input rows, padded d)             see `input_layer`
 output  (output rows, parts × padded d)    see `output_layer`
 bias    (padded targets,)                  only under the exact softmax
+positions  (2 window + 1, padded d)        only with `--combine positional`: a vector for each offset, from -window on
 """
 
 import numpy as np
@@ -31,6 +32,9 @@ def empty_weights(network: Network) -> Weights:
         "input": aligned_zeros((network.input_layer.rows, row)),
         "output": aligned_zeros((outputs.rows, network.inputs.parts * row)),
     }
+    if network.inputs.combine == "positional":
+        weights["positions"] = aligned_zeros((2 * network.inputs.window + 1, row))
+        weights["positions"][:, : network.settings.dim] = 1
     return weights | ({"bias": aligned_zeros((padded(outputs.size),))} if outputs.exact else {})
 
 

@@ -13,7 +13,7 @@ from w2vcli.errors import UsageError
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import Scalar, checked, flag
 
-FROM_DATA = -1  # a default that depends on the corpus, until `derived` fills it in
+FROM_DATA = -2  # a default that depends on the corpus, until `derived` fills it in
 
 Family = TypeVar("Family", bound="Settings")
 
@@ -64,7 +64,9 @@ class PredictionSettings(EpochSettings):
     loss: str = "ns"
     negative: int | None = 5
     negatives_per: str | None = "window"
+    ns_exponent: float | None = 0.75
     sample: float = FROM_DATA
+    min_lr: float | None = 0.0
     schedule: str = "linear"
     vectors: str = "sum"
     freeze: bool | None = False
@@ -77,6 +79,7 @@ class WordSettings(PredictionSettings):
     family = "words"
 
     window: int
+    fixed_window: bool | None = False
     subwords: str = ""
     combine: str | None = None
     history: bool | None = None
@@ -89,6 +92,7 @@ class ParagraphSettings(PredictionSettings):
     family = "paragraphs"
 
     window: int | None = None
+    fixed_window: bool | None = None
     combine: str | None = None
     history: bool | None = None
     train_words: bool | None = None
@@ -102,6 +106,7 @@ class GloveSettings(EpochSettings):
     window: int | None  # unknown for a matrix that another tool counted
     x_max: float = FROM_DATA
     weight_power: float = 0.75
+    decay: float | None = 0.015
     vectors: str = "sum"
 
 

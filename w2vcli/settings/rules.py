@@ -26,21 +26,29 @@ def _choice(choices: str, help: str) -> Rule:
 RULES = {
     "dim": Rule(int, "Numbers in a vector.  [default: 100]", 1, limits.DIMENSION),
     "window": Rule(int, "Words on each side that count as context.", 1, limits.WINDOW),
+    "fixed_window": Rule(bool, "Always use the whole window, not one of a random width up to it."),
     "negative": Rule(int, "Noise words for each prediction.  [default: 5]", 0, limits.NEGATIVE),
+    "ns_exponent": Rule(float, "Noise words are drawn by their counts to this power.  [default: 0.75]", -1, 1),
     "sample": Rule(float, "Subsample words more frequent than this share; 0 keeps all.", 0, 1),
     "min_count": Rule(int, "Leave out words seen fewer times.  [default: 5]", 0, 2**62),
     "max_vocab": Rule(int, "Keep only this many of the most frequent words.", 1, limits.VOCABULARY),
     "epochs": Rule(int, "Passes over the data.", 1, 10**6),
     "lr": Rule(float, "The learning rate at the start.", 1e-30, 1e30),
+    "min_lr": Rule(float, "The learning rate at the end.  [default: a ten-thousandth of --lr]", 0, 1e30),
     "schedule": _choice("linear epoch", "The rate falls with every word, or with every epoch."),
     "loss": _choice("ns hs ns+hs softmax", "Negative sampling (default), a Huffman tree, both, or the exact softmax."),
-    "negatives_per": _choice("window pair", "Share noise words within a window (default), or draw them for each pair."),
+    "negatives_per": _choice(
+        "block window pair", "Share noise words among a few words (default) or in a window, or draw them for each pair."
+    ),
     "vectors": _choice("input output sum blend", "Which weights become a word's vector; blend is input + output/4."),
-    "combine": _choice("mean sum concat", "How the context's vectors become one input."),
+    "combine": _choice("mean sum concat positional", "How the context's vectors become one input."),
     "history": Rule(bool, "Use only the preceding words as context."),
     "train_words": Rule(bool, "pv-dbow: also train skip-gram word vectors, in the documents' space."),
     "x_max": Rule(float, "glove: the count at which a cell gets full weight.", 1e-30, 1e30),
     "weight_power": Rule(float, "glove: the exponent of a cell's weight.  [default: 0.75]", 0, 100),
+    "decay": Rule(
+        float, "glove: the penalty on a cell's two vectors; 0 is Stanford's objective.  [default: 0.015]", 0, 1
+    ),
     "kind": _choice("window bow", "svd: factorise word co-occurrences (default) or documents' words (LSA)."),
     "weighting": _choice("counts tfidf", "docmodel: how a document's words are weighted.  [default: tfidf]"),
     "l2": Rule(float, "docmodel: the penalty on the weights.  [default: from the corpus]", 1e-6, 1e9),

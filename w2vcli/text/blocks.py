@@ -7,7 +7,15 @@ from typing import NamedTuple, cast
 from w2vcli import limits, report
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.recognition import is_binary_model, is_vector_text
-from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, decoded, name_of, numbered_lines, with_head
+from w2vcli.formats.streams import (
+    BLOCK_BYTES,
+    byte_blocks,
+    count_lines,
+    name_of,
+    numbered_lines,
+    utf8_blocks,
+    with_head,
+)
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
@@ -24,32 +32,32 @@ from w2vcli.text.sources import Documents, Piece, Source, format_of
 from w2vcli.text.table_records import table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
 
-_HEAD = 4 * OPENING_CHARACTERS
+_HEAD = 12 * OPENING_CHARACTERS  # bytes of a document from which its opening words are taken
 _OF_RECORDS = ("id_field", "label_field", "tag_field", "delimiter", "text_field", "no_header")
 _FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
 
 
 class Block(NamedTuple):
-    text: str
+    text: bytes  # UTF-8
     tokenizer: str
 
 
-def _line_texts(texts: Iterator[str], catalog: CatalogBuilder, open_end: bool) -> Iterator[str]:
-    head, unfinished = "", False
+def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool) -> Iterator[bytes]:
+    head, unfinished = b"", False
     for text in texts:
         if catalog.wants_openings:
-            *lines, head = (head + text).split("\n")
+            *lines, head = (head + text).split(b"\n")
             head = head[:_HEAD]
             for line in lines:
-                catalog.add(line)
+                catalog.add(line[:_HEAD].decode(errors="ignore"))
         else:
-            catalog.count += text.count("\n")
-        unfinished = not text.endswith("\n")
+            catalog.count += count_lines(text)
+        unfinished = not text.endswith(b"\n")
         yield text
     if unfinished or open_end:
-        catalog.add(head)
+        catalog.add(head.decode(errors="ignore"))
         catalog.unterminated += 1
-        yield "\n"
+        yield b"\n"
 
 
 def _format_of_lines(head: bytes, name: str, reading: Reading) -> str:
@@ -72,16 +80,19 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
     if reading.tag_field and not record.tag:
         raise DataError(f"{place}: {reading.tag_field!r} is empty, and --tag-field needs a value")
     if isinstance(tokens := record.text, str):
-        block = Block(tokens.replace("\n", " ") + "\n", reading.tokenizer or "whitespace")
+        text, tokenizer = tokens.replace("\n", " ") + "\n", reading.tokenizer or "whitespace"
     else:
-        block = Block("\0".join(tokens) + "\n", "given")
-        if block.text.count("\n") > 1 or block.text.count("\0") > max(len(tokens) - 1, 0):
+        text, tokenizer = "\0".join(tokens) + "\n", "given"
+        if text.find("\n") < len(text) - 1 or text.count("\0") > max(len(tokens) - 1, 0):
             token = next(token for token in tokens if "\n" in token or "\0" in token)
             raise DataError(f"{place}: the token {shown(token)} holds a newline or NUL; leave it out")
     if catalog.on_record:
         catalog.on_record(catalog.count, record.whole)
-    catalog.add(block.text, record.line, record.id, record.label, record.tag)
-    return block
+    catalog.add(text, record.line, record.id, record.label, record.tag)
+    try:
+        return Block(text.encode(), tokenizer)
+    except UnicodeEncodeError:
+        raise DataError(f"{place}: holds a lone surrogate, which is not a character") from None
 
 
 def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool) -> Iterator[Block]:
@@ -100,15 +111,15 @@ def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: 
             raise UsageError(f"{name}: is read as {kind}, which have no {flag(option)}; add --input-format {others}")
     if kind == "lines":
         yield from (
-            Block(text, tokenizer) for text in _line_texts(decoded(blocks, name, reading), catalog, piece.open_end)
+            Block(text, tokenizer) for text in _line_texts(utf8_blocks(blocks, name, reading), catalog, piece.open_end)
         )
     elif kind == "files":
-        opening = ""
-        for text in decoded(blocks, name, reading):
+        opening = b""
+        for text in utf8_blocks(blocks, name, reading):
             opening = opening or text[:_HEAD]
-            yield Block(text.replace("\n", " "), tokenizer)
-        catalog.add(opening, id=name)
-        yield Block("\n", tokenizer)
+            yield Block(text.replace(b"\n", b" "), tokenizer)
+        catalog.add(opening.decode(errors="ignore"), id=name)
+        yield Block(b"\n", tokenizer)
     else:
         lines = numbered_lines(blocks, name, reading)
         if kind in ("csv", "tsv"):
@@ -136,23 +147,24 @@ def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuild
         yield block
 
 
-def _last_boundary(text: str, tokenizer: str) -> int:
-    """The length of the longest start of `text` that ends between tokens."""
+def _last_boundary(data: bytes, tokenizer: str) -> int:
+    """The length of the longest start of `data` that ends between tokens."""
     boundary = 0
-    for separator in "\0\n" if tokenizer == "given" else SEPARATORS:
-        boundary = max(boundary, text.rfind(separator, boundary) + 1)
-    if tokenizer == "words" and len(text) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
-        for place in range(len(text) - 1, len(text) - limits.TOKEN_BYTES, -1):
+    for separator in b"\0\n" if tokenizer == "given" else SEPARATORS.encode():
+        boundary = max(boundary, data.rfind(separator, boundary) + 1)
+    if tokenizer == "words" and len(data) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
+        text = data[boundary:].decode(errors="surrogateescape")
+        for place in range(len(text) - 5, max(len(text) - limits.TOKEN_BYTES, 0), -1):  # clear of a cut character
             before, after = text[place - 1], text[place : place + 2]
             if fold(text[place]).startswith(" ") and fold(before + after) == fold(before) + fold(after):
-                return place
+                return boundary + len(text[:place].encode(errors="surrogateescape"))
     return boundary
 
 
 def text_blocks(
     source: Source, reading: Reading, catalog: CatalogBuilder, longest: int, size: int = BLOCK_BYTES
 ) -> Iterator[Block]:
-    """Blocks of about `size` characters that never cut a token, however long the lines are."""
+    """Blocks of about `size` bytes that never cut a token, however long the lines are."""
     tokenizer = reading.tokenizer or "whitespace"
     if isinstance(source, Documents):
         parts = _python_blocks(source, reading, catalog)
@@ -162,22 +174,22 @@ def text_blocks(
             for place, piece in enumerate(source)
             for block in _file_blocks(piece, reading, catalog, size, place == 0)
         )
-    pending: list[str] = []
+    pending: list[bytes] = []
     held = 0
     for part in parts:
         if part.tokenizer != tokenizer and pending:
-            yield Block("".join(pending), tokenizer)
+            yield Block(b"".join(pending), tokenizer)
             pending, held = [], 0
         tokenizer = part.tokenizer
         for start in range(0, len(part.text), size):
             pending.append(part.text[start : start + size])
             held += len(pending[-1])
             if held >= size // 2:
-                text = "".join(pending)
+                text = b"".join(pending)
                 boundary = _last_boundary(text, tokenizer)
                 if boundary:
                     yield Block(text[:boundary], tokenizer)
                 # Of a token past the limit, keep only enough that it is still past the limit.
-                pending, held = [text[boundary : boundary + 2 * longest]], 0
-    if text := "".join(pending):
+                pending, held = [text[boundary : boundary + 8 * longest]], 0
+    if text := b"".join(pending):
         yield Block(text, tokenizer)

@@ -7,7 +7,6 @@ import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.arrays import Array
-from w2vcli.errors import DataError
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.streams import BLOCK_BYTES
 from w2vcli.formats.vocabulary import Vocabulary
@@ -41,32 +40,28 @@ class CorpusBuilder:
         table = None if vocabulary is None else WordTable(vocabulary.words)
         scanners, catalog = PerThread(Scanner), CatalogBuilder(openings, on_record)
 
-        def encode(block: Block) -> tuple[Block, Generation | None, Array, int]:
-            try:
-                data, spans = scanners.get().scan(*prepare(block))
-            except UnicodeEncodeError:
-                raise DataError(f"{self.name}: holds a lone surrogate, which is not a character") from None
-            return (
-                (block, None, *table.ids(data, spans, False, longest))
-                if table
-                else (block, *self.counter.count(data, spans, longest))
+        def encode(block: Block) -> tuple[Block, Generation | None, Array, int, int]:
+            data, spans = scanners.get().scan(*prepare(block))
+            generation, ids, dropped = (
+                (None, *table.ids(data, spans, False, longest)) if table else self.counter.count(data, spans, longest)
             )
+            return block, generation, ids, dropped, int(np.count_nonzero(ids != END))
 
         # Larger blocks are no faster, and leave more holes in the heap as a long text goes through it.
         size = min(BLOCK_BYTES // 4, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
         with report.progress("reading", None, " words") as advance:
-            for block, generation, ids, dropped in self._pool.stream(
+            for block, generation, ids, dropped, words in self._pool.stream(
                 encode, text_blocks(source, reading, catalog, longest, size)
             ):
                 if (
                     not self.words
                     and not reading.tokenizer
                     and block.tokenizer != "given"
-                    and looks_like_prose(block.text)
+                    and looks_like_prose(block.text.decode(errors="ignore"))
                 ):
                     self.is_prose = True
                     report_prose()
-                self.words += (words := int(np.count_nonzero(ids != END)))
+                self.words += words
                 self.dropped += dropped
                 if keep_tokens:
                     start = self._tokens.append(ids)

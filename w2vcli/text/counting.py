@@ -24,20 +24,22 @@ _BYTES_A_WORD = 400  # at the peak of a merge, where words are Python objects to
 
 def _ranked(words: Strings, counts: Array, min_count: int) -> list[Entry]:
     kept = np.flatnonzero(counts >= min_count)
-    return sorted(zip((-counts[kept]).tolist(), words.take(kept).encoded()))
+    words, counts = words.take(kept), -counts[kept]
+    order = np.lexsort((words.heads(), counts))  # so nearly in order that Python's sort has little left to do
+    return sorted(zip(counts[order].tolist(), words.take(order).encoded()))
 
 
 class Generation:
     """One table: in memory, or after `spill` on disk."""
 
-    def __init__(self) -> None:
-        self.table: WordTable | None = WordTable()
+    def __init__(self, room: int) -> None:
+        self.table: WordTable | None = WordTable(room=room)
 
     def spill(self, numbers: Scratch, text: Scratch) -> None:
         assert self.table is not None
         words, counts = self.table.words, self.table.counts
         self.table = None
-        parts = (hashes_of(words) % np.uint64(_PARTS)).astype(np.int16)
+        parts = (hashes_of(words) % _PARTS).astype(np.int16)
         order = np.argsort(parts, kind="stable")
         lengths = np.diff(words.offsets)[order]
         self._numbers, self._text = numbers, text
@@ -78,7 +80,7 @@ class WordCounter:
         thread = threading.get_ident()
         generation = self._current.get(thread)
         if generation is None or generation.table is None:
-            generation = self._current[thread] = Generation()
+            generation = self._current[thread] = Generation(min(len(spans) * 8, self._share // 512, 1 << 18))
             self.generations.append(generation)
         assert generation.table is not None
         ids, dropped = generation.table.ids(data, spans, True, longest)
@@ -113,9 +115,11 @@ def hash_ranges(merge_bytes: int, memory: int) -> list[tuple[int, int]]:
 
 
 def merge_counts(parts: Iterable[tuple[Strings, Array]]) -> tuple[Strings, Array]:
-    table = WordTable()
+    table = None
     for words, counts in parts:
+        table = WordTable(room=len(words) * 3 // 2) if table is None else table
         table.add(words, counts)
+    assert table is not None
     return table.words, table.counts
 
 

@@ -5,19 +5,13 @@ import numpy as np
 from w2vcli.arrays import Array
 from w2vcli.kernels.scan import extract_foreign, find_tokens, fold_words
 from w2vcli.kernels.table import SLACK
-from w2vcli.text.tokenizers import SEPARATORS, fold
+from w2vcli.text.tokenizers import fold
 
-
-def _token_bytes(separators: str) -> Array:
-    return np.array([chr(byte) not in separators for byte in range(256)], np.uint8)
-
-
-_IN_TOKEN, _IN_GIVEN_TOKEN = _token_bytes(SEPARATORS), _token_bytes("\0\n")
 _ASCII_FOLDING = np.frombuffer("".join(fold(chr(code)) for code in range(128)).encode().ljust(256), np.uint8)
 
 
-def _bytes(text: str) -> Array:
-    return np.frombuffer(text.encode() + bytes(SLACK), np.uint8)
+def _bytes(text: bytes) -> Array:
+    return np.frombuffer(text + bytes(SLACK), np.uint8)
 
 
 class Scanner:
@@ -31,8 +25,8 @@ class Scanner:
             self._buffers[name] = np.empty(size + size // 4, dtype)
         return self._buffers[name]
 
-    def scan(self, text: str, tokenizer: str) -> tuple[Array, Array]:
-        """The bytes, and each token's (start, end) in them; (-1, -1) for a newline.
+    def scan(self, text: bytes, tokenizer: str) -> tuple[Array, Array]:
+        """The bytes, and each token's (start, end) in them; a newline starts at -1.
 
         The tokenizer `given` takes tokens that a caller has cut already, joined by NUL.
         """
@@ -40,16 +34,16 @@ class Scanner:
         size = len(data) - SLACK
         if tokenizer == "words":
             data, size = self._fold(data, size)
-        edges = self._buffer("edges", 2 * size + 4, np.int64)
-        count = find_tokens(data, size, _IN_GIVEN_TOKEN if tokenizer == "given" else _IN_TOKEN, edges)
+        edges = self._buffer("edges", 2 * size + 40, np.int64)
+        count = find_tokens(data, size, tokenizer == "given", edges)
         return data, edges[: 2 * count].reshape(count, 2)
 
     def _fold(self, data: Array, size: int) -> tuple[Array, int]:
         # Unicode's rules never reach across a space, so Python need only see the stretches that are not ASCII.
         spans, extracted = self._buffer("edges", size + 2, np.int64), self._buffer("extracted", size + 1, np.uint8)
         count, used = extract_foreign(data, size, spans, extracted)
-        replacements = _bytes(fold(extracted[:used].tobytes().decode()))
-        folded = self._buffer("folded", size + len(replacements) + 2, np.uint8)
+        replacements = _bytes(fold(extracted[:used].tobytes().decode(errors="ignore")).encode())  # a long token was cut
+        folded = self._buffer("folded", size + len(replacements) + 2 + SLACK, np.uint8)
         size = fold_words(data, size, spans, count, replacements, _ASCII_FOLDING, folded)
         view = folded[:]
         view.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice

@@ -6,7 +6,7 @@ from w2vcli import limits
 from w2vcli.arrays import Array, aligned_zeros
 from w2vcli.errors import DataError
 from w2vcli.formats.strings import Strings
-from w2vcli.kernels.table import SLACK, Table, find_keys, hash_words, intern
+from w2vcli.kernels.table import AHEAD, COLUMNS, COUNT, SLACK, Table, hash_words, intern
 
 _ANY_LENGTH = 2**31 - 1
 
@@ -18,22 +18,24 @@ def _spans(words: Strings) -> tuple[Array, Array]:
 
 
 def hashes_of(words: Strings) -> Array:
-    hashes = np.empty(len(words), np.uint64)
-    hash_words(*_spans(words), hashes)
-    return hashes
+    """16 bits for each word, which do not decide its slot in a table."""
+    hash_words(*_spans(words), hashes := np.empty(len(words) + 2, np.int64))
+    return hashes[:-2] >> 16 & 0xFFFF
 
 
 def _empty_table(capacity: int, text_size: int) -> Table:
-    slots = aligned_zeros((2 * capacity, 2), np.uint64)  # never more than half full
-    counts, offsets = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
-    return Table(slots, np.empty(text_size, np.uint8), offsets, counts, np.zeros(2, np.int64))
+    slots = aligned_zeros((2 * capacity, COLUMNS), np.int64)  # never more than half full
+    places, offsets = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
+    return Table(slots, np.empty(text_size, np.uint8), offsets, places, np.zeros(2, np.int64))
 
 
 class WordTable:
     """Ids count from 0 in order of arrival. Many threads may look words up at once; one may add them."""
 
-    def __init__(self, words: Strings | None = None) -> None:
-        self._table = _empty_table(256, 4096)
+    def __init__(self, words: Strings | None = None, room: int = 0) -> None:
+        """`room` is the number of words that are expected."""
+        capacity = 1 << (max(room, len(words or ()), 256) - 1).bit_length()
+        self._table = _empty_table(capacity, 16 * capacity)
         if words is not None:
             self.add(words)
 
@@ -46,7 +48,7 @@ class WordTable:
 
     @property
     def counts(self) -> Array:
-        return self._table.counts[: len(self)]
+        return self._table.slots[self._table.places[: len(self)], COUNT]
 
     @property
     def nbytes(self) -> int:
@@ -55,7 +57,7 @@ class WordTable:
     def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
         """The id of each span, and how many were longer than `longest`."""
         ids, done, dropped = np.empty(len(spans), np.int32), 0, 0
-        find_keys(data, spans, keys := np.empty(len(spans), np.uint64))
+        keys = np.empty((AHEAD, 3), np.int64)
         while True:
             table = self._table._replace(totals=np.array([len(self), 0], np.int64))
             done = intern(table, data, spans, keys, done, longest, insert, ids)
@@ -70,7 +72,7 @@ class WordTable:
         words, counts = self.words, self.counts
         if len(words) > limits.VOCABULARY // 2:
             raise DataError("the corpus has too many distinct words for one table; lower --memory")
-        if len(words) < len(self._table.counts):
+        if len(words) < len(self._table.places):
             text = np.concatenate([self._table.text, np.empty(len(self._table.text) + length, np.uint8)])
             self._table = self._table._replace(text=text)
         else:
@@ -81,7 +83,7 @@ class WordTable:
         """Add distinct words, with their counts, and return their ids."""
         ids, _ = self.ids(*_spans(words), insert=True)
         if counts is not None:
-            self._table.counts[ids] += counts - 1
+            self._table.slots[self._table.places[ids], COUNT] += counts - 1
         return ids
 
     def find(self, words: Strings) -> Array:

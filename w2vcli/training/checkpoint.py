@@ -1,5 +1,6 @@
 """A run's state on disk, tied to its input and settings."""
 
+import contextlib
 import dataclasses
 import math
 import os
@@ -10,9 +11,13 @@ import numpy as np
 from w2vcli import report
 from w2vcli.arrays import all_finite
 from w2vcli.base.trainer import Trainer
-from w2vcli.errors import DataError
+from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.native import NativeFile, is_native, write_native
-from w2vcli.settings.rules import RULES, flag
+from w2vcli.settings.families import Settings
+from w2vcli.settings.options import Options
+from w2vcli.settings.rules import RULES, checked, flag
+
+_LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay")  # which format version 1 lacks
 
 
 @dataclasses.dataclass
@@ -33,6 +38,18 @@ def _differences(saved: dict[str, object], wanted: dict[str, object], names: Ite
         for name in sorted(names)
         if saved.get(name) != wanted.get(name)
     ]
+
+
+def with_former_defaults(path: str, settings: Settings, options: Options) -> Settings:
+    """A checkpoint of format version 1 was begun under other defaults, which hold for the rest of its run."""
+    if not os.path.exists(path) or (file := NativeFile(path, "checkpoint")).metadata["version"] > 1:
+        return settings
+    saved = file.value("identity", dict)
+    for name in settings.flags() - set(options) if saved.get("model") == settings.model else ():
+        with contextlib.suppress(UsageError):  # the comparison of the two runs names a damaged value
+            if name in saved or name in _LATER_SETTINGS:
+                settings = settings.replaced(name, checked(name, saved[name]) if name in saved else None)
+    return settings
 
 
 class Checkpoint:
@@ -68,7 +85,11 @@ class Checkpoint:
         position = Position(
             file.value("epoch", int), file.value("step", int), file.value("loss", float), file.value("count", float)
         )
-        fits = 0 <= position.step < trainer.steps == file.value("steps", int) and 0 <= position.epoch <= epochs
+        if (steps := file.value("steps", int)) > 0 and file.metadata[
+            "version"
+        ] == 1:  # which cut some epochs into other steps
+            position.step, steps = position.step * trainer.steps // steps, trainer.steps
+        fits = 0 <= position.step < trainer.steps == steps and 0 <= position.epoch <= epochs
         file.require(
             fits and math.isfinite(position.loss) and 0 <= position.count < math.inf, "its position is out of range"
         )

@@ -48,7 +48,7 @@ class ExchangeSchedule:
     def __init__(self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float) -> None:
         """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
-        allowed = max(_UPDATES / workers**4, _FEWEST_UPDATES)
+        allowed = max(_UPDATES / workers**4, int(__import__("os").environ.get("G", 80)))
         most_boost = _MOST_BOOST if workers > 2 else workers
         for name, own in rates.items():
             updates = np.maximum(own * round_tokens, 1e-9)

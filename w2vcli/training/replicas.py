@@ -5,8 +5,7 @@ import numpy as np
 from w2vcli.arrays import aligned_zeros
 from w2vcli.base.trainer import LossSum
 from w2vcli.parallel import Pool
-from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk
-from w2vcli.prediction.learner import Learner
+from w2vcli.prediction.chunks import DocumentRows, Shard, longest_chunk, new_learner
 from w2vcli.prediction.network import Network
 from w2vcli.prediction.trainer import PredictionTrainer
 from w2vcli.prediction.warm_start import WarmStart
@@ -22,7 +21,13 @@ class ReplicatedTrainer(PredictionTrainer):
         self._pool, workers, tokens, rows = pool, pool.threads, len(corpus.tokens), corpus.catalog.shared_rows()
         super().__init__(network, start, tokens, corpus.catalog.count, workers, copies=workers + 1)
         share = tokens / workers
-        self.steps = int(max(min(_ROUNDS * workers, share / _LEAST_TOKENS), share / longest_chunk(network), 1))
+        self.steps = int(
+            max(
+                min(int(__import__("os").environ.get("ROUNDS", 32)) * workers, share / _LEAST_TOKENS),
+                share / longest_chunk(network),
+                1,
+            )
+        )
         self.arrangement = {"threads": workers}
         rates = network.update_rates()
         if network.inputs.document:
@@ -53,7 +58,7 @@ class ReplicatedTrainer(PredictionTrainer):
             for name, shared in self._shared.items():
                 copy = self._copies[worker][name] = self.state[f"{name}.{worker}"] = aligned_zeros(shared.shape)
                 copy[:] = shared
-        self._learners = [Learner(network, copy) for copy in self._copies]
+        self._learners = [new_learner(network, copy) for copy in self._copies]
 
     def step(self, epoch: int, index: int) -> LossSum:
         workers = range(len(self._copies))

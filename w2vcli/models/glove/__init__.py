@@ -1,4 +1,7 @@
-"""GloVe: minimise Σ f(x)(u·v + b + b' - log x)² over the cells x of a window matrix, f(x) = min(1, (x/x_max)^power)."""
+"""GloVe: minimise Σ f(x)(u·v + b + b' - log x)² over the cells x of a window matrix, f(x) = min(1, (x/x_max)^power).
+
+Each cell also adds the penalty f(x) decay (|u|² + |v|²), which keeps rare words' vectors from fitting noise.
+"""
 
 from w2vcli.base.model_type import ModelType, Traits
 from w2vcli.base.trainer import Trainer, TrainingData
@@ -12,7 +15,7 @@ class Glove(ModelType[GloveSettings]):
     name = "glove"
 
     def defaults(self, options: Options) -> GloveSettings:
-        return GloveSettings(window=10, epochs=15, lr=0.2)
+        return GloveSettings(window=20, epochs=10, lr=0.2)
 
     def advice(self, tokens: int) -> str | None:
         return (

@@ -12,7 +12,8 @@ from w2vcli import machine, report
 from w2vcli.arrays import Array, aligned_zeros, padded
 from w2vcli.base.seeding import randomise
 from w2vcli.base.trainer import OUTPUT_SHARES, LossSum, Result, Trainer, TrainingData
-from w2vcli.kernels.glove import CELL, GROUPS, glove_step
+from w2vcli.kernels.glove import CELL, GROUPS, learn_cells
+from w2vcli.kernels.simd import vectors_in
 from w2vcli.models.glove.blocks import Blocks, deal, group_size
 from w2vcli.parallel import PerThread
 from w2vcli.resources import Resources
@@ -49,13 +50,16 @@ class BlockLearner:
             *(state[name].reshape(-1, 2) for name in ("word_biases", "context_biases")),
         ]
         self._buffers = PerThread(lambda: np.empty(1 << 16, CELL))
-        self._train = glove_step(settings.dim)
 
     def _span(self, rate: float, span: tuple[int, int]) -> float:
         buffer, loss = self._buffers.get(), 0.0
         for start in range(*span, len(buffer)):
-            loss += self._train(
-                self._blocks.cells.read(start, min(start + len(buffer), span[1]), buffer), *self._arrays, rate
+            loss += learn_cells(
+                self._blocks.cells.read(start, min(start + len(buffer), span[1]), buffer),
+                *self._arrays,
+                vectors_in(self._settings.dim),
+                rate,
+                self._settings.decay or 0.0,
             )
         return loss
 

@@ -1,0 +1,32 @@
+"""From ids to the addresses of their rows, for a whole chunk at a time."""
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.kernels.jit import kernel
+from w2vcli.kernels.plan import Rows, row_address
+from w2vcli.kernels.random import draw, mix
+
+
+@kernel
+def locate(rows: Rows, first: int, ids: Array, addresses: Array) -> None:
+    for index in range(np.uint64(len(ids))):
+        addresses[index] = row_address(rows, first + ids[index])
+
+
+@kernel
+def locate_noise(rows: Rows, alias: Array, key: np.uint64, addresses: Array) -> None:
+    for index in range(np.uint64(len(addresses))):
+        addresses[index] = row_address(rows, draw(alias, mix(key, index)))
+
+
+@kernel
+def locate_members(
+    rows: Rows, first_word: int, offsets: Array, ngram_rows: Array, words: Array, ends: Array, addresses: Array
+) -> None:
+    """List each word's own row and then those of its n-grams, up to its entry of `ends`."""
+    for index in range(len(words)):
+        word, place = words[index], ends[index]
+        addresses[place] = row_address(rows, first_word + word)
+        for entry in range(np.uint64(ends[index + 1] - place - 1)):
+            addresses[np.uint64(place + 1) + entry] = row_address(rows, ngram_rows[np.uint64(offsets[word]) + entry])
