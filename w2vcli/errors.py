@@ -15,6 +15,10 @@ class UsageError(ValueError):
     """Options that are out of range or do not go together. Exit code 2."""
 
 
+class CutShort(DataError, EOFError):
+    """A vector file that ends before the rows that its header claims."""
+
+
 class UnknownKey(DataError, KeyError):
     """A word or document id that the model does not have."""
 

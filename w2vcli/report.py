@@ -47,7 +47,12 @@ def advise(flags: str, reason: str, effect: str) -> None:
 
 
 def on_terminal() -> bool:
-    return _speaking and sys.stderr is not None and sys.stderr.isatty()
+    """Or in a notebook, which redraws a line as a terminal does."""
+    return (
+        _speaking
+        and sys.stderr is not None
+        and (sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel"))
+    )
 
 
 def counted(number: int, noun: str) -> str:

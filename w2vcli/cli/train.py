@@ -34,7 +34,9 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
 @shared.file_option("--cooc", "glove, svd, docmodel: train on this matrix, from `w2vcli cooc`.")
 @click.option("--parallel", multiple=True, metavar="LANG=FILE", help="docmodel: one of several files aligned by line.")
 @shared.file_option("--init", "Start from these vectors, and add the corpus's new words.", metavar="MODEL")
-@click.option("--preset", type=click.Choice(["best"]), help="sgns: spend more time, for better vectors.")
+@click.option(
+    "--preset", type=click.Choice(["fast", "best"]), help="sgns: good vectors in the least time, or the best in more."
+)
 @shared.ruled(*RULES)
 @shared.file_option("--eval", "Score each epoch on this test set.", multiple=True, metavar="TESTSET")
 @shared.file_option("--checkpoint", "Save the run's state here, at intervals and when it is stopped.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.arrays import Array, all_finite
-from w2vcli.errors import DataError, shown
+from w2vcli.errors import CutShort, DataError, shown
 from w2vcli.formats.streams import undecodable
 from w2vcli.settings.reading import Reading
 
@@ -37,7 +37,7 @@ def check_dimension(name: str, dimension: int) -> None:
 
 def check_claim(name: str, claimed: int, row_bytes: int, file_bytes: int | None) -> None:
     if file_bytes is not None and claimed * row_bytes > file_bytes:
-        raise DataError(
+        raise CutShort(
             f"{name}: the header claims {claimed:,} rows, but the file cannot hold row "
             f"{file_bytes // row_bytes + 1:,}; it is cut short or damaged"
         )
@@ -45,7 +45,8 @@ def check_claim(name: str, claimed: int, row_bytes: int, file_bytes: int | None)
 
 def wrong_row_count(name: str, claimed: int, found: int) -> DataError:
     cause = "is missing or cut short" if found < claimed else "is one too many"
-    return DataError(f"{name}: the header says {claimed:,} rows, and row {found + 1:,} {cause}; copy the file again")
+    kind = CutShort if found < claimed else DataError
+    return kind(f"{name}: the header says {claimed:,} rows, and row {found + 1:,} {cause}; copy the file again")
 
 
 def decode_key(raw: bytes, name: str, row: int, reading: Reading) -> str:

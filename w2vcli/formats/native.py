@@ -35,6 +35,7 @@ _KINDS = {
     "corpus": "an encoded corpus",
     "checkpoint": "a checkpoint",
     "classifier": "a classifier",
+    "phrases": "a table of phrases",
 }
 
 

@@ -1,10 +1,11 @@
 """Reading files, pipes and compressed files as bytes, text or lines."""
 
 import codecs
+import contextlib
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
@@ -28,7 +29,9 @@ def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
             yield from files_in(path, (*above, real)) if os.path.isdir(path) else [path]
 
 
-def byte_blocks(path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+def byte_blocks(
+    path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
+) -> Generator[bytes, None, None]:
     """A file's content, decompressed; or with `stop`, a range of its bytes as they are."""
     from xopen import xopen
 
@@ -55,6 +58,14 @@ def byte_blocks(path: str, start: int = 0, stop: int | None = None, size: int = 
         raise DataError(
             f"{name_of(path)}: the compressed data is cut short or damaged ({error}); copy it again"
         ) from None
+
+
+def plain_size(path: str) -> int | None:
+    """The size of a file's content, unless it is compressed or a pipe."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file, contextlib.closing(byte_blocks(path, size=64)) as blocks:
+        return os.path.getsize(path) if file.read(64) == next(blocks, b"") else None
 
 
 def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

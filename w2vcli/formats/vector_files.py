@@ -11,7 +11,7 @@ from w2vcli.formats import fasttext, npy, projector
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, suffix_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
 from w2vcli.formats.native import looks_native
-from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, with_head
+from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, plain_size, with_head
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
@@ -59,10 +59,7 @@ def _is_raw_doubles(head: bytes) -> bool:
 def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> tuple[str, KeyedRows]:
     """The format's name and the rows."""
     name, (head, content) = name_of(path), with_head(byte_blocks(path))
-    size = None
-    if os.path.isfile(path):
-        with open(path, "rb") as file:
-            size = os.path.getsize(path) if file.read(64) == head[:64] else None  # unknown when compressed
+    size = plain_size(path)
     if looks_native(head):
         raise DataError(
             f"{name}: a native file is mapped, so it cannot be compressed or piped; save it as a plain file"
@@ -70,7 +67,8 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
     if head.startswith(npy.MAGIC):
         return "npy", cleaned(name, npy.read_npy(ByteReader(content), head, path, size, reading, limit))
     if head.startswith(fasttext.MAGIC):
-        return "fasttext", cleaned(name, fasttext.read_fasttext(ByteReader(content), name, size, reading, limit))
+        model = fasttext.parse_fasttext(ByteReader(content), name, size, output=False)
+        return "fasttext", cleaned(name, model.keyed_rows(name, reading, limit))
     start = head.decode(reading.encoding, "replace")
     if _has_no_keys(start, metadata := projector.metadata_beside(path)):
         if metadata is None:

@@ -68,7 +68,8 @@ def read_binary(
     return KeyedRows(keys, np.frombuffer(numbers, "<f4").reshape(-1, dimension))
 
 
-def write_binary(file: IO[bytes], keys: Strings, vectors: Array) -> None:
-    file.write(b"%d %d\n" % vectors.shape)
+def write_binary(file: IO[bytes], keys: Strings, vectors: Array, header: bool = True) -> None:
+    if header:
+        file.write(b"%d %d\n" % vectors.shape)
     for key, vector in zip(keys.encoded(), vectors):
         file.write(b"%b %b\n" % (key, vector.tobytes()))

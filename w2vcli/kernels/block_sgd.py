@@ -34,6 +34,7 @@ class Text(NamedTuple):
     inputs: int  # by position: the address of its word's row, of its slot, or of its document's vector
     targets: int  # by position: the address of its output row
     noise: int  # the addresses of noise words' rows
+    apart: bool  # every document starts with the same noise words, so that it learns the same in any batch
     key: int  # of the windows' reaches
     rate: float  # at a position it is rate + slope * position
     slope: float
@@ -205,8 +206,7 @@ def cbow_sgd(slots: bool, by_offset: bool) -> Callable[..., LossSum]:
 
 @specialised
 def document_sgd(frozen: bool) -> Callable[..., LossSum]:
-    """A document predicts a run of its words. Against `frozen` rows every document starts with the same noise words, so
-    that it learns the same in any batch."""
+    """A document predicts a run of its words. `frozen` output rows are only read."""
     step = logistic_step(1, frozen)
 
     def learn(text: Text, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
@@ -218,7 +218,7 @@ def document_sgd(frozen: bool) -> Callable[..., LossSum]:
             document, stop = read_int(text.documents + 4 * start), start + RUN
             while read_int(text.documents + 4 * (stop - 1)) != document:
                 stop -= 1
-            block = 0 if frozen and read_int(text.documents + 4 * stop) != document else block + 1
+            block = 0 if text.apart and read_int(text.documents + 4 * stop) != document else block + 1
             copy_addresses(later, text.targets + 8 * stop, RUN)
             _add_noise(later + 8 * RUN, block, text, tables)
             loss += step(

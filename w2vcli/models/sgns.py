@@ -17,13 +17,13 @@ class SkipGram(PredictionModel[WordSettings]):
     # On English Wikipedia: the least time that matches gensim's default skip-gram on every score, and the best vectors
     # in less time than that takes.
     presets = {
-        "fast": {"dim": 96, "window": 2, "lr": 0.05, "epochs": FROM_DATA},
-        "best": {"dim": 300, "window": 10, "subwords": "4-6", "vectors": "blend", "epochs": FROM_DATA},
+        "fast": {"dim": 96, "window": 2, "epochs": FROM_DATA},
+        "best": {"dim": 300, "window": 12, "subwords": "3-6", "vectors": "blend", "lr": 0.06, "epochs": FROM_DATA},
     }
 
     def preset_epochs(self, preset: str, tokens: int) -> int:
         """A larger corpus needs fewer passes: eight times the text gets half as many."""
-        tuned = {"fast": 5, "best": 14}[preset]
+        tuned = {"fast": 6, "best": 7}[preset]
         return max(round(tuned * min(_TUNED_TOKENS / max(tokens, 1), 27) ** (1 / 3)), 1)
 
     def defaults(self, options: Options) -> WordSettings:

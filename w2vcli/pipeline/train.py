@@ -1,6 +1,7 @@
 """Training as four stages that can be called apart: vocabulary, weights, epochs and result."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import zlib
@@ -35,8 +36,10 @@ from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 
-def _load_start(path: str, request: TrainingRequest) -> Embedding:
-    start = ModelFile(path, request.reading.for_side_file()).open()
+def _load_start(request: TrainingRequest) -> Embedding:
+    if not isinstance(start := request.options.value("init"), Embedding):
+        start = ModelFile(request.options.text("init") or "", request.reading.for_side_file()).open()
+    path = start.name
     if len(start.words) > 1:
         raise DataError(f"{path}: has several languages; take one out with `w2vcli convert --lang`")
     if "dim" in request.options and request.settings.dim != start.dimension:
@@ -61,7 +64,7 @@ class Training(contextlib.ExitStack):
         self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in options.paths("eval")]
         self._output, self._format, self._resources = output, format, Resources.of(options, output or checkpoint)
         self._indexed = request.traits.index and format == "w2v"
-        self._start = _load_start(path, request) if (path := options.text("init")) else None
+        self._start = _load_start(request) if options.value("init") else None
         if self._start:
             request = dataclasses.replace(
                 request, settings=request.model.warm_started(request.settings, options, self._start)
@@ -69,6 +72,7 @@ class Training(contextlib.ExitStack):
         if checkpoint and "resume" in options:
             request = dataclasses.replace(request, settings=with_former_defaults(checkpoint, request.settings, options))
         self._request, self._checkpoint, self._predictions = request, None, 0.0
+        self.history: list[float | None] = []  # the mean loss of each epoch that this run has ended
         if checkpoint:
             every = options.get("checkpoint_every", 600.0)
             self._checkpoint = Checkpoint(checkpoint, every, "resume" in options, self._identity(request.settings))
@@ -144,7 +148,8 @@ class Training(contextlib.ExitStack):
         if loop := self._loop:
             epochs = loop.settings.epochs
 
-            def ended(epoch: Epoch) -> None:
+            def ended(epoch: Epoch) -> object:
+                self.history.append(epoch.loss)
                 self._predictions += epoch.predictions
                 if epoch.loss is None:
                     figure = "no predictions"
@@ -153,8 +158,7 @@ class Training(contextlib.ExitStack):
                 report.notice(f"epoch {epoch.number}/{epochs}  {figure}{'' if epoch.stopping else self._scores()}")
                 if epoch.number == epochs and not loop.resumed:
                     self._trainer.check_progress(self._predictions)
-                if on_epoch:
-                    on_epoch(epoch)
+                return on_epoch(epoch) if on_epoch else None
 
             with self._library_threads():
                 loop.run(ended, epochs if until is None else min(until, epochs))
@@ -167,6 +171,19 @@ class Training(contextlib.ExitStack):
         totals = [(path, evaluator.score(testset)[-1].score) for path, testset in self._testsets]
         return "".join(f"  {path} {'-' if score is None else format(score, '.4f')}" for path, score in totals)
 
+    def _embedding(self) -> Embedding:
+        result = self._trainer.result()
+        embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
+        if result.documents is not None:
+            keys = self.input.catalog.vector_rows()[0]
+            embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")
+        return embedding
+
+    def snapshot(self) -> Embedding:
+        """A copy of the model between two epochs, without a search index."""
+        self._trainer.gather()
+        return copy.deepcopy(self._embedding())
+
     def result(self) -> Embedding:
         """The model as it is now. Its arrays may be the trainer's own, which further epochs change."""
         trainer, found = self._trainer, self.input
@@ -174,32 +191,37 @@ class Training(contextlib.ExitStack):
             trainer.finish()
             if self._testsets and not self._loop:
                 report.notice(self._scores().strip())
-            result = trainer.result()
-        embedding = Embedding(result.words, None, trainer.settings, found.tokenizer, result.weights)
-        if result.documents is not None:
-            keys, rows = found.catalog.vector_rows()
-            embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")
-            report_empty(result.documents, keys)
-        for language in result.words if self._indexed else ():
+            embedding = self._embedding()
+        if embedding.documents is not None:
+            report_empty(embedding.documents.store.matrix(), embedding.documents.keys)
+        rows = found.catalog.shared_rows()
+        for language in embedding.words if self._indexed else ():
             embedding.indexes[language] = found.bags(language).index()
             if (text := found.texts.get(language)) and (openings := text.catalog.openings):
                 firsts = None if rows is None else np.unique(rows, return_index=True)[1]
                 embedding.openings[language] = openings if firsts is None else openings.take(firsts)
         return embedding
 
-    def run(self) -> Embedding:
+    def run(self, on_epoch: Callable[[Epoch], object] | None = None) -> Embedding:
         """Every stage."""
         with self:
             self.build_vocabulary()
             self.initialise_weights()
-            self.train_epochs()
+            self.train_epochs(on_epoch=on_epoch)
             return self.result()
+
+    def run_and_save(self, on_epoch: Callable[[Epoch], object] | None = None) -> Embedding:
+        embedding = self.run(on_epoch)
+        if self._output:
+            embedding.save(self._output, self._format)
+        return embedding
+
+
+def training_for(source: Source | None, model: str, output: str | None, options: Options) -> Training:
+    format = vector_format(output, options.text("format")) if output else "w2v"
+    return Training(training_request(source, model, options), output, format)
 
 
 def train_model(source: Source | None, model: str, output: str | None, options: Options) -> Embedding:
     """The whole job of `w2vcli train`."""
-    format = vector_format(output, options.text("format")) if output else "w2v"
-    embedding = Training(training_request(source, model, options), output, format).run()
-    if output:
-        embedding.save(output, format)
-    return embedding
+    return training_for(source, model, output, options).run_and_save()

@@ -102,7 +102,7 @@ class BlockLearner(Learner):
             negative=float(network.output_layer.negative),
             noise=noise,
             cycle=cycle,
-            reuse=62 if inferring else (cycle * uses).bit_length() - 1,
+            reuse=(cycle * uses).bit_length() - 1,
             profiles=_address(profiles[0], window + HEIGHT),
             profile_bytes=profiles.strides[0],
             ones=_address(ones),
@@ -151,7 +151,8 @@ class BlockLearner(Learner):
         if not size:
             return 0.0, 0.0
         self._locate(chunk, size, targets)
-        tables, margin = self._tables, self._margin
+        apart, margin = self._inferring and not chunk.repeated, self._margin
+        tables = self._tables._replace(reuse=62) if apart else self._tables
         blocks = (size + margin) // HEIGHT if tables.window else size // RUN + int(self._sample.documents[size - 1]) + 1
         noise = self._noise = np.empty(((blocks >> tables.reuse) + 1) * tables.cycle * tables.noise + 8, np.int64)
         locate_noise(self._copies[1].rows, self._network.output_layer.alias, ~seed, noise)
@@ -163,6 +164,7 @@ class BlockLearner(Learner):
             inputs=_address(self._addresses[0], margin),
             targets=_address(self._addresses[1], margin),
             noise=_address(noise),
+            apart=apart,
             key=int(seed) >> 1,
             rate=rate,
             slope=slope,

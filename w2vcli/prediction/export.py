@@ -30,6 +30,8 @@ def _for_documents(network: Network, weights: Weights, documents: Array) -> Weig
             "affinity": _affinity(network, output_rows(network, weights)),
             "typical": centre_of(documents),
         }
+    if not network.inputs.window and network.settings.vectors == "input":
+        return {"affinity": _affinity(network, output_rows(network, weights))}
     return (
         {"affinity": word_rows(network, weights)}
         if network.inputs.window and network.settings.vectors != "input"

@@ -21,6 +21,7 @@ class Chunk(NamedTuple):
     tokens: Array
     documents: Array = np.zeros(0, np.int64)  # the addresses of their vectors, if those are inputs
     labels: Array | None = None  # their targets, if those are not the words
+    repeated: bool = False  # they are one document again and again, so each must get draws of its own
 
 
 class Learner(abc.ABC):
@@ -44,7 +45,7 @@ class Learner(abc.ABC):
         if len(self._sample.words) <= len(tokens):
             self._sample = empty_sample(len(tokens))
         thresholds = layer.thresholds if subsampled else keep_thresholds(layer.vocabulary.counts, 0)
-        size = subsample(tokens, thresholds, seed, self._inferring, self._sample)
+        size = subsample(tokens, thresholds, seed, self._inferring and not chunk.repeated, self._sample)
         targets = self._sample.words if chunk.labels is None else chunk.labels[self._sample.documents[:size]]
         for hot, copies in zip(self._hot, self._copies):
             if len(hot.order):

@@ -159,4 +159,11 @@ class PlanLearner(Learner):
         if self._inputs.words:
             locate_words(self._plan, text, self._inputs)
         self._plan.cursor[:] = len(self._plan.noise), 0
-        return self._run(self._plan, _ROOM, text, self._inputs, self._targets, self._work)
+        return self._run(
+            self._plan,
+            _ROOM,
+            text,
+            self._inputs._replace(apart=False) if chunk.repeated else self._inputs,
+            self._targets,
+            self._work,
+        )

@@ -1,6 +1,7 @@
 """Hogwild training (Niu et al., 2011): threads take chunks of text, and update one set of weights without locks."""
 
 from w2vcli import report
+from w2vcli.arrays import Array
 from w2vcli.base.trainer import LossSum, Result, Trainer
 from w2vcli.errors import DataError
 from w2vcli.parallel import PerThread
@@ -57,8 +58,11 @@ class PredictionTrainer(Trainer):
 class HogwildTrainer(PredictionTrainer):
     concurrent = True
 
-    def __init__(self, network: Network, start: WarmStart | None, corpus: Corpus, threads: int) -> None:
-        tokens, rows = len(corpus.tokens), corpus.catalog.shared_rows()
+    def __init__(
+        self, network: Network, start: WarmStart | None, corpus: Corpus, threads: int, rows: Array | None = None
+    ) -> None:
+        """`rows` has the row of each document's vector, in place of the corpus's own tags."""
+        tokens, rows = len(corpus.tokens), corpus.catalog.shared_rows() if rows is None else rows
         super().__init__(network, start, tokens, corpus.catalog.count, threads)
         if network.inputs.document:
             self.state["documents"] = DocumentRows(network.settings, corpus, rows).vectors

@@ -60,7 +60,8 @@ class Options:
 
     def paths(self, name: str) -> list[str]:
         """An option that takes one path or several."""
-        value = self.value(name)
+        if hasattr(value := self.value(name), "paths"):  # a loaded model
+            return value.paths()
         return [os.fspath(path) for path in ([value] if isinstance(value, str) else cast(Iterable[str], value or ()))]
 
     def blame(self, name: str) -> str:

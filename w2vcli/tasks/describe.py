@@ -61,6 +61,8 @@ def _native(file: NativeFile, limit: int | None) -> Facts:
             "words": corpus.vocabulary.size,
             "tokenizer": corpus.tokenizer,
         }
+    if file.kind == "phrases":
+        return {"entries": len(file.strings("tokens"))} | _scalars(file.value("attributes", dict))
     if file.kind == "checkpoint":
         place = {
             name: file.value(name, kind)

@@ -1,8 +1,11 @@
 """From a source to blocks of text in which a newline ends each document."""
 
+import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, cast
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.errors import DataError, UsageError, shown
@@ -28,7 +31,7 @@ from w2vcli.text.records import (
     record_of,
     wanted_fields,
 )
-from w2vcli.text.sources import Documents, Piece, Source, format_of
+from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of
 from w2vcli.text.table_records import table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
 
@@ -129,10 +132,22 @@ def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: 
         yield from (_record_block(record, f"{name}, line {record.line}", reading, catalog) for record in records)
 
 
+def _tokens_of(document: Any) -> list[str]:
+    """Whole numbers, such as a graph's nodes or products' ids, are written in digits."""
+    tokens = document.tolist() if isinstance(document, np.ndarray) else list(document)
+    if set(map(type, tokens)) <= {str} or isinstance(document, bytes):
+        return tokens
+    return [token if isinstance(token, str) else str(operator.index(token)) for token in tokens]
+
+
 def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
     catalog.start_file("the documents")
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
+        if type(document) is Joined:
+            catalog.add(document)
+            yield Block(document.encode() + b"\n", "given")
+            continue
         place = f"document {number}"
         try:
             if isinstance(document, Mapping):
@@ -140,10 +155,10 @@ def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuild
             elif isinstance(document, str) or is_missing(document):
                 record = Record(0, document if isinstance(document, str) else "")
             else:
-                record = Record(0, list(cast(Iterable[str], document)))
+                record = Record(0, _tokens_of(document))
             block = _record_block(record, place, reading, catalog)
         except TypeError:
-            raise DataError(f"{place}: is neither a string, a list of strings, nor a record") from None
+            raise DataError(f"{place}: is neither a string, a list of strings or whole numbers, nor a record") from None
         yield block
 
 

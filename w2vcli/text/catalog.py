@@ -115,7 +115,8 @@ class CatalogBuilder:
         self._files.append((self.count, name))
 
     def add(self, text: str, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
-        for name, value in zip(_COLUMNS, (id, label, tag, opening(text) if self.wants_openings else "")):
+        values = id, label, tag, opening(text) if self.wants_openings else ""
+        for name, value in zip(_COLUMNS, values) if any(values) else ():
             if value:
                 if name not in self._columns:
                     self._columns[name] = StringsBuilder()

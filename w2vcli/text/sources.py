@@ -24,6 +24,10 @@ class Piece(NamedTuple):
     open_end: bool = False  # the range stops within a line
 
 
+class Joined(str):
+    """A document's tokens, joined by NUL, and none with a newline: the quickest way to give them."""
+
+
 class Documents(NamedTuple):
     """Documents from Python: strings, lists of tokens, or records."""
 

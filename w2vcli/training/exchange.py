@@ -11,6 +11,7 @@ e = updates × rate / SETTLING (see `hot_rows.py`). Each worker sees 1/W of thos
 agree, their mean is multiplied by the boost (1 - exp(-e)) / (1 - exp(-e / W)).
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,10 +46,11 @@ def rounds_for(workers: int) -> int:
 
 
 class ExchangeSchedule:
-    def __init__(self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float) -> None:
-        """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round."""
+    def __init__(self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float, most: float = math.inf) -> None:
+        """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round. Where an
+        exchange is cheap, `most` lowers G."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
-        allowed = max(_UPDATES / workers**4, int(__import__("os").environ.get("G", 80)))
+        allowed = min(max(_UPDATES / workers**4, _FEWEST_UPDATES), most)
         most_boost = _MOST_BOOST if workers > 2 else workers
         for name, own in rates.items():
             updates = np.maximum(own * round_tokens, 1e-9)

@@ -86,8 +86,8 @@ class Loop:
         self._position = Position(epoch=ended.number)
         return ended
 
-    def run(self, on_epoch: Callable[[Epoch], None], until: int) -> None:
-        """Train until `until` epochs are complete. A later call goes on from there."""
+    def run(self, on_epoch: Callable[[Epoch], object], until: int) -> None:
+        """Train until `until` epochs are complete, or `on_epoch` returns True. A later call goes on from there."""
         trainer, checkpoint, epochs = self._trainer, self._checkpoint, self.settings.epochs
         every = checkpoint.every if checkpoint else math.inf
         due = time.monotonic() + every
@@ -104,8 +104,8 @@ class Loop:
                 if checkpoint and (stops or time.monotonic() >= due or self._position.epoch == epochs):
                     self._save()  # before any word goes to a pipe, whose reader may have been stopped too
                     due = time.monotonic() + every
-                if ended:
-                    on_epoch(ended)
+                if ended and on_epoch(ended) is True:
+                    until = ended.number
                 if checkpoint and stops:
                     self._save()
                     report.notice(f"stopped; {checkpoint.path} holds the run, and --resume goes on with it")

@@ -1,4 +1,4 @@
-"""`--deterministic`: each thread trains a copy of the weights on its own shard, and rounds end in an exchange."""
+"""`--deterministic`: each of a few threads trains a copy of the weights on a shard, and rounds end in an exchange."""
 
 import numpy as np
 
@@ -13,29 +13,28 @@ from w2vcli.text.corpus import Corpus
 from w2vcli.training.exchange import ExchangeSchedule, as_rows, combine_copies
 
 _ROUNDS = 32  # in an epoch, for each worker
+# A row has to be exchanged after about as many updates however many copies there are, and each exchange visits them
+# all. So beyond this many, the exchanges cost more time than the further threads save.
+_MOST_COPIES = 4
+_MOST_UPDATES = 300  # of a row between its exchanges
 _LEAST_TOKENS = 500  # in a worker's round
 
 
 class ReplicatedTrainer(PredictionTrainer):
     def __init__(self, network: Network, start: WarmStart | None, corpus: Corpus, pool: Pool) -> None:
-        self._pool, workers, tokens, rows = pool, pool.threads, len(corpus.tokens), corpus.catalog.shared_rows()
+        self._pool, workers = pool, min(pool.threads, _MOST_COPIES)
+        tokens, rows = len(corpus.tokens), corpus.catalog.shared_rows()
         super().__init__(network, start, tokens, corpus.catalog.count, workers, copies=workers + 1)
         share = tokens / workers
-        self.steps = int(
-            max(
-                min(int(__import__("os").environ.get("ROUNDS", 32)) * workers, share / _LEAST_TOKENS),
-                share / longest_chunk(network),
-                1,
-            )
-        )
-        self.arrangement = {"threads": workers}
+        self.steps = int(max(min(_ROUNDS * workers, share / _LEAST_TOKENS), share / longest_chunk(network), 1))
+        self.arrangement = {"threads": pool.threads}
         rates = network.update_rates()
         if network.inputs.document:
             documents = DocumentRows(network.settings, corpus, rows)
             self.state["documents"] = documents.vectors
             if rows is not None:  # a tag's documents may lie in any shard
                 rates["documents"] = documents.lengths / tokens
-        self._schedule = ExchangeSchedule(rates, tokens / self.steps, self.steps, workers, network.settings.lr)
+        self._schedule = ExchangeSchedule(rates, tokens / self.steps, self.steps, workers, network.settings.lr, _MOST_UPDATES)
         edges = [tokens * worker // workers for worker in range(workers + 1)]
         if network.inputs.document and "documents" not in rates:
             edges = [corpus.document_start(edge) for edge in edges]

@@ -46,4 +46,9 @@ def best_in_tiles(tiles: Iterable[Array], k: int) -> Array:
 
 def best_of(scores: Array, k: int) -> Array:
     """The places of the k best of one list of scores."""
+    if len(scores) > 256 * k and all_finite(scores):  # few beat the k-th best of a sample
+        places = np.flatnonzero(scores >= np.partition(scores[::16], -k)[-k])
+        return places[np.argsort(-scores[places], kind="stable")[:k]]
+    if len(scores) < 1024 and all_finite(scores):
+        return np.argsort(-scores, kind="stable")[:k]
     return best_in_tiles([scores[None]], min(k, len(scores)))[0]

@@ -1,6 +1,7 @@
 """Everything that a model file holds."""
 
 import dataclasses
+from typing import Any
 
 from w2vcli import limits
 from w2vcli.arrays import Array, all_finite
@@ -36,6 +37,12 @@ class Embedding:
     infers: bool = False  # it had documents, and keeps what inferring new ones needs
     limit: int | None = None  # a model of documents was cut to this many words, and so cannot infer
     file: NativeFile | None = None  # that its arrays are mapped from
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON that another tool's interface keeps
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle holds the arrays themselves, and no open file."""
+        self.verify()
+        return vars(self) | {"file": None}
 
     @property
     def dimension(self) -> int:
@@ -108,7 +115,7 @@ class Embedding:
             "tokenizer": self.tokenizer,
             "vocabulary_hash": words_hash(Strings.joined([table.keys for table in self.words.values()])),
         }
-        return metadata, tensors
+        return metadata | ({"notes": self.notes} if self.notes else {}), tensors
 
     @classmethod
     def stored_in(cls, file: NativeFile) -> "Embedding":
@@ -129,6 +136,7 @@ class Embedding:
                 raise file.damaged(str(error)) from None
             file.require(embedding.settings.dim == dimension, "its dimensions disagree")
             embedding.infers = bool(record.get("infers"))
+        embedding.notes = file.value("notes", dict) if "notes" in file.metadata else {}
         embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
         if file.names("documents."):
             embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
@@ -162,7 +170,7 @@ class Embedding:
             return self
         weights = {name: weight[:limit] for name, weight in self.weights.items() if name == "affinity"}
         words = {language: table.first(limit) for language, table in self.words.items()}
-        cut = dataclasses.replace(self, words=words, weights=weights, indexes={}, openings={}, infers=False)
+        cut = dataclasses.replace(self, words=words, weights=weights, indexes={}, openings={}, infers=False, notes={})
         return (
             dataclasses.replace(cut, settings=None) if self.documents is None else dataclasses.replace(cut, limit=limit)
         )

@@ -43,13 +43,13 @@ def _folded(word: str) -> str:
 class Evaluator:
     """Ignores case: of words that differ only in case, the most frequent stands for all."""
 
-    def __init__(self, table: VectorTable, restrict: int = DEFAULT_RESTRICT) -> None:
-        self._table = table
-        self._keys = [_folded(key) for key in table.keys.first(restrict)]
+    def __init__(self, table: VectorTable, restrict: int = DEFAULT_RESTRICT, exact_case: bool = False) -> None:
+        self._table, self._folded = table, str if exact_case else _folded
+        self._keys = [self._folded(key) for key in table.keys.first(restrict)]
         self._rows = dict(zip(reversed(self._keys), range(len(self._keys) - 1, -1, -1)))
 
-    def _known(self, words: Sequence[str]) -> list[int] | None:
-        rows = [self._rows.get(_folded(word), -1) for word in words]
+    def known(self, words: Sequence[str]) -> list[int] | None:
+        rows = [self._rows.get(self._folded(word), -1) for word in words]
         return None if -1 in rows else rows
 
     def score(self, testset: Analogies | Ratings) -> list[Score]:
@@ -61,14 +61,14 @@ class Evaluator:
         questions = (
             testset.pairs if isinstance(testset, Ratings) else (own for _, part in testset.sections for own in part)
         )
-        return next((word for question in questions for word in question[:2] if not self._known([word])), None)
+        return next((word for question in questions for word in question[:2] if not self.known([word])), None)
 
     def _ratings(self, testset: Ratings) -> Score:
         tagged = all(_PART_OF_SPEECH.search(word) for a, b, _ in testset.pairs for word in (a, b))
         known = [
             (rows, rating)
             for a, b, rating in testset.pairs
-            if (rows := self._known([a, b]) or (tagged and self._known([a[:-2], b[:-2]])))
+            if (rows := self.known([a, b]) or (tagged and self.known([a[:-2], b[:-2]])))
         ]
         cosines = [np.float32(similarity(*self._table.store.rows(rows))).item() for rows, _ in known]
         return Score(
@@ -77,26 +77,32 @@ class Evaluator:
 
     def _question(self, analogy: Analogy) -> list[int] | None:
         """The rows of a, b and c, and then of the answers that are known, if there are any."""
-        answers = [row for answer in analogy.answers for row in self._known([answer]) or ()]
-        return rows + answers if answers and (rows := self._known(analogy[:3])) else None
+        answers = [row for answer in analogy.answers for row in self.known([answer]) or ()]
+        return rows + answers if answers and (rows := self.known(analogy[:3])) else None
 
-    def _correct(self, known: list[list[int]]) -> int:
+    def _correct(self, known: list[list[int]]) -> list[bool]:
         if not known:
-            return 0
+            return []
         a, b, c = (unit(self._table.store.rows([rows[place] for rows in known])) for place in range(3))
         questions = [Question(probe[None], rows[:3]) for probe, rows in zip(b + c - a, known)]
-        correct = 0
+        correct = []
         for rows, hits in zip(known, rank(self._table.store, questions, 5, restrict=len(self._keys))):
             asked = {self._keys[row] for row in rows[:3]}
             best = next((self._keys[row] for row, _ in hits if self._keys[row] not in asked), None)
-            correct += best in [self._keys[row] for row in rows[3:]]
+            correct.append(best in [self._keys[row] for row in rows[3:]])
         return correct
+
+    def verdicts(self, questions: Sequence[Analogy]) -> list[bool | None]:
+        """Whether each is answered rightly; None if it has an unknown word."""
+        asked = [self._question(question) for question in questions]
+        correct = iter(self._correct([rows for rows in asked if rows]))
+        return [next(correct) if rows else None for rows in asked]
 
     def _analogies(self, testset: Analogies) -> list[Score]:
         tallies = []
         for section, questions in testset.sections:
-            known = [rows for question in questions if (rows := self._question(question))]
-            tallies.append((section, self._correct(known), len(known), len(questions) - len(known)))
+            verdicts = self.verdicts(questions)
+            tallies.append((section, verdicts.count(True), len(verdicts) - verdicts.count(None), verdicts.count(None)))
         right, answered, skipped = (sum(tally[column] for tally in tallies) for column in (1, 2, 3))  # type: ignore[misc]
         named = [tally for tally in tallies if tally[0]] + [("all", right, answered, skipped)]
         return [Score(name, right / count if count else None, count, missed) for name, right, count, missed in named]

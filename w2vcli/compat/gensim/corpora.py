@@ -1,0 +1,108 @@
+"""gensim's readers of text files, each of which can be iterated many times."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+from w2vcli.compat.gensim.utils import to_unicode
+from w2vcli.formats.streams import byte_blocks, decoded, files_in
+from w2vcli.settings.reading import Reading
+
+MAX_WORDS_IN_BATCH = 10_000
+File = str | os.PathLike[str] | IO[Any]
+
+
+def existing(path: str | os.PathLike[str]) -> str:
+    """gensim's callers expect a `FileNotFoundError`."""
+    os.stat(path)
+    return os.fspath(path)
+
+
+def _texts(path: str | os.PathLike[str]) -> Iterator[str]:
+    return decoded(byte_blocks(path := existing(path)), path, Reading())
+
+
+def lines_of(source: File) -> Iterator[str]:
+    """Of any length, as text8's one line is."""
+    if not isinstance(source, (str, os.PathLike)):
+        source.seek(0)
+        yield from map(to_unicode, source)
+        return
+    pending: list[str] = []
+    for text in _texts(source):
+        *whole, rest = text.split("\n")
+        if whole:
+            whole[0], pending = "".join([*pending, whole[0]]), []
+        yield from whole
+        pending.append(rest)
+    if rest := "".join(pending):
+        yield rest
+
+
+def _sentences(lines: Iterable[str], longest: int) -> Iterator[list[str]]:
+    for words in map(str.split, lines):
+        yield from (words[start : start + longest] for start in range(0, len(words), longest))
+
+
+class LineSentence:
+    """Each line of a file, split at white space, in pieces of at most `max_sentence_length` words."""
+
+    def __init__(self, source: File, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
+        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return _sentences(itertools.islice(lines_of(self.source), self.limit), self.max_sentence_length)
+
+
+class PathLineSentences(LineSentence):
+    """As `LineSentence`, for all files of a folder in the order of their names. `limit` holds for each file."""
+
+    def __init__(
+        self, source: str | os.PathLike[str], max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
+    ) -> None:
+        super().__init__(source, max_sentence_length, limit)
+        if not os.path.exists(source):
+            raise ValueError(f"{source}: no such file or folder")
+        self.input_files = list(files_in(os.fspath(source))) if os.path.isdir(source) else [os.fspath(source)]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for path in self.input_files:
+            yield from LineSentence(path, self.max_sentence_length, self.limit)
+
+
+class Text8Corpus:
+    """A file's words in pieces of `max_sentence_length`, whatever its lines."""
+
+    def __init__(self, fname: str | os.PathLike[str], max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
+        self.fname, self.max_sentence_length = fname, max_sentence_length
+
+    def _words(self) -> Iterator[list[str]]:
+        unfinished = ""
+        for text in _texts(self.fname):
+            words = (unfinished + text).split()
+            unfinished = "" if text[-1].isspace() else words.pop()
+            yield words
+        yield unfinished.split()
+
+    def __iter__(self) -> Iterator[list[str]]:
+        words = itertools.chain.from_iterable(self._words())
+        return iter(lambda: list(itertools.islice(words, self.max_sentence_length)), [])
+
+
+class TaggedDocument(NamedTuple):
+    words: list[str]
+    tags: list[Any]
+
+    def __str__(self) -> str:
+        return f"TaggedDocument<{self.words}, {self.tags}>"
+
+
+class TaggedLineDocument:
+    """Each line of a file, tagged with its number from 0."""
+
+    def __init__(self, source: File) -> None:
+        self.source = source
+
+    def __iter__(self) -> Iterator[TaggedDocument]:
+        return (TaggedDocument(line.split(), [number]) for number, line in enumerate(lines_of(self.source)))

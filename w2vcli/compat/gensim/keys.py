@@ -1,0 +1,74 @@
+"""gensim's tokens as ours. Its keys may be whole numbers, or any string; ours are strings without newline or NUL."""
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from w2vcli import limits, machine
+from w2vcli.compat.gensim.corpora import existing
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.text.corpus_builder import CorpusBuilder
+from w2vcli.text.sources import Documents, Joined, list_pieces
+
+Key = Any  # a string or a whole number; gensim's own signatures say no more
+KEY_TYPES = (str, int, np.integer)
+_ESCAPE = "\x1f"  # starts a token that holds its key as JSON
+
+
+def spelt(key: Key) -> str:
+    if isinstance(key, str):
+        is_plain = key and "\n" not in key and "\0" not in key and _ESCAPE not in key
+        return key if is_plain else _ESCAPE + json.dumps(key)
+    try:
+        return f"{_ESCAPE}{operator.index(key)}"
+    except TypeError:
+        raise TypeError(f"a word or a tag must be a string or a whole number, not {key!r}") from None
+
+
+def key_of(token: str) -> Key:
+    return json.loads(token[1:]) if token[0] == _ESCAPE else token
+
+
+def joined(sentence: Iterable[Key]) -> Joined:
+    words = sentence if isinstance(sentence, list) else list(sentence)
+    try:
+        text = "\0".join(words)
+        if "\n" not in text and _ESCAPE not in text and text.count("\0") == len(words) - 1 and all(words):
+            return Joined(text)
+    except TypeError:
+        pass
+    return Joined("\0".join(map(spelt, words)))
+
+
+def vocabulary_of(keys: Sequence[Key], counts: Sequence[int] | None = None) -> Vocabulary:
+    return Vocabulary(
+        Strings.of(map(spelt, keys)), np.array(np.zeros(len(keys)) if counts is None else counts, np.int64)
+    )
+
+
+def threads_for(workers: int) -> int:
+    return min(max(workers, 1), machine.usable_cores())
+
+
+def read_text(
+    text: Iterable[Iterable[Key]] | str | os.PathLike[str], workers: int, words: Vocabulary | None = None
+) -> CorpusBuilder:
+    """Sentences, or a file of lines. Without a vocabulary, their words are counted too."""
+    is_file = isinstance(text, (str, os.PathLike))
+    source = list_pieces([existing(text)]) if isinstance(text, (str, os.PathLike)) else Documents(map(joined, text))
+    reading = Reading(tokenizer="whitespace", input_format="lines" if is_file else "")
+    resources = Resources.of(Options({"threads": threads_for(workers)}))
+    return CorpusBuilder(source, reading, resources, words, longest=limits.RECORD_CHARACTERS)
+
+
+def counts_in(text: CorpusBuilder) -> dict[Key, int]:
+    """By falling count."""
+    return {key_of(word.decode()): -count for count, word in text.counter.ranked(1)} if text.words else {}

@@ -1,0 +1,241 @@
+"""As `gensim.models.phrases`."""
+
+import itertools
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from w2vcli.compat.gensim import saving
+from w2vcli.compat.gensim.corpora import existing
+from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
+from w2vcli.compat.gensim.saving import Path
+from w2vcli.counts.collocations import count_collocations
+from w2vcli.errors import DataError
+from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.strings import Strings
+
+ENGLISH_CONNECTOR_WORDS = frozenset(
+    ["a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with", "without"]
+)
+Scored = tuple[str, float] | tuple[None, None]
+_SCORED = ("worda_count", "wordb_count", "bigram_count", "len_vocab", "min_count", "corpus_word_count")
+
+
+def original_scorer(
+    worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
+) -> float:
+    """(count(a b) - min_count) × the number of words and candidates / (count(a) count(b))"""
+    return (
+        (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab if worda_count * wordb_count else -math.inf
+    )
+
+
+def npmi_scorer(
+    worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
+) -> float:
+    """log(p(a b) / (p(a) p(b))) / -log p(a b), from -1 to 1 (Bouma, 2009)"""
+    if bigram_count < max(min_count, 1) or bigram_count >= corpus_word_count:
+        return -math.inf
+    together = bigram_count / corpus_word_count
+    return math.log(bigram_count * corpus_word_count / (worda_count * wordb_count)) / -math.log(together)
+
+
+_SCORERS = {"default": original_scorer, "npmi": npmi_scorer}
+
+
+class _Joined:
+    """A corpus with its phrases joined, as it is read."""
+
+    def __init__(self, phrases: "_PhrasesTransformation", corpus: Any) -> None:
+        self.obj, self.corpus = phrases, corpus
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return ([token for token, _ in self.obj.analyze_sentence(sentence)] for sentence in self.corpus)
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, number: int) -> list[str]:
+        return [token for token, _ in self.obj.analyze_sentence(self.corpus[number])]
+
+
+class _PhrasesTransformation:
+    _TABLE = ""  # the attribute that maps tokens to numbers
+    scoring: Any
+
+    def __init__(self, connector_words: Iterable[str]) -> None:
+        self.connector_words = frozenset(connector_words)
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
+        raise NotImplementedError
+
+    def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
+        """Each token, and its score if it is a phrase. Phrases are joined from left to right."""
+        waiting: list[str] = []  # a word that may start a phrase, and the connector words after it
+        for word in sentence:
+            if word in self.connector_words:
+                if waiting:
+                    waiting.append(word)
+                else:
+                    yield word, None
+                continue
+            phrase, score = self.score_candidate(waiting[0], word, waiting[1:]) if waiting else (None, None)
+            if phrase is not None:
+                yield phrase, score
+            else:
+                yield from zip(waiting, itertools.repeat(None))
+            waiting = [word] if phrase is None else []
+        yield from zip(waiting, itertools.repeat(None))
+
+    def __getitem__(self, sentence: Iterable[Any]) -> Any:
+        """One sentence with its phrases joined, or a corpus of such."""
+        items = iter(sentence)
+        first = list(itertools.islice(items, 1))
+        whole = itertools.chain(first, items) if items is sentence else sentence
+        if first and not isinstance(first[0], str):
+            return _Joined(self, whole)
+        return [token for token, _ in self.analyze_sentence(whole)]
+
+    def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
+        found = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
+        return {phrase: score for phrase, score in found if score is not None}
+
+    def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
+        """A scoring function is stored by its name."""
+        table = getattr(self, self._TABLE)
+        attributes: dict[str, Any] = {
+            name: value for name, value in vars(self).items() if isinstance(value, (str, int, float))
+        }
+        attributes |= {
+            "connector_words": sorted(self.connector_words),
+            "scoring": [self.scoring.__module__, self.scoring.__name__],
+        }
+        tensors = Strings.of(table).tensors("tokens") | {"values": np.array(list(table.values()), np.float64)}
+        write_native(
+            saving.path_of(fname_or_handle), "phrases", {"table": self._TABLE, "attributes": attributes}, tensors
+        )
+
+    @classmethod
+    def load(cls, fname: Path, mmap: None = None) -> Any:
+        """A scoring function of the caller's own is looked up in its module, which must have been imported."""
+        if not is_native(path := existing(saving.path_of(fname))):
+            saving.refuse_pickle(path)
+        (file := NativeFile(path, "phrases", mapped=False)).verify()
+        tokens, attributes, is_frozen = (
+            file.strings("tokens"),
+            file.value("attributes", dict),
+            file.value("table", str) != "vocab",
+        )
+        values = file.tensor("values", np.float64, len(tokens))
+        file.require(
+            all(isinstance(attributes.get(name), list) for name in ("scoring", "connector_words")),
+            "its settings are missing",
+        )
+        phrases: Any = object.__new__(FrozenPhrases if is_frozen else Phrases)
+        module, name = map(str, attributes["scoring"])
+        scorer = vars(sys.modules[module]).get(name) if module in sys.modules else None
+        if not is_frozen and not _is_scorer(scorer):
+            raise DataError(f"{path}: was made with the scoring function {module}.{name}; import that first")
+        vars(phrases).update(attributes, scoring=scorer, connector_words=frozenset(attributes["connector_words"]))
+        setattr(phrases, phrases._TABLE, dict(zip(tokens, (values if is_frozen else values.astype(np.int64)).tolist())))
+        return phrases
+
+
+def _is_scorer(function: Any) -> bool:
+    return callable(function) and set(_SCORED) <= set(getattr(getattr(function, "__code__", None), "co_varnames", ()))
+
+
+class Phrases(_PhrasesTransformation):
+    """Counts words and candidates for phrases in `vocab`, and joins those that score above `threshold`."""
+
+    _TABLE = "vocab"
+
+    def __init__(
+        self, sentences: Iterable[Iterable[str]] | None = None, min_count: int = 5, threshold: float = 10.0,
+        max_vocab_size: int = 40_000_000, delimiter: str = "_", progress_per: int = 10000,
+        scoring: str | Callable[..., float] = "default", connector_words: Iterable[str] = frozenset(),
+    ) -> None:  # fmt: skip
+        super().__init__(connector_words)
+        if min_count <= 0:
+            raise ValueError("min_count must be at least 1")
+        if (scoring == "default" and threshold <= 0) or (scoring == "npmi" and not -1 <= threshold <= 1):
+            raise ValueError("threshold must be above 0 for the default scoring, and from -1 to 1 for npmi")
+        self.scoring = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
+        if not _is_scorer(self.scoring):
+            raise ValueError(f"scoring must be 'default', 'npmi', or a function of {', '.join(_SCORED)}")
+        self.min_count, self.threshold, self.max_vocab_size, self.delimiter = (
+            min_count,
+            threshold,
+            max_vocab_size,
+            delimiter,
+        )
+        self.vocab: dict[str, int] = {}
+        self.corpus_word_count, self.min_reduce = 0, 1
+        if sentences is not None:
+            self.add_vocab(sentences)
+
+    def __str__(self) -> str:
+        return f"Phrases<{len(self.vocab)} vocab, min_count={self.min_count}, threshold={self.threshold}>"
+
+    def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
+        """Beyond `max_vocab_size` entries, the rarest are dropped."""
+        text = read_text(sentences, workers=2)
+        words = list(counts := counts_in(text))
+        is_connector = np.array([word in self.connector_words for word in words], bool)
+        found = count_collocations(text.finish(vocabulary_of(words)), is_connector)
+        links = [self.delimiter.join(["", *(words[word] for word in chain), ""]) for chain in found.chains]
+        candidates = zip(*(column.tolist() for column in found[:4]))
+        for token, count in itertools.chain(
+            itertools.compress(counts.items(), ~is_connector),
+            ((words[first] + links[link] + words[second], count) for first, link, second, count in candidates),
+        ):
+            self.vocab[token] = self.vocab.get(token, 0) + count
+        self.corpus_word_count += text.words
+        if len(self.vocab) > self.max_vocab_size:
+            self.min_reduce = sorted(self.vocab.values())[-self.max_vocab_size - 1] + 1
+            self.vocab = {token: count for token, count in self.vocab.items() if count >= self.min_reduce}
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
+        phrase, count = self.delimiter.join([word_a, *in_between, word_b]), self.vocab.get
+        if not (count(phrase) and count(word_a) and count(word_b)):
+            return None, None
+        score = self.scoring(
+            worda_count=count(word_a), wordb_count=count(word_b), bigram_count=count(phrase), len_vocab=len(self.vocab),
+            min_count=self.min_count, corpus_word_count=self.corpus_word_count,
+        )  # fmt: skip
+        return (phrase, score) if score > self.threshold else (None, None)
+
+    def export_phrases(self) -> dict[str, float]:
+        least = self.min_count if self.scoring in _SCORERS.values() else 0
+        parts = (token.split(self.delimiter) for token, count in self.vocab.items() if count >= least)
+        scored = (self.score_candidate(words[0], words[-1], words[1:-1]) for words in parts if len(words) > 1)
+        return {phrase: score for phrase, score in scored if phrase is not None and score is not None}
+
+    def freeze(self) -> "FrozenPhrases":
+        return FrozenPhrases(self)
+
+
+class FrozenPhrases(_PhrasesTransformation):
+    """Only the phrases and their scores, in `phrasegrams`."""
+
+    _TABLE = "phrasegrams"
+
+    def __init__(self, phrases_model: Phrases) -> None:
+        super().__init__(phrases_model.connector_words)
+        self.threshold, self.min_count = phrases_model.threshold, phrases_model.min_count
+        self.delimiter, self.scoring = phrases_model.delimiter, phrases_model.scoring
+        self.phrasegrams = phrases_model.export_phrases()
+
+    def __str__(self) -> str:
+        return f"FrozenPhrases<{len(self.phrasegrams)} phrases, min_count={self.min_count}, threshold={self.threshold}>"
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        score = self.phrasegrams.get(phrase, -math.inf)
+        return (phrase, score) if score > self.threshold else (None, None)
+
+
+Phraser = FrozenPhrases

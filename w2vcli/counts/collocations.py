@@ -1,0 +1,44 @@
+"""Counts of the candidates for phrases: two words that are adjacent, or have only connector words between them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array
+from w2vcli.text.corpus import Corpus
+
+_BATCH = 1 << 22
+
+
+class Collocations(NamedTuple):
+    firsts: Array
+    links: Array  # indices into `chains`
+    seconds: Array
+    counts: Array
+    chains: list[tuple[int, ...]]  # runs of connector words; the first is empty
+
+
+def count_collocations(corpus: Corpus, is_connector: Array) -> Collocations:
+    """`is_connector` has a flag for each word, and the corpus has no unknown token."""
+    size = corpus.vocabulary.size
+    chains: dict[tuple[int, ...], int] = {(): 0}
+    skipped, parts = np.append(is_connector, [False, False]), [np.zeros((0, 3), np.int64)]
+    for tokens in corpus.whole_documents(_BATCH):
+        places = np.flatnonzero(~skipped[tokens])
+        paired = (tokens[places[:-1]] >= 0) & (tokens[places[1:]] >= 0)
+        starts, stops = places[:-1][paired], places[1:][paired]
+        links, growing, depth = np.zeros(len(starts), np.int64), np.arange(len(starts)), 1
+        while len(growing := growing[stops[growing] - starts[growing] > depth]):
+            longer, which = np.unique(links[growing] * size + tokens[starts[growing] + depth], return_inverse=True)
+            known = list(chains)
+            numbers = [chains.setdefault((*known[key // size], key % size), len(chains)) for key in longer.tolist()]
+            links[growing], depth = np.array(numbers)[which], depth + 1
+        pairs, which = np.unique(tokens[starts].astype(np.int64) * size + tokens[stops], return_inverse=True)
+        keys, counts = np.unique(links * len(pairs) + which, return_counts=True)
+        if len(keys):
+            parts.append(np.column_stack([pairs[keys % len(pairs)], keys // len(pairs), counts]))
+    rows = np.concatenate(parts)
+    rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+    starts = np.flatnonzero(np.diff(rows[:, :2], axis=0, prepend=-1).any(axis=1))
+    counts = np.add.reduceat(rows[:, 2], starts) if len(rows) else rows[:, 2]
+    return Collocations(rows[starts, 0] // size, rows[starts, 1], rows[starts, 0] % size, counts, list(chains))

@@ -1,0 +1,33 @@
+"""A matrix under product quantisation (Jégou et al., 2011), as fastText's `.ftz` files hold it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.arrays import Array
+
+CENTROIDS = 256
+
+
+class Quantised(NamedTuple):
+    """A row is cut into parts of equal width, and each part is the number of a centroid. The last may be narrower."""
+
+    codes: Array  # uint8 (rows, parts)
+    centroids: Array  # float32 (parts, CENTROIDS, width), with zeros past the row's end
+    dimension: int
+    norm_codes: Array  # uint8 (rows,): which of the `norms` multiplies each row; or empty
+    norms: Array  # float32 (CENTROIDS,)
+
+    def rows(self, which: Array | slice) -> Array:
+        codes = self.codes[which]
+        rows = self.centroids[np.arange(codes.shape[1]), codes].reshape(len(codes), self.centroids[:, 0].size)
+        rows = rows[:, : self.dimension]
+        return rows * self.norms[self.norm_codes[which], None] if len(self.norm_codes) else rows
+
+
+def rows_of(matrix: Array | Quantised, which: Array | slice = slice(None)) -> Array:
+    return matrix.rows(which) if isinstance(matrix, Quantised) else matrix[which]
+
+
+def row_count(matrix: Array | Quantised) -> int:
+    return len(matrix.codes if isinstance(matrix, Quantised) else matrix)
