@@ -1,4 +1,4 @@
-"""Fast word and document vectors. The public names are `load` and `train`."""
+"""Fast word and document vectors. `load` and `train` lead to the rest."""
 
 import importlib
 
@@ -6,9 +6,26 @@ from w2vcli.version import __version__ as __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import, and the command has yet to take over Ctrl-C
 if TYPE_CHECKING:
-    from w2vcli.api import load, train
+    from w2vcli.api import (
+        Classifier,
+        DataError,
+        Documents,
+        Epoch,
+        Model,
+        UsageError,
+        convert,
+        cooc,
+        info,
+        load,
+        phrases,
+        train,
+        vocab,
+    )
 
-__all__ = ["load", "train"]
+__all__ = [
+    "load", "train", "vocab", "cooc", "phrases", "convert", "info", "Model", "Documents", "Classifier", "Epoch",
+    "DataError", "UsageError",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> object:
@@ -16,3 +33,7 @@ def __getattr__(name: str) -> object:
     if name in __all__:
         return getattr(importlib.import_module("w2vcli.api"), name)
     raise AttributeError(f"module 'w2vcli' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

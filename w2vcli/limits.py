@@ -13,3 +13,5 @@ PAIRS = 1000  # in a test set whose pairs are each set against each other
 JSON_NESTING = 200
 VOCABULARY = 2**31 - 2  # ids are int32
 SMALLEST_MEMORY = 64 << 10
+BUCKETS = 1 << 27
+LABELS = 1 << 20

@@ -1,41 +1,85 @@
-"""The Python interface: `load` and `train`, and the model that they return."""
+"""The Python interface: `load` and `train`, what they return, and the other commands as functions."""
 
+import functools
 import os
+from collections.abc import Callable
+from typing import Any
 
 from w2vcli import report, system
-from w2vcli.api.model import Corpus, Documents, Model, Path, options_of
+from w2vcli.api.arguments import Corpus, Path, options_of
+from w2vcli.api.classifier import Classifier
+from w2vcli.api.jobs import convert, cooc, info, phrases, vocab
+from w2vcli.api.model import Documents, Model
+from w2vcli.errors import DataError, UsageError
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.loading import ModelFile, is_classifier
 
-__all__ = ["Documents", "Model", "load", "train"]
+__all__ = [
+    "load", "train", "vocab", "cooc", "phrases", "convert", "info", "Model", "Documents", "Classifier", "Epoch",
+    "DataError", "UsageError",
+]  # fmt: skip
 
 
-def load(path: Path, *, limit: int | None = None, lang: str | None = None, **reading: str) -> Model:
-    """Open a model or any vector file. `reading` takes `encoding`, `errors` and `tokenizer`."""
+class Epoch:
+    """What `on_epoch` gets: the `number` of the epoch that has just ended, from 1, and its mean `loss`."""
+
+    def __init__(self, number: int, loss: float | None, snapshot: Callable[[], Embedding]) -> None:
+        self.number, self.loss, self._snapshot = number, loss, snapshot
+
+    @functools.cached_property
+    def model(self) -> Any:
+        """A copy of the `Model` or `Classifier` so far. It is made only if it is asked for, which must be at once."""
+        return _public(self._snapshot(), [])
+
+
+def _public(embedding: Embedding, history: list[float | None]) -> Model | Classifier:
+    if embedding.classifier is None:
+        return Model(embedding, history=history)
+    from w2vcli.tasks.supervised import SupervisedClassifier
+
+    return Classifier(SupervisedClassifier(embedding.classifier), history)
+
+
+def load(
+    path: Path, *, limit: int | None = None, lang: str | None = None, vectors: bool = False, **reading: str
+) -> Any:
+    """Open a model or any vector file as a `Model`, and a classifier, ours or fastText's, as a `Classifier`.
+
+    With `vectors`, a supervised classifier gives its word vectors. `reading` takes `encoding`, `errors` and
+    `tokenizer`.
+    """
     options = options_of(reading, limit=limit)
+    if not (vectors or limit) and is_classifier(os.fspath(path)):
+        from w2vcli.tasks.supervised import open_classifier
+
+        return Classifier(open_classifier(os.fspath(path)))
     # A program may keep a model while it writes a new one under the same name.
     file = ModelFile(os.fspath(path), Reading.of(options), options.number("limit"), mapped=system.REPLACES_MAPPED_FILES)
     return Model(file.open(), lang)
 
 
 def train(
-    corpus: Corpus | None = None,
-    model: str = "sgns",
-    *,
-    output: Path | None = None,
-    quiet: bool = True,
-    **options: object,
-) -> Model:
-    """Train on a path, some `pathlib` paths, a data frame, or an iterable of strings, token lists or records.
+    corpus: Corpus | None = None, model: str = "sgns", *, output: Path | None = None, init: Model | Path | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None, quiet: bool = True, **options: object,
+) -> Any:  # fmt: skip
+    """Train a `Model` or, with "supervised", a `Classifier`.
 
-    The corpus is read once.
+    The corpus is a path, some `pathlib` paths, a pandas or Polars column or frame, or any iterable of strings, of
+    records, or of lists of tokens, which may be whole numbers. It is read once.
 
-    The options are the flags of `w2vcli train`, such as `min_count=2`. With `output`, the model is also saved.
+    The options are the flags of `w2vcli train`, such as `min_count=2`. With `output`, the model is also saved. `init`
+    is a model to go on from, and is left as it is. `on_epoch` gets each `Epoch`, and stops the run by returning True.
     """
-    from w2vcli.pipeline.train import train_model
+    from w2vcli.pipeline.train import training_for
     from w2vcli.text.sources import source_of
 
     source, path = None if corpus is None else source_of(corpus), os.fspath(output) if output else None
+    start = init._embedding if isinstance(init, Model) else init
     with report.speaking(not quiet):
-        return Model(train_model(source, model, path, Options(options)))
+        training = training_for(source, model, path, Options(options | {"init": start}))
+        embedding = training.run_and_save(
+            lambda epoch: on_epoch and on_epoch(Epoch(epoch.number, epoch.loss, training.snapshot))
+        )
+    return _public(embedding, training.history)

@@ -3,14 +3,16 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from w2vcli.api.arguments import Corpus, Key, Path, options_of
+from w2vcli.api.classifier import Classifier
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import UsageError
 from w2vcli.settings.options import Options
-from w2vcli.settings.rules import READING_RULES, checked
+from w2vcli.settings.rules import checked
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
@@ -21,8 +23,12 @@ if TYPE_CHECKING:
     from w2vcli.tasks.search import Hit
     from w2vcli.vectors.evaluation import Score
 
-Path = str | os.PathLike[str]
-Corpus = Path | Iterable[str | Iterable[str] | Mapping[str, object] | os.PathLike[str]]
+
+_KEYS = (str, int, np.integer)
+
+
+def _keys(keys: Key | Iterable[Key]) -> list[str]:
+    return [str(keys)] if isinstance(keys, _KEYS) else list(map(str, keys))
 
 
 class Documents(Mapping[str, Array]):
@@ -33,6 +39,7 @@ class Documents(Mapping[str, Array]):
 
     @property
     def vectors(self) -> Array:
+        """float32, with a row for each id."""
         return self._table.store.matrix()
 
     def __getitem__(self, key: str) -> Array:
@@ -46,15 +53,37 @@ class Documents(Mapping[str, Array]):
 
 
 class Model:
-    """Word vectors, and document vectors if the model has them. An unknown key raises a `KeyError`."""
+    """Word vectors, and document vectors if the model has them.
 
-    def __init__(self, embedding: Embedding, lang: str | None = None) -> None:
+    `model[word]` is a vector, and `model[words]` has a row for each. A whole number stands for its digits, and an
+    unknown key raises a `KeyError`. A model can be pickled, and queried from several threads.
+    """
+
+    def __init__(self, embedding: Embedding, lang: str | None = None, history: Sequence[float | None] = ()) -> None:
+        self._history = list(history)
         self._embedding, self._language = embedding, embedding.language(lang)
         self._words = embedding.words[self._language]
 
     @functools.cached_property
     def keys(self) -> list[str]:
+        """The words, most frequent first."""
         return list(self._words.keys)
+
+    @functools.cached_property
+    def counts(self) -> dict[str, int]:
+        """How often each word occurred; empty if the file does not say."""
+        return {} if self._words.counts is None else dict(zip(self.keys, self._words.counts.tolist()))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that it was trained with, defaults included; empty for another tool's vectors."""
+        settings = self._embedding.settings
+        return settings.record() | {"tokenizer": self._embedding.tokenizer} if settings else {}
+
+    @property
+    def history(self) -> list[float | None]:
+        """Each epoch's mean loss, if `train` has just made it."""
+        return self._history
 
     @property
     def vectors(self) -> Array:
@@ -63,6 +92,7 @@ class Model:
 
     @property
     def docs(self) -> Documents:
+        """The documents' vectors."""
         return Documents(self._embedding.require_documents())
 
     def __len__(self) -> int:
@@ -72,36 +102,48 @@ class Model:
         return iter(self.keys)
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and self._words.find(self._embedding.spelling(key, self._language)) >= 0
+        return isinstance(key, _KEYS) and self._words.find(self._embedding.spelling(str(key), self._language)) >= 0
 
-    def __getitem__(self, key: str) -> Array:
-        return self._words.lookup(self._embedding.spelling(key, self._language))[1]
+    def __getitem__(self, key: Key | Iterable[Key]) -> Array:
+        if isinstance(key, _KEYS):
+            return self._words.lookup(self._embedding.spelling(str(key), self._language))[1]
+        return np.array([self[own] for own in key], np.float32).reshape(-1, self._embedding.dimension)
 
     def __repr__(self) -> str:
         return f"<w2vcli model: {len(self):,} words, {self._embedding.dimension} dimensions>"
 
     def nearest(
-        self, key: str | Array | Sequence[float], k: int = 10, *, source: str = "words", to: str = "words",
+        self, key: Key | Array | Sequence[float] | None = None, k: int = 10, *, plus: Key | Iterable[Key] = (),
+        minus: Key | Iterable[Key] = (), source: str = "words", to: str = "words",
         restrict: int | None = None, to_lang: str | None = None,
     ) -> Ranking:  # fmt: skip
-        """The (key, cosine) pairs nearest a key or a vector. `source` and `to` are "words" or "docs"."""
+        """The (key, cosine) pairs nearest a key, a vector, or the unit vectors of `plus` less those of `minus`.
+
+        `source` and `to` are "words" or "docs".
+        """
         if not {source, to} <= {"words", "docs"}:
             raise UsageError("source and to must be 'words' or 'docs'")
         lookup = Lookup(self._embedding, source, to, self._language, to_lang)
-        if isinstance(key, str):
-            question = lookup.neighbours([key])
+        added, taken = _keys(key if isinstance(key, _KEYS) else ()) + _keys(plus), _keys(minus)
+        if (added or taken) and (key is None or isinstance(key, _KEYS)):
+            question = lookup.neighbours(added, taken)
+        elif added or taken:
+            raise UsageError("plus and minus take keys, and do not go with a vector")
         elif (vector := np.asarray(key, np.float32)).shape == (self._embedding.dimension,) and all_finite(vector):
             question = Question(vector[None])
         else:
             raise UsageError(f"give a key as a string, or a vector of {self._embedding.dimension} finite numbers")
         return next(lookup.answer([question], checked("k", k), restrict=restrict and checked("restrict", restrict)))
 
-    def analogy(self, a: str, b: str, c: str, k: int = 10, method: str = "3cosadd") -> Ranking:
+    def analogy(self, a: Key, b: Key, c: Key, k: int = 10, method: str = "3cosadd") -> Ranking:
         """a is to b as c is to these."""
         lookup = Lookup(self._embedding, lang=self._language)
-        return next(lookup.answer([lookup.analogy(a, b, c, checked("method", method))], checked("k", k), method))
+        return next(
+            lookup.answer([lookup.analogy(str(a), str(b), str(c), checked("method", method))], checked("k", k), method)
+        )
 
-    def similarity(self, a: str, b: str, *, docs: bool = False) -> float:
+    def similarity(self, a: Key, b: Key, *, docs: bool = False) -> float:
+        """The cosine of two words, or of two documents."""
         side = "docs" if docs else "words"
         lookup = Lookup(self._embedding, side, side, self._language)
         return similarity(lookup.find(str(a))[1], lookup.find(str(b))[1])
@@ -141,11 +183,23 @@ class Model:
         lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
         return Searcher(lookup, Options({"lexical": lexical, "feedback": feedback})).search(text, checked("k", k))
 
-    def topics(self, k: int = 20, *, words: int = 10, seed: int = 1, lang: str | None = None) -> "list[Topic]":
+    def topics(
+        self,
+        k: int = 20,
+        *,
+        words: int = 10,
+        seed: int = 1,
+        lang: str | None = None,
+        assignments: Path | None = None,
+        html: Path | None = None,
+    ) -> "list[Topic]":
         """Clusters of the documents, each as its `number`, its `size`, and its `words` in each language."""
         from w2vcli.tasks.topics import find_topics
 
-        return find_topics(self._embedding, Options({"k": k, "words": words, "seed": seed, "lang": lang}))
+        return find_topics(
+            self._embedding,
+            Options({"k": k, "words": words, "seed": seed, "lang": lang, "assignments": assignments, "html": html}),
+        )
 
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: str) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""
@@ -154,6 +208,32 @@ class Model:
         options = options_of(reading, lang=self._language, restrict=restrict)
         return [score for _, score in evaluate(self._embedding, [os.fspath(testset)], options)]
 
+    def classify(
+        self, corpus: Corpus, method: str = "linear", *, output: Path | None = None, **options: Any
+    ) -> Classifier:
+        """Fit a classifier on these vectors, as `w2vcli classify fit` does. It takes `seed`, `epochs` and `threads`."""
+        from w2vcli.tasks.classifier import METHODS, fit_classifier
+        from w2vcli.text.sources import source_of
+
+        if method not in METHODS:
+            raise UsageError(f"method must be {' or '.join(METHODS)}, not {method!r}")
+        given, path = (
+            options_of({"lang": self._language} | options, "seed", "epochs", "threads", "lang"),
+            os.fspath(output) if output else None,
+        )
+        return Classifier(fit_classifier(self._embedding, source_of(corpus), path, method, given))
+
+    def plot(self, output: Path, keys: Iterable[Key] = (), *, docs: bool = False, seed: int = 1) -> None:
+        """Draw these words or documents, or else the most frequent, in a .png or .svg file."""
+        from w2vcli.tasks.plot import draw
+
+        draw(
+            os.fspath(output),
+            self._embedding,
+            _keys(keys),
+            Options({"docs": docs, "seed": seed, "lang": self._language}),
+        )
+
     def save(self, path: Path, format: str | None = None) -> None:
         """The name selects the format, as on the command line."""
         from w2vcli.formats.atomic import check_outputs
@@ -161,10 +241,3 @@ class Model:
 
         check_outputs([path := os.fspath(path)], [])
         self._embedding.save(path, vector_format(path, format), self._words)
-
-
-def options_of(values: Mapping[str, object], **more: object) -> Options:
-    """`values` are a caller's keyword arguments, which may only say how to read text."""
-    if unknown := values.keys() - READING_RULES.keys():
-        raise UsageError(f"there is no option {min(unknown)!r}")
-    return Options({**values, **more})

@@ -27,11 +27,13 @@ class Traits:
     index: bool = False  # its file holds a search index
     warm_start: bool = False  # it takes --init
     languages: bool = False  # it takes --parallel
+    labels: bool = False  # it learns the documents' labels, and takes --valid and --tune
     blas: bool = False  # its work is done by a BLAS library's threads, not by our kernels
 
 
 class ModelType(abc.ABC, Generic[Family]):
     name: str
+    implied: Mapping[str, Scalar] = {}  # its defaults for options that are none of its settings
     presets: Mapping[str, Mapping[str, Scalar]] = {}
 
     @abc.abstractmethod

@@ -6,8 +6,10 @@ import math
 
 from w2vcli.arrays import Array
 from w2vcli.counts.documents import BagFile
+from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.matrix import Matrix
 from w2vcli.settings.families import Settings
+from w2vcli.settings.options import Options
 from w2vcli.text.corpus import Corpus
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.table import VectorTable
@@ -24,6 +26,8 @@ class TrainingData:
     matrix: Matrix | None = None
     bags: dict[str, BagFile] = dataclasses.field(default_factory=dict)  # for each language
     start: Embedding | None = None  # from --init
+    valid: Corpus | None = None
+    options: Options = Options({})  # all that the caller gave
 
 
 @dataclasses.dataclass
@@ -31,6 +35,7 @@ class Result:
     words: dict[str, VectorTable]
     documents: Array | None = None
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # for inference and further training
+    classifier: LabelModel | None = None
 
 
 class Trainer(abc.ABC):
@@ -64,6 +69,10 @@ class Trainer(abc.ABC):
 
     def check_progress(self, predictions: float) -> None:  # noqa: B027
         """Refuse, or warn of, a whole run that made too few predictions to have learnt anything."""
+
+    def end_epoch(self) -> str:
+        """Any work between two epochs. Returns what to add to the epoch's line."""
+        return ""
 
     def finish(self) -> None:  # noqa: B027
         """Any work between the last epoch and the last result."""

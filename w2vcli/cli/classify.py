@@ -1,20 +1,29 @@
 """`w2vcli classify` and its commands."""
 
+import os
+
 import click
 
 from w2vcli.cli import options as shared
-from w2vcli.cli.printing import print_path, print_rows
+from w2vcli.cli.printing import emit, print_path, print_rows
+from w2vcli.formats.tables import plain, tsv_field
 from w2vcli.settings.options import Options
 
 _applying = shared.together(
-    click.argument("classifier", type=shared.PATH), shared.corpora, shared.lang, shared.untagged_reading,
+    click.argument("classifier", type=shared.PATH), shared.corpora,
+    click.option("-k", type=shared.POSITIVE, metavar="N", help="The most labels for a document.  [default: 1]"),
+    click.option("--threshold", type=float, metavar="P", help="Give only labels of at least this probability."),
+    shared.lang, shared.untagged_reading,
     shared.as_json, shared.computes(own_threads=True),
 )  # fmt: skip
 
 
 @click.group("classify")
 def command() -> None:
-    """Fit a classifier on labelled documents, and use it."""
+    """Fit a classifier on labelled documents, and use it.
+
+    A CLASSIFIER comes from `classify fit`, from `train --model supervised`, or from fastText.
+    """
 
 
 @command.command()
@@ -49,18 +58,35 @@ def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> 
 @command.command()
 @_applying
 def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
-    """Give each document its likeliest label."""
-    from w2vcli.tasks.classifier import Classifier, Prediction
+    """Give each document its likeliest labels, a row for each."""
+    from w2vcli.tasks.labelling import Prediction, predictions
+    from w2vcli.tasks.supervised import open_classifier
     from w2vcli.text.sources import list_pieces
 
-    print_rows(Prediction._fields, Classifier.load(classifier).predict(list_pieces(corpus), options), as_json)
+    for rows in predictions(open_classifier(classifier), list_pieces(corpus), options):
+        if as_json or os.isatty(1):
+            print_rows(
+                Prediction._fields,
+                rows if as_json else [(id, label or "", chance) for id, label, chance in rows],
+                as_json,
+            )
+        else:
+            emit("".join(f"{tsv_field(id)}\t{tsv_field(label or '')}\t{plain(chance)}\n" for id, label, chance in rows))
 
 
 @command.command()
+@shared.file_option(
+    "--confusion", "Write how often each label was taken for each other: tab-separated, or .csv by name."
+)
 @_applying
-def test(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
-    """Accuracy, and each label's precision, recall and F1."""
-    from w2vcli.tasks.classifier import Classifier
+def test(corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
+    """Accuracy, each label's precision, recall and F1, and precision and recall at k."""
+    from w2vcli.tasks.labelling import report_card
+    from w2vcli.tasks.supervised import open_classifier
     from w2vcli.text.sources import list_pieces
 
-    print_rows(("name", "value"), Classifier.load(classifier).test(list_pieces(corpus), options), as_json)
+    print_rows(
+        ("name", "value"),
+        report_card(open_classifier(options.get("classifier", "")), list_pieces(corpus), options),
+        as_json,
+    )

@@ -15,6 +15,7 @@ from w2vcli.settings.options import Options
 @shared.ruled("limit")
 @shared.file_option("--keep", "Keep only the keys that this file lists, one a line.")
 @click.option("--normalize", is_flag=True, help="Scale every vector to length 1.")
+@click.option("--max-size", metavar="SIZE", help="Prune and quantise a classifier to fit this size, such as 2M.")
 @click.option("--lang", metavar="LANG", help="Write the words of this language.  [default: the first]")
 @shared.model_reading
 @shared.computes()
@@ -22,7 +23,7 @@ def command(output: str, options: Options) -> None:
     """Write vectors in another format.
 
     OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .npy NumPy with STEM.keys.txt,
-    .tsv the Embedding Projector's pair.
+    .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
     """
     from w2vcli.tasks.convert import convert
 

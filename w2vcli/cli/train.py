@@ -17,7 +17,7 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
     first = [*corpus, options.get("cooc", ""), *(entry.partition("=")[2] for entry in options.paths("parallel"))]
     path = next(filter(None, first), "-")
     stem = "stdin" if path == "-" else stem_of(os.path.basename(os.path.abspath(path)))
-    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv"}.get(
+    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv", "fasttext": "bin"}.get(
         options.get("format", ""), "w2v"
     )
     return f"{stem or 'corpus'}.{model}.{suffix}"
@@ -39,6 +39,8 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
 )
 @shared.ruled(*RULES)
 @shared.file_option("--eval", "Score each epoch on this test set.", multiple=True, metavar="TESTSET")
+@shared.file_option("--valid", "supervised: score each epoch on these documents, and keep the best.", metavar="CORPUS")
+@shared.ruled("tune", "tune_k", "tune_label")
 @shared.file_option("--checkpoint", "Save the run's state here, at intervals and when it is stopped.")
 @shared.ruled("checkpoint_every")
 @click.option("--resume", is_flag=True, help="Go on from --checkpoint.")

@@ -144,6 +144,7 @@ def parse_fasttext(reader: ByteReader, name: str, size: int | None, output: bool
     pruned = parser.unpack("<q")[0] if has_magic else -1
     parser.require(min(word_count, label_count, arguments.buckets) >= 0 and 0 < entries == word_count + label_count)
     parser.require(arguments.longest <= limits.SUBWORD_LENGTH and arguments.word_ngrams <= limits.WINDOW)
+    parser.require(arguments.buckets <= limits.BUCKETS)
     words, labels = parser.entries(word_count), parser.entries(label_count)
     pairs = parser.array("<i4", max(pruned, 0), 2)
     pairs = pairs[np.argsort(pairs[:, 1])]

@@ -1,5 +1,7 @@
 """Character n-grams, cut and hashed as fastText does. One definition serves its files, training and queries."""
 
+import functools
+
 import numpy as np
 
 from w2vcli.arrays import Array, offsets_of
@@ -7,6 +9,18 @@ from w2vcli.formats.strings import Strings
 
 BUCKETS = 2_000_000
 _WORDS_AT_ONCE = 50_000
+
+
+def spelt_ngrams(word: str, shortest: int, longest: int) -> list[str]:
+    """Of `<word>`, for showing. `<` or `>` alone is no n-gram."""
+    marked, lengths = f"<{word}>", range(max(shortest, 1), longest + 1)
+    spans = ((start, start + length) for start in range(len(marked)) for length in lengths)
+    return [marked[start:stop] for start, stop in spans if 1 < stop <= len(marked) and start < len(marked) - 1]
+
+
+def ngram_hash(ngram: bytes) -> int:
+    signed = np.frombuffer(ngram, np.int8).tolist()
+    return functools.reduce(lambda bits, byte: (bits ^ byte) * 16777619 % 2**32, signed, 2166136261)
 
 
 def _hash_ngrams(words: list[bytes], shortest: int, longest: int) -> tuple[Array, Array]:

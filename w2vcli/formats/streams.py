@@ -30,9 +30,12 @@ def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def byte_blocks(
-    path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES
+    path: str, start: int = 0, stop: int | None = None, size: int = BLOCK_BYTES, eager: bool = False
 ) -> Generator[bytes, None, None]:
-    """A file's content, decompressed; or with `stop`, a range of its bytes as they are."""
+    """A file's content, decompressed; or with `stop`, a range of its bytes as they are.
+
+    With `eager`, a block is whatever has arrived.
+    """
     from xopen import xopen
 
     try:
@@ -44,8 +47,9 @@ def byte_blocks(
         ):
             if start:
                 file.seek(start)
+            read = getattr(file, "read1", file.read) if eager else file.read
             left, first = math.inf if stop is None else stop - start, stop is None
-            while left and (block := file.read(int(min(size, left)))):
+            while left and (block := read(int(min(size, left)))):
                 if first:
                     refuse_foreign(block, name_of(path))
                 left, first = left - len(block), False

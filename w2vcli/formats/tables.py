@@ -29,6 +29,10 @@ def plain(value: object, decimals: int = 6) -> str:
     return "nan" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def tsv_field(text: str) -> str:
+    return text if text.isprintable() else text.translate(_TSV_ESCAPES)
+
+
 def tsv_line(row: Sequence[object]) -> str:
     """A list of numbers takes a column for each."""
     fields = [
@@ -36,7 +40,7 @@ def tsv_line(row: Sequence[object]) -> str:
         for value in row
         for item in (value if value and isinstance(value, list) and isinstance(value[0], float) else [value])
     ]
-    return "\t".join([plain(value).translate(_TSV_ESCAPES) for value in fields]) + "\n"
+    return "\t".join([tsv_field(plain(value)) for value in fields]) + "\n"
 
 
 def json_text(value: object) -> str:

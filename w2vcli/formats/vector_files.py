@@ -17,7 +17,7 @@ from w2vcli.formats.vector_text import read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
 from w2vcli.settings.reading import Reading
 
-FORMATS = ("w2v", "binary", "text", "glove", "npy", "projector")
+FORMATS = ("w2v", "binary", "text", "glove", "npy", "projector", "fasttext")
 _BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".npy": "npy", ".tsv": "projector"}
 _OTHERS_SUFFIXES = re.compile(
     r"\.(bin|vec|txt|np[yz]|[ct]sv|xlsx|jsonl?|parquet|arrow|feather|sqlite|db|mtx|mat|h5|hdf5|zip|tar"
@@ -101,10 +101,13 @@ def format_by_name(path: str, formats: Mapping[str, str]) -> str:
     return formats.get(suffix, "w2v")
 
 
-def vector_format(path: str, chosen: str | None = None) -> str:
+def vector_format(path: str, chosen: str | None = None, classifier: bool = False) -> str:
+    """For a `classifier`, the names .bin and .ftz select fastText's format."""
     if chosen not in (None, *FORMATS):
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
-    chosen = chosen or format_by_name(path, _BY_SUFFIX)
+    chosen = chosen or format_by_name(
+        path, _BY_SUFFIX | ({".bin": "fasttext", ".ftz": "fasttext"} if classifier else {})
+    )
     if chosen == "w2v" and (path == "-" or path.lower().endswith(COMPRESSED)):
         raise UsageError(
             f"{path}: a native file is mapped, so it cannot be compressed or piped; use a name such as out.w2v"
@@ -121,7 +124,9 @@ def companion_path(path: str, format: str) -> str | None:
 
 def check_keys(path: str, keys: Strings, format: str) -> None:
     """Refuse keys that would not read back from the format."""
-    forbidden = {"w2v": b"", "npy": b"\r\n", "projector": b"\t\r\n", "tsv": b"\t\r\n"}.get(format, b" \t\r\n")
+    forbidden = {"w2v": b"", "fasttext": b"\0", "npy": b"\r\n", "projector": b"\t\r\n", "tsv": b"\t\r\n"}.get(
+        format, b" \t\r\n"
+    )
     text = keys.text.tobytes()
     if places := [place for byte in forbidden if (place := text.find(byte)) >= 0]:
         key = keys[int(keys.offsets.searchsorted(min(places), "right")) - 1]

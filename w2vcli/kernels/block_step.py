@@ -35,12 +35,20 @@ class _Listed(NamedTuple):
     own: bool = False
 
 
-def _coefficients(code: Code, scores: Value, weight: Value, rate: Value, loss: Variable) -> Value:
-    sign = ((weight.bits_as(INT) & _SIGN_BIT) | 0x3F800000).bits_as(FLOAT)
-    # A NaN score becomes the worst one, so that divergence shows in the loss.
-    t = code.exp((scores * (sign * -1.0)).at_most(STEEPEST).at_least(-STEEPEST), degree=4)
-    loss.add_product(weight * sign, code.log(t + 1.0))
-    return weight * rate.spread() * t / (t + 1.0)
+def _logistic(code: Code, scores: Value, weights: Value, pairs: Value, rate: Value) -> Value:
+    """Turn scores into coefficients, in place, and return the loss."""
+    loss = Variable(code.zero())
+    for (offset,) in code.spans(pairs / LANES, [1]):
+        weight = code.load(weights + offset)
+        sign = ((weight.bits_as(INT) & _SIGN_BIT) | 0x3F800000).bits_as(FLOAT)
+        # A NaN score becomes the worst one, so that divergence shows in the loss.
+        t = code.exp((code.load(scores + offset) * (sign * -1.0)).at_most(STEEPEST).at_least(-STEEPEST), degree=4)
+        loss.add_product(weight * sign, code.log(t + 1.0))
+        code.store(scores + offset, weight * rate.spread() * t / (t + 1.0))
+    return code.total(loss.value)
+
+
+logistic = primitive(_logistic, types.float32)
 
 
 def _score(code: Code, inputs: Sequence[Value], rows: _Listed, scores: Value) -> None:
@@ -65,6 +73,11 @@ def _score(code: Code, inputs: Sequence[Value], rows: _Listed, scores: Value) ->
     for index in code.loop(tiles):
         listed = code.addresses(start + index * (8 * across), across)
         tile([[row] * height for row in listed], scores + index * VECTOR_BYTES)
+
+
+@primitive
+def score(code: Code, inputs: Value, listed: Value, count: Value, vectors: Value, scores: Value) -> None:
+    _score(code, code.addresses(inputs, HEIGHT), _Listed(listed, count, vectors), scores)
 
 
 def _products(
@@ -124,16 +137,14 @@ def logistic_step(height: int, frozen: bool = False, own: bool = False) -> Compi
         weights: Value, coefficients: Value, rate: Value,
     ) -> Value:  # fmt: skip
         these, following = code.addresses(inputs, height), code.addresses(inputs + 8 * height, height)
-        rows, loss = _Listed(listed, count, vectors, own), Variable(code.zero())
+        rows = _Listed(listed, count, vectors, own)
         _score(code, these, rows, coefficients)
-        for tile in code.loop(count / (LANES // height)):
-            place, weight = coefficients + tile * VECTOR_BYTES, code.load(weights + tile * VECTOR_BYTES)
-            code.store(place, _coefficients(code, code.load(place), weight, rate, loss))
+        loss = _logistic(code, coefficients, weights, count * height, rate)
         _products(
             code, rows, coefficients, sources=() if frozen else these, sinks=following if own else these,
             scales=scales if own else None, later=later, upcoming=following if height > 1 and not own else (),
         )  # fmt: skip
-        return code.total(loss.value)
+        return loss
 
     return primitive(step, types.float32)
 

@@ -19,6 +19,7 @@ MODULES = {
     "pv-dm": "pv_dm",
     "docmodel": "docmodel",
     "svd": "svd",
+    "supervised": "supervised",
 }
 
 

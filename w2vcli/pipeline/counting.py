@@ -13,7 +13,8 @@ from w2vcli.text.reading import CorpusRequest, WordFilter
 from w2vcli.text.sources import Source, paths_of
 
 
-def make_vocabulary(source: Source, output: str, options: Options) -> None:
+def make_vocabulary(source: Source, output: str | None, options: Options, kept: dict[str, int] | None = None) -> None:
+    """The words go to `output` and into `kept`, if those are given. They need not fit in memory otherwise."""
     reading, encoded = Reading.of(options), options.text("encode")
     check_outputs([output, encoded], paths_of(source))
     request = CorpusRequest(source, reading, WordFilter.of(options, reading), openings=bool(encoded))
@@ -21,9 +22,11 @@ def make_vocabulary(source: Source, output: str, options: Options) -> None:
         if encoded:
             corpus = executor.read(request).corpus()
             corpus.save(encoded, request.word_filter.least)
-            write_vocabulary(output, corpus.vocabulary.entries())
-        else:
-            words = write_vocabulary(output, executor.count_words(request))
+        entries = corpus.vocabulary.entries() if encoded else executor.count_words(request)
+        if kept is not None:
+            entries = list(entries)
+            kept |= {word.decode(): -count for count, word in entries}
+        if output and (words := write_vocabulary(output, entries)) and not encoded:
             report.notice(f"a vocabulary of {report.counted(words, 'word')}")
 
 

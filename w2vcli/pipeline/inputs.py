@@ -14,9 +14,11 @@ from w2vcli.formats.matrix_import import read_matrix
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.pipeline.executors import Executor, Text
 from w2vcli.pipeline.request import TrainingRequest
+from w2vcli.resources import Resources
 from w2vcli.settings.families import Settings
 from w2vcli.text.catalog import Catalog
-from w2vcli.text.reading import CorpusRequest, WordFilter, encoded_file
+from w2vcli.text.reading import CorpusRequest, WordFilter, encoded_file, read_corpus
+from w2vcli.text.sources import source_of
 from w2vcli.vectors.embedding import Embedding
 
 
@@ -69,7 +71,7 @@ def read_texts(
     old_words = start.words[start.language(None)].keys if start else None
     if start:
         reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or start.tokenizer)
-    whole_lines = traits.data != "corpus" or traits.documents
+    whole_lines = traits.data != "corpus" or traits.documents or traits.labels
     texts = {
         language: executor.read(CorpusRequest(source, reading, word_filter, openings, old_words), whole_lines)
         for language, source in request.sources.items()
@@ -87,7 +89,11 @@ def read_texts(
     found = TrainingInput(
         TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
     )
-    if not traits.documents:
+    found.data.options = request.options
+    if (valid := request.options.value("valid")) is not None:
+        wanted = CorpusRequest(source_of(valid), reading, WordFilter(min_count=1))
+        found.data.valid = read_corpus(wanted, Resources.of(request.options))
+    if not (traits.documents or traits.labels):
         _check_neighbours(first, len(old_words or ()))
     if traits.data == "window":
         found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))

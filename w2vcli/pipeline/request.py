@@ -31,9 +31,20 @@ _OF_EVERY_RUN = {
     "format",
 }
 _OF_CHECKPOINTS = {"checkpoint", "checkpoint_every", "resume"}
-_KNOWN = {*RULES, *READING_RULES, *_OF_EVERY_RUN, *_OF_CHECKPOINTS, "cooc", "init", "parallel"}
-_NEEDS = (("freeze", "init"), ("resume", "checkpoint"), ("checkpoint_every", "checkpoint"))
-_CLASHES = (*(("cooc", name) for name in ("window", "min_count", "max_vocab", "parallel")), ("parallel", "vocab"))
+_OF_LABELS = {"valid", "tune", "tune_k", "tune_label"}
+_KNOWN = {*RULES, *READING_RULES, *_OF_EVERY_RUN, *_OF_CHECKPOINTS, *_OF_LABELS, "cooc", "init", "parallel"}
+_NEEDS = (
+    ("freeze", "init"),
+    ("resume", "checkpoint"),
+    ("checkpoint_every", "checkpoint"),
+    ("tune_k", "tune"),
+    ("tune_label", "tune"),
+)
+_CLASHES = (
+    *(("cooc", name) for name in ("window", "min_count", "max_vocab", "parallel")),
+    ("parallel", "vocab"),
+    ("tune", "checkpoint"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +67,11 @@ class TrainingRequest:
     def input_paths(self) -> list[str]:
         texts = [path for source in self.sources.values() for path in paths_of(source)]
         texts += [file for path in self.options.paths("eval") if os.path.isdir(path) for file in files_in(path)]
-        return texts + [path for name in ("vocab", "cooc", "init", "eval") for path in self.options.paths(name)]
+        return (
+            texts
+            + [path for name in ("vocab", "cooc", "init", "eval") for path in self.options.paths(name)]
+            + ([os.fspath(valid)] if isinstance(valid := self.options.value("valid"), str) else [])
+        )
 
 
 def _parallel_sources(parallel: object) -> dict[str, Source]:
@@ -74,6 +89,7 @@ def _refuse_unused(request: TrainingRequest) -> None:
     settings, options, traits = request.settings, request.options, request.traits
     takes = settings.flags() | _OF_EVERY_RUN | READING_RULES.keys() - {"tag_field"}
     takes |= _OF_CHECKPOINTS if isinstance(settings, EpochSettings) else set()
+    takes = (takes | _OF_LABELS) - {"cluster", "workers"} if traits.labels else takes
     abilities = {
         "init": traits.warm_start,
         "cooc": traits.data != "corpus",
@@ -96,7 +112,7 @@ def _refuse_unused(request: TrainingRequest) -> None:
 
 def _with_preset(model: ModelType[Settings], options: Options) -> Options:
     if (name := options.text("preset")) is None:
-        return options
+        return options.with_preset(Preset("", model.implied))
     if name not in model.presets:
         others = f"only {' and '.join(model.presets)}" if model.presets else "nor any other; --model sgns has presets"
         raise UsageError(f"--model {model.name} has no --preset {name}, {others}")
@@ -113,6 +129,8 @@ def training_request(source: Source | None, name: str, options: Options) -> Trai
         )
     options = _with_preset(model, options)
     settings = model.settings(options)
+    if model.traits(settings).labels:
+        reading = dataclasses.replace(reading, tokenizer=options.get("tokenizer", ""), labelled=True)
     sources = (
         _parallel_sources(options.value("parallel"))
         if "parallel" in options

@@ -11,8 +11,9 @@ import numpy as np
 
 from w2vcli import report
 from w2vcli.base.trainer import Trainer
-from w2vcli.errors import DataError
-from w2vcli.formats.atomic import check_outputs
+from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.atomic import check_outputs, suffix_of
+from w2vcli.formats.label_model import no_fasttext_form
 from w2vcli.formats.testsets import read_testset
 from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
 from w2vcli.formats.vocabulary import Vocabulary
@@ -155,7 +156,9 @@ class Training(contextlib.ExitStack):
                     figure = "no predictions"
                 else:
                     figure = f"objective {-epoch.loss:.6f}" if self._trainer.maximises else f"loss {epoch.loss:.6f}"
-                report.notice(f"epoch {epoch.number}/{epochs}  {figure}{'' if epoch.stopping else self._scores()}")
+                report.notice(
+                    f"epoch {epoch.number}/{epochs}  {figure}{epoch.note}{'' if epoch.stopping else self._scores()}"
+                )
                 if epoch.number == epochs and not loop.resumed:
                     self._trainer.check_progress(self._predictions)
                 return on_epoch(epoch) if on_epoch else None
@@ -174,6 +177,7 @@ class Training(contextlib.ExitStack):
     def _embedding(self) -> Embedding:
         result = self._trainer.result()
         embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
+        embedding.classifier = result.classifier
         if result.documents is not None:
             keys = self.input.catalog.vector_rows()[0]
             embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")
@@ -218,8 +222,17 @@ class Training(contextlib.ExitStack):
 
 
 def training_for(source: Source | None, model: str, output: str | None, options: Options) -> Training:
-    format = vector_format(output, options.text("format")) if output else "w2v"
-    return Training(training_request(source, model, options), output, format)
+    request = training_request(source, model, options)
+    format = vector_format(output, options.text("format"), request.traits.labels) if output else "w2v"
+    if format == "fasttext" and request.traits.labels:
+        if suffix_of(output or "") == ".ftz":
+            raise UsageError(
+                f"{output}: a .ftz file is quantised after training; write a .w2v file, and `w2vcli convert` that"
+            )
+        unlike = {"weighting": "tfidf", "tokenizer": "words"}
+        if obstacles := [f"--{name} {value}" for name, value in unlike.items() if options.get(name, value) == value]:
+            raise UsageError(no_fasttext_form(obstacles))
+    return Training(request, output, format)
 
 
 def train_model(source: Source | None, model: str, output: str | None, options: Options) -> Embedding:

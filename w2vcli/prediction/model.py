@@ -17,7 +17,7 @@ from w2vcli.prediction.network import Network
 from w2vcli.prediction.trainer import HogwildTrainer
 from w2vcli.prediction.warm_start import WarmStart, continued_settings
 from w2vcli.resources import Resources
-from w2vcli.settings.families import ParagraphSettings, PredictionSettings
+from w2vcli.settings.families import ParagraphSettings, PredictionSettings, WordSettings
 from w2vcli.settings.options import Options
 from w2vcli.text.catalog import Catalog
 from w2vcli.vectors.embedding import Embedding
@@ -76,6 +76,12 @@ class PredictionModel(ModelType[Family]):
             settings = dataclasses.replace(settings, negative=None, negatives_per=None, ns_exponent=None)
         elif settings.negative == 0:
             raise UsageError("--negative 0 leaves nothing to keep vectors apart; use 1 or more, or --loss hs")
+        if options.text("loss") == "ova":
+            raise UsageError("--loss ova is for --model supervised")
+        if isinstance(settings, WordSettings) and not (settings.subwords and settings.buckets):
+            if settings.subwords:
+                raise UsageError("--buckets 0 leaves --subwords no rows; use 1 or more")
+            settings = dataclasses.replace(settings, buckets=None)
         if "history" in options and "fixed_window" in options:
             raise UsageError("--fixed-window has no effect with --history; leave one of them out")
         _check_concatenation(inputs := self.inputs(settings), options)
@@ -107,11 +113,12 @@ class PredictionModel(ModelType[Family]):
         inputs, targets = self.inputs(settings), self.targets(vocabulary, catalog)
         if targets.labels is not None and settings.vectors != "input":
             raise UsageError(f"the output rows of --model {self.name} are labels, not words; use --vectors input")
+        buckets = (settings.buckets if isinstance(settings, WordSettings) else None) or BUCKETS
         if start is None:
-            return Network.of(settings, inputs, targets, vocabulary), None
+            return Network.of(settings, inputs, targets, vocabulary, bucket_count=buckets), None
         warm = WarmStart(start, settings, inputs)
         network = Network.of(
-            settings, inputs, targets, vocabulary, bucket_count=warm.ngrams.buckets if warm.ngrams else BUCKETS,
+            settings, inputs, targets, vocabulary, bucket_count=warm.ngrams.buckets if warm.ngrams else buckets,
             lifetime_counts=warm.lifetime_counts(vocabulary),
             frozen_words=np.arange(len(warm.words)) if settings.freeze else None,
         )  # fmt: skip

@@ -40,7 +40,7 @@ class Settings:
     def replaced(self: Family, name: str, value: Scalar | None) -> Family:
         return type(self)(**{**vars(self), name: value})
 
-    def derived(self: Family, name: str, value: float) -> Family:
+    def derived(self: Family, name: str, value: Scalar) -> Family:
         """With a default from the data, unless the caller gave a value."""
         return self.replaced(name, value) if getattr(self, name) == FROM_DATA else self
 
@@ -81,6 +81,7 @@ class WordSettings(PredictionSettings):
     window: int
     fixed_window: bool | None = False
     subwords: str = ""
+    buckets: int | None = 2_000_000
     combine: str | None = None
     history: bool | None = None
 
@@ -126,6 +127,21 @@ class DocModelSettings(EpochSettings):
     weighting: str = "tfidf"
     l2: float = FROM_DATA
     no_index: bool = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SupervisedSettings(EpochSettings):
+    family = "supervised"
+
+    loss: str = typing.cast(str, FROM_DATA)
+    negative: int | None
+    weighting: str = "tfidf"
+    word_ngrams: int = 2
+    subwords: str = typing.cast(str, FROM_DATA)
+    buckets: int = FROM_DATA
+    dropout: float = FROM_DATA
+    min_label_count: int = 1
+    no_calibration: bool = False
 
 
 _FAMILIES: tuple[type[Settings], ...] = (WordSettings, ParagraphSettings, GloveSettings, SvdSettings, DocModelSettings)

@@ -67,5 +67,5 @@ class Options:
     def blame(self, name: str) -> str:
         """What the caller typed that set this option, for a message."""
         typed = flag(name) if (value := self.value(name)) is True else f"{flag(name)} {value}"
-        from_preset = name not in self and name in self._preset.values
+        from_preset = self._preset.name and name not in self and name in self._preset.values
         return f"--preset {self._preset.name} (which sets {typed})" if from_preset else typed

@@ -7,6 +7,8 @@ from w2vcli.errors import UsageError
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import READING_RULES
 
+LABEL_PREFIX = "__label__"
+
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
@@ -17,6 +19,7 @@ class Reading:
     text_field: str = "text"
     id_field: str = ""
     label_field: str = ""
+    label_prefix: str = LABEL_PREFIX
     tag_field: str = ""
     delimiter: str = ""
     encoding: str = "utf-8"
@@ -31,6 +34,8 @@ class Reading:
     @classmethod
     def of(cls, options: Options) -> "Reading":
         given = {name: options.get(name, "") for name in READING_RULES if name in options and name != "no_header"}
+        if "label_prefix" in given and len(given["label_prefix"].split()) != 1:
+            raise UsageError("--label-prefix takes the start of a token, such as __label__")
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
         if len(given.get("delimiter", ",")) != 1 or given.get("delimiter", ",") in '"\r\n':

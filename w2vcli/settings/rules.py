@@ -36,7 +36,10 @@ RULES = {
     "lr": Rule(float, "The learning rate at the start.", 1e-30, 1e30),
     "min_lr": Rule(float, "The learning rate at the end.  [default: a ten-thousandth of --lr]", 0, 1e30),
     "schedule": _choice("linear epoch", "The rate falls with every word, or with every epoch."),
-    "loss": _choice("ns hs ns+hs softmax", "Negative sampling (default), a Huffman tree, both, or the exact softmax."),
+    "loss": _choice(
+        "ns hs ns+hs softmax ova",
+        "Negative sampling (default), a Huffman tree, both, the exact softmax, or (supervised) one against all.",
+    ),
     "negatives_per": _choice(
         "block window pair", "Share noise words among a few words (default) or in a window, or draw them for each pair."
     ),
@@ -50,10 +53,19 @@ RULES = {
         float, "glove: the penalty on a cell's two vectors; 0 is Stanford's objective.  [default: 0.015]", 0, 1
     ),
     "kind": _choice("window bow", "svd: factorise word co-occurrences (default) or documents' words (LSA)."),
-    "weighting": _choice("counts tfidf", "docmodel: how a document's words are weighted.  [default: tfidf]"),
+    "weighting": _choice(
+        "counts tfidf", "docmodel, supervised: how a document's words are weighted.  [default: tfidf]"
+    ),
     "l2": Rule(float, "docmodel: the penalty on the weights.  [default: from the corpus]", 1e-6, 1e9),
     "no_index": Rule(bool, "Leave out the index and opening words that `query search` uses."),
-    "subwords": Rule(str, "Add character n-grams of these lengths, such as 3-6."),
+    "subwords": Rule(str, "Add character n-grams of these lengths, such as 3-6; 0 for none."),
+    "buckets": Rule(
+        int, "Hash n-grams into this many buckets.  [default: 2000000; supervised: from the corpus]", 0, limits.BUCKETS
+    ),
+    "word_ngrams": Rule(int, "supervised: also use runs of up to this many words.  [default: 2]", 1, 16),
+    "dropout": Rule(float, "supervised: the share of a document's features that each step leaves out.", 0, 0.95),
+    "min_label_count": Rule(int, "supervised: leave out labels seen fewer times.  [default: 1]", 0, 2**62),
+    "no_calibration": Rule(bool, "supervised: leave the probabilities as training made them, which is quicker."),
     "freeze": Rule(bool, "Hold the words of --init fixed."),
     "seed": Rule(int, "The random seed.  [default: 1]", 0, 2**63 - 1),
     "deterministic": Rule(
@@ -68,6 +80,7 @@ READING_RULES = {
     "text_field": Rule(str, "The field that holds a record's text.  [default: text]"),
     "id_field": Rule(str, "The field that holds a record's id.  [default: id]"),
     "label_field": Rule(str, "The field that holds a record's label.  [default: label]"),
+    "label_prefix": Rule(str, "What marks a token of a line as a label.  [default: __label__]"),
     "tag_field": Rule(str, "Make one vector for each value of this field, not one for each record."),
     "delimiter": Rule(str, "The character between the fields of a csv or tsv file."),
     "no_header": Rule(bool, "A csv or tsv file has no header; name its columns by number, as in --text-field 2."),
@@ -78,6 +91,9 @@ OTHER_RULES = {
     "threads": Rule(int, "Threads to use.  [default: all usable cores]", 1, limits.THREADS),
     "workers": Rule(int, "Workers on the cluster.  [default: one a machine]", 1, 4096),
     "checkpoint_every": Rule(float, "Seconds between checkpoints.  [default: 600]", 0, 1e9),
+    "tune": Rule(float, "supervised: search for better settings for this many seconds.", 1e-3, 1e9),
+    "tune_k": Rule(int, "With --tune: score the F1 of this many labels for each document.", 1, limits.LABELS),
+    "tune_label": Rule(str, "With --tune: score the F1 of this label alone."),
     "order": Rule(int, "ngram: words in an n-gram.  [default: 3]", 2, limits.NGRAM_ORDER),
     "k": Rule(int, "Answers for each query.  [default: 10]", 1),
     "words": Rule(int, "Words to show for each topic.  [default: 10]", 1),
@@ -114,6 +130,8 @@ def checked(name: str, value: Any) -> Any:
         raise UsageError(
             f"{flag(name)} must be {' or '.join(rule.choices) or 'a ' + rule.kind.__name__}, not {value!r}"
         )
+    if name == "subwords" and value == "0":
+        return ""
     if name == "subwords" and value:
         subword_lengths(str(value))
     return rule.kind(value)
@@ -127,9 +145,9 @@ def subword_lengths(text: str) -> tuple[int, int]:
     return shortest, longest
 
 
-def memory_size(size: str | int) -> int:
+def memory_size(size: str | int, name: str = "memory") -> int:
     match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(size).strip().upper())
     amount = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
     if amount < limits.SMALLEST_MEMORY:
-        raise UsageError(f"--memory takes a size of at least 64K, such as 500M or 2G, not {size!r}")
+        raise UsageError(f"{flag(name)} takes a size of at least 64K, such as 500M or 2G, not {size!r}")
     return amount

@@ -1,11 +1,12 @@
-"""A classifier of documents, in one file with all that it needs of its model."""
+"""`classify fit`: a classifier on a model's vectors, in one file with all that it needs of that model."""
 
 import dataclasses
-from typing import NamedTuple, Protocol
+import itertools
+from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
-from w2vcli import report
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import DataError, UsageError, import_extra, shown
 from w2vcli.formats.atomic import check_outputs
@@ -14,11 +15,14 @@ from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import format_by_name, vector_format
 from w2vcli.pipeline.inference import Texts
 from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
 from w2vcli.tasks import linear, lstm
+from w2vcli.tasks.labelling import Answers, limits_of
+from w2vcli.text.batches import document_batches
 from w2vcli.text.catalog import BETWEEN_LABELS
 from w2vcli.text.corpus import Corpus
 from w2vcli.text.records import listed
-from w2vcli.text.sources import Source, paths_of
+from w2vcli.text.sources import Documents, Joined, Source, paths_of
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelSource
 
@@ -36,12 +40,6 @@ class Method(Protocol):
 METHODS: dict[str, Method] = {"linear": linear, "lstm": lstm}
 
 
-class Prediction(NamedTuple):
-    id: str
-    label: str
-    probability: float
-
-
 def labels_of(corpus: Corpus) -> list[str]:
     catalog = corpus.catalog
     labels = list(catalog.labels or [""])
@@ -54,7 +52,8 @@ def labels_of(corpus: Corpus) -> list[str]:
         if BETWEEN_LABELS in label:
             raise DataError(
                 f"{catalog.place(number)}: its label is a list of {label.count(BETWEEN_LABELS) + 1} "
-                f"({listed(label.split(BETWEEN_LABELS))}), and here a document takes one label; keep one"
+                f"({listed(label.split(BETWEEN_LABELS))}), and here a document takes one label; keep one, or use "
+                "`w2vcli train --model supervised`"
             )
     return labels
 
@@ -81,28 +80,39 @@ class Classifier:
         embedding = dataclasses.replace(embedding.without_documents(), tokenizer=texts.corpus.tokenizer)
         return cls(embedding, method, labels, parameters)
 
-    def _predictions(self, texts: Texts) -> list[Prediction]:
+    def _best(self, texts: Texts, k: int, threshold: float) -> tuple[Array, Array]:
         scores = METHODS[self.method].scores(texts, self.parameters)
         if not all_finite(scores):
             raise DataError(f"{self.embedding.name}: its weights are damaged; copy it again or fit it anew")
-        probabilities = 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1, dtype=np.float64)
-        labels = [self.labels[best] for best in scores.argmax(axis=1)]
-        return list(map(Prediction, texts.corpus.catalog.names(), labels, probabilities.tolist()))
+        labels, powers = (
+            np.argsort(-scores, axis=1, kind="stable")[:, :k],
+            np.exp(scores - scores.max(axis=1, keepdims=True)),
+        )
+        chances = np.take_along_axis(powers, labels, axis=1) / powers.sum(axis=1, dtype=np.float64, keepdims=True)
+        return np.where(chances >= threshold, labels, -1), chances
 
-    def predict(self, source: Source, options: Options) -> list[Prediction]:
-        """Each document's likeliest label."""
-        return self._predictions(Texts.read(self.embedding, source, options, labelled=True))
-
-    def test(self, source: Source, options: Options) -> list[tuple[str, float]]:
-        texts = Texts.read(self.embedding, source, options, labelled=True)
-        if unseen := sorted(set(truths := labels_of(texts.corpus)) - set(self.labels)):
-            report.warn(
-                f"{texts.corpus.name}: {listed(unseen)} {'is' if len(unseen) == 1 else 'are'} not among the "
-                f"classifier's labels ({listed(self.labels)}), so those documents count as wrong"
+    def answers(self, source: Source, options: Options, with_truths: bool) -> Iterator[Answers]:
+        k, threshold = limits_of(options)
+        if with_truths or "-" not in paths_of(source):
+            texts = Texts.read(self.embedding, source, options, labelled=True)
+            catalog = texts.corpus.catalog
+            truths = list(catalog.labels or [""] * catalog.count)
+            yield Answers(
+                lambda: list(catalog.names()), lambda: truths, *self._best(texts, k, threshold), catalog.place
             )
-        return report_card(truths, [prediction.label for prediction in self._predictions(texts)])
+            return
+        reading = dataclasses.replace(Reading.of(options), labelled=True)
+        own = Options({name: options.value(name) for name in ("lang", "threads", "tokenizer")})
+        for batch in itertools.chain.from_iterable(document_batches(source, reading, 1 << 22, 1)):
+            lines = batch.text().decode().split("\n")[:-1]
+            documents = Documents(map(Joined, lines) if batch.tokenizer == "given" else lines)
+            yield Answers(
+                batch.ids, batch.labels, *self._best(Texts.read(self.embedding, documents, own), k, threshold)
+            )
 
-    def save(self, path: str) -> None:
+    def save(self, path: str, format: str = "w2v") -> None:
+        if format != "w2v":
+            raise UsageError("a classifier from `classify fit` has only the native format; name a .w2v file")
         metadata, tensors = self.embedding.stored_form()
         tensors |= {f"classifier.{name}": value.astype(np.float32) for name, value in self.parameters.items()}
         write_native(
@@ -137,21 +147,3 @@ def fit_classifier(model: ModelSource, source: Source, output: str | None, metho
     if output:
         classifier.save(output)
     return classifier
-
-
-def report_card(truths: list[str], predictions: list[str]) -> list[tuple[str, float]]:
-    """Accuracy, then each label's precision, recall and F1. A share of nothing is 0."""
-    labels, numbers = np.unique(np.array([truths, predictions], object), return_inverse=True)
-    truth, predicted = numbers.reshape(2, -1)
-    right, wanted, said = (
-        np.bincount(part, minlength=len(labels)) for part in (truth[truth == predicted], truth, predicted)
-    )
-    shares = {
-        "precision": right / np.maximum(said, 1),
-        "recall": right / np.maximum(wanted, 1),
-        "f1": 2 * right / (said + wanted),
-    }
-    rows = [
-        (f"{name}:{label}", float(share[place])) for place, label in enumerate(labels) for name, share in shares.items()
-    ]
-    return [("accuracy", float(right.sum() / len(truths))), *rows]

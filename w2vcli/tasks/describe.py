@@ -6,10 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from w2vcli.formats.atomic import suffix_of
+from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.formats.matrix import read_native_matrix
 from w2vcli.formats.matrix_export import name_paths
 from w2vcli.formats.matrix_import import list_matrix, looks_like_records
 from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.quantised import Quantised
 from w2vcli.formats.streams import read_lines
 from w2vcli.settings.reading import Reading
 from w2vcli.text.corpus import Corpus
@@ -38,6 +40,14 @@ def _model(embedding: Embedding) -> Facts:
     if ngrams := next(iter(embedding.words.values())).ngrams:
         facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
     return _scalars({"model": settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **settings})
+
+
+def _classifier(model: LabelModel) -> Facts:
+    given = model.arguments
+    facts: Facts = {"method": METHOD, "labels": model.labels.size, "words": model.words.size, "ngrams": len(model.used)}
+    facts |= {"quantised": isinstance(model.input, Quantised), "tokenizer": model.tokenizer}
+    facts |= {name: getattr(given, name) for name in ("dim", "loss", "word_ngrams", "buckets", "epochs")}
+    return _scalars(facts | {"subwords": f"{given.shortest}-{given.longest}" if given.longest else ""} | model.settings)
 
 
 def _shape(rows: int, columns: int, cells: int) -> Facts:
@@ -69,6 +79,8 @@ def _native(file: NativeFile, limit: int | None) -> Facts:
             for name, kind in (("epoch", int), ("step", int), ("steps", int), ("finished", bool))
         }
         return place | _scalars(file.value("identity", dict))
+    if file.metadata.get("method") == METHOD:
+        return _classifier(LabelModel.stored_in(file))
     facts = _model(Embedding.stored_in(file).limited(limit))
     return (
         {"method": file.value("method", str), "labels": len(file.strings("labels"))} | facts
@@ -105,6 +117,8 @@ def describe(path: str, reading: Reading, limit: int | None, verify: bool = Fals
         cells = sum(len(batch.rows) for batch in listing.cells()) if listing.format == "mtx" else listing.cell_count
         return {"kind": "matrix", "format": listing.format} | _shape(*shape, cells)
     embedding = ModelFile(path, reading, limit).open()
+    if embedding.classifier:
+        return {"kind": "classifier", "format": embedding.format} | _classifier(embedding.classifier)
     numbers = embedding.words[""].store.matrix()
     if embedding.format == "glove" and embedding.dimension == 1 and (numbers == np.abs(numbers).round()).all():
         return {"kind": "vocabulary", "format": "text", "words": len(numbers)}

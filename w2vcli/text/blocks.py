@@ -22,15 +22,7 @@ from w2vcli.formats.streams import (
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
-from w2vcli.text.records import (
-    LABEL_PREFIX,
-    Record,
-    fasttext_records,
-    is_missing,
-    json_records,
-    record_of,
-    wanted_fields,
-)
+from w2vcli.text.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
 from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of
 from w2vcli.text.table_records import table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
@@ -66,11 +58,11 @@ def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool)
 def _format_of_lines(head: bytes, name: str, reading: Reading) -> str:
     """For a file whose name says nothing. It stays plain lines, with a notice if it looks like something else."""
     start = head[:4096].decode(reading.encoding, "replace").lstrip("\ufeff")
-    if re.search(rf"(?<!\S){LABEL_PREFIX}\S", start):
+    if re.search(rf"(?<!\S){re.escape(reading.label_prefix)}\S", start):
         if reading.labelled:
             return "fasttext"
         report.notice(
-            f"{name}: its {LABEL_PREFIX} tokens are read as words; --input-format fasttext reads them as labels"
+            f"{name}: its {reading.label_prefix} tokens are read as words; --input-format fasttext reads them as labels"
         )
     elif re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', start):
         report.notice(f"{name}: looks like JSON, and is read as plain text; --input-format jsonl reads its records")
@@ -98,11 +90,14 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
         raise DataError(f"{place}: holds a lone surrogate, which is not a character") from None
 
 
-def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool) -> Iterator[Block]:
+def file_blocks(
+    piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool, eager: bool = False
+) -> Iterator[Block]:
+    """A block for each record, or pieces of the lines. With `eager`, none waits for more input than it needs."""
     name, kind, tokenizer = name_of(piece.path), format_of(piece.path, reading), reading.tokenizer or "whitespace"
     if piece.start:
         name += f" from byte {piece.start:,}"
-    head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size))
+    head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size, eager))
     catalog.start_file(name)
     if not piece.start and is_binary_model(head):
         raise DataError(f"{name}: is a model or a vector file, not text; {_FOR_VECTORS}")
@@ -128,7 +123,9 @@ def _file_blocks(piece: Piece, reading: Reading, catalog: CatalogBuilder, size: 
         if kind in ("csv", "tsv"):
             records = table_records(lines, name, reading, "," if kind == "csv" else "\t")
         else:
-            records = json_records(lines, name, reading) if kind == "jsonl" else fasttext_records(lines)
+            records = (
+                json_records(lines, name, reading) if kind == "jsonl" else fasttext_records(lines, reading.label_prefix)
+            )
         yield from (_record_block(record, f"{name}, line {record.line}", reading, catalog) for record in records)
 
 
@@ -140,7 +137,7 @@ def _tokens_of(document: Any) -> list[str]:
     return [token if isinstance(token, str) else str(operator.index(token)) for token in tokens]
 
 
-def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
+def python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
     catalog.start_file("the documents")
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
@@ -182,12 +179,12 @@ def text_blocks(
     """Blocks of about `size` bytes that never cut a token, however long the lines are."""
     tokenizer = reading.tokenizer or "whitespace"
     if isinstance(source, Documents):
-        parts = _python_blocks(source, reading, catalog)
+        parts = python_blocks(source, reading, catalog)
     else:
         parts = (
             block
             for place, piece in enumerate(source)
-            for block in _file_blocks(piece, reading, catalog, size, place == 0)
+            for block in file_blocks(piece, reading, catalog, size, place == 0)
         )
     pending: list[bytes] = []
     held = 0

@@ -13,13 +13,11 @@ from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import BETWEEN_LABELS
 
 Lines = Iterator[tuple[int, str]]
-LABEL_PREFIX = "__label__"
 
 # Numbers stay as they were typed: the id 007 or 9300000 is a string.
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_LABEL = re.compile(rf"(?<![^ \t]){LABEL_PREFIX}([^ \t]+)")
 
 
 class Record(NamedTuple):
@@ -132,9 +130,13 @@ def json_records(lines: Lines, name: str, reading: Reading) -> Iterator[Record]:
         yield Record(*record_of(values, place, number, fields)[:-1], line)
 
 
-def fasttext_records(lines: Lines) -> Iterator[Record]:
+def label_pattern(prefix: str) -> str:
+    """A token that starts so. The pattern opens with the prefix, which makes the search for it quick."""
+    return rf"{re.escape(prefix)}(?<![^ \t\n]{re.escape(prefix)})([^ \t\n]+)"
+
+
+def fasttext_records(lines: Lines, prefix: str) -> Iterator[Record]:
     """Each line is a document, and its tokens of the form __label__x, wherever they stand, are its labels."""
+    label = re.compile(label_pattern(prefix))
     for number, line in lines:
-        yield Record(
-            number, _LABEL.sub("", line).strip(), label=BETWEEN_LABELS.join(dict.fromkeys(_LABEL.findall(line)))
-        )
+        yield Record(number, label.sub("", line).strip(), label=BETWEEN_LABELS.join(dict.fromkeys(label.findall(line))))

@@ -17,7 +17,7 @@ from w2vcli.settings.families import Settings
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import RULES, checked, flag
 
-_LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay")  # which format version 1 lacks
+_LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay", "buckets")  # which format version 1 lacks
 
 
 @dataclasses.dataclass

@@ -46,9 +46,11 @@ def rounds_for(workers: int) -> int:
 
 
 class ExchangeSchedule:
-    def __init__(self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float, most: float = math.inf) -> None:
-        """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round. Where an
-        exchange is cheap, `most` lowers G."""
+    def __init__(
+        self, rates: dict[str, Array], round_tokens: float, rounds: int, workers: int, lr: float, most: float = math.inf
+    ) -> None:
+        """`rates` has each row's updates for a token read, and `round_tokens` what all workers read in a round.
+        Where an exchange is cheap, `most` lowers G."""
         self.rounds, self._tiers, self.boosts = rounds, {}, {}
         allowed = min(max(_UPDATES / workers**4, _FEWEST_UPDATES), most)
         most_boost = _MOST_BOOST if workers > 2 else workers

@@ -24,6 +24,7 @@ class Epoch(NamedTuple):
     loss: float | None  # the mean over its predictions, if it made any
     predictions: float
     stopping: bool  # the run has been told to stop, so nothing slow should follow
+    note: str = ""  # from the trainer
 
 
 class Loop:
@@ -81,7 +82,11 @@ class Loop:
     def _end_epoch(self, stopping: bool) -> Epoch:
         position = self._position
         ended = Epoch(
-            position.epoch + 1, position.loss / position.count if position.count else None, position.count, stopping
+            position.epoch + 1,
+            position.loss / position.count if position.count else None,
+            position.count,
+            stopping,
+            self._trainer.end_epoch(),
         )
         self._position = Position(epoch=ended.number)
         return ended

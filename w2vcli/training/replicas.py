@@ -34,7 +34,9 @@ class ReplicatedTrainer(PredictionTrainer):
             self.state["documents"] = documents.vectors
             if rows is not None:  # a tag's documents may lie in any shard
                 rates["documents"] = documents.lengths / tokens
-        self._schedule = ExchangeSchedule(rates, tokens / self.steps, self.steps, workers, network.settings.lr, _MOST_UPDATES)
+        self._schedule = ExchangeSchedule(
+            rates, tokens / self.steps, self.steps, workers, network.settings.lr, _MOST_UPDATES
+        )
         edges = [tokens * worker // workers for worker in range(workers + 1)]
         if network.inputs.document and "documents" not in rates:
             edges = [corpus.document_start(edge) for edge in edges]

@@ -6,12 +6,16 @@ from typing import Any
 from w2vcli import limits
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.fasttext import write_fasttext
+from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
 from w2vcli.settings.families import Settings, stored_settings
 from w2vcli.settings.rules import Scalar, checked
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.fasttext_form import as_fasttext
 from w2vcli.vectors.index import Index
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
@@ -38,6 +42,7 @@ class Embedding:
     limit: int | None = None  # a model of documents was cut to this many words, and so cannot infer
     file: NativeFile | None = None  # that its arrays are mapped from
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON that another tool's interface keeps
+    classifier: LabelModel | None = None  # whose word vectors these are
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds the arrays themselves, and no open file."""
@@ -162,7 +167,17 @@ class Embedding:
         """All that reading new documents needs."""
         infers = self.infers or self.documents is not None
         weights = self.weights if infers else {}
-        return dataclasses.replace(self, documents=None, infers=infers, weights=weights, indexes={}, openings={})
+        settings = None if self.classifier else self.settings
+        return dataclasses.replace(
+            self,
+            settings=settings,
+            classifier=None,
+            documents=None,
+            infers=infers,
+            weights=weights,
+            indexes={},
+            openings={},
+        )
 
     def limited(self, limit: int | None) -> "Embedding":
         """The first words only. Weights go with the rest, since a model needs all of them."""
@@ -170,15 +185,24 @@ class Embedding:
             return self
         weights = {name: weight[:limit] for name, weight in self.weights.items() if name == "affinity"}
         words = {language: table.first(limit) for language, table in self.words.items()}
-        cut = dataclasses.replace(self, words=words, weights=weights, indexes={}, openings={}, infers=False, notes={})
+        cut = dataclasses.replace(
+            self, words=words, weights=weights, indexes={}, openings={}, infers=False, notes={}, classifier=None
+        )
         return (
             dataclasses.replace(cut, settings=None) if self.documents is None else dataclasses.replace(cut, limit=limit)
         )
 
     def save(self, path: str, format: str, table: VectorTable | None = None) -> None:
         """Another tool's format holds one table: the one given, or else the words."""
-        if format == "w2v":
+        if self.classifier and format in ("w2v", "fasttext"):
+            self.classifier.save(path, format)
+        elif format == "w2v":
             write_native(path, "model", *self.stored_form())
+        elif format == "fasttext":
+            self.verify()
+            form = as_fasttext(table or self.words[self.language(None)], self.settings, self.weights.get("output"))
+            with atomic_write(path) as file:
+                write_fasttext(file, form)
         else:
             from w2vcli.formats.vector_files import write_vector_file
 

@@ -6,17 +6,36 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from w2vcli import report
+from w2vcli import report, system
 from w2vcli.errors import DataError
 from w2vcli.formats import projector
+from w2vcli.formats.fasttext import MAGIC
+from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
 from w2vcli.settings.reading import Reading
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.fasttext_form import words_of
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 _SLOW_SECONDS = 2.0
+
+
+def is_classifier(path: str) -> bool:
+    if is_native(path):
+        return NativeFile(path).kind == "classifier"
+    head = next(byte_blocks(path, size=64), b"") if os.path.isfile(path) else b""
+    return head.startswith(MAGIC) and head[36:40] == b"\3\0\0\0"
+
+
+def open_label_model(path: str) -> LabelModel | None:
+    """A supervised classifier, ours or fastText's; None for one that `classify fit` wrote."""
+    if not is_native(path) and next(byte_blocks(path, size=64), b"").startswith(MAGIC):
+        return open_fasttext_classifier(path)
+    file = NativeFile(path, "classifier", system.REPLACES_MAPPED_FILES)
+    return LabelModel.stored_in(file) if file.value("method", str) == METHOD else None
 
 
 class ModelSource(Protocol):
@@ -40,6 +59,13 @@ class ModelFile(NamedTuple):
 
     def open(self) -> Embedding:
         path, reading = self.path, self.reading
+        if is_classifier(path):
+            if (model := open_label_model(path)) is None:
+                raise DataError(f"{path}: is a classifier, and a model is needed here")
+            words = {"": words_of(model)}
+            embedding = Embedding(words, tokenizer=model.tokenizer, name=path, classifier=model)
+            embedding.format = "w2v" if is_native(path) else "fasttext"
+            return embedding.limited(self.limit)
         if is_native(path):
             return Embedding.stored_in(NativeFile(path, "model", self.mapped)).limited(self.limit)
         if os.path.isdir(path):

@@ -9,7 +9,18 @@ from xopen import xopen as open
 
 from w2vcli.formats.atomic import atomic_write
 
-__all__ = ["RULE_DEFAULT", "RULE_DISCARD", "RULE_KEEP", "deaccent", "open", "save_as_line_sentence", "simple_preprocess", "to_unicode", "to_utf8", "tokenize"]
+__all__ = [
+    "RULE_DEFAULT",
+    "RULE_DISCARD",
+    "RULE_KEEP",
+    "deaccent",
+    "open",
+    "save_as_line_sentence",
+    "simple_preprocess",
+    "to_unicode",
+    "to_utf8",
+    "tokenize",
+]
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 _LETTERS = re.compile(r"[^\W\d]+")

@@ -12,9 +12,9 @@ from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing
 from w2vcli.compat.gensim.evaluation import codec
 from w2vcli.compat.gensim.keys import Key, spelt, vocabulary_of
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
+from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.compat.gensim.vocabulary import TrimRule
 from w2vcli.errors import UsageError
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext

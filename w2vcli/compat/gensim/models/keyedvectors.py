@@ -14,7 +14,7 @@ from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.similarity import Similarities
-from w2vcli.errors import UsageError
+from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
@@ -153,6 +153,7 @@ class KeyedVectors(Similarities):
     ) -> "KeyedVectors":
         kept = [key for key in dict.fromkeys(keys) if (key in self if allow_inference else key in self.key_to_index)]
         chosen = KeyedVectors(self.vector_size, len(kept), self.vectors.dtype)
+        chosen.allocate_vecattrs(list(self.expandos), [values.dtype for values in self.expandos.values()])
         for key in kept:
             chosen.add_vector(key, self.get_vector(key))
             for name in self.expandos if copy_vecattrs and key in self.key_to_index else ():
@@ -246,7 +247,10 @@ class KeyedVectors(Similarities):
     ) -> "KeyedVectors":  # fmt: skip
         """The file's content says whether it is binary and whether it has a header."""
         reading = Reading(encoding=evaluation.codec(encoding), errors=unicode_errors)
-        rows = read_vector_file(existing(fname), reading, limit or None)[1]
+        try:
+            rows = read_vector_file(existing(fname), reading, limit or None)[1]
+        except DataError as error:
+            raise error.__context__ if isinstance(error.__context__, UnicodeError) else error from None
         vectors = KeyedVectors(rows.vectors.shape[1])
         vectors._set_keys(rows.keys)
         vectors.vectors = np.require(rows.vectors, datatype, ["C", "W"])

@@ -15,8 +15,8 @@ from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, LineSentence, PathL
 from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
 from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
+from w2vcli.compat.gensim.models.vocabulary import TrimRule, VocabularyStage, one_corpus
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.compat.gensim.vocabulary import TrimRule, VocabularyStage, one_corpus
 from w2vcli.errors import UsageError
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.models import model_type
@@ -203,6 +203,7 @@ class Word2Vec(VocabularyStage):
         """Returns about how many words were trained on, and how many were read, in all epochs together."""
         if not len(self.wv):
             raise RuntimeError("you must first build vocabulary before training the model")
+        corpus = one_corpus(corpus_iterable, corpus_file)
         if total_examples is None and total_words is None:
             raise ValueError("give total_examples or total_words, as in total_examples=model.corpus_count")
         if epochs is None or epochs <= 0:
@@ -211,7 +212,7 @@ class Word2Vec(VocabularyStage):
             raise UsageError("word_count is not supported; start from a lower rate with start_alpha")
         self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
         self.epochs, self.compute_loss = epochs, compute_loss
-        return self._train(one_corpus(corpus_iterable, corpus_file), None, epochs, callbacks)
+        return self._train(corpus, None, epochs, callbacks)
 
     def get_latest_training_loss(self) -> float:
         """The sum over the last call of `train` so far, if that had `compute_loss`."""

@@ -1,0 +1,19 @@
+"""What the public functions take."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from w2vcli.errors import UsageError
+from w2vcli.settings.options import Options
+from w2vcli.settings.rules import READING_RULES
+
+Path = str | os.PathLike[str]
+Key = str | int
+Corpus = Path | Iterable[str | Iterable[Key] | Mapping[str, object] | os.PathLike[str]]
+
+
+def options_of(values: Mapping[str, object], *allowed: str, **more: object) -> Options:
+    """`values` are a caller's keyword arguments, which may only be `allowed` or say how to read text."""
+    if unknown := values.keys() - READING_RULES.keys() - set(allowed):
+        raise UsageError(f"there is no option {min(unknown)!r}")
+    return Options({**values, **more})

@@ -1,0 +1,81 @@
+"""The commands that turn files into files, as functions. Their options are the commands' flags, as in `min_count=2`."""
+
+import os
+from typing import Any
+
+from w2vcli import report
+from w2vcli.api.arguments import Corpus, Path, options_of
+from w2vcli.api.model import Model
+from w2vcli.settings.reading import Reading
+from w2vcli.vectors.loading import ModelFile
+
+_COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers")
+
+
+def vocab(corpus: Corpus, output: Path | None = None, *, quiet: bool = True, **options: Any) -> dict[str, int]:
+    """Each word's count, by falling count. With `output`, they are also written as `w2vcli vocab` writes them."""
+    from w2vcli.pipeline.counting import make_vocabulary
+    from w2vcli.text.sources import source_of
+
+    counts: dict[str, int] = {}
+    with report.speaking(not quiet):
+        make_vocabulary(
+            source_of(corpus), os.fspath(output) if output else None, options_of(options, *_COUNTING, "encode"), counts
+        )
+    return counts
+
+
+def cooc(
+    corpus: Corpus,
+    output: Path,
+    kind: str = "window",
+    *,
+    weighting: str | None = None,
+    quiet: bool = True,
+    **options: Any,
+) -> None:
+    """Write a matrix of counts. A name that ends in .npz is for `scipy.sparse.load_npz`, and any for
+    `train(cooc=...)`."""
+    from w2vcli.counts.cooccurrence import CountSettings
+    from w2vcli.errors import UsageError
+    from w2vcli.pipeline.counting import make_matrix
+    from w2vcli.text.sources import source_of
+
+    if kind not in ("window", "follow", "context", "ngram", "bow") or weighting not in (None, "harmonic", "flat"):
+        raise UsageError("kind must be window, follow, context, ngram or bow, and weighting harmonic or flat")
+    checked = options_of(options, *_COUNTING, "window", "order", "format", "vocab")
+    with report.speaking(not quiet):
+        make_matrix(source_of(corpus), os.fspath(output), CountSettings.of(kind, weighting, checked), checked)
+
+
+def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any) -> None:
+    """Write the corpus with its phrases joined, as in new_york. `save` lists them in a file, and `apply` takes one."""
+    from w2vcli.pipeline.phrases import make_phrases
+    from w2vcli.text.sources import source_of
+
+    checked = options_of(options, "min_count", "threshold", "save", "apply", "memory", "threads")
+    with report.speaking(not quiet):
+        make_phrases(source_of(corpus), os.fspath(output), checked)
+
+
+def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:
+    """Write a model, or a file's, in another format. It takes `format`, `docs`, `limit`, `keep`, `normalize`, `lang`
+    and `max_size`."""
+    from w2vcli.tasks.convert import convert
+
+    checked = options_of(options, "format", "docs", "limit", "keep", "normalize", "lang", "max_size")
+    source = (
+        model._embedding
+        if isinstance(model, Model)
+        else ModelFile(os.fspath(model), Reading.of(checked), checked.number("limit"))
+    )
+    with report.speaking(not quiet):
+        convert(source, os.fspath(output), checked)
+
+
+def info(path: Path, *, verify: bool = False, **options: Any) -> dict[str, object]:
+    """What `w2vcli info` says of a model, matrix, vocabulary or other file."""
+    from w2vcli.tasks.describe import describe
+
+    checked = options_of(options, "limit")
+    return dict(describe(os.fspath(path), Reading.of(checked), checked.number("limit"), verify))
