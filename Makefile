@@ -42,7 +42,9 @@ lint: .venv/dev
 
 # With W2VCLI_DATA, on Wikipedia and with quality; without it, on CORPUS.
 bench: .venv/dev $(if $(W2VCLI_DATA),,$(CORPUS))
-	$(if $(W2VCLI_DATA),,W2VCLI_CORPUS="$(CORPUS)") $(BIN)/python benchmarks/peers.py $(or $(CASES),skipgram cbow threads)
+	$(if $(W2VCLI_DATA),,W2VCLI_CORPUS="$(CORPUS)") $(BIN)/python benchmarks/peers.py $(or $(CASES),skipgram cbow)
+	$(if $(W2VCLI_DATA),,W2VCLI_CORPUS="$(CORPUS)") $(BIN)/python benchmarks/machine.py
 
-reference: .venv/core
+reference: .venv/dev
 	$(BIN)/python docs/make_reference.py > docs/commands.md
+	$(BIN)/python docs/make_reference.py python > docs/python.md

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 # The saved result, its label, and where the label stands.
 POINTS = [
-    ("skipgram w2vcli", "skip-gram", (-8, -4)),
+    ("skipgram w2vcli", "skip-gram", (8, -4)),
     ("skipgram w2vcli defaults", "skip-gram, defaults", (8, 3)),
+    ("fast w2vcli --preset fast", "--preset fast", (-8, -4)),
+    ("glove w2vcli defaults, from the text", "GloVe, defaults", (8, -4)),
     ("cbow w2vcli", "CBOW", (8, -4)),
     ("glove w2vcli", "GloVe", (8, -4)),
     ("subwords w2vcli", "subwords, 2 epochs", (-8, -4)),
@@ -31,6 +33,8 @@ def main(output):
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="seconds, whole process", ylabel="analogy accuracy, %")
     for name, label, offset in POINTS:
+        if not (WORK / f"{name}.json").exists():
+            continue
         result = json.loads((WORK / f"{name}.json").read_text())
         place = (result["seconds"], float(result["quality"].split("%")[0]))
         colour = "#1565c0" if "w2vcli" in name else "#666"

@@ -21,6 +21,7 @@ def rule():
     """In one process, on `--deterministic`'s copies of the weights."""
     heading("workers", "rounds an epoch", "boost", "quality")
     corpus = WORK / word_corpus()
+    replicas._MOST_COPIES, replicas._MOST_UPDATES = 2**62, 2**62  # as on a cluster
     replicas.longest_chunk = lambda network: 2**62  # which would shorten the rounds
     for workers in (2, 4, 8):
         rounds = exchange.rounds_for(workers)

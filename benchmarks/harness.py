@@ -82,14 +82,19 @@ def warm_text():
 
 
 def word_quality(vectors):
-    """Analogies, WordSim-353 and SimLex-999."""
+    """Analogies (and apart, those of meaning and of grammar), WordSim-353 and SimLex-999."""
     if "W2VCLI_DATA" not in os.environ:
         return "needs W2VCLI_DATA"
-    analogy = ask("eval", vectors, data("words/questions-words.txt"), "--restrict", 30000)[-1]["score"]
+    *sections, total = ask("eval", vectors, data("words/questions-words.txt"), "--restrict", 30000)
+    parts = ([row for row in sections if row["section"].startswith("gram") == kind] for kind in (False, True))
+    meaning, grammar = (
+        sum((row["score"] or 0) * row["answered"] for row in rows) / sum(row["answered"] for row in rows)
+        for rows in parts
+    )
     wordsim, simlex = (
         row["score"] for row in ask("eval", vectors, data("words/wordsim353.tsv"), data("words/simlex999.txt"))
     )
-    return f"{100 * analogy:.1f}% / {wordsim:.3f} / {simlex:.3f}"
+    return f"{100 * total['score']:.1f}% ({100 * meaning:.1f}, {100 * grammar:.1f}) / {wordsim:.3f} / {simlex:.3f}"
 
 
 def records(name):

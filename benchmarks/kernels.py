@@ -13,6 +13,9 @@ import time
 import numpy as np
 from harness import WORK, data, heading, measure, table, word_corpus
 
+from w2vcli.kernels.block_sgd import HEIGHT, RUN
+from w2vcli.prediction.block_learner import noise_rows
+
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 KERNELS = {
     "sgns": {},
@@ -32,6 +35,11 @@ def operations(trainer, settings, predictions):
         return predictions * settings.dim * (2 + 2 * 6)
     if settings.model == "docmodel":
         return 6 * trainer.units * trainer.languages[0].vocabulary.size * settings.dim
+    if settings.negatives_per == "block":  # it scores fewer noise words, and some pairs that weigh nothing
+        inputs, noise = trainer.network.inputs, noise_rows(trainer.network)
+        if inputs.combine:
+            return 6 * predictions * (1 + noise / (1 if inputs.window else RUN)) * settings.dim
+        return 6 * predictions / inputs.predictions * (HEIGHT + 2 * inputs.window + noise) * settings.dim
     return 6 * predictions * trainer.network.output_layer.terms * settings.dim
 
 

@@ -59,20 +59,32 @@ def skipgram():
         gensim("gensim-sg.bin", sg=1),
         Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel} >/dev/null", "intel.bin", "pWord2Vec"),
         ours("", "sg.bin", equal),
-        ours("--negatives-per pair", "sg-pair.bin", f"{equal} --negatives-per pair"),
+        ours("--negatives-per window", "sg-window.bin", f"{equal} --negatives-per window"),
         ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),
         ours("defaults", "sg-default.bin", f"--model sgns {WIKI}"),
     ]
 
 
-def threads():
-    counts = sorted({THREADS, *(2**power for power in range(THREADS.bit_length()))})
-    flags = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
-    return [ours(f"--threads {count}", "threads.bin", f"{flags} --threads {count}") for count in counts]
+def preset(name):
+    return [ours(f"--preset {name}", f"{name}.bin", f"--model sgns {WIKI} --preset {name}")]
 
 
-def best():
-    return [ours("--preset best", "best.bin", f"--model sgns {WIKI} --preset best")]
+def with_both_imports(peer):
+    """The peer's program from Python lists, and the same with our import."""
+    command = (
+        peer.command.replace(" words ", " word-lists ")
+        .replace(" documents ", " document-lists ")
+        .replace("gensim-", "lists-")
+    )
+    theirs = Entry("gensim", command, peer.output.replace("gensim-", "lists-"))
+    return [
+        theirs,
+        Entry(
+            "w2vcli.compat.gensim",
+            f"{command.replace('lists-', 'compat-')} --ours",
+            theirs.output.replace("lists-", "compat-"),
+        ),
+    ]
 
 
 def skipgram300():
@@ -85,6 +97,7 @@ def cbow():
         gensim("gensim-cbow.bin", sg=0, alpha=0.05),
         ours("", "cbow.bin", f"--model cbow {WIKI} {EQUAL} --lr 0.05"),
         ours("defaults", "cbow-default.bin", f"--model cbow {WIKI}"),
+        ours("--combine positional", "cbow-positional.bin", f"--model cbow {WIKI} --combine positional"),
     ]
 
 
@@ -133,14 +146,14 @@ def vocab():
 
 
 def glove():
-    """After `vocab` and `cooc`. These settings are also our defaults."""
+    """After `vocab` and `cooc`. Our defaults count a wider window themselves, which their time includes."""
     files = "-input-file shuffled.bin -vocab-file stanford-vocab.txt -save-file stanford"
     theirs = f"glove {files} -x-max 10 -iter 15 -vector-size 100 -binary 0 -threads {THREADS}"
-    equal = "--model glove --cooc counts.w2v --x-max 10 --epochs 15"
+    equal = "--model glove --cooc counts.w2v --x-max 10 --epochs 15 --decay 0"
     return [
         Entry("Stanford glove", theirs, "stanford.txt", "glove"),
         ours("", "glove.bin", equal),
-        ours("--memory 200M", "glove-small.bin", f"{equal} --memory 200M"),
+        ours("defaults, from the text", "glove-default.bin", f"--model glove {WIKI}"),
     ]
 
 
@@ -182,10 +195,15 @@ def _dm():
 
 
 CASES = {
-    case.__name__: case
-    for case in (skipgram, threads, best, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
+    case.__name__: case for case in (skipgram, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
 }
 CASES |= {
+    "fast": lambda: preset("fast"),
+    "best": lambda: preset("best"),
+    "skipgram-lists": lambda: with_both_imports(skipgram()[0]),
+    "cbow-lists": lambda: with_both_imports(cbow()[0]),
+    "dbow-lists": lambda: with_both_imports(_dbow()[0][0]),
+    "dbow-lists-infer": lambda: with_both_imports(_dbow()[1][0]),
     "dbow": lambda: _dbow()[0],
     "dbow-infer": lambda: _dbow()[1],
     "dm": lambda: _dm()[0],

@@ -45,6 +45,8 @@ FILES = {
     ),
     **{f"v.{suffix}": ("convert sgns.w2v {}", "query nn {} a1") for suffix in ("bin", "vec", "npy", "vec.gz")},
     "fasttext.bin": ("", "query nn {} unseen"),
+    "fasttext.ftz": ("", "classify predict {} p.jsonl -k 2", "query nn {} unseen", "fasttext predict-prob {} p.jsonl"),
+    "bags.w2v": (f"train --model supervised p.jsonl {SMALL} -o {{}}", "classify predict {} p.jsonl", "info {}"),
 }
 
 
@@ -82,7 +84,8 @@ def fuzz(count):
     import w2vcli.pipeline.train  # noqa: F401  (once, not in every child)
 
     samples.write_posts("p.jsonl", samples.planted(24))
-    Path("fasttext.bin").write_bytes((ROOT / "tests/fixtures/fasttext.bin").read_bytes())
+    for name in ("fasttext.bin", "fasttext.ftz"):
+        Path(name).write_bytes((ROOT / "tests/fixtures" / name).read_bytes())
     for name, (maker, *_) in FILES.items():
         assert not maker or _in_child(maker.format(name))[0] == 0, maker
     whole, refused = {name: Path(name).read_bytes() for name in FILES}, 0

@@ -32,6 +32,7 @@ def write_stand_ins():
         samples.write_lines(f"{name}.txt", texts)
     for name in ("labelled", "held-out"):
         samples.write_posts(f"{name}.jsonl", texts)
+    samples.write_lines("train.txt", (f"__label__{samples.topic_of(n)} {text}" for n, text in enumerate(texts)))
     articles = ({"title": number or "Aristotle", "text": text} for number, text in enumerate(texts))
     samples.write_lines("articles.jsonl", map(json.dumps, articles))
     samples.write_lines("questions-words.txt", [": family", "he man she woman"])
@@ -96,6 +97,11 @@ def test_the_reference_is_current():
     made = subprocess.run([sys.executable, ROOT / "docs/make_reference.py"], capture_output=True, text=True, check=True)
     # Releases of click wrap and punctuate help differently.
     assert set(re.findall(r"--[\w-]+|## .*", made.stdout)) == set(re.findall(r"--[\w-]+|## .*", PAGES["commands.md"]))
+
+
+def test_the_python_reference_is_current():
+    command = [sys.executable, ROOT / "docs/make_reference.py", "python"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == PAGES["python.md"]
 
 
 def test_the_limits_are_stated():

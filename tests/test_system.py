@@ -74,5 +74,5 @@ def test_the_kernels_compile_for_64_bit_arm(corpus):
     """As for a CPU with none of x86's own instructions, and then through LLVM's back end for Arm."""
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": "cold"}
     vectorised = [line.split()[0] for line in python(FOR_ARM, env=environment).splitlines() if line.endswith("True")]
-    for name in ("window_sgd", "context_sgd", "glove_step", "softmax_panels"):
+    for name in ("skipgram_sgd", "context_sgd", "learn_cells", "softmax_panels"):
         assert any(own.startswith(name) for own in vectorised), name

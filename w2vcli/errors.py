@@ -15,7 +15,7 @@ class UsageError(ValueError):
     """Options that are out of range or do not go together. Exit code 2."""
 
 
-class CutShort(DataError, EOFError):
+class CutShort(DataError):
     """A vector file that ends before the rows that its header claims."""
 
 

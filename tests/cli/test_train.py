@@ -19,7 +19,7 @@ def test_train_names_its_output_and_reports_each_epoch(cli, corpus):
     assert out == "corpus.sgns.w2v\n" and len(losses) == 5 and losses[-1] < losses[0] and "%|" not in err
     assert sorted(os.listdir()) == ["corpus.sgns.w2v", "corpus.txt"]
     facts = {row["name"]: row["value"] for row in cli("info corpus.sgns.w2v --json").records}
-    assert facts.items() >= {"model": "sgns", "words": 65, "dim": 16, "window": 6, "tokenizer": "whitespace"}.items()
+    assert facts.items() >= {"model": "sgns", "words": 65, "dim": 16, "window": 5, "tokenizer": "whitespace"}.items()
 
 
 @pytest.mark.parametrize("model", ["sgns", "pv-dm", "glove", "svd", "docmodel"])
@@ -86,11 +86,7 @@ def test_tags_share_a_vector(model, posts):
         ("--model docmodel corpus.txt --lr 1000", 1, "lower --lr"),
         ("--model sgns corpus.txt -o nowhere/m.w2v", 1, "cannot write in the folder"),
         ("--model sgns corpus.txt -o corpus.txt", 1, "is also an input"),
-        (
-            "--model pv-dm corpus.txt --dim 16384 --combine concat --window 1000 --deterministic --threads 900",
-            1,
-            "memory",
-        ),
+        ("--model pv-dm corpus.txt --dim 16384 --combine concat --window 1000 --vocab many.txt", 1, "memory"),
         ("--model docmodel --parallel en=corpus.txt --parallel de=short.txt", 1, "aligned line by line"),
         ("--model sgns corpus.txt --negative 0", 2, "--loss hs"),
         ("--model sgns corpus.txt --dim 99999", 2, "--dim must be a whole number from 1 to 16,384"),
@@ -105,7 +101,7 @@ def test_tags_share_a_vector(model, posts):
         (
             "--model sgns corpus.txt --preset best --vectors output",
             2,
-            "--preset best (which sets --subwords 4-6) works",
+            "--preset best (which sets --subwords 3-6) works",
         ),
         ("--model sgns corpus.txt --resume", 2, "--resume needs --checkpoint"),
         ("--model glove", 2, "give a CORPUS or --cooc"),
@@ -117,6 +113,8 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_output(flags, code, wo
     for name, content in (files | {"short.txt": b"a a a a a", "m.w2v": b"old"}).items():
         Path(name).write_bytes(content)
     before = {path: path.read_bytes() for path in Path().iterdir()}
+    if "many.txt" in flags:
+        samples.write_lines("many.txt", (f"{letter}{number} 9" for letter in "ab" for number in range(50_000)))
     out, err = cli(f"train -q --dim 16 -o m.w2v {flags}", code=code)
     assert out == "" and words in err and err.count("\n") <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -37,7 +37,8 @@ def test_other_tools_read_the_same_cells_with_their_names():
 def test_a_matrix_in_any_format_trains_as_its_corpus_does(model, kind, name, posts):
     count(name, kind, "posts.jsonl")
     options = {"dim": 16, "epochs": 2, "vocab": "vocab.txt"}
-    direct, staged = w2vcli.train(posts, model, **options), w2vcli.train(None, model, cooc=name, **options)
+    window = {"window": 10} if kind == "window" else {}
+    direct, staged = w2vcli.train(posts, model, **options, **window), w2vcli.train(None, model, cooc=name, **options)
     assert np.allclose(direct.vectors, staged.vectors, atol=1e-5)
     assert kind == "window" or list(direct.docs) == list(staged.docs)
 

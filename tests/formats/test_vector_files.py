@@ -125,12 +125,6 @@ def test_a_fasttext_model_gives_fasttexts_own_vectors():
         assert np.allclose(model[word], np.array(vector, float), rtol=5e-5, atol=1e-6), word  # it prints five digits
 
 
-@pytest.mark.parametrize("name, message", [("fasttext-supervised.bin", "supervised"), ("fasttext.ftz", "quantised")])
-def test_other_fasttext_models_are_refused(name, message):
-    with pytest.raises(DataError, match=message):
-        w2vcli.load(ROOT / "tests/fixtures" / name)
-
-
 def test_the_projectors_labels_are_never_blank_or_a_formula_and_read_back():
     keys = ["\xa0", "=cmd()", "\u3000 ", "'+1+1", "-", "\\u0041"]
     save("m.tsv", keys, np.arange(12).reshape(6, 2), "projector")

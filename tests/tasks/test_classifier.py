@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests import samples
-from w2vcli.tasks.classifier import report_card
+from w2vcli.tasks.labelling import Tally
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "sgns"])
@@ -21,11 +21,10 @@ def test_a_classifier_works_without_its_model(name, cli, trained, posts):
 
 
 def test_the_report_has_accuracy_and_each_labels_shares():
-    assert report_card(list("aaab"), list("aabb")) == [
-        ("accuracy", 0.75),
-        *zip(["precision:a", "recall:a", "f1:a"], [1, 2 / 3, 0.8]),
-        *zip(["precision:b", "recall:b", "f1:b"], [0.5, 1, 2 / 3]),
-    ]
+    tally = Tally()
+    for truth, given in zip("aaab", "aabb"):
+        tally.add([truth], [given])
+    assert [tally.shares(labels) for labels in ("a", "b", "ab")] == [(1, 2 / 3, 0.8), (0.5, 1, 2 / 3), (0.75,) * 3]
 
 
 @pytest.mark.parametrize("second, words", [("", "line 3: has no label"), ("x", "two or more classes")])

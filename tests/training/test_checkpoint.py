@@ -46,7 +46,7 @@ def test_ctrl_c_writes_a_checkpoint_that_was_not_yet_due(cli, corpus):
 
 def test_resume_says_what_differs(corpus):
     w2vcli.train(corpus, dim=16, checkpoint="c")
-    with pytest.raises(DataError, match="--window was 6 and is now 2"):
+    with pytest.raises(DataError, match="--window was 5 and is now 2"):
         w2vcli.train(corpus, dim=16, window=2, checkpoint="c", resume=True)
     with pytest.raises(DataError, match="the corpus differs"):
         w2vcli.train(samples.planted()[::-1], dim=16, checkpoint="c", resume=True)

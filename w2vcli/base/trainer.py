@@ -52,6 +52,7 @@ class Trainer(abc.ABC):
     unit = " words"
     units: int  # in an epoch, for the progress bar
     loss_ceiling = math.inf  # a mean loss above it is divergence
+    last_ceiling = math.inf  # the same for the last of several epochs
     maximises = False  # whether progress is shown as an objective, which is minus the loss
     fingerprint = ""  # of input that only the trainer has read in full
     arrangement: dict[str, int] = {}  # of threads or workers, where a checkpoint depends on it

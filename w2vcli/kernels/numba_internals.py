@@ -1,7 +1,7 @@
 """The one place that uses Numba's private names. Where a release has moved them, Numba's public ways take over.
 
 Numba's ordinary cache has two costs that `KernelCache` avoids. It never finds a closure over compiled helpers, which
-every kernel with a constant row width is. And it imports all of the compiler before it loads a cached kernel.
+every SGD kernel is. And it imports all of the compiler before it loads a cached kernel.
 """
 
 import contextlib

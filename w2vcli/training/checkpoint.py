@@ -17,6 +17,7 @@ from w2vcli.settings.families import Settings
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import RULES, checked, flag
 
+_DEFAULTS = 2  # raised by a release that changes a default, or the steps into which an epoch is cut
 _LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay", "buckets")  # which format version 1 lacks
 
 
@@ -41,8 +42,8 @@ def _differences(saved: dict[str, object], wanted: dict[str, object], names: Ite
 
 
 def with_former_defaults(path: str, settings: Settings, options: Options) -> Settings:
-    """A checkpoint of format version 1 was begun under other defaults, which hold for the rest of its run."""
-    if not os.path.exists(path) or (file := NativeFile(path, "checkpoint")).metadata["version"] > 1:
+    """A checkpoint that was begun under other defaults keeps them for the rest of its run."""
+    if not os.path.exists(path) or (file := NativeFile(path, "checkpoint")).metadata.get("defaults") == _DEFAULTS:
         return settings
     saved = file.value("identity", dict)
     for name in settings.flags() - set(options) if saved.get("model") == settings.model else ():
@@ -85,9 +86,7 @@ class Checkpoint:
         position = Position(
             file.value("epoch", int), file.value("step", int), file.value("loss", float), file.value("count", float)
         )
-        if (steps := file.value("steps", int)) > 0 and file.metadata[
-            "version"
-        ] == 1:  # which cut some epochs into other steps
+        if (steps := file.value("steps", int)) > 0 and file.metadata.get("defaults") != _DEFAULTS:
             position.step, steps = position.step * trainer.steps // steps, trainer.steps
         fits = 0 <= position.step < trainer.steps == steps and 0 <= position.epoch <= epochs
         file.require(
@@ -109,7 +108,12 @@ class Checkpoint:
             "loss": float(position.loss),
             "count": float(position.count),
         }
-        metadata = place | {"identity": self.identity, "steps": trainer.steps, "finished": finished}
+        metadata = place | {
+            "identity": self.identity,
+            "steps": trainer.steps,
+            "finished": finished,
+            "defaults": _DEFAULTS,
+        }
         write_native(
             self.path, "checkpoint", metadata, {name: np.asarray(array) for name, array in trainer.state.items()}
         )

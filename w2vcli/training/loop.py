@@ -81,6 +81,10 @@ class Loop:
 
     def _end_epoch(self, stopping: bool) -> Epoch:
         position = self._position
+        if 0 < position.epoch == self.settings.epochs - 1 and position.loss > self._trainer.last_ceiling * max(
+            position.count, 1
+        ):
+            raise self._diverged()
         ended = Epoch(
             position.epoch + 1,
             position.loss / position.count if position.count else None,

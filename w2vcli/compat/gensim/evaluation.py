@@ -34,7 +34,7 @@ def evaluate_word_analogies(
         raise DataError(f"{os.fspath(analogies)}: holds rated pairs, not analogies; use evaluate_word_pairs")
     evaluator = Evaluator(self._table()[0], min(restrict_vocab, len(self)), not case_insensitive)
     sections: list[dict[str, Any]] = []
-    for name, questions in testset.sections:
+    for name, questions in filter(any, testset.sections):
         sections.append({"section": name, "correct": [], "incorrect": []})
         for (*asked, answers), verdict in zip(questions, evaluator.verdicts(questions)):
             words = tuple(word.upper() if case_insensitive else word for word in (*map(str, asked), answers[0]))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xopen import xopen
 
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import Key
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.native import NativeFile, is_native
-from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.embedding import Embedding
 
@@ -32,7 +32,9 @@ def path_of(name: object) -> str:
 
 
 def refuse_pickle(path: str) -> None:
-    if next(byte_blocks(path, size=64), b"")[:1] == b"\x80":
+    with xopen(path, "rb", threads=0) as file:
+        first = file.read(1)
+    if first == b"\x80":
         raise DataError(
             f"{path}: is a pickle, as gensim saves them, and opening one runs the code in it. Export its vectors with "
             f"gensim:\n    model = gensim.utils.SaveLoad.load({path!r})\n"

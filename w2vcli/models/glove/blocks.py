@@ -29,6 +29,7 @@ class Blocks(NamedTuple):
     cells: Scratch
     offsets: Array
     checksum: int
+    untrained_loss: float = 0.0  # summed, of a model that is all zeros
 
 
 def group_size(words: int) -> int:
@@ -57,10 +58,13 @@ def deal(matrix: Matrix, settings: GloveSettings, resources: Resources) -> Block
             "raise --min-count, or put the output elsewhere",
         )
 
+    losses: list[float] = []
+
     def sort(held: list[Cells]) -> Array:
         rows, columns, values = held[0] if len(held) == 1 else map(np.concatenate, zip(*held))
         logs = np.log(values).astype(np.float32)
         weights = np.exp(np.minimum(logs - np.float32(np.log(settings.x_max)), 0) * np.float32(settings.weight_power))
+        losses.append(float(np.einsum("i,i,i", weights, logs, logs)) / 2)
         starts, cells = np.zeros(BLOCKS + 2, np.int64), np.empty(len(rows), CELL)
         deal_cells(
             np.ascontiguousarray(rows),
@@ -103,4 +107,4 @@ def deal(matrix: Matrix, settings: GloveSettings, resources: Resources) -> Block
 
     cuts = np.unique([0, *np.searchsorted(offsets, np.arange(0, offsets[-1], size)), BLOCKS]).tolist()
     checksum = sum(pool.stream(collect, zip(cuts, cuts[1:])))
-    return Blocks(shuffled, offsets, checksum)
+    return Blocks(shuffled, offsets, checksum, sum(losses))

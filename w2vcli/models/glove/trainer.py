@@ -98,7 +98,7 @@ class GloveTrainer(Trainer):
         report.notice(f"{self.units:,} cells")
         self.slices = int(np.ceil(self.units / GROUPS * max(dimension, 64) / _STEP_OPERATIONS))
         self.steps, self.fingerprint = GROUPS * self.slices, str(self.blocks.checksum)
-        self.loss_ceiling = 200.0
+        self.loss_ceiling, self.last_ceiling = 200.0, 1 + self.blocks.untrained_loss / self.units
         self.state = empty_state(size, dimension)
         for salt, (name, array) in enumerate(self.state.items()):
             array[:, :, 1] = 1

@@ -99,8 +99,9 @@ def untrained(
     if is_mean:
         randomise(inputs, 1 / dimension, settings.seed, 0)
     else:
-        randomise(outputs, (3 / dimension) ** 0.5, settings.seed, 1)
-        outputs[:dimension] = np.linalg.qr(outputs[:dimension].T)[0].T
+        if not start:  # whose vectors the output rows have to learn to read
+            randomise(outputs, (3 / dimension) ** 0.5, settings.seed, 1)
+            outputs[:dimension] = np.linalg.qr(outputs[:dimension].T)[0].T
         shares = labels.counts / corpus.catalog.count
         model.rarities = (1 + np.log((1 + corpus.catalog.count) / (1 + counts))).astype(np.float32)
         model.biases = (

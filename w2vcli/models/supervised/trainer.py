@@ -34,6 +34,7 @@ from w2vcli.vectors.fasttext_form import words_of
 
 # Under tf-idf, the rates of the output rows and of the biases, as shares of --lr. Every document reaches those.
 _OUTPUT_PACE, _BIAS_PACE = 0.001, 0.002
+_WARM_PACE = 0.02  # of output rows that start at zero, after --init
 
 
 class SupervisedTrainer(Trainer):
@@ -83,11 +84,13 @@ class SupervisedTrainer(Trainer):
         start, negative = self._start, self.settings.negative or 0
         most = HEIGHT * max(start.labels.size + HEIGHT, negative + 2)  # a tree may be as deep as it has labels
 
+        pace = _OUTPUT_PACE if rows_of(start.output).any() else _WARM_PACE
+
         def room() -> tuple[Layer, Learning, Features]:
             learning = Learning(
                 input=int(state["input"].ctypes.data),
                 bias_pace=_BIAS_PACE if len(start.biases) else 0.0,
-                output_pace=_OUTPUT_PACE if len(start.rarities) else 1.0,
+                output_pace=pace if len(start.rarities) else 1.0,
                 dropout=self.settings.dropout,
                 negative=negative,
                 alias=alias_table(np.sqrt(start.labels.counts)),

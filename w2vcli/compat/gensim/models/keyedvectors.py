@@ -14,7 +14,7 @@ from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.similarity import Similarities
-from w2vcli.errors import DataError, UsageError
+from w2vcli.errors import CutShort, DataError, UsageError
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
@@ -249,6 +249,8 @@ class KeyedVectors(Similarities):
         reading = Reading(encoding=evaluation.codec(encoding), errors=unicode_errors)
         try:
             rows = read_vector_file(existing(fname), reading, limit or None)[1]
+        except CutShort as error:
+            raise EOFError(str(error)) from None
         except DataError as error:
             raise error.__context__ if isinstance(error.__context__, UnicodeError) else error from None
         vectors = KeyedVectors(rows.vectors.shape[1])
