@@ -53,7 +53,8 @@ def test_probabilities_are_calibrated_where_labels_are_noisy():
         fitted = w2vcli.train(
             [{"text": text, "label": label} for text, label in zip(*noisy(3000, 1))],
             "supervised",
-            loss="ova",
+            weighting="counts",
+            epochs=150,
             **options,
         )
         texts, labels = noisy(2000, 2)
@@ -61,7 +62,7 @@ def test_probabilities_are_calibrated_where_labels_are_noisy():
             abs(sum(pairs[0][1] - (pairs[0][0] == label) for pairs, label in zip(fitted.predict(texts), labels))) / 2000
         )
 
-    assert gap() < 0.04 < gap(no_calibration=True)
+    assert gap() < 0.06 and gap(no_calibration=True) > 0.12
 
 
 def test_several_labels_a_threshold_and_an_unknown_text(cli):

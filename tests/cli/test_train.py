@@ -82,7 +82,7 @@ def test_tags_share_a_vector(model, posts):
         ("--model sgns cut.gz", 1, "cut short"),
         ("--model sgns corpus.txt --min-count 99999", 1, "lower --min-count"),
         ("--model sgns corpus.txt --lr 1000", 1, "lower --lr"),
-        ("--model glove corpus.txt --lr 1000", 1, "lower --lr"),
+        ("--model glove corpus.txt --lr 20 --dim 100", 1, "lower --lr"),
         ("--model docmodel corpus.txt --lr 1000", 1, "lower --lr"),
         ("--model sgns corpus.txt -o nowhere/m.w2v", 1, "cannot write in the folder"),
         ("--model sgns corpus.txt -o corpus.txt", 1, "is also an input"),
@@ -109,12 +109,11 @@ def test_tags_share_a_vector(model, posts):
     ],
 )
 def test_a_failure_names_its_cause_and_leaves_the_earlier_output(flags, code, words, cli, corpus):
+    samples.write_lines("many.txt", (f"a{number} 9" for number in range(50_000)))
     files = {"empty.txt": b"", "latin.txt": b"caf\xe9", "cut.gz": gzip.compress(corpus.read_bytes())[:-50]}
     for name, content in (files | {"short.txt": b"a a a a a", "m.w2v": b"old"}).items():
         Path(name).write_bytes(content)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    if "many.txt" in flags:
-        samples.write_lines("many.txt", (f"{letter}{number} 9" for letter in "ab" for number in range(50_000)))
     out, err = cli(f"train -q --dim 16 -o m.w2v {flags}", code=code)
     assert out == "" and words in err and err.count("\n") <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -14,6 +14,7 @@ from numba import types
 
 from w2vcli.arrays import Array
 from w2vcli.kernels.block_step import HEIGHT, TILE, gathering, logistic, scattering, score
+from w2vcli.kernels.copies import Copies, merge_copies
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.jit import helper, kernel, specialised
 from w2vcli.kernels.random import below, draw, mix
@@ -25,7 +26,8 @@ LOSSES = {"softmax": SOFTMAX, "ova": OVA, "ns": NS, "hs": HS}
 FEATURES, LABELS, HELD_OUT, HEADER = range(4)
 AHEAD = 8  # features between the row that is read and the one that is fetched
 MARGIN = 4.0  # of the squared hinge: so wide that a score is near the log-odds even before calibration
-_NEGLIGIBLE = 1e-4  # a label's row is left alone if all of its errors are below this. Most are, and threads share them.
+_NEGLIGIBLE = 1e-4  # a label's row is left alone if its errors add up to less, as most do
+_MERGE_INTERVAL = 64  # documents
 _WIDE = ir.VectorType(FLOAT, TILE)
 _gather_one, _scatter_one, _gather, _scatter = gathering(1), scattering(1), gathering(HEIGHT), scattering(HEIGHT)
 
@@ -101,6 +103,7 @@ class Learning(NamedTuple):
     listed: Array  # int64: room for the addresses of the output rows that are scored, and then of those that learn
     weights: Array  # float32: room for their weights
     ones: Array  # float32 (HEIGHT,)
+    copies: Copies  # of the output rows, where every document reaches all of them
 
 
 @kernel
@@ -169,8 +172,11 @@ def _list_sampled(
 
 
 @helper
-def _errors(layer: Layer, learning: Learning, packed: Array, starts: Array, first: int, live: int) -> float:
-    """Against every label: turn the scores into minus the targets' shortfalls, and return the loss."""
+def _errors(
+    layer: Layer, learning: Learning, packed: Array, starts: Array, first: int, live: int, key: np.uint64
+) -> float:
+    """Against every label: turn the scores into the loss's gradients, and return the loss. The softmax's target is one
+    of a document's labels, drawn at random."""
     pairs, loss, scores = HEIGHT * len(layer.rows), 0.0, layer.scores
     for pair in range(HEIGHT * layer.labels, pairs):
         scores[pair] = -100
@@ -178,13 +184,12 @@ def _errors(layer: Layer, learning: Learning, packed: Array, starts: Array, firs
         _softmax(scores, pairs)
     for document in range(live):
         start = starts[first + document]
-        for entry in range(packed[start + LABELS]):
-            pair = HEIGHT * packed[start + HEADER + entry] + document
-            if layer.loss == SOFTMAX:
-                loss -= math.log(scores[pair]) / packed[start + LABELS]
-                scores[pair] -= 1 / packed[start + LABELS]
-            else:
-                learning.weights[pair] = 1
+        if layer.loss == SOFTMAX:
+            pair = HEIGHT * packed[start + HEADER + below(mix(key, document), packed[start + LABELS])] + document
+            loss -= math.log(scores[pair])
+            scores[pair] -= 1
+        for entry in range(packed[start + LABELS] if layer.loss == OVA else 0):
+            learning.weights[HEIGHT * packed[start + HEADER + entry] + document] = 1
     if layer.loss == OVA:
         loss = (
             _hinge(scores, learning.weights, pairs)
@@ -210,6 +215,8 @@ def learn_labels(
     least, boost = np.uint64(learning.dropout * 2**32), np.float32(1 / (1 - learning.dropout))
     for first in range(0, len(starts), HEIGHT):
         live, used, bits = min(HEIGHT, len(starts) - first), 0, mix(key, first)
+        if first % _MERGE_INTERVAL == 0:
+            merge_copies(learning.copies, 0, len(learning.copies.order), 1)
         for document in range(HEIGHT):
             start = starts[min(first + document, len(starts) - 1)]
             count, place = packed[start + FEATURES], start + HEADER + packed[start + LABELS]
@@ -231,7 +238,7 @@ def learn_labels(
         else:
             count, listed = layer.labels, layer.rows
             score(hidden, listed, len(listed), vectors, layer.scores)
-            loss += _errors(layer, learning, packed, starts, first, live)
+            loss += _errors(layer, learning, packed, starts, first, live, bits)
         used, descent = 0, np.float32(-(rate + slope * first))
         for index in range(np.uint64(count)):
             most, learning.listed[np.uint64(used)] = np.float32(0), listed[index]
@@ -249,6 +256,7 @@ def learn_labels(
                 layer.hidden[document, column] *= np.float32(learning.output_pace)
             layer.hidden[document, layer.dimension] = learning.bias_pace
         _scatter(hidden, learning.listed, used, vectors, layer.scores)
+    merge_copies(learning.copies, 0, len(learning.copies.order), 1)
     return loss
 
 

@@ -13,6 +13,7 @@ from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.numbers import short_rows
+from w2vcli.parallel import Pool
 from w2vcli.settings.reading import Reading
 from w2vcli.text.tokenizers import tokenize
 
@@ -36,8 +37,11 @@ def _train(command: str, arguments: Arguments) -> Iterable[str]:
         [path, f"{stem}.vec", f"{stem}.output" * with_output or None], [given["input"], given.get("pretrainedVectors")]
     )
     model = trained(command, given)
-    model.save_model(path)
-    _write_vectors(f"{stem}.vec", model._table.keys, model._table.store.matrix())
+    jobs = (
+        lambda: _write_vectors(f"{stem}.vec", model._table.keys, model._table.store.matrix()),
+        lambda: model.save_model(path),
+    )
+    Pool(2).map(lambda job: job(), jobs)
     if with_output:
         _write_vectors(f"{stem}.output", Strings.of(model.labels), model.get_output_matrix())
     return ()

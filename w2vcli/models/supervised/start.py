@@ -72,7 +72,7 @@ def untrained(
 ) -> LabelModel:
     """Under tf-idf the input rows start at zero, and the output rows at right angles, so that at first it learns as
     a linear
-    model does. Under the mean they start as fastText's do."""
+    model does. Under the mean the words' rows start at random, and all others at zero."""
     is_mean, dimension = settings.weighting == "counts", settings.dim
     lengths = subword_lengths(settings.subwords) if settings.subwords else (0, 0)
     arguments = Arguments(
@@ -97,7 +97,7 @@ def untrained(
     inputs, outputs = np.zeros((rows, dimension), np.float32), np.zeros((labels.size, dimension), np.float32)
     model = dataclasses.replace(model, used=used.astype(np.int32), input=inputs, output=outputs)
     if is_mean:
-        randomise(inputs, 1 / dimension, settings.seed, 0)
+        randomise(inputs[: words.size], 1 / dimension, settings.seed, 0)
     else:
         if not start:  # whose vectors the output rows have to learn to read
             randomise(outputs, (3 / dimension) ** 0.5, settings.seed, 1)

@@ -26,7 +26,8 @@ from w2vcli.models.supervised.examples import MOST_HELD, Examples, Judged, judge
 from w2vcli.models.supervised.features import Featuriser
 from w2vcli.models.supervised.labels import Labelling
 from w2vcli.models.supervised.predictor import layer_of, output_rows
-from w2vcli.parallel import PerThread
+from w2vcli.parallel import PerThread, spans
+from w2vcli.prediction.hot_rows import HotRows
 from w2vcli.resources import Resources
 from w2vcli.settings.families import SupervisedSettings
 from w2vcli.text.corpus import Corpus
@@ -35,6 +36,9 @@ from w2vcli.vectors.fasttext_form import words_of
 # Under tf-idf, the rates of the output rows and of the biases, as shares of --lr. Every document reaches those.
 _OUTPUT_PACE, _BIAS_PACE = 0.001, 0.002
 _WARM_PACE = 0.02  # of output rows that start at zero, after --init
+
+
+_Room = tuple[Layer, Learning, Features, Array]  # one thread's; the last holds its copies of the output rows
 
 
 class SupervisedTrainer(Trainer):
@@ -77,20 +81,27 @@ class SupervisedTrainer(Trainer):
     def _first_weights(self) -> dict[str, Array]:
         output, rows = output_rows(self._start), rows_of(self._start.input)
         inputs = aligned_zeros((len(rows), output.shape[1]))
-        inputs[:, : rows.shape[1]] = rows
+        for first, last in spans(len(rows), 1 << 14):
+            if rows[first:last].any():  # most start at zero, and threads then share the cost of first touching them
+                inputs[first:last, : rows.shape[1]] = rows[first:last]
         return {"input": inputs, "output": output}
 
-    def _rooms_for(self, state: dict[str, Array]) -> PerThread[tuple[Layer, Learning, Features]]:
+    def _rooms_for(self, state: dict[str, Array]) -> PerThread[_Room]:
         start, negative = self._start, self.settings.negative or 0
         most = HEIGHT * max(start.labels.size + HEIGHT, negative + 2)  # a tree may be as deep as it has labels
 
-        pace = _OUTPUT_PACE if rows_of(start.output).any() else _WARM_PACE
+        pace = 1.0 if not len(start.rarities) else _OUTPUT_PACE if rows_of(start.output).any() else _WARM_PACE
+        threads = min(self._pool.threads, self.steps) if self.concurrent else 1
+        copying = threads > 1 and start.arguments.loss in ("softmax", "ova")
 
-        def room() -> tuple[Layer, Learning, Features]:
+        def room() -> _Room:
+            copies, memory = HotRows(order=np.arange(len(state["output"]) * copying)).copy(state["output"])
+            copies.shares[:] = 1 if pace < _WARM_PACE else min(2 / threads, 1)  # quick rows would overshoot together
             learning = Learning(
+                copies=copies,
                 input=int(state["input"].ctypes.data),
                 bias_pace=_BIAS_PACE if len(start.biases) else 0.0,
-                output_pace=pace if len(start.rarities) else 1.0,
+                output_pace=pace,
                 dropout=self.settings.dropout,
                 negative=negative,
                 alias=alias_table(np.sqrt(start.labels.counts)),
@@ -100,17 +111,19 @@ class SupervisedTrainer(Trainer):
             )
             size, ends = HEIGHT * self._examples.longest + AHEAD + 1, np.zeros(HEIGHT + 1, np.int64)
             kept = Features(np.zeros(size, np.int64), np.zeros(size, np.float32), ends, ends)
-            return layer_of(start, state["output"], most), learning, kept
+            return layer_of(start, memory[0] if copying else state["output"], most), learning, kept, memory
 
         return PerThread(room)
 
-    def _learn(self, room: tuple[Layer, Learning, Features], epoch: int, index: int, with_held: bool) -> LossSum:
+    def _learn(self, room: _Room, epoch: int, index: int, with_held: bool) -> LossSum:
         packed, settings = self._examples.read(epoch, index), self.settings
         starts, key = np.zeros(len(packed) // HEADER, np.int64), seed_of(settings.seed, epoch, index)
         count = shuffled_starts(packed, with_held, key, starts)
         fall = settings.lr / (settings.epochs * self.steps)
         rate = settings.lr - fall * (epoch * self.steps + index)
-        loss = learn_labels(packed, packed.view(np.float32), starts[:count], *room, rate, -fall / max(count, 1), ~key)
+        loss = learn_labels(
+            packed, packed.view(np.float32), starts[:count], *room[:3], rate, -fall / max(count, 1), ~key
+        )
         return loss, count
 
     def step(self, epoch: int, index: int) -> LossSum:
