@@ -1,6 +1,6 @@
 """What the document models achieve with their defaults, through the command line.
 
-python benchmarks/tasks.py [news] [lstm] [itself] [retrieval] [languages]
+python benchmarks/tasks.py [news] [lstm] [itself] [languages]
 """
 
 import json
@@ -56,30 +56,6 @@ def itself():
     table(["pv-dbow: a post of 50 words or more, inferred again, finds itself first", f"{np.mean(found == long):.1%}"])
 
 
-def mean_average_precision(model, queries, flags):
-    hits = ask(
-        "query", "search", model, "-k", 2000, *flags, stdin="\n".join(" ".join(own["text"].split()) for own in queries)
-    )
-    rankings = np.array([hit["key"] for hit in hits]).reshape(len(queries), -1)
-    precisions = []
-    for query, keys in zip(queries, rankings):
-        ranks = 1 + np.flatnonzero(np.isin(keys, list(map(str, query["relevant"]))))
-        precisions.append((np.arange(1, len(ranks) + 1) / ranks).sum() / len(set(query["relevant"])))
-    return f"{np.mean(precisions):.3f}"
-
-
-def retrieval():
-    heading("mean average precision", "MED", "Cranfield")
-    rows = defaultdict(list)
-    for name in ("med", "cranfield"):
-        for model in ("docmodel", "svd --kind bow"):
-            train(model, data(f"retrieval/{name}-documents.jsonl"), "search.w2v", "--min-count 2")
-            for flags in ("", "--lexical 0 --feedback 0"):
-                queries = records(f"retrieval/{name}-queries.jsonl")
-                rows[model, flags].append(mean_average_precision("search.w2v", queries, flags.split()))
-    table(*([f"`{model}`" + f", `{flags}`" * bool(flags), *scores] for (model, flags), scores in rows.items()))
-
-
 def labelled_captions(part):
     """Captions whose English has the keywords of exactly one label, as many of each label as of the rarest."""
     english, german = (
@@ -118,4 +94,4 @@ def languages():
 
 
 if __name__ == "__main__":
-    run_cases([news, lstm, itself, retrieval, languages])
+    run_cases([news, lstm, itself, languages])

@@ -29,6 +29,7 @@ FILES = {
     "dm.w2v": (f"train --model pv-dm --loss ns+hs p.jsonl {SMALL} -o {{}}", "infer {} p.jsonl -o out.npy"),
     "doc.w2v": (f"train --model docmodel p.jsonl {SMALL} -o {{}}", "query search {} a1", "infer {} p.jsonl -o out.npy"),
     "labels.w2v": ("classify fit doc.w2v p.jsonl -o {}", "classify predict {} p.jsonl"),
+    "found.w2v": ("index sgns.w2v p.jsonl -o {}", "query search {} a1 --where label=a", "query duplicates {}"),
     "text.w2v": ("vocab p.jsonl --encode {}", f"train --model pv-dbow {{}} {SMALL} -o out.w2v"),
     "counts.w2v": ("cooc p.jsonl -o {}", f"train --model glove --cooc {{}} --epochs 1 {SMALL} -o out.w2v"),
     "bow.w2v": ("cooc p.jsonl --kind bow -o {}", f"train --model docmodel --cooc {{}} --epochs 1 {SMALL} -o out.w2v"),

@@ -20,6 +20,7 @@ from w2vcli.vectors.table import VectorTable
 
 if TYPE_CHECKING:
     from w2vcli.tasks.clustering import Topic
+    from w2vcli.tasks.duplicates import Pair
     from w2vcli.tasks.search import Hit
     from w2vcli.vectors.evaluation import Score
 
@@ -176,12 +177,46 @@ class Model:
         lexical: float | None = None,
         feedback: int | None = None,
         to_lang: str | None = None,
+        where: Mapping[str, object] | None = None,
     ) -> "list[Hit]":
-        """The documents that best match a text, each as its `key`, `score` and opening `text`."""
+        """The documents that best match a text, each as its `key`, `score` and `text`: its opening words or, in a
+        collection, the passage that matched. `where` has the values that a collection's fields must have."""
         from w2vcli.tasks.search import Searcher
 
         lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
-        return Searcher(lookup, Options({"lexical": lexical, "feedback": feedback})).search(text, checked("k", k))
+        conditions = tuple(
+            f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+            for name, value in (where or {}).items()
+        )
+        return Searcher(lookup, Options({"lexical": lexical, "feedback": feedback, "where": conditions})).search(
+            text, checked("k", k)
+        )
+
+    def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
+        """A new collection of these documents, to search and to save. If this model is one, the new one also has its
+        documents, but for those that the corpus replaces or `remove` lists. It takes `title_field` and `threads`."""
+        from w2vcli.tasks.indexing import indexed
+        from w2vcli.text.sources import source_of
+
+        given = options_of({"lang": self._language} | options, "title_field", "threads", "lang")
+        return Model(
+            indexed(self._embedding, None if corpus is None else source_of(corpus), _keys(remove), given),
+            self._language,
+        )
+
+    def record(self, key: Key) -> dict[str, str | list[str]]:
+        """The `text` and the other fields of a collection's document."""
+        if not (collection := self._embedding.collection):
+            raise UsageError("only a collection stores its documents; make one with `index`")
+        row = self._embedding.require_documents().lookup(str(key))[0]
+        values = {name: column[row].split("\0") for name, column in collection.fields.items() if column[row]}
+        return {name: own if len(own) > 1 else own[0] for name, own in values.items()} | {"text": collection.texts[row]}
+
+    def duplicates(self, min_score: float = 0.9) -> "list[Pair]":
+        """The pairs of documents that are nearly the same, best first, each as `a`, `b` and `score`."""
+        from w2vcli.tasks.duplicates import duplicates
+
+        return duplicates(self._embedding, checked("min_score", min_score))
 
     def topics(
         self,
@@ -201,11 +236,11 @@ class Model:
             Options({"k": k, "words": words, "seed": seed, "lang": lang, "assignments": assignments, "html": html}),
         )
 
-    def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: str) -> "list[Score]":
+    def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""
         from w2vcli.tasks.evaluate import evaluate
 
-        options = options_of(reading, lang=self._language, restrict=restrict)
+        options = options_of(reading, "lexical", "feedback", lang=self._language, restrict=restrict)
         return [score for _, score in evaluate(self._embedding, [os.fspath(testset)], options)]
 
     def classify(

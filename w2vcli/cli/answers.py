@@ -121,8 +121,15 @@ def expansions(lookup: Lookup, k: int) -> Answerer[Question]:
     return Answerer(RANKING, _whole_text, lambda query: lookup.expansion(query[0]), _ranked(lookup, k))
 
 
-def searches(search: Callable[[str, int], Sequence[Row]], k: int) -> Answerer[Sequence[Row]]:
+def searches(
+    search: Callable[[str, int], Sequence[Row]], k: int, fields: Sequence[str] = ()
+) -> Answerer[Sequence[Row]]:
     def rows(prepared: list[tuple[str, Sequence[Row]]]) -> Iterable[Row]:
         return ((text, place, *hit) for text, hits in prepared for place, hit in enumerate(hits, 1))
 
-    return Answerer((*RANKING, "text"), _whole_text, lambda query: search(query[0], k), rows)
+    return Answerer(
+        (*RANKING, "text", *(f"field:{name}" if name in (*RANKING, "text") else name for name in fields)),
+        _whole_text,
+        lambda query: search(query[0], k),
+        rows,
+    )

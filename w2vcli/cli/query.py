@@ -8,7 +8,7 @@ import click
 
 from w2vcli import report
 from w2vcli.cli import options as shared
-from w2vcli.cli.printing import emit
+from w2vcli.cli.printing import emit, print_rows
 from w2vcli.errors import UsageError
 from w2vcli.formats.tables import json_line
 from w2vcli.settings.options import Options
@@ -162,7 +162,13 @@ def expand(text: tuple[str, ...], k: int, options: Options) -> int:
     click.argument("text", nargs=-1, metavar="[TEXT]"),
     _k,
     shared.ruled("lexical", "feedback"),
-    shared.file_option("--in", "Rank these vectors, from `w2vcli infer`, not the model's documents.", "among"),
+    shared.file_option(
+        "--in", "Rank these vectors, from `w2vcli infer`, not the model's documents.", "among", multiple=True
+    ),
+    click.option(
+        "--where", multiple=True, metavar="FIELD=VALUE", help="Only documents of a collection with this value."
+    ),
+    click.option("--show", multiple=True, metavar="FIELD", help="Add a column with this field of a collection."),
     shared.to_lang,
 )
 def search(text: tuple[str, ...], k: int, options: Options) -> int:
@@ -172,7 +178,29 @@ def search(text: tuple[str, ...], k: int, options: Options) -> int:
 
     asking = _Asking(options)
     searcher = Searcher(asking.lookup(), options)
-    return asking.answer(searches(searcher.search, k), [[" ".join(text)]] if text else [])
+    return asking.answer(searches(searcher.rows, k, options.paths("show")), [[" ".join(text)]] if text else [])
+
+
+@command.command()
+@click.argument("model", metavar="COLLECTION", type=shared.PATH)
+@shared.ruled("min_score")
+@shared.as_json
+@shared.computes()
+def duplicates(as_json: bool, options: Options) -> None:
+    """The pairs of documents that are nearly the same, best first."""
+    from w2vcli.tasks.duplicates import Pair, duplicate_rows
+
+    embedding = shared.model_file(options).open()
+    keys, texts = embedding.require_documents().keys, embedding.openings.get(embedding.language(None))
+    pairs = zip(*(part.tolist() for part in duplicate_rows(embedding, options.get("min_score", 0.9))))
+    if texts and os.isatty(1) and not as_json:
+        print_rows(
+            (*Pair._fields, "text a", "text b"),
+            ((keys[a], keys[b], score, texts[a], texts[b]) for a, b, score in pairs),
+            False,
+        )
+    else:
+        print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
 
 
 @_query(_k, shared.to_lang, prompts=True)

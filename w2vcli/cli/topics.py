@@ -1,5 +1,7 @@
 """`w2vcli topics`"""
 
+import os
+
 import click
 
 from w2vcli.cli import options as shared
@@ -18,9 +20,17 @@ from w2vcli.settings.options import Options
 @shared.as_json
 @shared.computes(own_threads=True)
 def command(as_json: bool, options: Options) -> None:
-    """Cluster a model's documents, and show each cluster's words."""
+    """Cluster a model's documents, and show each cluster's words.
+
+    On a terminal and with --json, each also has its most typical document.
+    """
     from w2vcli.tasks.topics import find_topics
 
-    topics = find_topics(shared.model_file(options), options)
-    rows = [(topic.number, topic.size, *listed) for topic in topics for listed in topic.words.items()]
-    print_rows(("topic", "size", "lang", "words"), rows, as_json)
+    topics = find_topics(shared.model_file(options), options, typical := list[tuple[str, str]]())
+    columns = ("topic", "size", "lang", "words", "typical", "text")[: 6 if as_json or os.isatty(1) else 4]
+    rows = [
+        (topic.number, topic.size, *listed, *own)
+        for topic, own in zip(topics, typical)
+        for listed in topic.words.items()
+    ]
+    print_rows(columns, [row[: len(columns)] for row in rows], as_json)

@@ -65,6 +65,11 @@ class Strings(Sequence[str]):
         lengths = self.offsets[indices + 1] - starts
         return Strings(self.text[run_indices(starts, lengths)], offsets_of(lengths))
 
+    def select(self, kept: Array) -> "Strings":
+        """By a flag for each. It needs far less memory than `take`."""
+        lengths = np.diff(self.offsets)
+        return self if kept.all() else Strings(self.text[np.repeat(kept, lengths)], offsets_of(lengths[kept]))
+
     def heads(self) -> Array:
         """Each string's first eight bytes as a number, in the strings' own order wherever those differ."""
         padded = np.concatenate([self.text, np.zeros(8, np.uint8)])

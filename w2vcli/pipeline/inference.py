@@ -1,7 +1,7 @@
 """Vectors for new documents, from any model."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,19 +30,21 @@ from w2vcli.vectors.table import VectorTable
 _BATCH_TOKENS, _BATCH_DOCUMENTS = 1 << 15, 256
 
 
-def _mean_inferrer(words: VectorTable, weights: Array) -> Inferrer:
+def _mean_inferrer(embedding: Embedding, words: VectorTable) -> Inferrer:
+    weights = frequency_weights(words)
+
     def infer(tokens: Array) -> Array:
         bags = Bags.of_tokens(tokens)
         sums = bags._replace(amounts=bags.amounts * weights[bags.words]).sums(words.store)
-        return sums / np.maximum(bags.totals(), 1).astype(np.float32)[:, None]
+        return embedding.whitened(sums / np.maximum(bags.totals(), 1).astype(np.float32)[:, None])
 
     return infer
 
 
 def inferrer_for(embedding: Embedding, language: str, light: bool = False) -> Inferrer:
     """A model with only words gives the mean of their vectors, in which frequent words count for little."""
-    if embedding.documents is None and not embedding.infers:
-        return _mean_inferrer(embedding.words[language], frequency_weights(embedding.words[language]))
+    if not embedding.learns_documents:
+        return _mean_inferrer(embedding, embedding.words[language])
     if embedding.limit:
         raise UsageError("a model of documents needs all of its words to read new text; leave out --limit")
     if embedding.settings is None:
@@ -61,6 +63,30 @@ def token_ids(words: VectorTable, tokens: Sequence[str]) -> Array:
     return np.array([*map(words.find, tokens), END], np.int32)
 
 
+def composes(embedding: Embedding, language: str) -> bool:
+    return not embedding.learns_documents and embedding.words[language].ngrams is not None
+
+
+def for_words(embedding: Embedding, language: str, words: Strings, rows: Array) -> Embedding:
+    """A model of words, for a text that has its own vocabulary."""
+    return dataclasses.replace(embedding, words={language: embedding.words[language].for_words(words, rows)})
+
+
+def query_inferrer(embedding: Embedding, language: str) -> Callable[[Sequence[str]], Array]:
+    """For one short text at a time."""
+    words = embedding.words[language]
+    infer = inferrer_for(embedding, language, light=True) if embedding.learns_documents else None
+
+    def vector(tokens: Sequence[str]) -> Array:
+        ids = token_ids(words, tokens)
+        if infer:
+            return infer(ids)[0]
+        own = for_words(embedding, language, Strings.of(tokens), ids[:-1])
+        return inferrer_for(own, language)(np.array([*range(len(tokens)), END], np.int32))[0]
+
+    return vector
+
+
 class Texts(NamedTuple):
     """New documents, read with a model's tokenizer and the ids of its words."""
 
@@ -74,7 +100,9 @@ class Texts(NamedTuple):
         cls, embedding: Embedding, source: Source, options: Options, output: str | None = None, labelled: bool = False
     ) -> "Texts":
         """`options` has the language, the threads and how to read. Scratch files go beside `output`."""
-        from w2vcli.text.reading import CorpusRequest, WordFilter, read_corpus  # a search never loads the kernels
+        # A search never loads the kernels.
+        from w2vcli.text.reading import CorpusRequest, WordFilter, encoded_file, read_corpus, read_every_word
+        from w2vcli.text.word_table import WordTable
 
         reading, language = Reading.of(options), embedding.language(options.text("lang"))
         if embedding.tokenizer and reading.tokenizer not in ("", embedding.tokenizer):
@@ -84,7 +112,13 @@ class Texts(NamedTuple):
         words, resources = embedding.words[language], Resources.of(options, output)
         word_filter = WordFilter(Vocabulary(words.keys, np.zeros(len(words), np.int64)))
         reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled)
-        corpus = read_corpus(CorpusRequest(source, reading, word_filter), resources)
+        if composes(embedding, language) and not encoded_file(source):
+            corpus = read_every_word(source, reading, resources)
+            embedding = for_words(
+                embedding, language, corpus.vocabulary.words, WordTable(words.keys).find(corpus.vocabulary.words)
+            )
+        else:
+            corpus = read_corpus(CorpusRequest(source, reading, word_filter), resources)
         if not corpus.catalog.count:
             raise DataError(f"{corpus.name}: the corpus is empty; it has no documents")
         return cls(embedding, language, corpus, resources)
@@ -129,6 +163,8 @@ def infer_file(model: ModelSource, source: Source, output: str, options: Options
 
     format = vector_format(output, options.text("format"))
     check_outputs([output, companion_path(output, format)], [*model.paths(), *paths_of(source)])
-    texts = Texts.read(model.open(), source, options, output)
+    texts = Texts.read(embedding := model.open(), source, options, output)
     check_keys(output, texts.corpus.catalog.vector_rows()[0], format)
-    texts.embedding.only(texts.infer_table()).save(output, format)
+    written = embedding.only(texts.infer_table())
+    written.notes = {"inferred_by": embedding.fingerprint()}
+    written.save(output, format)

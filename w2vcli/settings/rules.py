@@ -102,6 +102,8 @@ OTHER_RULES = {
     "lexical": Rule(float, "The share of the score that is BM25.  [default: 0.3]", 0, 1),
     "feedback": Rule(int, "Search again, with the mean of this many best hits added.  [default: 5]"),
     "threshold": Rule(float, "The score above which two words are joined.  [default: 100]", 0, 1e30),
+    "min_score": Rule(float, "The least score of a pair.  [default: 0.9]", 0.01, 1),
+    "title_field": Rule(str, "The field that holds a record's title, which counts more.  [default: title]"),
     "limit": Rule(int, "Read only the first N words of the model.", 1),
 }
 ALL_RULES = RULES | READING_RULES | OTHER_RULES

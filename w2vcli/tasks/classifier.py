@@ -66,8 +66,8 @@ class Classifier:
     parameters: dict[str, Array]
 
     @classmethod
-    def fit(cls, texts: Texts, method: str, seed: int, epochs: int | None) -> "Classifier":
-        given, embedding = labels_of(texts.corpus), texts.embedding
+    def fit(cls, embedding: Embedding, texts: Texts, method: str, seed: int, epochs: int | None) -> "Classifier":
+        given = labels_of(texts.corpus)
         labels = sorted(set(given))
         if len(labels) < 2:
             raise DataError(
@@ -142,8 +142,8 @@ def fit_classifier(model: ModelSource, source: Source, output: str | None, metho
     if output:
         vector_format(output, format_by_name(output, {}))
     check_outputs([output], [*model.paths(), *paths_of(source)])
-    texts = Texts.read(model.open(), source, options, output, labelled=True)
-    classifier = Classifier.fit(texts, method, options.get("seed", 1), options.number("epochs"))
+    texts = Texts.read(embedding := model.open(), source, options, output, labelled=True)
+    classifier = Classifier.fit(embedding, texts, method, options.get("seed", 1), options.number("epochs"))
     if output:
         classifier.save(output)
     return classifier

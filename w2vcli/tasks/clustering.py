@@ -36,6 +36,15 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
             return np.asarray(means.fit(points[fitted]).predict(points))
 
 
+def typical_documents(embedding: Embedding, numbers: Array) -> list[int]:
+    """For each topic, the row of the document nearest its centre."""
+    store, rows = embedding.require_documents().store, []
+    for number in range(1, numbers.max() + 1):
+        vectors = unit(store.rows(own := np.flatnonzero(numbers == number)))
+        rows.append(int(own[np.argmax(vectors @ vectors.mean(axis=0))]))
+    return rows
+
+
 def cluster_documents(
     embedding: Embedding, count: int, words: int, seed: int, languages: list[str]
 ) -> tuple[list[Topic], Array]:
@@ -50,7 +59,10 @@ def cluster_documents(
     for number, own in enumerate(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)], 1):
         numbers[own], direction = number, vectors[clusters == own].mean(axis=0) - centre
         with np.errstate(all="ignore"):
-            best = {language: best_of(table.store.dots(direction), words) for language, table in tables.items()}
+            best = {
+                language: best_of(table.store.dots(direction), words)[: 0 if embedding.only_documents else None]
+                for language, table in tables.items()
+            }
         topics.append(
             Topic(
                 number,

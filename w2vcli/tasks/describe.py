@@ -37,6 +37,10 @@ def _model(embedding: Embedding) -> Facts:
         facts |= {tagged("words", language): len(table) for language, table in embedding.words.items()}
     if embedding.documents is not None:
         facts["documents"] = len(embedding.documents)
+    if embedding.only_documents:
+        del facts["words"]
+    if embedding.collection:
+        facts |= {"indexed words": len(embedding.collection.terms), "fields": " ".join(embedding.collection.fields)}
     if ngrams := next(iter(embedding.words.values())).ngrams:
         facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
     return _scalars({"model": settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **settings})

@@ -1,32 +1,49 @@
 """Rank documents for a text: by the cosine of its inferred vector, mixed with BM25, with one round of feedback."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli import report
 from w2vcli.arrays import Array, unit
-from w2vcli.errors import DataError, UsageError
-from w2vcli.pipeline.inference import inferrer_for, token_ids
+from w2vcli.errors import DataError, UnknownKey, UsageError, shown
+from w2vcli.formats.strings import Strings
+from w2vcli.pipeline.inference import composes, query_inferrer, token_ids
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
+from w2vcli.tasks.matching import Matches, best_passage, matches
+from w2vcli.text.catalog import BETWEEN_LABELS
 from w2vcli.vectors.best import best_of, checked_cosines
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelFile
 from w2vcli.vectors.queries import Lookup
+from w2vcli.vectors.spelling import Speller
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 _LEXICAL, _FEEDBACK = 0.3, 5
 _PULL = 2  # of the best hits' mean, against 1 for the query
+_EXACT = 30  # standard deviations that a document gains if the query surely names it
 
 
-def _vectors_in(path: str, embedding: Embedding, reading: Reading) -> VectorTable:
-    other = ModelFile(path, reading.for_side_file()).open()
-    if other.dimension != embedding.dimension:
-        raise DataError(
-            f"{path}: has {other.dimension} dimensions, and the model {embedding.dimension}; "
-            "make it with `w2vcli infer` from this model"
-        )
-    return other.documents or other.words[other.language(None)]
+def _vectors_in(paths: list[str], embedding: Embedding, reading: Reading) -> VectorTable:
+    tables = []
+    for path in paths:
+        other, mend = ModelFile(path, reading.for_side_file()).open(), "make it with `w2vcli infer` from this model"
+        if other.dimension != embedding.dimension:
+            raise DataError(f"{path}: has {other.dimension} dimensions, and the model {embedding.dimension}; {mend}")
+        if other.documents is None:
+            report.notice(f"{path}: does not say which model made it, as a .w2v file from `infer` would")
+        elif other.notes.get("inferred_by", other.fingerprint()) != embedding.fingerprint():
+            raise DataError(f"{path}: was made by another model than {embedding.name}; {mend}")
+        tables.append(other.documents or other.words[other.language(None)])
+    if len(tables) == 1:
+        return tables[0]
+    return VectorTable(
+        Strings.joined([own.keys for own in tables]),
+        VectorStore(np.concatenate([own.store.matrix() for own in tables])),
+    )
 
 
 def _standardised(scores: Array) -> Array:
@@ -36,52 +53,111 @@ def _standardised(scores: Array) -> Array:
 class Hit(NamedTuple):
     key: str
     score: float
-    text: str  # the document's opening words
+    text: str  # the document's opening words or, in a collection, the passage that matched
 
 
 class Searcher:
-    """The vectors in the file `among` stand in for the model's documents. With no index, the score is the cosine."""
+    """The vectors in the files `among` stand in for the model's documents. With no index, the score is the cosine."""
 
     def __init__(self, lookup: Lookup, options: Options) -> None:
         self._lookup, embedding = lookup, lookup.embedding
-        among, lexical = options.text("among"), options.value("lexical")
-        documents = _vectors_in(among, embedding, Reading.of(options)) if among else None
-        self._words, self._documents = lookup.asked, documents or embedding.require_documents()
+        if embedding.only_documents:
+            raise DataError(
+                f"{embedding.name}: has no words; search it with its model, as in `query search MODEL --in FILE`"
+            )
+        documents = _vectors_in(among, embedding, Reading.of(options)) if (among := options.paths("among")) else None
+        self._words, self.documents = lookup.asked, documents or embedding.require_documents()
         self._index = None if documents else embedding.indexes.get(lookup.language)
         self._openings = None if documents else embedding.openings.get(lookup.answer_language)
-        if lexical and self._index is None:
+        self._collection = collection = None if documents else embedding.collection
+        if options.value("lexical") and self._index is None and collection is None:
             cause = "the vectors of --in have" if documents else f"{embedding.name} has"
             raise UsageError(f"--lexical needs an index, and {cause} none; leave it out, or train without --no-index")
-        self._lexical = options.get("lexical", _LEXICAL)
-        self._feedback = options.get("feedback", _FEEDBACK)
-        self._infer = inferrer_for(embedding, lookup.language, light=True)
-
-    def search(self, text: str, k: int) -> list[Hit]:
-        documents, tokens = (
-            self._documents.store,
-            token_ids(self._words, self._lookup.known_tokens(text, composed=False)),
+        self._lexical, self._feedback = options.get("lexical", _LEXICAL), options.get("feedback", _FEEDBACK)
+        self._infer, conditions = (
+            query_inferrer(embedding, lookup.language),
+            [own.partition("=") for own in options.paths("where")],
         )
-        empty = documents.norms == 0
+        if collection is None and ("where" in options or "show" in options):
+            raise UsageError("--where and --show need a collection, which stores fields; make one with `w2vcli index`")
+        if not all(name and sign for name, sign, _ in conditions):
+            raise UsageError("--where takes FIELD=VALUE, such as label=sport")
+        self._shown = [collection.field(name) for name in options.paths("show")] if collection else []
+        self._allowed = (
+            np.flatnonzero(np.all([collection.having(name, value) for name, _, value in conditions], axis=0))
+            if collection and conditions
+            else None
+        )
+
+    @functools.cached_property
+    def _speller(self) -> Speller:
+        return Speller(self._collection.terms if self._collection else self._words.keys)
+
+    def _matched(self, text: str) -> tuple[list[str], Matches | None]:
+        """The words for the query's vector, and the documents' exact matches."""
+        lookup, composed = self._lookup, composes(self._lookup.embedding, self._lookup.language)
+        if self._collection is None:
+            tokens = lookup.known_tokens(text, composed)
+            found = (
+                self._index.bm25(token_ids(self._words, tokens)[:-1].tolist())
+                if self._index and self._lexical
+                else None
+            )
+            return tokens, None if found is None else Matches(found, np.zeros(1), {})
+        tokens = lookup.embedding.tokens(text)
+        exact, known = (
+            matches(self._collection, tokens),
+            [lookup.in_known_case(token, quietly=True) for token in tokens],
+        )
+        absent = [
+            token for token, own in zip(tokens, known) if token not in exact.rarities and self._words.find(own) < 0
+        ]
+        if absent or not tokens:
+            said = f"no document has {', '.join(map(shown, absent[:10] or [text]))}{self._speller.suggestions(absent)}"
+            said += f"; {hint}" if (hint := lookup.language_hint(tokens)) else ""
+            if len(absent) == len(tokens) and not (composed and tokens):
+                raise UnknownKey(said)
+            report.notice(said)
+        return known, exact
+
+    def ranking(self, text: str, k: int) -> tuple[Array, Array, dict[str, float]]:
+        """The best documents' rows, their scores, and the rarity of each word that matched."""
+        store, (tokens, found) = self.documents.store, self._matched(text)
+        norms = np.where(store.norms == 0, 1, store.norms)
+        lexical = (
+            0 if found is None else self._lexical * _standardised(found.bm25) + _EXACT * self._lexical * found.exactness
+        )
 
         def score(probe: Array) -> Array:
-            scores = checked_cosines(documents.dots(unit(probe)) / np.where(empty, 1, documents.norms)).astype(
-                np.float64
+            scores = checked_cosines(store.dots(unit(probe)) / norms).astype(np.float64)
+            return (
+                scores if found is None or not self._lexical else (1 - self._lexical) * _standardised(scores) + lexical
             )
-            if matches is not None:
-                scores = (1 - self._lexical) * _standardised(scores) + self._lexical * matches
-            return scores
 
         with np.errstate(all="ignore"):
-            matches = (
-                _standardised(self._index.bm25(tokens[tokens >= 0].tolist())) if self._index and self._lexical else None
-            )
-            scores = score(query := unit(self._infer(tokens)[0]))
-            if self._feedback:
+            scores = score(query := unit(self._infer(tokens)))
+            sure = 0 if found is None or not self._lexical else min(4 * float(found.exactness.max()), 1)
+            if self._feedback and sure < 1:
                 # In a tiny collection the best five would be most of it.
                 best = best_of(scores, min(self._feedback, max(len(scores) // 10, 1)))
                 by_rank = 1 / np.arange(1, len(best) + 1, dtype=np.float32)
-                scores = score(query + _PULL * np.average(unit(documents.rows(best)), 0, by_rank))
-        return [
-            Hit(self._documents.keys[row], float(scores[row]), self._openings[row] if self._openings else "")
-            for row in best_of(scores, k)
-        ]
+                scores = score(query + _PULL * (1 - sure) * np.average(unit(store.rows(best)), 0, by_rank))
+        rows = best_of(scores, k) if self._allowed is None else self._allowed[best_of(scores[self._allowed], k)]
+        return rows, scores[rows], found.rarities if found else {}
+
+    def rows(self, text: str, k: int) -> list[tuple[object, ...]]:
+        """A hit's columns, and then the fields that are to be shown."""
+        (rows, scores, rarities), hits = self.ranking(text, k), list[tuple[object, ...]]()
+        for row, score in zip(rows.tolist(), scores.tolist()):
+            if self._collection:
+                passage = best_passage(self._collection.texts[row], rarities, self._lookup.embedding.tokenizer)
+            else:
+                passage = self._openings[row] if self._openings else ""
+            values = (column[row].split(BETWEEN_LABELS) for column in self._shown)
+            hits.append(
+                (self.documents.keys[row], score, passage, *(own if len(own) > 1 else own[0] for own in values))
+            )
+        return hits
+
+    def search(self, text: str, k: int) -> list[Hit]:
+        return [Hit._make(row[:3]) for row in self.rows(text, k)]

@@ -47,7 +47,7 @@ class _Fields(CatalogBuilder):
         self.count += 1
 
 
-def _whole_documents(source: Source, reading: Reading, fields: _Fields) -> Iterator[Block]:
+def whole_documents(source: Source, reading: Reading, fields: CatalogBuilder) -> Iterator[Block]:
     if isinstance(source, Documents):
         yield from python_blocks(source, reading, fields)
         return
@@ -78,7 +78,7 @@ def document_batches(source: Source, reading: Reading, size: int, most: int) -> 
     """Up to `most` batches of about `size` bytes at a time. Stdin is read on a thread of its own, so that what has
     arrived can be handed on while that thread waits for more."""
     fields, batches, first = _Fields(), list[Batch](), 0
-    blocks = _whole_documents(source, reading, fields)
+    blocks = whole_documents(source, reading, fields)
     if isinstance(source, Documents) or all(piece.path != "-" for piece in source):
         for block in blocks:
             first = _add(batches, block, fields, first, size)

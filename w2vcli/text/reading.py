@@ -157,6 +157,12 @@ def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
     return corpus
 
 
+def read_every_word(source: Source, reading: Reading, resources: Resources) -> Corpus:
+    """With the corpus's own vocabulary, which may be empty."""
+    builder = CorpusBuilder(source, reading, resources)
+    return builder.finish(Vocabulary.of(builder.counter.ranked(1) if builder.words else []))
+
+
 def count_words(request: CorpusRequest, resources: Resources) -> Iterator[Entry]:
     """The vocabulary alone, as a stream: it need not fit in memory."""
     if encoded_file(request.source):

@@ -49,6 +49,6 @@ def best_of(scores: Array, k: int) -> Array:
     if len(scores) > 256 * k and all_finite(scores):  # few beat the k-th best of a sample
         places = np.flatnonzero(scores >= np.partition(scores[::16], -k)[-k])
         return places[np.argsort(-scores[places], kind="stable")[:k]]
-    if len(scores) < 1024 and all_finite(scores):
+    if (len(scores) < 1024 or k >= len(scores)) and all_finite(scores):
         return np.argsort(-scores, kind="stable")[:k]
     return best_in_tiles([scores[None]], min(k, len(scores)))[0]

@@ -1,10 +1,13 @@
 """Everything that a model file holds."""
 
 import dataclasses
+import zlib
 from typing import Any
 
+import numpy as np
+
 from w2vcli import limits
-from w2vcli.arrays import Array, all_finite
+from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.fasttext import write_fasttext
@@ -15,6 +18,7 @@ from w2vcli.formats.vocabulary import words_hash
 from w2vcli.settings.families import Settings, stored_settings
 from w2vcli.settings.rules import Scalar, checked
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.vectors.collection import Collection, Openings
 from w2vcli.vectors.fasttext_form import as_fasttext
 from w2vcli.vectors.index import Index
 from w2vcli.vectors.store import VectorStore
@@ -43,6 +47,7 @@ class Embedding:
     file: NativeFile | None = None  # that its arrays are mapped from
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON that another tool's interface keeps
     classifier: LabelModel | None = None  # whose word vectors these are
+    collection: Collection | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds the arrays themselves, and no open file."""
@@ -52,6 +57,31 @@ class Embedding:
     @property
     def dimension(self) -> int:
         return next(iter(self.words.values())).store.dimension
+
+    @property
+    def learns_documents(self) -> bool:
+        """Whether a text's vector comes from a model of documents, and not from the mean of its words."""
+        return self.infers or (self.documents is not None and self.collection is None and not self.only_documents)
+
+    @property
+    def only_documents(self) -> bool:
+        """Whether `infer` wrote it. Its one table then serves as words too."""
+        return "inferred_by" in self.notes
+
+    def fingerprint(self) -> str:
+        """Tells the space of one model from another's."""
+        parts = [table.store.rows(np.arange(min(len(table), 64))) for table in self.words.values()]
+        parts.append(self.weights.get("whitening", np.zeros(0)))
+        return f"{zlib.crc32(b''.join(part.tobytes() for part in parts)):08x}"
+
+    def whitened(self, vectors: Array) -> Array:
+        """In a collection's own space, where it has one. A zero vector stays zero."""
+        if "whitening" not in self.weights:
+            return vectors
+        whitening = self.weight("whitening", self.dimension + 1, self.dimension)
+        return np.einsum(
+            "nd,de->ne", (unit(vectors) - whitening[-1]) * vectors.any(axis=1, keepdims=True), whitening[:-1]
+        )
 
     def verify(self) -> None:
         """Test the checksums of the file that the model came from. Whatever writes its numbers elsewhere does this."""
@@ -91,6 +121,8 @@ class Embedding:
     def towards_documents(self, language: str) -> VectorTable:
         """The words, with the vectors that the model scores documents against."""
         words = self.words[language]
+        if "whitening" in self.weights:
+            return VectorTable(words.keys, VectorStore(self.whitened(words.store.matrix())), words.counts)
         if "affinity" not in self.weights:
             return words
         return VectorTable(words.keys, VectorStore(self.weight("affinity", len(words), self.dimension)), words.counts)
@@ -107,9 +139,9 @@ class Embedding:
         tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
         for language, table in self.words.items():
             tensors |= table.tensors(tagged("words", language))
-        if self.documents is not None:
+        if self.documents is not None and not self.only_documents:
             tensors |= self.documents.tensors("documents")
-        for name, parts in (("index", self.indexes), ("openings", self.openings)):
+        for name, parts in (("index", self.indexes), ("openings", {} if self.collection else self.openings)):
             for language, part in parts.items():
                 tensors |= part.tensors(tagged(name, language))
         metadata: dict[str, object] = {
@@ -120,6 +152,9 @@ class Embedding:
             "tokenizer": self.tokenizer,
             "vocabulary_hash": words_hash(Strings.joined([table.keys for table in self.words.values()])),
         }
+        if self.collection:
+            described, parts_of_it = self.collection.stored_form()
+            metadata, tensors = metadata | described, tensors | parts_of_it
         return metadata | ({"notes": self.notes} if self.notes else {}), tensors
 
     @classmethod
@@ -145,6 +180,14 @@ class Embedding:
         embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
         if file.names("documents."):
             embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
+            if "texts.text" in file:
+                embedding.collection = Collection.stored_in(file, len(embedding.documents))
+                embedding.openings = dict.fromkeys(
+                    words, Openings(embedding.collection.texts.text, embedding.collection.texts.offsets)
+                )
+        elif embedding.only_documents:
+            embedding.documents = words[languages[0]]
+            embedding.documents.noun = "document id"
         for language, table in words.items():
             described = len(embedding.documents or table)
             if openings := file.optional_strings(tagged("openings", language), described):
@@ -165,13 +208,15 @@ class Embedding:
 
     def without_documents(self) -> "Embedding":
         """All that reading new documents needs."""
-        infers = self.infers or self.documents is not None
-        weights = self.weights if infers else {}
+        infers = self.learns_documents
+        weights = {name: weight for name, weight in self.weights.items() if infers or name == "whitening"}
         settings = None if self.classifier else self.settings
         return dataclasses.replace(
             self,
             settings=settings,
             classifier=None,
+            collection=None,
+            notes={},
             documents=None,
             infers=infers,
             weights=weights,
@@ -184,6 +229,9 @@ class Embedding:
         if limit is None or all(len(table) <= limit for table in self.words.values()):
             return self
         weights = {name: weight[:limit] for name, weight in self.weights.items() if name == "affinity"}
+        weights |= {name: weight for name, weight in self.weights.items() if name == "whitening"}
+        if self.only_documents:
+            return self.only(self.words[""].first(limit))
         words = {language: table.first(limit) for language, table in self.words.items()}
         cut = dataclasses.replace(
             self, words=words, weights=weights, indexes={}, openings={}, infers=False, notes={}, classifier=None

@@ -66,35 +66,50 @@ class Lookup:
         if self.source == self.target:
             return self.embedding.words[language]
         words = self.embedding.towards_documents(language)
-        is_predicted = isinstance(self.embedding.settings, PredictionSettings)
+        is_predicted = self.embedding.learns_documents and isinstance(self.embedding.settings, PredictionSettings)
         return _discriminative(words, self.embedding.require_documents()) if is_predicted else words
 
-    def _in_known_case(self, word: str) -> str:
+    def in_known_case(self, word: str, quietly: bool = False) -> str:
         """An unknown word gives way to its most frequent spelling in another case, unless subwords can compose it."""
         if self.asked.ngrams or self.asked.find(word) >= 0 or (row := self.asked.find_other_case(word)) < 0:
             return word
-        report.notice(f"{shown(word)} is unknown, so {shown(self.asked.keys[row])} is used")
+        if not quietly:
+            report.notice(f"{shown(word)} is unknown, so {shown(self.asked.keys[row])} is used")
         return self.asked.keys[row]
+
+    def language_hint(self, tokens: Sequence[str]) -> str:
+        known = {
+            language: sum(table.find(token) >= 0 for token in tokens)
+            for language, table in self.embedding.words.items()
+        }
+        best = max(known, key=known.__getitem__)
+        return (
+            f"the text looks like the language {best}; add --lang {best}" if known[best] > known[self.language] else ""
+        )
 
     def known_tokens(self, text: str, composed: bool) -> list[str]:
         """The text's tokens that have a row or, if `composed`, subwords. The others are named in a notice."""
-        tokens = [self._in_known_case(token) for token in self.embedding.tokens(text)]
+        tokens = [self.in_known_case(token) for token in self.embedding.tokens(text)]
         unknown = [
             own for own in tokens if self.asked.find(own) < 0 and not (composed and self.asked.compose(own) is not None)
         ]
         if len(unknown) == len(tokens):
-            raise UnknownKey(
-                f"the model knows no word of {shown(text)}; try other words, or train with a lower --min-count"
-            )
+            hint = self.language_hint(tokens) or "try other words, or train with a lower --min-count"
+            raise UnknownKey(f"the model knows no word of {shown(text)}; {hint}{self.asked.suggestions(unknown)}")
         if unknown:
             names = list(dict.fromkeys(unknown))
-            report.notice(f"left out {report.counted(len(names), 'unknown word')}: {', '.join(map(shown, names[:10]))}")
+            report.notice(
+                f"left out {report.counted(len(names), 'unknown word')}: {', '.join(map(shown, names[:10]))}"
+                f"{self.asked.suggestions(names)}"
+            )
+            if hint := self.language_hint(tokens):
+                report.notice(hint)
         return [token for token in tokens if token not in unknown]
 
     def find(self, key: str) -> tuple[int, Array]:
         """The row to leave out of the answers (-1 for none), and the vector."""
         if self.source != "docs":
-            key = self._in_known_case(self.embedding.spelling(key, self.language))
+            key = self.in_known_case(self.embedding.spelling(key, self.language))
         row, vector = self.asked.lookup(key)
         return row if self.asked is self.answering else -1, vector
 

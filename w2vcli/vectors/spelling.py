@@ -1,8 +1,11 @@
 """The keys that are spelt most like an unknown one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from w2vcli.arrays import Array
+from w2vcli.errors import shown
 from w2vcli.formats.strings import Strings
 
 _CANDIDATES = 400
@@ -34,3 +37,8 @@ class Speller:
             if matcher.quick_ratio() >= 0.6 and (ratio := matcher.ratio()) >= 0.6:
                 scored.append((-ratio - matcher.quick_ratio() / 2, row))  # the second term forgives swapped letters
         return [self._keys[row] for _, row in sorted(scored)[:count]]
+
+    def suggestions(self, words: Sequence[str]) -> str:
+        """For the end of a message about unknown words."""
+        pairs = [f"{shown(close[0])} for {shown(word)}" for word in words[:10] if (close := self.nearest(word, 1))]
+        return f"; did you mean {', '.join(pairs)}?" if pairs else ""

@@ -3,14 +3,15 @@
 import bisect
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 
-from w2vcli.arrays import Array, within
+from w2vcli.arrays import Array, offsets_of, within
 from w2vcli.errors import UnknownKey, shown
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
-from w2vcli.formats.ngrams import bucket_lists
+from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.spelling import Speller
 from w2vcli.vectors.store import VectorStore
@@ -74,6 +75,28 @@ class VectorTable:
             # Only buckets that training used are stored. Hashing onto those gives any word a vector, as in fastText.
             found = wanted % len(used)
         return rows[found].sum(axis=0) / np.float32(len(wanted)) if len(found) else None
+
+    def suggestions(self, words: Sequence[str]) -> str:
+        return self._speller.suggestions(words)
+
+    def for_words(self, words: Strings, rows: Array) -> "VectorTable":
+        """A row for each of `words`, whose own `rows` here are -1 if they are unknown: those are composed, or zero.
+
+        A last row has the count of all other words, so that frequencies stay as they are.
+        """
+        vectors, known = np.zeros((len(rows) + 1, self.store.dimension), np.float32), np.flatnonzero(rows >= 0)
+        vectors[known] = self.store.rows(rows[known])
+        if self.ngrams and len(unknown := np.flatnonzero(rows < 0)):
+            offsets, wanted = bucket_lists(words.take(unknown), *self.ngrams[:3])
+            places = np.minimum(np.searchsorted(self.ngrams.used, wanted), len(self.ngrams.used) - 1)
+            found = offsets_of(self.ngrams.used[places] == wanted)[offsets]
+            means = mean_rows(vectors[unknown], self.ngrams.rows, found, places[self.ngrams.used[places] == wanted])
+            vectors[unknown] = means * ((np.diff(found) + 1) / np.maximum(np.diff(offsets), 1))[:, None]
+        counts = None
+        if self.counts is not None:
+            counts = np.append(self.counts[rows] * (rows >= 0), 0)
+            counts[-1] = max(self.counts.sum() - counts.sum(), 0)
+        return VectorTable(Strings.joined([words, Strings.of([""])]), VectorStore(vectors), counts)
 
     def lookup(self, key: str) -> tuple[int, Array]:
         """The key's row (-1 for a word composed from n-grams) and its vector."""

@@ -1,0 +1,28 @@
+"""`w2vcli index`"""
+
+import click
+
+from w2vcli.cli import options as shared
+from w2vcli.cli.printing import print_path
+from w2vcli.settings.options import Options
+
+
+@click.command("index")
+@click.argument("model", type=shared.PATH)
+@click.argument("corpus", nargs=-1, type=shared.PATH)
+@shared.output("Where to write the collection. It may be MODEL, if that is one.")
+@shared.file_option("--remove", "Drop the documents whose ids this file lists, one a line.")
+@shared.ruled("title_field")
+@shared.lang
+@shared.untagged_reading
+@shared.computes(own_threads=True)
+def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
+    """Make a collection to search, from any model and some documents.
+
+    If MODEL is a collection, the documents are added to it, and replace those that have their ids.
+    """
+    from w2vcli.tasks.indexing import index_file
+    from w2vcli.text.sources import list_pieces
+
+    index_file(shared.model_file(options, beside_text=True), list_pieces(corpus) if corpus else None, output, options)
+    print_path(output)

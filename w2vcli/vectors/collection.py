@@ -1,0 +1,108 @@
+"""What a collection holds beside its documents' vectors: their texts and fields, and an index of every word."""
+
+import bisect
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from w2vcli.arrays import Array, offsets_of, valid_offsets
+from w2vcli.errors import DataError
+from w2vcli.formats.native import NativeFile
+from w2vcli.formats.strings import Strings
+from w2vcli.text.catalog import BETWEEN_LABELS, opening
+from w2vcli.text.records import listed
+from w2vcli.vectors.index import Index
+
+
+class Openings(Strings):
+    """Whole texts, of which an item is the first words."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return opening(found) if isinstance(found := super().__getitem__(index), str) else found
+
+
+@dataclasses.dataclass(eq=False)
+class Collection:
+    texts: Strings
+    fields: dict[str, Strings]  # a list's items are joined by NUL
+    title_field: str
+    terms: Strings  # in the order of their bytes
+    passages: Index  # whose documents are runs of a text's words
+    titles: Index
+    first_passages: Array  # int64 (documents + 1,): every document has one or more
+    added: int  # documents so far, from which those without an id are numbered
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def term(self, word: str) -> int:
+        """Its number, or -1."""
+        raw = word.encode(errors="surrogatepass")
+        place = bisect.bisect_left(range(len(self.terms)), raw, key=self.terms.raw)
+        return place if place < len(self.terms) and self.terms.raw(place) == raw else -1
+
+    @functools.cached_property
+    def owners(self) -> Array:
+        """Each passage's document."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.first_passages))
+
+    def field(self, name: str) -> Strings:
+        if name not in self.fields:
+            raise DataError(f"the collection has no field {name!r}; its fields are {listed(self.fields)}")
+        return self.fields[name]
+
+    def having(self, name: str, value: str) -> Array:
+        """For each document, whether the field is this value, or a list with it."""
+        column, raw = self.field(name), value.encode()
+        rows = np.flatnonzero(np.diff(column.offsets) == len(raw))
+        for place, byte in enumerate(raw):
+            rows = rows[column.text[column.offsets[rows] + place] == byte]
+        found = np.zeros(len(self), bool)
+        found[rows] = True
+        for row in np.unique(np.searchsorted(column.offsets, np.flatnonzero(column.text == 0), "right") - 1).tolist():
+            found[row] = value in column[row].split(BETWEEN_LABELS)
+        return found
+
+    def joined(self, kept: Array, new: "Collection") -> "Collection":
+        """The documents that are `kept`, by a flag for each, and then the new ones."""
+        rows, parts = np.flatnonzero(kept), (self, new)
+        terms = sorted({*self.terms.encoded(), *new.terms.encoded()})
+        numbers = {term: number for number, term in enumerate(terms)}
+        renamed = [np.array([numbers[term] for term in part.terms.encoded()], np.int32) for part in parts]
+        fields = {
+            name: Strings.joined([_column(self, name).select(kept), _column(new, name)])
+            for name in self.fields | new.fields
+        }
+        counts = np.concatenate([np.diff(self.first_passages)[rows], np.diff(new.first_passages)])
+        return Collection(
+            Strings.joined([self.texts.select(kept), new.texts]), fields, self.title_field, Strings.of_bytes(terms),
+            self.passages.joined(kept[self.owners], new.passages, renamed, len(terms)),
+            self.titles.joined(kept, new.titles, renamed, len(terms)), offsets_of(counts), self.added + new.added,
+        )  # fmt: skip
+
+    def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
+        tensors = self.texts.tensors("texts") | self.terms.tensors("terms") | {"first_passages": self.first_passages}
+        tensors |= self.passages.tensors("passages") | self.titles.tensors("titles")
+        for number, column in enumerate(self.fields.values()):
+            tensors |= column.tensors(f"fields.{number}")
+        return {"fields": list(self.fields), "title_field": self.title_field, "added": self.added}, tensors
+
+    @classmethod
+    def stored_in(cls, file: NativeFile, count: int) -> "Collection":
+        terms, firsts = file.strings("terms"), file.tensor("first_passages", np.int64, count + 1)
+        file.require(valid_offsets(firsts, int(firsts[-1])) and np.diff(firsts).all(), "its passages are out of order")
+        fields = {
+            str(name): file.strings(f"fields.{number}", count) for number, name in enumerate(file.value("fields", list))
+        }
+        return cls(
+            file.strings("texts", count), fields, file.value("title_field", str), terms,
+            Index.stored_in(file, "passages", len(terms), int(firsts[-1])), Index.stored_in(file, "titles",
+            len(terms), count),
+            firsts, file.value("added", int),
+        )  # fmt: skip
+
+
+def _column(collection: Collection, name: str) -> Strings:
+    return collection.fields.get(name) or Strings(np.zeros(0, np.uint8), np.zeros(len(collection) + 1, np.int64))
