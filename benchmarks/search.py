@@ -3,15 +3,23 @@
 python benchmarks/search.py [known] [retrieval] [scale]
 """
 
+import contextlib
 import json
 import random
 
-import numpy as np
 from harness import W2VCLI, WORK, data, heading, measure, records, run_cases, table, word_corpus
 
 import w2vcli
 
 ARTICLES = "documents/wiki-articles.jsonl.xz"
+
+
+def share_found(model, queries, articles, k):
+    found = 0
+    for query, article in zip(queries, articles):
+        with contextlib.suppress(KeyError):
+            found += article["id"] in [hit.key for hit in model.search(query, k)]
+    return f"{found / len(articles):.1%}"
 
 
 def known():
@@ -29,17 +37,8 @@ def known():
         ("`index`", model.index(articles)),
         ("a tenth added later", early.index(articles[900:])),
     ):
-
-        def share(queries, k, found=found):
-            def finds(query, article):
-                try:
-                    return article["id"] in [hit.key for hit in found.search(query, k)]
-                except KeyError:
-                    return False
-
-            return f"{np.mean(list(map(finds, queries, articles))):.1%}"
-
-        table([name, share([article["title"] for article in articles], 1), share(quotes, 3)])
+        titles = [own["title"] for own in articles]
+        table([name, share_found(found, titles, articles, 1), share_found(found, quotes, articles, 3)])
 
 
 def retrieval():

@@ -88,7 +88,7 @@ def test_a_step_and_the_probabilities_match_their_twins(loss, weighting, monkeyp
     monkeypatch.setattr("w2vcli.models.supervised.trainer.seed_of", lambda *parts: np.uint64(7))
     options = {"loss": loss, "weighting": weighting, "dim": 19, "dropout": 0, "lr": 1e-3, "epochs": 10**6, "threads": 1}
     trainer = training_for(source_of(POSTS), "supervised", None, Options(options))._trainer
-    model, state, (layer, learning, _) = trainer._start, trainer.state, trainer._rooms.get()
+    model, state, (layer, learning, *_) = trainer._start, trainer.state, trainer._rooms.get()
     for name, width in (("input", 19), ("output", 19 + len(model.biases[:1]))):
         state[name][: len(state[name]) - (name == "output"), :width] = np.random.default_rng(0).normal(
             0, 0.5, (len(state[name]) - (name == "output"), width)

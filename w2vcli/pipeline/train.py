@@ -200,6 +200,7 @@ class Training(contextlib.ExitStack):
             report_empty(embedding.documents.store.matrix(), embedding.documents.keys)
         rows = found.catalog.shared_rows()
         for language in embedding.words if self._indexed else ():
+            embedding.notes["smoothed"] = True
             embedding.indexes[language] = found.bags(language).index()
             if (text := found.texts.get(language)) and (openings := text.catalog.openings):
                 firsts = None if rows is None else np.unique(rows, return_index=True)[1]

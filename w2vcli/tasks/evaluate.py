@@ -1,6 +1,7 @@
 """The whole job of `w2vcli eval`."""
 
 import os
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from w2vcli.arrays import unit
 from w2vcli.errors import UnknownKey, UsageError, shown
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.relevance import Queries, read_queries
-from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.streams import byte_blocks, name_of, read_lines
 from w2vcli.formats.testsets import Analogies, read_testset
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
@@ -22,9 +23,8 @@ from w2vcli.vectors.queries import Lookup
 
 
 def _read(path: str, reading: Reading) -> Analogies | Ratings | Queries:
-    if os.path.isfile(path) and next(
-        (line for _, line in read_lines(path, reading) if line.strip()), ""
-    ).lstrip().startswith('{"'):
+    head = next(byte_blocks(path, size=4096), b"") if os.path.isfile(path) else b""
+    if re.match(r'\ufeff?\s*\{\s*"', head.decode(reading.encoding, "replace")):
         return read_queries(read_lines(path, reading), name_of(path))
     return read_testset(path, reading)
 

@@ -1,15 +1,21 @@
-"""Rank documents for a text: by the cosine of its inferred vector, mixed with BM25, with one round of feedback."""
+"""Rank documents for a text: by the cosine of its inferred vector, mixed with BM25, with one round of feedback.
+
+`docs/search.md` has the formulas.
+"""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli import report
-from w2vcli.arrays import Array, unit
+from w2vcli.arrays import Array, row_norms, unit
 from w2vcli.errors import DataError, UnknownKey, UsageError, shown
 from w2vcli.formats.strings import Strings
+from w2vcli.parallel import spans
 from w2vcli.pipeline.inference import composes, query_inferrer, token_ids
+from w2vcli.settings.families import DocModelSettings
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.tasks.matching import Matches, best_passage, matches
@@ -25,6 +31,7 @@ from w2vcli.vectors.table import VectorTable
 _LEXICAL, _FEEDBACK = 0.3, 5
 _PULL = 2  # of the best hits' mean, against 1 for the query
 _EXACT = 30  # standard deviations that a document gains if the query surely names it
+_SMOOTHED, _NEIGHBOURS = 500, 5
 
 
 def _vectors_in(paths: list[str], embedding: Embedding, reading: Reading) -> VectorTable:
@@ -48,6 +55,27 @@ def _vectors_in(paths: list[str], embedding: Embedding, reading: Reading) -> Vec
 
 def _standardised(scores: Array) -> Array:
     return (scores - scores.mean()) / (scores.std() or 1)
+
+
+def _metric(embedding: Embedding) -> Array | None:
+    """The document model's penalty is the same on every axis, so a few axes of broad themes hold most of a vector's
+    length. Dividing each axis by the eighth root of its variance lets the finer ones count."""
+    if not isinstance(embedding.settings, DocModelSettings):
+        return None
+    variances = np.abs(embedding.weight("variances", size := embedding.dimension))
+    return embedding.weight("basis", size, size) * (variances / (variances.mean() or 1) + 0.01) ** -0.125
+
+
+def _smooth(scores: Array, vectors_of: Callable[[Array], Array], strength: float) -> None:
+    """Similar documents answer the same queries, so each of the best moves towards its neighbours (Diaz, 2005)."""
+    best = best_of(scores, _SMOOTHED)
+    if not (count := min(_NEIGHBOURS, len(best) // 20)):
+        return
+    cosines = (vectors := unit(vectors_of(best))) @ vectors.T
+    np.fill_diagonal(cosines, -1)
+    near = np.argpartition(-cosines, count, axis=1)[:, :count]
+    weights = np.maximum(np.take_along_axis(cosines, near, 1), 0) * (2 * strength / count)
+    scores[best] = (scores[best] + (weights * scores[best[near]]).sum(axis=1)) / (1 + weights.sum(axis=1))
 
 
 class Hit(NamedTuple):
@@ -74,6 +102,9 @@ class Searcher:
             cause = "the vectors of --in have" if documents else f"{embedding.name} has"
             raise UsageError(f"--lexical needs an index, and {cause} none; leave it out, or train without --no-index")
         self._lexical, self._feedback = options.get("lexical", _LEXICAL), options.get("feedback", _FEEDBACK)
+        # A model of format version 1 has no such note, and keeps the ranking that it had.
+        self._smooths = bool(self._feedback and not documents and (collection or embedding.notes.get("smoothed")))
+        self._metric = _metric(embedding) if self._smooths else None
         self._infer, conditions = (
             query_inferrer(embedding, lookup.language),
             [own.partition("=") for own in options.paths("where")],
@@ -92,6 +123,21 @@ class Searcher:
     @functools.cached_property
     def _speller(self) -> Speller:
         return Speller(self._collection.terms if self._collection else self._words.keys)
+
+    def _in_metric(self, vectors: Array) -> Array:
+        return vectors if self._metric is None else vectors @ self._metric
+
+    @functools.cached_property
+    def _norms(self) -> Array:
+        store = self.documents.store
+        norms = (
+            store.norms
+            if self._metric is None
+            else np.concatenate(
+                [row_norms(store.rows(slice(*span)) @ self._metric) for span in spans(len(store), 4096)]
+            )
+        )
+        return np.where(norms == 0, 1, norms)
 
     def _matched(self, text: str) -> tuple[list[str], Matches | None]:
         """The words for the query's vector, and the documents' exact matches."""
@@ -123,25 +169,31 @@ class Searcher:
     def ranking(self, text: str, k: int) -> tuple[Array, Array, dict[str, float]]:
         """The best documents' rows, their scores, and the rarity of each word that matched."""
         store, (tokens, found) = self.documents.store, self._matched(text)
-        norms = np.where(store.norms == 0, 1, store.norms)
+
+        def vectors_of(rows: Array) -> Array:
+            return self._in_metric(store.rows(rows))
+
         lexical = (
             0 if found is None else self._lexical * _standardised(found.bm25) + _EXACT * self._lexical * found.exactness
         )
 
         def score(probe: Array) -> Array:
-            scores = checked_cosines(store.dots(unit(probe)) / norms).astype(np.float64)
+            probe = unit(probe) if self._metric is None else self._metric @ unit(probe)
+            scores = checked_cosines(store.dots(probe) / self._norms).astype(np.float64)
             return (
                 scores if found is None or not self._lexical else (1 - self._lexical) * _standardised(scores) + lexical
             )
 
         with np.errstate(all="ignore"):
-            scores = score(query := unit(self._infer(tokens)))
+            scores = score(query := unit(self._in_metric(self._infer(tokens))))
             sure = 0 if found is None or not self._lexical else min(4 * float(found.exactness.max()), 1)
             if self._feedback and sure < 1:
                 # In a tiny collection the best five would be most of it.
                 best = best_of(scores, min(self._feedback, max(len(scores) // 10, 1)))
                 by_rank = 1 / np.arange(1, len(best) + 1, dtype=np.float32)
-                scores = score(query + _PULL * (1 - sure) * np.average(unit(store.rows(best)), 0, by_rank))
+                scores = score(query + _PULL * (1 - sure) * np.average(unit(vectors_of(best)), 0, by_rank))
+                if self._smooths:
+                    _smooth(scores, vectors_of, 1 - sure)
         rows = best_of(scores, k) if self._allowed is None else self._allowed[best_of(scores[self._allowed], k)]
         return rows, scores[rows], found.rarities if found else {}
 

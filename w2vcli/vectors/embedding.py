@@ -45,7 +45,7 @@ class Embedding:
     infers: bool = False  # it had documents, and keeps what inferring new ones needs
     limit: int | None = None  # a model of documents was cut to this many words, and so cannot infer
     file: NativeFile | None = None  # that its arrays are mapped from
-    notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON that another tool's interface keeps
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON: how to search, or what an interface keeps
     classifier: LabelModel | None = None  # whose word vectors these are
     collection: Collection | None = None
 

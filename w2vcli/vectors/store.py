@@ -32,7 +32,7 @@ class VectorStore:
     def norms(self) -> Array:
         return row_norms(self._matrix)
 
-    def rows(self, which: int | list[int] | Array) -> Array:
+    def rows(self, which: int | list[int] | slice | Array) -> Array:
         return self._matrix[which]
 
     def matrix(self) -> Array:

@@ -47,7 +47,8 @@ def calibration(model: LabelModel, featuriser: Featuriser, batches: Sequence[Jud
             total -= np.log(np.maximum(np.where(batch.hits(labels), chances, 1 - chances), 1e-4)).sum()
         return total + point[0] ** 2 + point[1] ** 2  # where all are right, the scores would grow without end
 
-    best, least = (0.0, 0.0), loss((0.0, 0.0))
+    # A model that has learnt its documents by heart is so sure that small steps from 0 would change nothing.
+    least, best = min((loss((scale, 0.0)), (scale, 0.0)) for scale in (0.0, -1.5, -3.0))
     for step in (0.4, 0.4, 0.4, 0.2, 0.2, 0.1, 0.05, 0.025):
         moves = [(step, 0.0)] + [(0.0, 2 * step)] * (is_binary and bool(len(model.biases)))
         for scale, shift in moves:
