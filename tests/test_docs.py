@@ -19,7 +19,7 @@ from w2vcli import limits, models
 from w2vcli.cli.main import program
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-WORDS = "france spain king man woman he his she space flight landing moon police"
+WORDS = "france spain king man woman he his she space flight landing moon police new york"
 
 
 def blocks(page):
@@ -28,13 +28,16 @@ def blocks(page):
 
 def write_stand_ins():
     texts = [f"{text} {WORDS}" for text in samples.planted()]
-    for name in ("corpus", "new", "en", "de", "fr", "it", "es"):
+    for name in ("corpus", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
         samples.write_lines(f"{name}.txt", texts)
     for name in ("labelled", "held-out"):
         samples.write_posts(f"{name}.jsonl", texts)
     samples.write_lines("train.txt", (f"__label__{samples.topic_of(n)} {text}" for n, text in enumerate(texts)))
     articles = ({"title": number or "Aristotle", "text": text} for number, text in enumerate(texts))
     samples.write_lines("articles.jsonl", map(json.dumps, articles))
+    samples.write_lines("de-en.txt", (f"{word} {word}" for word in WORDS.split()))
+    samples.write_lines("stop.txt", ["he", "his"])
+    samples.write_lines("events.csv", ["user,time,item", *(f"{n % 9},{n},{85123 + n % 7}A" for n in range(900))])
     samples.write_lines("questions-words.txt", [": family", "he man she woman"])
 
 

@@ -10,6 +10,7 @@ from w2vcli.settings.rules import READING_RULES
 Path = str | os.PathLike[str]
 Key = str | int
 Corpus = Path | Iterable[str | Iterable[Key] | Mapping[str, object] | os.PathLike[str]]
+CONVERTING = ("docs", "limit", "keep", "normalize", "dictionary", "dim", "dtype", "max_size")
 
 
 def options_of(values: Mapping[str, object], *allowed: str, **more: object) -> Options:

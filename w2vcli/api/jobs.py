@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from w2vcli import report
-from w2vcli.api.arguments import Corpus, Path, options_of
+from w2vcli.api.arguments import CONVERTING, Corpus, Path, options_of
 from w2vcli.api.model import Model
 from w2vcli.settings.reading import Reading
 from w2vcli.vectors.loading import ModelFile
@@ -53,17 +53,20 @@ def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any)
     from w2vcli.pipeline.phrases import make_phrases
     from w2vcli.text.sources import source_of
 
-    checked = options_of(options, "min_count", "threshold", "save", "apply", "memory", "threads")
+    checked = options_of(
+        options, "min_count", "threshold", "scoring", "connectors", "save", "apply", "memory", "threads"
+    )
     with report.speaking(not quiet):
         make_phrases(source_of(corpus), os.fspath(output), checked)
 
 
 def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:
-    """Write a model, or a file's, in another format. It takes `format`, `docs`, `limit`, `keep`, `normalize`, `lang`
-    and `max_size`."""
+    """Write a model, or a file's, in another format. It takes `format`, `lang` and the options of `Model.convert`."""
     from w2vcli.tasks.convert import convert
 
-    checked = options_of(options, "format", "docs", "limit", "keep", "normalize", "lang", "max_size")
+    if isinstance(options.get("align_to"), Model):
+        options["align_to"] = options["align_to"]._words_alone()
+    checked = options_of(options, "format", "lang", "align_to", *CONVERTING)
     source = (
         model._embedding
         if isinstance(model, Model)

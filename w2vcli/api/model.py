@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2vcli.api.arguments import Corpus, Key, Path, options_of
+from w2vcli.api.arguments import CONVERTING, Corpus, Key, Path, options_of
 from w2vcli.api.classifier import Classifier
 from w2vcli.arrays import Array, all_finite
 from w2vcli.errors import UsageError
@@ -20,6 +20,7 @@ from w2vcli.vectors.table import VectorTable
 
 if TYPE_CHECKING:
     from w2vcli.tasks.clustering import Topic
+    from w2vcli.tasks.comparison import Change
     from w2vcli.tasks.duplicates import Pair
     from w2vcli.tasks.search import Hit
     from w2vcli.vectors.evaluation import Score
@@ -149,6 +150,51 @@ class Model:
         lookup = Lookup(self._embedding, side, side, self._language)
         return similarity(lookup.find(str(a))[1], lookup.find(str(b))[1])
 
+    def axis(
+        self, words: Key | Iterable[Key] = (), *, plus: Key | Iterable[Key], minus: Key | Iterable[Key], k: int = 10,
+        restrict: int | None = None,
+    ) -> Ranking:  # fmt: skip
+        """Each word's cosine with the direction from `minus` to `plus`. With no words, k at each end of it."""
+        lookup = Lookup(self._embedding, lang=self._language)
+        axis = lookup.axis(_keys(plus), _keys(minus))
+        if keys := _keys(words):
+            return [lookup.along(axis, key) for key in keys]
+        return lookup.both_ends(axis, checked("k", k), restrict and checked("restrict", restrict))
+
+    def odd(self, words: Iterable[Key]) -> Ranking:
+        """Each word's cosine with the mean of them all. The one that belongs least comes first."""
+        return Lookup(self._embedding, lang=self._language).odd(_keys(words))
+
+    def compare(
+        self, other: "Model", words: Key | Iterable[Key] = (), *, k: int = 20, baseline: "Model | None" = None
+    ) -> "list[Change]":
+        """These words, or the k whose use differs most in the other model's corpus, each as its `key`, `change`,
+        `count_a`, `count_b`, `near_a` and `near_b`. `baseline` is a second run on this model's corpus."""
+        from w2vcli.tasks.comparison import Comparison
+
+        if not all(isinstance(own, Model) for own in (other, self if baseline is None else baseline)):
+            raise UsageError("compare takes models; open a file with `w2vcli.load`")
+        a, b, *again = (own._words_alone() for own in (self, other, baseline) if own is not None)
+        comparison = Comparison(a, b, again[0] if again else None)
+        return comparison.changes(list(map(comparison.place, _keys(words))) or None, checked("k", k))
+
+    def convert(self, *, align_to: "Model | Path | None" = None, **options: Any) -> "Model":
+        """A new model, as `w2vcli convert` would write it. It also takes `dictionary`, `dim`, `dtype`, `max_size`,
+        `limit`, `keep`, `normalize` and `docs`."""
+        from w2vcli.tasks.convert import converted
+
+        lang = self._language if len(self._embedding.words) > 1 else None
+        given = options_of(
+            options,
+            *CONVERTING,
+            align_to=align_to._words_alone() if isinstance(align_to, Model) else align_to,
+            lang=lang,
+        )
+        return Model(converted(self._embedding, given))
+
+    def _words_alone(self) -> Embedding:
+        return self._embedding.only(self._words)
+
     def infer(self, documents: Corpus, *, lang: str | None = None, threads: int | None = None, **reading: str) -> Array:
         """A row for each document: a string, a list of tokens, or a record. One string alone gives one vector.
 
@@ -222,18 +268,21 @@ class Model:
         self,
         k: int = 20,
         *,
+        of: str = "docs",
         words: int = 10,
         seed: int = 1,
         lang: str | None = None,
         assignments: Path | None = None,
         html: Path | None = None,
     ) -> "list[Topic]":
-        """Clusters of the documents, each as its `number`, its `size`, and its `words` in each language."""
+        """Clusters of the "docs" or the "words", each as its `number`, its `size`, and its `words` in each language."""
         from w2vcli.tasks.topics import find_topics
 
         return find_topics(
             self._embedding,
-            Options({"k": k, "words": words, "seed": seed, "lang": lang, "assignments": assignments, "html": html}),
+            Options(
+                {"of": of, "k": k, "words": words, "seed": seed, "lang": lang, "assignments": assignments, "html": html}
+            ),
         )
 
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":

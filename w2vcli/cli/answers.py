@@ -10,13 +10,14 @@ from w2vcli.errors import UnknownKey, printable, shown
 from w2vcli.formats.tables import Exact
 from w2vcli.parallel import spans
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
-from w2vcli.vectors.queries import Lookup
+from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
 
 Query = Sequence[str]
 Row = Sequence[object]
 Prepared = TypeVar("Prepared")
 RANKING = ("query", "rank", "key", "score")
+SCORES = ("key", "score")
 
 
 @dataclasses.dataclass
@@ -47,10 +48,17 @@ def fields_of(line: str) -> list[str]:
     return [field for part in line.split("\t") if (field := part.strip(SEPARATORS))]
 
 
+def _is_phrase(lookup: Lookup, text: str) -> bool:
+    embedding = lookup.embedding
+    return bool(embedding.joining) and embedding.tokens(text) == ["_".join(tokenize(text, embedding.tokenizer))]
+
+
 def _single_keys(lookup: Lookup) -> Callable[[str], list[Query]]:
     def split(line: str) -> list[Query]:
         whole = line.strip(SEPARATORS)
-        is_one = "\t" not in whole and (lookup.source == "docs" or lookup.asked.find(whole) >= 0)
+        is_one = "\t" not in whole and (
+            lookup.source == "docs" or lookup.asked.find(whole) >= 0 or _is_phrase(lookup, whole)
+        )
         return [[key] for key in ([whole] if is_one else fields_of(line))]
 
     return split
@@ -107,6 +115,26 @@ def similarities(lookup: Lookup, other: Lookup) -> Answerer[Row]:
 
     return Answerer(
         ("a", "b", "score"), lambda line: [fields_of(line)], prepare, lambda prepared: (row for _, row in prepared)
+    )
+
+
+def odd_ones(lookup: Lookup) -> Answerer[Ranking]:
+    return Answerer(
+        SCORES,
+        lambda line: [fields_of(line)],
+        lookup.odd,
+        lambda prepared: (row for _, rows in prepared for row in rows),
+    )
+
+
+def positions(lookup: Lookup, plus: Query, minus: Query, k: int, restrict: int | None = None) -> Answerer[Ranking]:
+    """On an axis. An empty query asks for both of its ends."""
+    axis = lookup.axis(plus, minus)
+    return Answerer(
+        SCORES,
+        lambda line: [[key] for key in fields_of(line)] or [[]],
+        lambda query: [lookup.along(axis, query[0])] if query else lookup.both_ends(axis, k, restrict),
+        lambda prepared: (row for _, rows in prepared for row in rows),
     )
 
 

@@ -5,7 +5,7 @@ import os
 import click
 
 from w2vcli.cli import options as shared
-from w2vcli.cli.printing import emit, print_path, print_rows
+from w2vcli.cli.printing import emit, print_header, print_path, print_rows
 from w2vcli.formats.tables import plain, tsv_field
 from w2vcli.settings.options import Options
 
@@ -71,6 +71,7 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
                 as_json,
             )
         else:
+            print_header(Prediction._fields)
             emit("".join(f"{tsv_field(id)}\t{tsv_field(label or '')}\t{plain(chance)}\n" for id, label, chance in rows))
 
 

@@ -15,12 +15,18 @@ from w2vcli.settings.options import Options
 @shared.ruled("limit")
 @shared.file_option("--keep", "Keep only the keys that this file lists, one a line.")
 @click.option("--normalize", is_flag=True, help="Scale every vector to length 1.")
-@click.option("--max-size", metavar="SIZE", help="Prune and quantise a classifier to fit this size, such as 2M.")
+@shared.file_option("--align-to", "Rotate the vectors onto this model's, by the words that both have.", metavar="MODEL")
+@shared.file_option("--dictionary", "With --align-to: rotate by these pairs, a word of IN and one of MODEL a line.")
+@click.option("--dim", type=int, metavar="N", help="Keep only the first N principal components.")
+@shared.ruled("dtype")
+@click.option(
+    "--max-size", metavar="SIZE", help="Quantise and prune a model or a classifier to fit this size, such as 2M."
+)
 @click.option("--lang", metavar="LANG", help="Write the words of this language.  [default: the first]")
 @shared.model_reading
 @shared.computes()
 def command(output: str, options: Options) -> None:
-    """Write vectors in another format.
+    """Write vectors in another format, smaller, or aligned to another model.
 
     OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .npy NumPy with STEM.keys.txt,
     .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.

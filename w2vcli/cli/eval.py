@@ -17,12 +17,13 @@ from w2vcli.settings.options import Options
     default=300_000,
     help="Use the N most frequent words.  [default: 300000]",
 )
+@shared.file_option("--also", "Score this model too, in rows beside the first's.", metavar="MODEL", multiple=True)
 @shared.ruled("lexical", "feedback")
 @shared.lang
 @shared.ruled("encoding", "errors")
 @shared.as_json
 @shared.computes()
-def command(testset: tuple[str, ...], as_json: bool, options: Options) -> None:
+def command(testset: tuple[str, ...], also: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Score vectors on analogies, on rated pairs, or on queries.
 
     An analogy file has four words a line, under `: section` lines, and scores the share answered rightly. A ratings
@@ -30,8 +31,12 @@ def command(testset: tuple[str, ...], as_json: bool, options: Options) -> None:
     word pairs, or a folder of such files, is scored as BATS's analogies. Rated sentences get the vectors that
     `index` would give them. JSON Lines of a query's `text` and its `relevant` ids score mean average precision.
     """
-    from w2vcli.tasks.evaluate import evaluate
+    from w2vcli.tasks.evaluate import evaluate_several
 
-    scores = evaluate(shared.model_file(options, beside_text=True), testset, options)
-    rows = [(path, *score) for path, score in scores]
-    print_rows(("testset", "section", "score", "answered", "skipped"), rows, as_json)
+    first, columns = (
+        shared.model_file(options, beside_text=True),
+        ("testset", "section", "score", "answered", "skipped"),
+    )
+    models = [first, *(first._replace(path=path) for path in also)]
+    rows = [(models[number].path, path, *score) for number, path, score in evaluate_several(models, testset, options)]
+    print_rows(("model", *columns) if also else columns, rows if also else [row[1:] for row in rows], as_json)

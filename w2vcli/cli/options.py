@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from w2vcli import limits, machine, report
+from w2vcli.errors import UsageError
 from w2vcli.parallel import library_threads
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
@@ -99,6 +100,14 @@ def file_option(name: str, help: str, *more: str, metavar: str = "FILE", multipl
     return click.option(name, *more, type=PATH, help=help, metavar=metavar, multiple=multiple)
 
 
+def _note_form(context: click.Context, parameter: click.Parameter, given: bool) -> bool:
+    """For `printing.py`."""
+    context.meta[str(parameter.name)] = given
+    if context.meta.get("header") and context.meta.get("as_json"):
+        raise UsageError("JSON Lines name their own fields, so --json has no use for --header; leave it out")
+    return given
+
+
 corpora = click.argument("corpus", nargs=-1, required=True, type=PATH)
 reading = ruled(*READING_RULES)
 untagged_reading = ruled(*(name for name in READING_RULES if name != "tag_field"))
@@ -108,7 +117,16 @@ cluster = together(
     click.option("--cluster", metavar="local|ADDRESS", help="Spread the work over Ray; --threads is then a worker's."),
     ruled("workers"),
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+as_json = together(
+    click.option("--json", "as_json", is_flag=True, callback=_note_form, help="Print JSON Lines."),
+    click.option(
+        "--header",
+        is_flag=True,
+        callback=_note_form,
+        expose_value=False,
+        help="Name the columns in a first row, even in a pipe.",
+    ),
+)
 lang = click.option("--lang", metavar="LANG", help="The language of the text or words given.  [default: the first]")
 to_lang = click.option("--to-lang", metavar="LANG", help="The language of the answers.  [default: --lang]")
 model = together(click.argument("model", type=PATH), ruled("limit"))

@@ -10,7 +10,10 @@ from w2vcli.settings.options import Options
 @click.command("phrases")
 @shared.corpora
 @shared.output("Where to write the text.  [default: stdout]", required=False)
-@shared.ruled("min_count", "threshold")
+@shared.ruled("min_count", "threshold", "scoring")
+@shared.file_option(
+    "--connectors", "Words that may stand within a phrase, as in bank_of_america.", metavar="english|FILE"
+)
 @shared.file_option("--save", "Also write the phrases and their scores.")
 @shared.file_option("--apply", "Join the phrases of this list, and learn none.")
 @shared.memory

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
+import click
+
 from w2vcli.errors import printable
 from w2vcli.formats.tables import json_line, plain, tsv_line
 
@@ -35,10 +37,22 @@ def aligned(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return "".join(line.rstrip() + "\n" for line in lines)
 
 
+def print_header(columns: Sequence[str], first: Sequence[object] = ()) -> None:
+    """With --header, and only when the columns change. A vector in the `first` row has a column for each number."""
+    state = click.get_current_context().meta
+    if state.get("header") and state.get("columns") != columns:
+        state["columns"] = columns
+        extra = tsv_line(first).count("\t") + 1 - len(columns)
+        numbered = [f"{columns[-1]}_{number}" for number in range(1, extra + 2)] if extra > 0 else columns[-1:]
+        emit(tsv_line([*columns[:-1], *numbered]))
+
+
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
     if as_json:
         emit("".join(json_line(columns, row) for row in rows))
     elif not os.isatty(1):
+        rows = list(rows)
+        print_header(columns, *rows[:1])
         emit("".join(map(tsv_line, rows)))
     elif listed := list(rows):
         emit(aligned(columns, listed))

@@ -72,9 +72,9 @@ class _Asking:
         return whole
 
 
-def _query(*own: shared.Decorator, prompts: bool = False) -> Callable[[shared.Callback], click.Command]:
+def _query(*own: shared.Decorator, reads_stdin: bool = True) -> Callable[[shared.Callback], click.Command]:
     """A command with its `own` options, and those of every query."""
-    own += () if prompts else (_mark_end,)
+    own += (_mark_end,) if reads_stdin else ()
     common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
     options = shared.together(click.argument("model", type=shared.PATH), *own, *common)
     return lambda function: command.command(function.__name__)(options(function))
@@ -149,6 +149,39 @@ def vector(keys: tuple[str, ...], docs: bool, options: Options) -> int:
     return asking.answer(vectors(asking.lookup("docs" if docs else "words")), [[key] for key in keys])
 
 
+@_query(
+    click.argument("words", nargs=-1, metavar="[WORD]..."),
+    click.option("--plus", multiple=True, required=True, metavar="WORD", help="A word at the positive end."),
+    click.option("--minus", multiple=True, required=True, metavar="WORD", help="A word at the negative end."),
+    click.option("-k", type=shared.POSITIVE, metavar="N", help="With no WORD: words at each end.  [default: 10]"),
+    shared.ruled("restrict"),
+    reads_stdin=False,
+)
+def axis(words: tuple[str, ...], plus: tuple[str, ...], minus: tuple[str, ...], options: Options) -> int:
+    """Each word's cosine with a direction, such as she - he.
+
+    With no WORD, the words at both ends. Repeat --plus and --minus for a steadier axis.
+    """
+    from w2vcli.cli.answers import positions
+
+    if words and ("k" in options or "restrict" in options):
+        raise UsageError("-k and --restrict choose the ends of the axis, so they take no WORD")
+    asking = _Asking(options)
+    answerer = positions(asking.lookup(), plus, minus, options.get("k", 10), options.number("restrict"))
+    return asking.answer(answerer, [[word] for word in words] or [[]])
+
+
+@_query(click.argument("words", nargs=-1, metavar="[WORD]..."))
+def odd(words: tuple[str, ...], options: Options) -> int:
+    """Which word does not belong? The oddest comes first."""
+    from w2vcli.cli.answers import odd_ones
+
+    if 0 < len(words) < 3:
+        raise UsageError(f"give 3 words or more, not {len(words)}; or none, to read them from stdin")
+    asking = _Asking(options)
+    return asking.answer(odd_ones(asking.lookup()), [words] if words else [])
+
+
 @_query(click.argument("text", nargs=-1, metavar="[TEXT]"), _k, shared.to_lang)
 def expand(text: tuple[str, ...], k: int, options: Options) -> int:
     """Words to add to a search query."""
@@ -203,7 +236,7 @@ def duplicates(as_json: bool, options: Options) -> None:
         print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
 
 
-@_query(_k, shared.to_lang, prompts=True)
+@_query(_k, shared.to_lang, reads_stdin=False)
 def shell(k: int, options: Options) -> int:
     """A prompt for all of these, with history and word completion."""
     from w2vcli.cli.shell import Shell

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +14,7 @@ import platformdirs
 from w2vcli import report, signals, system
 from w2vcli.cli import answers
 from w2vcli.cli.printing import emit
-from w2vcli.errors import DataError, Terminated, UsageError
+from w2vcli.errors import DataError, Terminated, UsageError, printable
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
@@ -22,6 +23,9 @@ from w2vcli.vectors.queries import Lookup
 
 _HELP = """\
 WORD...          the nearest words; `nn WORD` for a word that is also a command
+A - B + C        the words nearest a sum, with spaces around each sign
+axis A - B       both ends of that direction; `axis A - B : WORD...` scores those words
+odd WORD...      which word does not belong?
 analogy A B C    A is to B as C is to what?
 similarity A B   the cosine of two words
 vector WORD      a word's numbers
@@ -31,6 +35,14 @@ doc ID           the nearest documents
 k N              show N answers
 quit             or Ctrl-D
 """
+_SIGN = re.compile(r"(?<=\S)\s+([-+−])\s+(?=\S)")
+
+
+def _terms(text: str) -> tuple[list[str], list[str]]:
+    """The keys that a sum adds, and those that it subtracts."""
+    parts = ["+", *_SIGN.split(text.strip())]
+    signed = list(zip(parts[::2], parts[1::2]))
+    return [key for sign, key in signed if sign == "+"], [key for sign, key in signed if sign != "+"]
 
 
 class Shell:
@@ -41,6 +53,7 @@ class Shell:
             "nn": lambda: answers.neighbours(lookup, self._k),
             "analogy": lambda: answers.analogies(lookup, self._k, "3cosadd"),
             "similarity": lambda: answers.similarities(lookup, lookup.reversed()),
+            "odd": lambda: answers.odd_ones(lookup),
             "vector": lambda: answers.vectors(lookup),
             "expand": lambda: answers.expansions(lookup, self._k),
             "search": lambda: answers.searches(searcher().search, self._k),
@@ -48,7 +61,7 @@ class Shell:
         }
 
     def completions(self, start: str, first: bool) -> list[str]:
-        commands = [name for name in (*self._commands, "help", "quit") if first and name.startswith(start)]
+        commands = [name for name in (*self._commands, "axis", "help", "quit") if first and name.startswith(start)]
         return commands + (self._lookup.asked.starting_with(start, 50) if start else [])
 
     def _obey(self, line: str) -> None:
@@ -57,10 +70,25 @@ class Shell:
             emit(_HELP)
         elif name == "k" and rest and rest[0].isdecimal() and len(rest[0]) < 12:
             self._k = max(int(rest[0]), 1)
+        elif name == "axis" and rest:
+            ends, _, words = f"{rest[0]} ".partition(" : ")
+            if not all(terms := _terms(ends)):
+                raise UsageError("an axis has two ends, as in `axis she - he` or `axis she - he : nurse pilot`")
+            answerer: answers.Answerer = answers.positions(self._lookup, *terms, self._k)
+            answerer.answer(answerer.split(words), self._as_json)
         else:
-            named = name in self._commands and rest
-            answerer = self._commands[name if named else "nn"]()
-            answerer.answer(answerer.split(rest[0] if named else line), self._as_json)
+            self._ask(*((name, rest[0]) if name in self._commands and rest else ("nn", line)))
+
+    def _ask(self, name: str, text: str) -> None:
+        if name == "nn" and _SIGN.search(text):
+            answers.neighbours(self._lookup, self._k, None, *_terms(text)).answer([[]], self._as_json)
+            return
+        queries, table = (answerer := self._commands[name]()).split(text), self._lookup.asked
+        for (key,) in queries if name == "nn" else ():
+            if (row := table.find(self._lookup.embedding.spelling(key, self._lookup.language))) >= 0:
+                count = "" if table.counts is None else f"count {table.counts[row]:,}, "
+                report.notice(f"{printable(table.keys[row])}: {count}rank {row + 1:,} of {len(table):,}")
+        answerer.answer(queries, self._as_json)
 
     def _edit_with(self, readline: ModuleType, history: Path) -> None:
         readline.set_completer(lambda start, index: [*self.completions(start, readline.get_begidx() == 0), None][index])

@@ -11,26 +11,28 @@ from w2vcli.settings.options import Options
 
 @click.command("topics")
 @shared.model
+@shared.ruled("of")
 @click.option("-k", type=shared.POSITIVE, default=20, metavar="N", help="Topics to find.  [default: 20]")
 @click.option("--words", type=shared.POSITIVE, default=10, metavar="N", help="Words to show for each.  [default: 10]")
-@shared.file_option("--assignments", "Write each document's id and topic: tab-separated, or .csv or .jsonl by name.")
+@shared.file_option("--assignments", "Write each id or word, and its topic: tab-separated, or .csv or .jsonl by name.")
 @shared.file_option("--html", "Write a page with the topics and a map of the documents.")
 @click.option("--lang", "--to-lang", "lang", metavar="LANG", help="Show words in this language only.")
 @shared.ruled("seed")
+@shared.model_reading
 @shared.as_json
 @shared.computes(own_threads=True)
 def command(as_json: bool, options: Options) -> None:
-    """Cluster a model's documents, and show each cluster's words.
+    """Cluster a model's documents or words, and show each cluster's words.
 
-    On a terminal and with --json, each also has its most typical document.
+    On a terminal and with --json, a cluster of documents also has its most typical document.
     """
     from w2vcli.tasks.topics import find_topics
 
     topics = find_topics(shared.model_file(options), options, typical := list[tuple[str, str]]())
-    columns = ("topic", "size", "lang", "words", "typical", "text")[: 6 if as_json or os.isatty(1) else 4]
+    columns = ("topic", "size", "lang", "words", "typical", "text")[: 6 if typical and (as_json or os.isatty(1)) else 4]
     rows = [
         (topic.number, topic.size, *listed, *own)
-        for topic, own in zip(topics, typical)
+        for topic, own in zip(topics, typical or [("", "")] * len(topics))
         for listed in topic.words.items()
     ]
     print_rows(columns, [row[: len(columns)] for row in rows], as_json)

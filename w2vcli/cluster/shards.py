@@ -34,6 +34,10 @@ def shards_of(source: Source, reading: Reading, workers: int, whole_lines: bool)
     """Of about equal bytes, as far as the files can be cut."""
     if isinstance(source, Documents) or any(piece.path == "-" for piece in source):
         raise UsageError("with --cluster the workers read the corpus themselves, so it must be in files; save it first")
+    if reading.group_by:
+        raise UsageError(
+            "--group-by needs all events on one machine; first save the sequences with `w2vcli vocab --encode`"
+        )
     paths = [os.path.abspath(piece.path) for piece in source]
     if missing := [path for path in paths if not os.path.isfile(path)]:
         raise DataError(

@@ -8,6 +8,7 @@ from w2vcli.arrays import Array
 from w2vcli.text.corpus import Corpus
 
 _BATCH = 1 << 22
+_SIEVE = 1 << 21
 
 
 class Collocations(NamedTuple):
@@ -18,14 +19,32 @@ class Collocations(NamedTuple):
     chains: list[tuple[int, ...]]  # runs of connector words; the first is empty
 
 
-def count_collocations(corpus: Corpus, is_connector: Array) -> Collocations:
-    """`is_connector` has a flag for each word, and the corpus has no unknown token."""
+def _listed(words: Array, pairs: Array, sieve: Array) -> Array:
+    """The places of the words that, with the next one, are among the `pairs`."""
+    places = np.flatnonzero(sieve.take(_slots(words[:-1], words[1:])))
+    keys = words[places].astype(np.int64) << 32 | words[places + 1]
+    return places[pairs.take(np.searchsorted(pairs, keys), mode="clip") == keys]
+
+
+def _slots(firsts: Array, seconds: Array) -> Array:
+    return (firsts * np.int32(40503) + seconds) & (_SIEVE - 1)
+
+
+def count_collocations(corpus: Corpus, is_connector: Array, among: Array | None = None) -> Collocations:
+    """`is_connector` has a flag for each word, and the corpus has no unknown token.
+
+    `among` has the only pairs to count, ascending: the first word's id << 32 | the second's.
+    """
+    sieve = np.zeros(_SIEVE, bool)  # rules out most other pairs without a search
+    if among is not None:
+        sieve[_slots(among >> 32, among & 0xFFFFFFFF)] = True
     size = corpus.vocabulary.size
     chains: dict[tuple[int, ...], int] = {(): 0}
     skipped, parts = np.append(is_connector, [False, False]), [np.zeros((0, 3), np.int64)]
     for tokens in corpus.whole_documents(_BATCH):
         places = np.flatnonzero(~skipped[tokens])
-        paired = (tokens[places[:-1]] >= 0) & (tokens[places[1:]] >= 0)
+        words = tokens[places]
+        paired = (words[:-1] >= 0) & (words[1:] >= 0) if among is None else _listed(words, among, sieve)
         starts, stops = places[:-1][paired], places[1:][paired]
         links, growing, depth = np.zeros(len(starts), np.int64), np.arange(len(starts)), 1
         while len(growing := growing[stops[growing] - starts[growing] > depth]):

@@ -1,6 +1,6 @@
 """What every reader of another tool's vectors returns, and the checks that they share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Ngrams(NamedTuple):
     longest: int
     buckets: int  # the hash is taken modulo this
     used: Array  # int32, ascending: the buckets that have a row
-    rows: Array  # float32 (len(used), d)
+    rows: Any  # (len(used), d): float32, or `Packed` in a small file
 
 
 class KeyedRows(NamedTuple):

@@ -27,7 +27,7 @@ from w2vcli.formats.strings import Strings
 
 VERSION = 2
 _KEY = "w2vcli"
-_DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 _NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
 _KINDS = {
     "model": "a model",
@@ -64,6 +64,12 @@ def _header_checksum(metadata: Mapping[str, object], header: Mapping[str, object
     described = {name: value for name, value in metadata.items() if name != "header_checksum"}
     layout = {name: entry for name, entry in header.items() if name != "__metadata__"}
     return _checksum(zlib.crc32(json.dumps([described, layout], sort_keys=True).encode()))
+
+
+def size_at_most(metadata: Mapping[str, object], tensors: Mapping[str, Array]) -> int:
+    """Of the file that `write_native` would write."""
+    names = sum(2 * len(json.dumps(name)) + 160 + tensor.nbytes for name, tensor in tensors.items())
+    return len(json.dumps(json.dumps(metadata))) + names + 320
 
 
 def write_native(path: str, kind: str, metadata: Mapping[str, object], tensors: Mapping[str, Array | Stream]) -> None:
@@ -180,9 +186,12 @@ class NativeFile:
     def __contains__(self, name: str) -> bool:
         return name in self._header
 
+    def holds(self, name: str, dtype: DTypeLike) -> bool:
+        return name in self and self._header[name]["dtype"] == _NAMES[np.dtype(dtype)]
+
     def _locate(self, name: str, dtype: DTypeLike, shape: tuple[int | None, ...]) -> tuple[int, list[int]]:
-        entry = self._header.get(name)
-        self.require(entry and entry["dtype"] == _NAMES[np.dtype(dtype)], f"it lacks {name}")
+        self.require(self.holds(name, dtype), f"it lacks {name}")
+        entry = self._header[name]
         found = entry["shape"]
         fits = len(found) == len(shape) and all(wanted in (None, size) for wanted, size in zip(shape, found))
         self.require(fits and max(found) < 2**48, f"{name} has the wrong shape")

@@ -127,22 +127,47 @@ def spell(tokens: Array, joins: Array, text: Array, offsets: Array, open_line: b
 
 
 @kernel
-def find_joins(tokens: Array, open_word: int, starts: Array, seconds: Array, joins: Array) -> int:
-    """Mark each token that ends a phrase. `seconds[starts[w]:starts[w + 1]]` are the words that may follow w, in order.
+def find_joins(tokens: Array, starts: Array, words: Array, children: Array, final: Array, joins: Array) -> int:
+    """Mark each token that joins the one before it. From left to right, the longest phrase wins.
 
-    `open_word` is the token before these if it can still start a phrase, else negative; its next value is returned.
+    The phrases are a trie whose first nodes are the words. `words[starts[n]:starts[n + 1]]` may follow node n, in
+    order, and lead to the `children` at the same places. Returns how many tokens no further ones can affect.
     """
-    for index in range(len(tokens)):
-        word, joined = tokens[index], False
-        if open_word >= 0:
-            low, high = starts[open_word], starts[open_word + 1]
-            while low < high and not joined:
+    first = 0
+    while first < len(tokens):
+        node, place, end = np.int64(tokens[first]), first + 1, first + 1
+        while node >= 0 and starts[node] < starts[node + 1]:
+            if place == len(tokens):
+                return first
+            low, high, node = starts[node], starts[node + 1], np.int64(-1)
+            while low < high and node < 0:
                 middle = (low + high) >> 1
-                joined = seconds[middle] == word
-                low, high = (middle + 1, high) if seconds[middle] < word else (low, middle)
-        joins[index] = joined
-        open_word = -1 if joined else word
-    return open_word
+                node = children[middle] if words[middle] == tokens[place] else node
+                low, high = (middle + 1, high) if words[middle] < tokens[place] else (low, middle)
+            place += 1
+            end = place if node >= 0 and final[node] else end
+        for index in range(first, end):
+            joins[index] = index > first
+        first = end
+    return first
+
+
+@kernel
+def join_spans(data: Array, spans: Array, joins: Array, out: Array, joined: Array) -> int:
+    """Copy the tokens to `out`, with `_` within a phrase. Write their new spans to `joined`, and return their count."""
+    used = count = 0
+    for index in range(len(spans)):
+        if joins[index]:
+            out[used] = 95
+            used += 1
+        else:
+            joined[count, 0] = -1 if spans[index, 0] < 0 else used
+            count += 1
+        for source in range(spans[index, 0], spans[index, 1] if spans[index, 0] >= 0 else -1):
+            out[np.uint64(used)] = data[np.uint64(source)]
+            used += 1
+        joined[count - 1, 1] = used
+    return count
 
 
 @kernel

@@ -111,7 +111,9 @@ class Texts(NamedTuple):
             )
         words, resources = embedding.words[language], Resources.of(options, output)
         word_filter = WordFilter(Vocabulary(words.keys, np.zeros(len(words), np.int64)))
-        reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled)
+        reading = dataclasses.replace(
+            reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled, joining=embedding.joining
+        )
         if composes(embedding, language) and not encoded_file(source):
             corpus = read_every_word(source, reading, resources)
             embedding = for_words(

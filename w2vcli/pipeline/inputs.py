@@ -16,7 +16,9 @@ from w2vcli.pipeline.executors import Executor, Text
 from w2vcli.pipeline.request import TrainingRequest
 from w2vcli.resources import Resources
 from w2vcli.settings.families import Settings
+from w2vcli.settings.reading import Joining
 from w2vcli.text.catalog import Catalog
+from w2vcli.text.joining import read_joining
 from w2vcli.text.reading import CorpusRequest, WordFilter, encoded_file, read_corpus
 from w2vcli.text.sources import source_of
 from w2vcli.vectors.embedding import Embedding
@@ -31,6 +33,7 @@ class TrainingInput:
     tokenizer: str
     folder: str  # for scratch files
     texts: dict[str, Text] = dataclasses.field(default_factory=dict)  # for each language; none with --cooc
+    joining: Joining | None = None
 
     def bags_of(self, matrix: Matrix) -> BagFile:
         return BagFile.of(matrix, self.folder, self.catalog.shared_rows())
@@ -71,6 +74,10 @@ def read_texts(
     old_words = start.words[start.language(None)].keys if start else None
     if start:
         reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or start.tokenizer)
+    if not traits.labels:
+        reading = dataclasses.replace(reading, joining=start.joining if start else None)
+        lists = request.options.text("phrases"), request.options.text("stop_words")
+        reading = dataclasses.replace(reading, joining=read_joining(*lists, reading))
     whole_lines = traits.data != "corpus" or traits.documents or traits.labels
     texts = {
         language: executor.read(CorpusRequest(source, reading, word_filter, openings, old_words), whole_lines)
@@ -89,7 +96,7 @@ def read_texts(
     found = TrainingInput(
         TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
     )
-    found.data.options = request.options
+    found.data.options, found.joining = request.options, reading.joining
     if (valid := request.options.value("valid")) is not None:
         wanted = CorpusRequest(source_of(valid), reading, WordFilter(min_count=1))
         found.data.valid = read_corpus(wanted, Resources.of(request.options))

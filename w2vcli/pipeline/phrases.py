@@ -1,133 +1,135 @@
-"""Join words that belong together, by word2phrase's score: (count(a b) - min_count) N / (count(a) count(b))."""
+"""Join words that belong together. With N tokens and p = count / N, a pair scores
 
+    count:  (count(a b) - min_count) N / (count(a) count(b))      as in word2phrase
+    npmi:   log(p(a b) / (p(a) p(b))) / -log p(a b)               Bouma (2009)
+
+Connector words may stand between a and b, as in bank_of_america, but neither start nor end a phrase.
+"""
+
+import dataclasses
+import itertools
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.arrays import Array
+from w2vcli.counts.collocations import count_collocations
 from w2vcli.counts.cooccurrence import CountSettings, count_matrix
-from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write, check_outputs
-from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.kernels.scan import find_joins, spell
+from w2vcli.kernels.scan import spell
 from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
-from w2vcli.text.blocks import Block
 from w2vcli.text.corpus import END, Corpus
 from w2vcli.text.corpus_builder import CorpusBuilder
+from w2vcli.text.joiner import Trie, broken_at_sentences
+from w2vcli.text.joining import BREAK, ENGLISH_CONNECTORS, listed_phrases, listed_words
 from w2vcli.text.reading import DEFAULT_MIN_COUNT, WordFilter, encoded_file
 from w2vcli.text.record_copy import RecordCopy
 from w2vcli.text.sources import Source, paths_of
-from w2vcli.text.tokenizers import tokenize
 from w2vcli.text.word_table import WordTable
 
-_BREAK = "\u02ad\u02ac\u02ad\u02ac"  # letters, so that it is a token, but of no language
-_SENTENCE_END = re.compile(r"[.!?;…](?!\w)|[。！？；]")
 _ENDS_SENTENCE = re.compile(r"""[.!?;…。！？；]["'”’)\]]*$""")
 
 
-class Phrases(NamedTuple):
-    keys: Array  # int64, ascending: the first word's id << 32 | the second's
-    scores: Array
+Phrases = dict[tuple[int, ...], float]  # the ids of a phrase's words, and its score
 
 
-def _with_breaks(block: Block) -> Block:
-    """`words` drops punctuation, so a token that joins nothing takes the place of each sentence's end."""
-    if block.tokenizer != "words":
-        return block
-    return block._replace(text=_SENTENCE_END.sub(f" {_BREAK} ", block.text.decode(errors="ignore")).encode())
+def _ids(vocabulary: Vocabulary, words: Iterable[str]) -> Array:
+    return WordTable(vocabulary.words).find(Strings.of(words))
 
 
-def _break_id(vocabulary: Vocabulary) -> int:
-    return int(WordTable(vocabulary.words).find(Strings.of([_BREAK]))[0])
-
-
-def _learn(corpus: Corpus, least: int, threshold: float, resources: Resources) -> Phrases:
-    counts, gap = corpus.vocabulary.counts.astype(np.float64), _break_id(corpus.vocabulary)
+def _learn(corpus: Corpus, connectors: Iterable[str], options: Options, resources: Resources) -> Phrases:
+    least, npmi = options.get("min_count", DEFAULT_MIN_COUNT), options.text("scoring") == "npmi"
+    threshold, counts = options.get("threshold", 0.5 if npmi else 100), corpus.vocabulary.counts.astype(np.float64)
+    is_connector, (gap, *connector_ids) = np.zeros(len(counts) + 2, bool), _ids(corpus.vocabulary, [BREAK, *connectors])
+    is_connector[[own for own in connector_ids if own >= 0]] = True
     tokens = len(corpus.tokens) - corpus.catalog.count - (counts[gap] if gap >= 0 else 0)
-    keys, scores = [np.zeros(0, np.int64)], [np.zeros(0)]
-    for first, second, together in count_matrix(corpus, CountSettings("follow"), resources).cells():
-        score = (together - least) * tokens / (counts[first] * counts[second])
-        kept = (score > threshold) & (first != gap) & (second != gap)
-        keys.append(first[kept] << 32 | second[kept])
-        scores.append(score[kept])
-    return Phrases(np.concatenate(keys), np.concatenate(scores))
+
+    def scored(first: Array, second: Array, together: Array) -> tuple[Array, Array]:
+        """The places of the pairs that are phrases, and their scores."""
+        places = np.flatnonzero((together >= least) & (first != gap) & (second != gap))
+        apart, together = counts[first[places]] * counts[second[places]] / tokens, together[places]
+        score = np.log(together / apart) / np.log(tokens / together) if npmi else (together - least) / apart
+        return places[score > threshold], score[score > threshold]
+
+    without, phrases = corpus, Phrases()
+    if is_connector.any():
+        without = dataclasses.replace(corpus, tokens=(kept := Scratch(resources.folder, np.int32)))
+        for batch in corpus.tokens.batches():
+            kept.append(batch.compress(~is_connector.take(batch)))
+    for first, second, together in count_matrix(without, CountSettings("follow"), resources).cells():
+        places, scores = scored(first, second, together)
+        phrases.update(zip(zip(first[places].tolist(), second[places].tolist()), scores.tolist()))
+    if without is corpus or not phrases:
+        return phrases
+    # Those counts are over all runs of connectors. Scores rise with counts, so no other pair can be in a phrase.
+    found = count_collocations(corpus, is_connector[:-2], np.array([a << 32 | b for a, b in sorted(phrases)]))
+    places, scores = scored(found.firsts, found.seconds, found.counts)
+    rows = zip(*(column[places].tolist() for column in found[:3]), scores.tolist())
+    return {
+        (first, *found.chains[link], second): score
+        for first, link, second, score in rows
+        if len(found.chains[link]) + 2 <= limits.PHRASE_WORDS
+    }
 
 
 def _within_sentences(phrases: Phrases, words: Strings) -> Phrases:
     """Without those whose first word ends a sentence, as `end.` does under the whitespace tokenizer."""
-    kept = np.array([not _ENDS_SENTENCE.search(word) for word in words.take(phrases.keys >> 32)], bool)
-    return Phrases(phrases.keys[kept], phrases.scores[kept])
+    return {phrase: score for phrase, score in phrases.items() if not _ENDS_SENTENCE.search(words[phrase[0]])}
 
 
-def _read_pairs(path: str, reading: Reading) -> list[list[str]]:
-    pairs = []
-    for number, line in read_lines(path, reading):
-        if fields := tokenize(line, "whitespace"):
-            if not (
-                len(fields) == 2 or (len(fields) == 3 and fields[2].replace(".", "", 1).replace(",", "", 1).isdigit())
-            ):
-                raise DataError(
-                    f"{name_of(path)}, line {number}: expected two words, and perhaps a score, but found {shown(line)}"
-                )
-            pairs.append(fields[:2])
-    return pairs
+def _look_up(listed: list[list[str]], vocabulary: Vocabulary) -> Phrases:
+    ids = iter(_ids(vocabulary, itertools.chain.from_iterable(listed)).tolist())
+    return {phrase: 0.0 for words in listed if min(phrase := tuple(itertools.islice(ids, len(words)))) >= 0}
 
 
-def _look_up(pairs: list[list[str]], vocabulary: Vocabulary) -> Phrases:
-    ids = (
-        WordTable(vocabulary.words)
-        .find(Strings.of(word for pair in pairs for word in pair))
-        .astype(np.int64)
-        .reshape(-1, 2)
-    )
-    first, second = ids[(ids >= 0).all(axis=1)].T
-    keys = np.unique(first << 32 | second)
-    return Phrases(keys, np.zeros(len(keys)))
-
-
-def _save(path: str, phrases: Phrases, words: Strings) -> None:
+def _save(path: str, phrases: Phrases, words: Strings, decimals: int) -> None:
+    spelt = words.encoded()
     with atomic_write(path) as file:
-        for place in np.argsort(-phrases.scores, kind="stable"):
-            first, second = divmod(int(phrases.keys[place]), 1 << 32)
-            file.write(b"%b\t%b\t%.2f\n" % (words.raw(first), words.raw(second), phrases.scores[place]))
+        for phrase in sorted(phrases, key=phrases.__getitem__, reverse=True):
+            file.write(b"%b\t%.*f\n" % (b"\t".join([spelt[word] for word in phrase]), decimals, phrases[phrase]))
 
 
 def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
     words = Strings(np.array(corpus.vocabulary.words.text), corpus.vocabulary.words.offsets)
-    starts = np.searchsorted(phrases.keys >> 32, np.arange(len(words) + 1))
-    seconds, lengths = (phrases.keys & 0xFFFFFFFF).astype(np.int32), np.append(np.diff(words.offsets), [0, 0])
-    open_word = previous = END
-    gap = _break_id(corpus.vocabulary)
-    for tokens in corpus.tokens.batches(1 << 18):
-        joins = np.empty(len(tokens), bool)
-        open_word = find_joins(tokens, open_word, starts, seconds, joins)
+    trie, lengths = Trie.of(phrases, len(words)), np.append(np.diff(words.offsets), [0, 0])
+    previous, rest, (gap,) = END, np.zeros(0, np.int32), _ids(corpus.vocabulary, [BREAK])
+    for batch in corpus.tokens.batches(1 << 18):
+        joins = trie.joins(tokens := np.concatenate([rest, batch]))
+        tokens, rest = tokens[: len(joins)], tokens[len(joins) :]
         if gap >= 0:
             tokens, joins = tokens[tokens != gap], joins[tokens != gap]
-        text = np.empty(lengths[tokens].sum() + len(tokens) + 1, np.uint8)
+        text = np.empty(lengths.take(tokens).sum() + len(tokens) + 1, np.uint8)
         yield text[: spell(tokens, joins, words.text, words.offsets, bool(previous != END), text)]
         previous = tokens[-1] if len(tokens) else previous
 
 
 def make_phrases(source: Source, output: str, options: Options) -> None:
     reading, listed, saved = Reading.of(options), options.text("apply"), options.text("save")
-    if listed and (unused := {*options} & {"min_count", "threshold", "save"}):
+    if listed and (unused := {*options} & {"min_count", "threshold", "save", "scoring", "connectors"}):
         raise UsageError(f"--apply joins the phrases of its list, so it has no use for {flag(min(unused))}")
-    check_outputs([output, saved], [listed, *paths_of(source)])
+    npmi, linking = options.text("scoring") == "npmi", options.text("connectors")
+    threshold = options.get("threshold", 0.0)
+    if threshold > 1 if npmi else threshold < 0:
+        bounds = "from -1 to 1 with --scoring npmi" if npmi else "from 0 up"
+        raise UsageError(f"--threshold must be a number {bounds}, not {threshold:g}")
+    check_outputs([output, saved], [listed, None if linking == "english" else linking, *paths_of(source)])
     if file := encoded_file(source):
         raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")
-    pairs = _read_pairs(listed, reading.for_side_file()) if listed else None
+    given = list(listed_phrases(listed, reading)) if listed else None
+    connectors = ENGLISH_CONNECTORS if linking == "english" else listed_words(linking, reading) if linking else ()
     resources = Resources.of(options, output)
     records = RecordCopy(output, reading, resources.folder) if RecordCopy.suits(output) else None
     builder = CorpusBuilder(
-        source, reading, resources, on_record=records.keep if records else None, prepare=_with_breaks,
+        source, reading, resources, on_record=records.keep if records else None, prepare=broken_at_sentences,
         longest=limits.RECORD_CHARACTERS,  # a filter keeps even the longest token
     )  # fmt: skip
     if builder.dropped:
@@ -135,15 +137,12 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
     corpus = builder.finish(
         Vocabulary.of(WordFilter(min_count=1).choose(builder.counter.ranked, builder.name, builder.words))
     )
-    if pairs is None:
-        phrases = _learn(corpus, options.get("min_count", DEFAULT_MIN_COUNT), options.get("threshold", 100), resources)
-    else:
-        phrases = _look_up(pairs, corpus.vocabulary)
+    phrases = _learn(corpus, connectors, options, resources) if given is None else _look_up(given, corpus.vocabulary)
     if corpus.catalog.lines is not None:  # plain lines are joined as word2phrase joins them
         phrases = _within_sentences(phrases, corpus.vocabulary.words)
-    report.notice(f"{corpus.name}: {report.counted(len(phrases.keys), 'phrase')}")
+    report.notice(f"{corpus.name}: {report.counted(len(phrases), 'phrase')}")
     if saved:
-        _save(saved, phrases, corpus.vocabulary.words)
+        _save(saved, phrases, corpus.vocabulary.words, 4 if npmi else 2)
     parts = (part.tobytes() for part in _joined_text(corpus, phrases))
     with atomic_write(output) as text:
         text.writelines(records.with_texts(parts, corpus.catalog) if records else parts)

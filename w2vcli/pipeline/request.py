@@ -32,7 +32,8 @@ _OF_EVERY_RUN = {
 }
 _OF_CHECKPOINTS = {"checkpoint", "checkpoint_every", "resume"}
 _OF_LABELS = {"valid", "tune", "tune_k", "tune_label"}
-_KNOWN = {*RULES, *READING_RULES, *_OF_EVERY_RUN, *_OF_CHECKPOINTS, *_OF_LABELS, "cooc", "init", "parallel"}
+_OF_WORDS = {"phrases", "stop_words"}
+_KNOWN = {*_OF_WORDS, *RULES, *READING_RULES, *_OF_EVERY_RUN, *_OF_CHECKPOINTS, *_OF_LABELS, "cooc", "init", "parallel"}
 _NEEDS = (
     ("freeze", "init"),
     ("resume", "checkpoint"),
@@ -41,7 +42,8 @@ _NEEDS = (
     ("tune_label", "tune"),
 )
 _CLASHES = (
-    *(("cooc", name) for name in ("window", "min_count", "max_vocab", "parallel")),
+    *(("cooc", name) for name in ("window", "min_count", "max_vocab", "parallel", "phrases", "stop_words", "group_by")),
+    ("parallel", "group_by"),
     ("parallel", "vocab"),
     ("tune", "checkpoint"),
 )
@@ -69,7 +71,7 @@ class TrainingRequest:
         texts += [file for path in self.options.paths("eval") if os.path.isdir(path) for file in files_in(path)]
         return (
             texts
-            + [path for name in ("vocab", "cooc", "init", "eval") for path in self.options.paths(name)]
+            + [path for name in ("vocab", "cooc", "init", "eval", *_OF_WORDS) for path in self.options.paths(name)]
             + ([os.fspath(valid)] if isinstance(valid := self.options.value("valid"), str) else [])
         )
 
@@ -89,7 +91,7 @@ def _refuse_unused(request: TrainingRequest) -> None:
     settings, options, traits = request.settings, request.options, request.traits
     takes = settings.flags() | _OF_EVERY_RUN | READING_RULES.keys() - {"tag_field"}
     takes |= _OF_CHECKPOINTS if isinstance(settings, EpochSettings) else set()
-    takes = (takes | _OF_LABELS) - {"cluster", "workers"} if traits.labels else takes
+    takes = (takes | _OF_LABELS) - {"cluster", "workers"} if traits.labels else takes | _OF_WORDS
     abilities = {
         "init": traits.warm_start,
         "cooc": traits.data != "corpus",

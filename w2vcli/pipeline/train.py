@@ -177,7 +177,7 @@ class Training(contextlib.ExitStack):
     def _embedding(self) -> Embedding:
         result = self._trainer.result()
         embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
-        embedding.classifier = result.classifier
+        embedding.classifier, embedding.joining = result.classifier, self.input.joining
         if result.documents is not None:
             keys = self.input.catalog.vector_rows()[0]
             embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")

@@ -29,7 +29,7 @@ class Options:
         self._preset = preset or Preset("", {})
         for name, value in values.items():
             value = plain(value)
-            if name.endswith("_field") and type(value) is int:  # a column's number
+            if name.endswith(("_field", "_by")) and type(value) is int:  # a column's number
                 value = str(value)
             if not (value is None or value is False or (isinstance(value, tuple) and not value)):
                 self._given[name] = checked(name, value) if name in ALL_RULES else _path_as_text(value)

@@ -2,12 +2,20 @@
 
 import codecs
 import dataclasses
+from typing import NamedTuple
 
 from w2vcli.errors import UsageError
 from w2vcli.settings.options import Options
-from w2vcli.settings.rules import READING_RULES
+from w2vcli.settings.rules import READING_RULES, flag
 
 LABEL_PREFIX = "__label__"
+
+
+class Joining(NamedTuple):
+    """What a model does to its tokens: join phrases, and then drop stop words. Each list has one entry a line."""
+
+    phrases: str = ""  # with spaces between a phrase's words
+    stop_words: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +29,15 @@ class Reading:
     label_field: str = ""
     label_prefix: str = LABEL_PREFIX
     tag_field: str = ""
+    group_by: str = ""
+    order_by: str = ""
     delimiter: str = ""
     encoding: str = "utf-8"
     errors: str = "strict"
     no_header: bool = False
     labelled: bool = False  # the command is about labels, so lines that start with __label__ are read as fastText's
     beside_text: bool = False  # for a vocabulary or model in a command whose --encoding describes other text
+    joining: Joining | None = None
 
     def for_side_file(self) -> "Reading":
         return Reading(self.tokenizer, errors=self.errors, beside_text=True)
@@ -36,6 +47,10 @@ class Reading:
         given = {name: options.get(name, "") for name in READING_RULES if name in options and name != "no_header"}
         if "label_prefix" in given and len(given["label_prefix"].split()) != 1:
             raise UsageError("--label-prefix takes the start of a token, such as __label__")
+        if "order_by" in given and "group_by" not in given:
+            raise UsageError("--order-by needs --group-by")
+        if "group_by" in given and (unused := given.keys() & {"id_field", "label_field", "tag_field"}):
+            raise UsageError(f"with --group-by a document is a group, so there is no use for {flag(min(unused))}")
         if given.get("delimiter") in ("\\t", "tab"):
             given["delimiter"] = "\t"
         if len(given.get("delimiter", ",")) != 1 or given.get("delimiter", ",") in '"\r\n':
@@ -46,4 +61,4 @@ class Reading:
                 given["encoding"] = codecs.lookup(given["encoding"]).name
             except (LookupError, UnicodeError):
                 raise UsageError(f"--encoding {given['encoding']} is unknown; try latin-1, cp1252 or utf-16") from None
-        return cls(**given, no_header="no_header" in options, labelled=False, beside_text=False)
+        return cls(**given, no_header="no_header" in options, labelled=False, beside_text=False, joining=None)

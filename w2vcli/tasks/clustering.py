@@ -1,4 +1,4 @@
-"""Topics: clusters of document vectors, each described by the words that its centre favours."""
+"""Topics: clusters of documents or of words, each described by the words that its centre favours."""
 
 import warnings
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from w2vcli.errors import DataError, import_extra
 from w2vcli.parallel import library_threads
 from w2vcli.vectors.best import best_of, not_finite
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.table import VectorTable
 
 _FITTED = 200_000  # documents; the rest go to the nearest centre
 _WORK = 3e8  # documents x clusters x dimensions, over all starts of k-means
@@ -36,13 +38,32 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
             return np.asarray(means.fit(points[fitted]).predict(points))
 
 
-def typical_documents(embedding: Embedding, numbers: Array) -> list[int]:
-    """For each topic, the row of the document nearest its centre."""
-    store, rows = embedding.require_documents().store, []
+def typical_rows(store: VectorStore, numbers: Array) -> list[Array]:
+    """For each topic, its rows, from the nearest to its centre to the furthest."""
+    rows = []
     for number in range(1, numbers.max() + 1):
         vectors = unit(store.rows(own := np.flatnonzero(numbers == number)))
-        rows.append(int(own[np.argmax(vectors @ vectors.mean(axis=0))]))
+        rows.append(own[best_of(vectors @ vectors.mean(axis=0), len(own))])
     return rows
+
+
+def _numbers(vectors: Array, count: int, seed: int, name: str, noun: str) -> Array:
+    """Each row's topic: from 1, by falling size."""
+    if count > len(vectors):
+        raise DataError(f"{name}: has only {len(vectors):,} {noun} for {count:,} topics; lower -k")
+    clusters = cluster(vectors, count, seed, starts=int(np.clip(_WORK / (vectors.size * count), 3, 20)))
+    return 1 + np.argsort(np.argsort(-np.bincount(clusters, minlength=count), kind="stable"))[clusters]
+
+
+def cluster_words(
+    table: VectorTable, count: int, words: int, seed: int, name: str, language: str
+) -> tuple[list[Topic], Array]:
+    """The topics, and each word's topic number. A topic shows the most typical of its frequent words."""
+    numbers, topics = _numbers(table.store.matrix(), count, seed, name, "words"), []
+    for number, rows in enumerate(typical_rows(table.store, numbers), 1):
+        frequent = rows[rows <= np.sort(rows)[: max(len(rows) // 20, 3 * words)][-1]]
+        topics.append(Topic(number, len(rows), {language: list(table.keys.take(frequent[:words]))}))
+    return topics, numbers
 
 
 def cluster_documents(
@@ -50,24 +71,14 @@ def cluster_documents(
 ) -> tuple[list[Topic], Array]:
     """The topics, and each document's topic number."""
     vectors = embedding.require_documents().store.matrix()
-    if count > len(vectors):
-        raise DataError(f"{embedding.name}: has only {len(vectors):,} documents for {count:,} topics; lower -k")
-    clusters = cluster(vectors, count, seed, starts=int(np.clip(_WORK / (vectors.size * count), 3, 20)))
-    sizes = np.bincount(clusters, minlength=count)
+    numbers = _numbers(vectors, count, seed, embedding.name, "documents")
     tables = {language: embedding.towards_documents(language) for language in languages}
-    topics, numbers, centre = [], np.zeros(count, np.int64), vectors.mean(axis=0) * (count > 1)
-    for number, own in enumerate(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)], 1):
-        numbers[own], direction = number, vectors[clusters == own].mean(axis=0) - centre
+    topics, centre, shown = [], vectors.mean(axis=0) * (count > 1), 0 if embedding.only_documents else words
+    for number, size in enumerate(np.bincount(numbers)[1:].tolist(), 1):
+        direction = vectors[numbers == number].mean(axis=0) - centre
         with np.errstate(all="ignore"):
-            best = {
-                language: best_of(table.store.dots(direction), words)[: 0 if embedding.only_documents else None]
-                for language, table in tables.items()
-            }
+            best = {language: best_of(table.store.dots(direction), words)[:shown] for language, table in tables.items()}
         topics.append(
-            Topic(
-                number,
-                int(sizes[own]),
-                {language: list(tables[language].keys.take(rows)) for language, rows in best.items()},
-            )
+            Topic(number, size, {language: list(tables[language].keys.take(rows)) for language, rows in best.items()})
         )
-    return topics, numbers[clusters]
+    return topics, numbers

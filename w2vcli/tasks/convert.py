@@ -1,4 +1,4 @@
-"""The whole job of `w2vcli convert`: choose some vectors, perhaps scale them, and write them in another format."""
+"""The whole job of `w2vcli convert`: choose some vectors, perhaps change them, and write them in another format."""
 
 import dataclasses
 
@@ -14,11 +14,15 @@ from w2vcli.formats.vector_files import companion_path, vector_format
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag, memory_size
+from w2vcli.tasks.alignment import aligned
+from w2vcli.tasks.compact import reduced, stored_as, within_size
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelSource, is_classifier
+from w2vcli.vectors.loading import ModelFile, ModelSource, is_classifier
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
+
+_CUTTING = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to")  # options that leave plain vectors
 
 
 def _listed_rows(table: VectorTable, path: str, reading: Reading) -> Array:
@@ -63,43 +67,79 @@ def save_classifier(model: LabelModel, output: str, format: str, size: int | Non
     if format == "fasttext":
         model.as_fasttext()  # a refusal comes before the work
     if size or (format == "fasttext" and suffix_of(output) == ".ftz"):
-        from w2vcli.tasks.shrink import for_ftz, within_size
+        from w2vcli.tasks import shrink
 
-        model = within_size(model, size) if size else for_ftz(model)
+        model = shrink.within_size(model, size) if size else shrink.for_ftz(model)
     model.save(output, format)
 
 
+def _changed(table: VectorTable, embedding: Embedding, options: Options) -> VectorTable:
+    reading = Reading.of(options) if embedding.format == "w2v" else Reading.of(options).for_side_file()
+    table = table.first(options.number("limit"))
+    if target := options.value("align_to"):
+        target = target if isinstance(target, Embedding) else ModelFile(str(target), reading.for_side_file()).open()
+        target.verify()
+        table = aligned(table, embedding, target, options.text("dictionary"), reading)
+    if dimension := options.number("dim"):
+        table = reduced(table, dimension, embedding.name)
+    if keep := options.text("keep"):
+        table = table.take(_listed_rows(table, keep, reading))
+    return _normalised(table) if "normalize" in options else table
+
+
+def _size(options: Options) -> int | None:
+    return memory_size(options.get("max_size", ""), "max_size") if "max_size" in options else None
+
+
+def _check(options: Options) -> None:
+    if "dictionary" in options and "align_to" not in options:
+        raise UsageError("--dictionary needs --align-to")
+    if "dim" in options and "align_to" in options:
+        raise UsageError("--dim would undo --align-to; lower the other model's dimension first, and align to that")
+
+
+def converted(embedding: Embedding, options: Options) -> Embedding:
+    """With the vectors that the options choose, changed and stored as they say."""
+    _check(options)
+    docs, lang = "docs" in options, options.text("lang")
+    whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
+    table = _changed(whole, embedding, options)
+    result = embedding.only(table) if docs or lang or table is not whole else embedding
+    if size := _size(options):
+        return within_size(result, size, options.text("dtype"))
+    return stored_as(result, dtype) if (dtype := options.text("dtype")) else result
+
+
 def convert(model: ModelSource, output: str, options: Options) -> None:
+    _check(options)
     is_labeller = any(map(is_classifier, model.paths()[:1])) or bool(getattr(model, "classifier", None))
-    reading, format = Reading.of(options), vector_format(output, options.text("format"), is_labeller)
-    size = memory_size(options.get("max_size", ""), "max_size") if "max_size" in options else None
-    cut = [flag(name) for name in ("docs", "lang", "keep", "normalize", "limit") if name in options]
-    if size and (cut or not is_labeller or format not in ("w2v", "fasttext")):
+    format, size = vector_format(output, options.text("format"), is_labeller), _size(options)
+    cut = [flag(name) for name in _CUTTING if name in options]
+    whole_classifier = is_labeller and not cut and format in ("w2v", "fasttext")
+    if is_labeller and (size and not whole_classifier or whole_classifier and "dtype" in options):
         raise UsageError(
-            f"--max-size makes a classifier into a small .w2v or .ftz file{', and takes no ' + cut[0] if cut else ''}"
+            "--max-size makes a classifier into a small .w2v or .ftz file"
+            + "".join(f", and takes no {own}" for own in (cut + ["--dtype"] * ("dtype" in options))[:1])
         )
-    keep, lang, docs = options.text("keep"), options.text("lang"), "docs" in options
-    check_outputs([output, companion_path(output, format)], [*model.paths(), keep])
+    if format != "w2v" and not whole_classifier and (size or options.get("dtype", "float32") != "float32"):
+        raise UsageError(
+            f"{output}: only the native format has {'--max-size' if size else '--dtype'}; name a .w2v file"
+        )
+    others = [path for name in ("keep", "align_to", "dictionary") for path in options.paths(name)]
+    check_outputs([output, companion_path(output, format)], [*model.paths(), *others])
     embedding = model.open()
     embedding.verify()
-    if embedding.classifier and not cut and format in ("w2v", "fasttext"):
+    if embedding.classifier and whole_classifier:
         return save_classifier(embedding.classifier, output, format, size)
-    whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
-    table = whole.first(options.number("limit"))
-    if keep:
-        table = table.take(_listed_rows(table, keep, reading if embedding.format == "w2v" else reading.for_side_file()))
-    if "normalize" in options:
-        table = _normalised(table)
-    written = embedding.only(table) if docs or lang or table is not whole else embedding
-    written.save(output, format)
-    if format == "w2v" and "limit" in options and embedding.file and written is embedding:
+    (written := converted(embedding, options)).save(output, format)
+    if format == "w2v" and "limit" in options and embedding.file and not is_labeller:
         embedding = Embedding.stored_in(embedding.file)  # as it was before --limit cut it
     if format == "w2v" and (lost := [part for part in _parts(embedding) if part not in _parts(written)]):
-        cause = next(flag(name) for name in ("docs", "lang", "keep", "normalize", "limit") if name in options)
+        cause = [*cut, "--max-size" if size else "--dtype"][0]
         report.notice(f"{output}: with {cause} it holds plain vectors, without the model's {', '.join(lost)}")
     elif (
         format != "w2v"
-        and not docs
+        and "docs" not in options
         and (lost := [part for part in _parts(embedding) if part in ("documents", "subwords")])
     ):
         report.notice(f"{output}: holds the words' vectors, without the model's {' and '.join(lost)}")

@@ -15,6 +15,7 @@ from w2vcli.formats.quantised import Quantised
 from w2vcli.formats.streams import read_lines
 from w2vcli.settings.reading import Reading
 from w2vcli.text.corpus import Corpus
+from w2vcli.text.joining import entries
 from w2vcli.vectors.embedding import Embedding, tagged
 from w2vcli.vectors.loading import ModelFile
 
@@ -43,6 +44,10 @@ def _model(embedding: Embedding) -> Facts:
         facts |= {"indexed words": len(embedding.collection.terms), "fields": " ".join(embedding.collection.fields)}
     if ngrams := next(iter(embedding.words.values())).ngrams:
         facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
+    if embedding.joining:
+        facts |= {name: len(entries(listed)) for name, listed in embedding.joining._asdict().items() if listed}
+    if (dtype := next(iter(embedding.words.values())).store.dtype) != "float32":
+        facts["dtype"] = dtype
     return _scalars({"model": settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **settings})
 
 

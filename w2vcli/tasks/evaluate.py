@@ -21,8 +21,10 @@ from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator, Score, spearm
 from w2vcli.vectors.loading import ModelSource
 from w2vcli.vectors.queries import Lookup
 
+TestSet = Analogies | Ratings | Queries
 
-def _read(path: str, reading: Reading) -> Analogies | Ratings | Queries:
+
+def _read(path: str, reading: Reading) -> TestSet:
     head = next(byte_blocks(path, size=4096), b"") if os.path.isfile(path) else b""
     if re.match(r'\ufeff?\s*\{\s*"', head.decode(reading.encoding, "replace")):
         return read_queries(read_lines(path, reading), name_of(path))
@@ -68,12 +70,7 @@ def _rated_sentences(embedding: Embedding, ratings: Ratings, options: Options) -
     )
 
 
-def evaluate(model: ModelSource, paths: Sequence[str], options: Options) -> list[tuple[str, Score]]:
-    """Each test set's path, with a score for each of its sections and then one for all of them."""
-    testsets = [(path, _read(path, Reading.of(options))) for path in paths]
-    if ("lexical" in options or "feedback" in options) and not any(isinstance(own, Queries) for _, own in testsets):
-        raise UsageError("--lexical and --feedback are for a file of queries; leave them out")
-    embedding = model.open()
+def _scores(embedding: Embedding, testsets: Sequence[tuple[str, TestSet]], options: Options) -> list[tuple[str, Score]]:
     words = embedding.words[embedding.language(options.text("lang"))]
     evaluator = Evaluator(words, options.get("restrict", DEFAULT_RESTRICT))
     scores = []
@@ -94,3 +91,18 @@ def evaluate(model: ModelSource, paths: Sequence[str], options: Options) -> list
             example = f", such as {shown(word)}" if word else ""
             report.notice(f"{path}: nothing was answered, since each line has a word that the model lacks{example}")
     return scores
+
+
+def evaluate_several(
+    models: Sequence[ModelSource], paths: Sequence[str], options: Options
+) -> list[tuple[int, str, Score]]:
+    """The model's number, the test set's path and a score: for each section, and then for all of them."""
+    testsets = [(path, _read(path, Reading.of(options))) for path in paths]
+    if ("lexical" in options or "feedback" in options) and not any(isinstance(own, Queries) for _, own in testsets):
+        raise UsageError("--lexical and --feedback are for a file of queries; leave them out")
+    scores = [_scores(model.open(), testsets, options) for model in models]
+    return [(number, path, score) for rows in zip(*scores) for number, (path, score) in enumerate(rows)]
+
+
+def evaluate(model: ModelSource, paths: Sequence[str], options: Options) -> list[tuple[str, Score]]:
+    return [(path, score) for _, path, score in evaluate_several([model], paths, options)]

@@ -73,7 +73,9 @@ def _read_records(source: Source, reading: Reading) -> tuple[Strings, dict[str, 
 def _tokenizer_for(embedding: Embedding, language: str, asked: str) -> str:
     """A model of documents, and a collection, read as they always have. Word vectors read prose, if their words are
     such as that tokenizer gives."""
-    if embedding.tokenizer and (embedding.learns_documents or embedding.collection or embedding.tokenizer == "words"):
+    if embedding.tokenizer and (
+        embedding.learns_documents or embedding.collection or embedding.joining or embedding.tokenizer == "words"
+    ):
         if asked not in ("", embedding.tokenizer):
             raise UsageError(f"{embedding.name}: reads text only with --tokenizer {embedding.tokenizer}")
         return embedding.tokenizer
@@ -167,12 +169,17 @@ def _new_documents(
     if "title_field" in options and title_field not in fields:
         raise DataError(f"no document has the field {title_field!r}, which --title-field names")
     titles = fields.get(title_field)
-    parts = (column[row] for row in range(len(texts)) for column in ((titles, texts) if titles else (texts,)))
-    corpus = read_every_word(Documents(parts), Reading(base.tokenizer), resources)
+
+    def read(reading: Reading) -> Corpus:
+        parts = (column[row] for row in range(len(texts)) for column in ((titles, texts) if titles else (texts,)))
+        return read_every_word(Documents(parts), reading, resources)
+
+    corpus = read(Reading(base.tokenizer))
     order, ranks = corpus.vocabulary.words.order(), np.full(corpus.vocabulary.size + 2, -1, np.int64)
     ranks[order] = np.arange(len(order))
     indexes = _index_of(corpus, ranks, bool(titles))
     collection = Collection(texts, fields, title_field, corpus.vocabulary.words.take(order), *indexes, catalog.count)
+    corpus = read(Reading(base.tokenizer, joining=base.joining)) if base.joining else corpus
     return (
         catalog.ids,
         _vectors_of(base, base.language(options.text("lang")), corpus, bool(titles), resources),

@@ -20,6 +20,7 @@ from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.tasks.matching import Matches, best_passage, matches
 from w2vcli.text.catalog import BETWEEN_LABELS
+from w2vcli.text.tokenizers import tokenize
 from w2vcli.vectors.best import best_of, checked_cosines
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelFile
@@ -150,18 +151,24 @@ class Searcher:
                 else None
             )
             return tokens, None if found is None else Matches(found, np.zeros(1), {})
-        tokens = lookup.embedding.tokens(text)
+        tokens = tokenize(text, lookup.embedding.tokenizer)  # the index has every word, and joins no phrase
         exact, known = (
             matches(self._collection, tokens),
-            [lookup.in_known_case(token, quietly=True) for token in tokens],
+            [lookup.in_known_case(token, quietly=True) for token in lookup.embedding.tokens(text)],
         )
         absent = [
-            token for token, own in zip(tokens, known) if token not in exact.rarities and self._words.find(own) < 0
+            token
+            for token in tokens
+            if token not in exact.rarities and self._words.find(lookup.in_known_case(token, quietly=True)) < 0
         ]
         if absent or not tokens:
             said = f"no document has {', '.join(map(shown, absent[:10] or [text]))}{self._speller.suggestions(absent)}"
             said += f"; {hint}" if (hint := lookup.language_hint(tokens)) else ""
-            if len(absent) == len(tokens) and not (composed and tokens):
+            if (
+                not (composed and tokens)
+                and len(absent) == len(tokens)
+                and all(self._words.find(own) < 0 for own in known)
+            ):
                 raise UnknownKey(said)
             report.notice(said)
         return known, exact

@@ -1,9 +1,10 @@
 """The whole job of `w2vcli topics`: the topics, and the files that list or show them."""
 
+from w2vcli.errors import DataError
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import write_table
 from w2vcli.settings.options import Options
-from w2vcli.tasks.clustering import Topic, cluster_documents, typical_documents
+from w2vcli.tasks.clustering import Topic, cluster_documents, cluster_words, typical_rows
 from w2vcli.tasks.topics_page import write_page
 from w2vcli.vectors.loading import ModelSource
 
@@ -14,12 +15,25 @@ def find_topics(model: ModelSource, options: Options, typical: list[tuple[str, s
     check_outputs([assignments, html], model.paths())
     embedding, seed = model.open(), options.get("seed", 1)
     languages = [embedding.language(lang)] if lang else list(embedding.words)
-    topics, numbers = cluster_documents(embedding, options.get("k", 20), options.get("words", 10), seed, languages)
-    if typical is not None:
-        keys, texts = embedding.require_documents().keys, embedding.openings.get(languages[0])
-        typical += [(keys[row], texts[row] if texts else "") for row in typical_documents(embedding, numbers)]
+    count, words = options.get("k", 20), options.get("words", 10)
+    if options.text("of") == "words":
+        table, column = embedding.words[languages[0]], "word"
+        topics, numbers = cluster_words(table, count, words, seed, embedding.name, languages[0])
+    elif embedding.documents is None:
+        raise DataError(
+            f"{embedding.name}: has no document vectors; train one with --model docmodel, "
+            "or cluster its words with --of words"
+        )
+    else:
+        table, column = embedding.documents, "id"
+        topics, numbers = cluster_documents(embedding, count, words, seed, languages)
+        if typical is not None:
+            texts = embedding.openings.get(languages[0])
+            typical += [
+                (table.keys[rows[0]], texts[rows[0]] if texts else "") for rows in typical_rows(table.store, numbers)
+            ]
     if assignments:
-        write_table(assignments, ("id", "topic"), zip(embedding.require_documents().keys, numbers.tolist()))
+        write_table(assignments, (column, "topic"), zip(table.keys, numbers.tolist()))
     if html:
         write_page(html, embedding, topics, numbers, seed)
     return topics

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from w2vcli import limits
 from w2vcli.formats.streams import count_lines, too_long
 from w2vcli.settings.reading import Reading
-from w2vcli.text.blocks import Block, file_blocks, python_blocks
+from w2vcli.text.blocks import Block, source_blocks
 from w2vcli.text.catalog import CatalogBuilder
 from w2vcli.text.sources import Documents, Source, source_name
 
@@ -48,18 +48,14 @@ class _Fields(CatalogBuilder):
 
 
 def whole_documents(source: Source, reading: Reading, fields: CatalogBuilder) -> Iterator[Block]:
-    if isinstance(source, Documents):
-        yield from python_blocks(source, reading, fields)
-        return
     pending: list[bytes] = []
-    for place, piece in enumerate(source):
-        for text, tokenizer in file_blocks(piece, reading, fields, _READ, place == 0, eager=piece.path == "-"):
-            if end := text.rfind(b"\n") + 1:
-                yield Block(b"".join([*pending, text[:end]]), tokenizer)
-                pending.clear()
-            pending.append(text[end:])
-            if len(pending) > 1 and sum(map(len, pending)) > limits.RECORD_CHARACTERS:
-                raise too_long(f"{source_name(source)}, document {fields.count + 1}")
+    for text, tokenizer in source_blocks(source, reading, fields, _READ, eager=True):
+        if end := text.rfind(b"\n") + 1:
+            yield Block(b"".join([*pending, text[:end]]), tokenizer)
+            pending.clear()
+        pending.append(text[end:])
+        if len(pending) > 1 and sum(map(len, pending)) > limits.RECORD_CHARACTERS:
+            raise too_long(f"{source_name(source)}, document {fields.count + 1}")
 
 
 def _add(batches: list[Batch], block: Block, fields: _Fields, first: int, size: int) -> int:

@@ -22,13 +22,14 @@ from w2vcli.formats.streams import (
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
+from w2vcli.text.events import grouped
 from w2vcli.text.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
-from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of
+from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of, source_name
 from w2vcli.text.table_records import table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
 
 _HEAD = 12 * OPENING_CHARACTERS  # bytes of a document from which its opening words are taken
-_OF_RECORDS = ("id_field", "label_field", "tag_field", "delimiter", "text_field", "no_header")
+_OF_RECORDS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field", "no_header")
 _FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
 
 
@@ -90,15 +91,14 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
         raise DataError(f"{place}: holds a lone surrogate, which is not a character") from None
 
 
-def file_blocks(
-    piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool, eager: bool = False
-) -> Iterator[Block]:
-    """A block for each record, or pieces of the lines. With `eager`, none waits for more input than it needs."""
-    name, kind, tokenizer = name_of(piece.path), format_of(piece.path, reading), reading.tokenizer or "whitespace"
+def _opened(
+    piece: Piece, reading: Reading, size: int, first: bool, eager: bool = False
+) -> tuple[str, str, Iterator[bytes]]:
+    """The file's name, what its documents are, and its bytes."""
+    name, kind = name_of(piece.path), format_of(piece.path, reading)
     if piece.start:
         name += f" from byte {piece.start:,}"
     head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size, eager))
-    catalog.start_file(name)
     if not piece.start and is_binary_model(head):
         raise DataError(f"{name}: is a model or a vector file, not text; {_FOR_VECTORS}")
     if kind == "lines" and not reading.input_format and (first or reading.labelled):
@@ -107,6 +107,27 @@ def file_blocks(
         if getattr(reading, option) != getattr(Reading, option):
             others = "csv or tsv" if option == "no_header" else "jsonl, csv or tsv"
             raise UsageError(f"{name}: is read as {kind}, which have no {flag(option)}; add --input-format {others}")
+    return name, kind, blocks
+
+
+def _records(name: str, kind: str, blocks: Iterator[bytes], reading: Reading) -> Iterator[tuple[str, Record]]:
+    """Each with its place."""
+    lines = numbered_lines(blocks, name, reading)
+    if kind in ("csv", "tsv"):
+        records = table_records(lines, name, reading, "," if kind == "csv" else "\t")
+    else:
+        records = (
+            json_records(lines, name, reading) if kind == "jsonl" else fasttext_records(lines, reading.label_prefix)
+        )
+    return ((f"{name}, line {record.line}", record) for record in records)
+
+
+def _file_blocks(
+    piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool, eager: bool
+) -> Iterator[Block]:
+    name, kind, blocks = _opened(piece, reading, size, first, eager)
+    tokenizer = reading.tokenizer or "whitespace"
+    catalog.start_file(name)
     if kind == "lines":
         yield from (
             Block(text, tokenizer) for text in _line_texts(utf8_blocks(blocks, name, reading), catalog, piece.open_end)
@@ -119,14 +140,9 @@ def file_blocks(
         catalog.add(opening.decode(errors="ignore"), id=name)
         yield Block(b"\n", tokenizer)
     else:
-        lines = numbered_lines(blocks, name, reading)
-        if kind in ("csv", "tsv"):
-            records = table_records(lines, name, reading, "," if kind == "csv" else "\t")
-        else:
-            records = (
-                json_records(lines, name, reading) if kind == "jsonl" else fasttext_records(lines, reading.label_prefix)
-            )
-        yield from (_record_block(record, f"{name}, line {record.line}", reading, catalog) for record in records)
+        yield from (
+            _record_block(record, place, reading, catalog) for place, record in _records(name, kind, blocks, reading)
+        )
 
 
 def _tokens_of(document: Any) -> list[str]:
@@ -137,7 +153,7 @@ def _tokens_of(document: Any) -> list[str]:
     return [token if isinstance(token, str) else str(operator.index(token)) for token in tokens]
 
 
-def python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
+def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilder) -> Iterator[Block]:
     catalog.start_file("the documents")
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
@@ -159,6 +175,36 @@ def python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuilde
         yield block
 
 
+def _events(source: Source, reading: Reading) -> Iterator[tuple[str, Record]]:
+    if not isinstance(source, Documents):
+        for piece in source:
+            yield from _records(*_opened(piece, reading, BLOCK_BYTES, False), reading)
+        return
+    fields = wanted_fields(reading)
+    for number, event in enumerate(source.items, 1):
+        if not isinstance(event, Mapping):
+            raise DataError(
+                f"event {number}: is not a record, which --group-by needs; give a data frame or dictionaries"
+            )
+        yield f"event {number}", record_of(event, f"event {number}", 0, fields)
+
+
+def source_blocks(
+    source: Source, reading: Reading, catalog: CatalogBuilder, size: int, eager: bool = False
+) -> Iterator[Block]:
+    """A block for each record, or pieces of the lines. With `eager`, none waits for more of stdin than it needs."""
+    if reading.group_by:
+        catalog.start_file(name := source_name(source))
+        yield from (
+            _record_block(group, name, reading, catalog) for group in grouped(_events(source, reading), reading)
+        )
+    elif isinstance(source, Documents):
+        yield from _python_blocks(source, reading, catalog)
+    else:
+        for place, piece in enumerate(source):
+            yield from _file_blocks(piece, reading, catalog, size, place == 0, eager and piece.path == "-")
+
+
 def _last_boundary(data: bytes, tokenizer: str) -> int:
     """The length of the longest start of `data` that ends between tokens."""
     boundary = 0
@@ -178,17 +224,9 @@ def text_blocks(
 ) -> Iterator[Block]:
     """Blocks of about `size` bytes that never cut a token, however long the lines are."""
     tokenizer = reading.tokenizer or "whitespace"
-    if isinstance(source, Documents):
-        parts = python_blocks(source, reading, catalog)
-    else:
-        parts = (
-            block
-            for place, piece in enumerate(source)
-            for block in file_blocks(piece, reading, catalog, size, place == 0)
-        )
     pending: list[bytes] = []
     held = 0
-    for part in parts:
+    for part in source_blocks(source, reading, catalog, size):
         if part.tokenizer != tokenizer and pending:
             yield Block(b"".join(pending), tokenizer)
             pending, held = [], 0

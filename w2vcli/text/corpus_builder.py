@@ -17,6 +17,7 @@ from w2vcli.text.blocks import Block, text_blocks
 from w2vcli.text.catalog import CatalogBuilder, RecordHook
 from w2vcli.text.corpus import END, Corpus
 from w2vcli.text.counting import Generation, WordCounter
+from w2vcli.text.joiner import Joiner
 from w2vcli.text.scanner import Scanner
 from w2vcli.text.sources import Source, source_name
 from w2vcli.text.tokenizers import looks_like_prose
@@ -39,9 +40,10 @@ class CorpusBuilder:
         self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
         table = None if vocabulary is None else WordTable(vocabulary.words)
         scanners, catalog = PerThread(Scanner), CatalogBuilder(openings, on_record)
+        joiner = Joiner(reading.joining) if reading.joining else None
 
         def encode(block: Block) -> tuple[Block, Generation | None, Array, int, int]:
-            data, spans = scanners.get().scan(*prepare(block))
+            data, spans = joiner.scan(scanners.get(), block) if joiner else scanners.get().scan(*prepare(block))
             generation, ids, dropped = (
                 (None, *table.ids(data, spans, False, longest)) if table else self.counter.count(data, spans, longest)
             )
@@ -49,9 +51,10 @@ class CorpusBuilder:
 
         # Larger blocks are no faster, and leave more holes in the heap as a long text goes through it.
         size = min(BLOCK_BYTES // 4, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
+        blocks = text_blocks(source, reading, catalog, longest, size)
         with report.progress("reading", None, " words") as advance:
             for block, generation, ids, dropped, words in self._pool.stream(
-                encode, text_blocks(source, reading, catalog, longest, size)
+                encode, joiner.whole_phrases(blocks) if joiner else blocks
             ):
                 if (
                     not self.words

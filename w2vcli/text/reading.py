@@ -136,6 +136,11 @@ def _reopen(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
             f"{file.path}: holds only words seen {file.metadata['min_count']} times; "
             "encode it again with a lower --min-count"
         )
+    if reading.joining or reading.group_by:
+        need = "--group-by" if reading.group_by else "a model's phrases and stop words"
+        raise DataError(
+            f"{file.path}: an encoded corpus has lost the text, which {need} would need; give the text itself"
+        )
     if reading.tag_field and corpus.catalog.tags is None:
         raise DataError(f"{file.path}: holds no tags; encode it again with --tag-field")
     return _with_vocabulary(

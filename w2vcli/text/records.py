@@ -36,7 +36,14 @@ class Field(NamedTuple):
 
 
 def wanted_fields(reading: Reading) -> list[Field]:
-    """Those of a record's text, id, label and tag."""
+    """Those of a record's text, id, label and tag. An event has its group and its time as its id and its tag."""
+    if reading.group_by:
+        return [
+            Field("text_field", reading.text_field, True),
+            Field("group_by", reading.group_by, True),
+            Field("label_field", "", False),
+            Field("order_by", reading.order_by, bool(reading.order_by)),
+        ]
     return [
         Field("text_field", reading.text_field, True),
         Field("id_field", reading.id_field or "id", bool(reading.id_field)),

@@ -16,7 +16,9 @@ from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
 from w2vcli.settings.families import Settings, stored_settings
+from w2vcli.settings.reading import Joining
 from w2vcli.settings.rules import Scalar, checked
+from w2vcli.text.joining import joined_tokens
 from w2vcli.text.tokenizers import SEPARATORS, tokenize
 from w2vcli.vectors.collection import Collection, Openings
 from w2vcli.vectors.fasttext_form import as_fasttext
@@ -48,6 +50,7 @@ class Embedding:
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON: how to search, or what an interface keeps
     classifier: LabelModel | None = None  # whose word vectors these are
     collection: Collection | None = None
+    joining: Joining | None = None
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds the arrays themselves, and no open file."""
@@ -109,7 +112,7 @@ class Embedding:
         return self.weights[name]
 
     def tokens(self, text: str) -> list[str]:
-        return tokenize(text, self.tokenizer)
+        return joined_tokens(text, self.tokenizer, self.joining) if self.joining else tokenize(text, self.tokenizer)
 
     def spelling(self, word: str, language: str) -> str:
         """A word as the model's tokenizer would have it."""
@@ -139,6 +142,8 @@ class Embedding:
         tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
         for language, table in self.words.items():
             tensors |= table.tensors(tagged("words", language))
+        if self.joining:
+            tensors |= Strings.of(self.joining).tensors("joining")
         if self.documents is not None and not self.only_documents:
             tensors |= self.documents.tensors("documents")
         for name, parts in (("index", self.indexes), ("openings", {} if self.collection else self.openings)):
@@ -178,6 +183,8 @@ class Embedding:
             embedding.infers = bool(record.get("infers"))
         embedding.notes = file.value("notes", dict) if "notes" in file.metadata else {}
         embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
+        if lists := file.optional_strings("joining", 2):
+            embedding.joining = Joining(*lists)
         if file.names("documents."):
             embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
             if "texts.text" in file:
@@ -197,13 +204,14 @@ class Embedding:
         return embedding
 
     def only(self, table: VectorTable) -> "Embedding":
-        """Plain vectors, with nothing of the model that made them but its tokenizer."""
+        """Plain vectors, with nothing of the model that made them but its way of reading text."""
         return Embedding(
             {"": table},
             tokenizer=self.tokenizer if table.noun == "word" else "",
             name=self.name,
             format=self.format,
             file=self.file,
+            joining=self.joining if table.noun == "word" else None,
         )
 
     def without_documents(self) -> "Embedding":

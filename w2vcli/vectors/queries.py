@@ -8,11 +8,11 @@ import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array, all_finite, row_norms, unit
-from w2vcli.errors import UnknownKey, shown
+from w2vcli.errors import UnknownKey, UsageError, shown
 from w2vcli.settings.families import PredictionSettings
 from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, three_cos_mul
+from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, similarity, three_cos_mul
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
@@ -139,6 +139,32 @@ class Lookup:
             terms = " ".join([*(f"+{key}" for key in plus), *(f"-{key}" for key in minus)])
             raise UnknownKey(f"{shown(terms)} adds up to a zero vector, so nothing is near it")
         return question
+
+    def axis(self, plus: Sequence[str], minus: Sequence[str]) -> Question:
+        """The direction from the mean of the unit vectors of `minus` to that of `plus`."""
+        if not plus or not minus:
+            raise UsageError("an axis needs a word for each end, as in --plus she --minus he")
+        ends = [[self.find(key) for key in keys] for keys in (plus, minus)]
+        positive, negative = (unit(np.array([vector for _, vector in end])).mean(axis=0) for end in ends)
+        if np.abs(positive - negative).max() < _CANCELLED:
+            raise UnknownKey("both ends of the axis are the same, so it has no direction")
+        return Question((positive - negative)[None], [row for end in ends for row, _ in end])
+
+    def along(self, axis: Question, key: str) -> tuple[str, float]:
+        return key, similarity(axis.probes[0], self.find(key)[1])
+
+    def both_ends(self, axis: Question, k: int, restrict: int | None = None) -> Ranking:
+        """k words at each end, by falling score, without those that define the axis."""
+        high, low = self.answer([axis, axis._replace(probes=-axis.probes)], k, restrict=restrict)
+        return list((dict(high) | {key: -score for key, score in reversed(low)}).items())
+
+    def odd(self, keys: Sequence[str]) -> Ranking:
+        """Each key's cosine with the mean of all their unit vectors, the lowest first."""
+        if len(keys) < 3:
+            raise UnknownKey(f"expected 3 keys or more, but found {len(keys)} in {shown(' '.join(keys))}")
+        vectors = unit(np.array([self.find(key)[1] for key in keys]))
+        scores = [similarity(vector, vectors.mean(axis=0)) for vector in vectors]
+        return sorted(zip(keys, scores), key=lambda pair: pair[1])
 
     def analogy(self, a: str, b: str, c: str, method: str) -> Question:
         if method == "3cosadd":

@@ -12,6 +12,7 @@ from w2vcli.errors import UnknownKey, shown
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
+from w2vcli.formats.packed import packed, row_tensors, stored_rows
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.spelling import Speller
 from w2vcli.vectors.store import VectorStore
@@ -121,13 +122,24 @@ class VectorTable:
             self, keys=self.keys.first(count), store=self.store.select(slice(count)), counts=counts
         )
 
+    def stored_as(self, dtype: str) -> "VectorTable":
+        ngrams = self.ngrams and self.ngrams._replace(rows=packed(self.ngrams.rows, dtype))
+        return dataclasses.replace(self, store=self.store.stored_as(dtype), ngrams=ngrams)
+
+    def mapped(self, matrix: Array, centre: Array | float = 0.0) -> "VectorTable":
+        """Every vector v, and every n-gram's, as (v - centre) @ matrix."""
+        shift = np.broadcast_to(centre, len(matrix)).astype(np.float32) @ matrix
+        ngrams = self.ngrams and self.ngrams._replace(rows=self.ngrams.rows @ matrix - shift)
+        return dataclasses.replace(self, store=VectorStore(self.store.dots(matrix) - shift), ngrams=ngrams)
+
     def tensors(self, name: str) -> dict[str, Array]:
         stored = {"order": self.order}
         if self.counts is not None:
-            stored["counts"] = self.counts
+            short = self.store.dtype != "float32" and within(self.counts, 0, 2**31)
+            stored["counts"] = self.counts.astype(np.int32) if short else self.counts
         if self.ngrams is not None:
             stored |= {"ngram_shape": np.array(self.ngrams[:3], np.int64), "ngram_buckets": self.ngrams.used}
-            stored["ngram_vectors"] = self.ngrams.rows
+            stored |= row_tensors(self.ngrams.rows, "ngram_vectors")
         return (
             self.keys.tensors(f"{name}.keys")
             | self.store.tensors(name)
@@ -142,7 +154,8 @@ class VectorTable:
         table.order = file.tensor(f"{name}.order", np.int32, count)
         file.require(count and within(table.order, 0, count), "its word index is out of range")
         if f"{name}.counts" in file:
-            table.counts = file.tensor(f"{name}.counts", np.int64, count)
+            kind = np.int32 if file.holds(f"{name}.counts", np.int32) else np.int64
+            table.counts = file.tensor(f"{name}.counts", kind, count).astype(np.int64, copy=False)
             file.require(within(table.counts, 0, 2**62), "its counts are out of range")
         if f"{name}.ngram_shape" in file:
             shortest, longest, buckets = file.tensor(f"{name}.ngram_shape", np.int64, 3).tolist()
@@ -151,6 +164,6 @@ class VectorTable:
                 1 <= shortest <= longest <= 64 and 0 < len(used) <= buckets < 2**31, "its n-grams are out of range"
             )
             table.ngrams = Ngrams(
-                shortest, longest, buckets, used, file.tensor(f"{name}.ngram_vectors", np.float32, len(used), dimension)
+                shortest, longest, buckets, used, stored_rows(file, f"{name}.ngram_vectors", len(used), dimension)
             )
         return table

@@ -111,7 +111,7 @@ class FastTextKeyedVectors(KeyedVectors):
         vectors._restore(table, notes, mapped)
         vectors.vectors_vocab = np.array(embedding.weights.get("own", vectors.vectors))
         if table.ngrams:
-            vectors._ngrams = table.ngrams if mapped else table.ngrams._replace(rows=np.array(table.ngrams.rows))
+            vectors._ngrams = table.ngrams._replace(rows=(np.asarray if mapped else np.array)(table.ngrams.rows))
         return vectors
 
 

@@ -16,10 +16,9 @@ from w2vcli.counts.collocations import count_collocations
 from w2vcli.errors import DataError
 from w2vcli.formats.native import NativeFile, is_native, write_native
 from w2vcli.formats.strings import Strings
+from w2vcli.text.joining import ENGLISH_CONNECTORS
 
-ENGLISH_CONNECTOR_WORDS = frozenset(
-    ["a", "an", "and", "at", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with", "without"]
-)
+ENGLISH_CONNECTOR_WORDS = ENGLISH_CONNECTORS
 Scored = tuple[str, float] | tuple[None, None]
 _SCORED = ("worda_count", "wordb_count", "bigram_count", "len_vocab", "min_count", "corpus_word_count")
 

@@ -1,0 +1,41 @@
+"""`w2vcli compare`"""
+
+import click
+
+from w2vcli import report
+from w2vcli.cli import options as shared
+from w2vcli.cli.printing import print_rows
+from w2vcli.errors import UnknownKey, UsageError, printable
+from w2vcli.settings.options import Options
+
+
+@click.command("compare")
+@click.argument("model", metavar="MODEL_A", type=shared.PATH)
+@click.argument("other", metavar="MODEL_B", type=shared.PATH)
+@click.argument("words", nargs=-1, metavar="[WORD]...")
+@click.option("-k", type=shared.POSITIVE, metavar="N", help="Words to list.  [default: 20]")
+@shared.file_option("--baseline", "A second run on A's corpus; report change beyond that noise.", metavar="MODEL_A2")
+@shared.ruled("limit")
+@shared.lang
+@shared.model_reading
+@shared.as_json
+@shared.computes()
+def command(other: str, words: tuple[str, ...], baseline: str | None, as_json: bool, options: Options) -> int:
+    """The words whose use differs most between two models' corpora.
+
+    Each has its counts and its nearest words on both sides. With WORDs, only those are listed.
+    """
+    from w2vcli.tasks.comparison import Change, Comparison
+
+    if words and "k" in options:
+        raise UsageError("every WORD is listed, so there is no use for -k; leave it out")
+    file, places = shared.model_file(options), []
+    again = file._replace(path=baseline).open() if baseline else None
+    comparison = Comparison(file.open(), file._replace(path=other).open(), again, options.text("lang"))
+    for word in words:
+        try:
+            places.append(comparison.place(word))
+        except UnknownKey as error:
+            report.say(f"error: {printable(str(error))}")
+    print_rows(Change._fields, comparison.changes(places if words else None, options.get("k", 20)), as_json)
+    return int(len(places) < len(words))
