@@ -1,19 +1,28 @@
-"""Words that changed, alignment, small files, products and phrases.
+"""Words that changed, alignment, small files, products, phrases and the page.
 
-python benchmarks/studies.py [change] [small] [products] [phrases]
+python benchmarks/studies.py [change] [small] [products] [phrases] [page]
 """
 
 import collections
 import lzma
 import random
+import shutil
 import sys
 import time
 
 import numpy as np
-from harness import W2VCLI, WORK, data, heading, measure, run_cases, table, word_corpus
+from harness import W2VCLI, WORK, data, heading, measure, run_cases, table, unpacked, word_corpus
 
 import w2vcli
 
+ZOOMING = """async () => {
+  const started = performance.now();
+  for (let frame = 0; frame < 50; frame++) {
+    canvas.dispatchEvent(new WheelEvent("wheel", { deltaY: -30, clientX: 400, clientY: 400, bubbles: true }));
+    await new Promise(requestAnimationFrame);
+  }
+  return (performance.now() - started) / 50;
+}"""
 GENSIM_PHRASES = """
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 from gensim.models.word2vec import LineSentence
@@ -92,5 +101,23 @@ def phrases():
     table([*(f"{own:.1f}" for own in seconds), len(ours), f"{len(ours & theirs) / len(ours | theirs):.2%}"])
 
 
+def page():
+    from playwright.sync_api import sync_playwright
+
+    news = [unpacked(f"documents/20news-{part}.jsonl.xz") for part in ("train", "test")]
+    measure(f"{W2VCLI} train --model sgns {word_corpus()} -o words.w2v")
+    measure(f"{W2VCLI} train --model docmodel --tokenizer words {' '.join(news)} -o posts.w2v")
+    heading("`explore`", "seconds to write", "MB", "seconds to open", "ms for a frame of zooming")
+    for name in ("words", "posts"):
+        seconds, path = measure(f"{W2VCLI} explore {name}.w2v -o {name}.html").seconds, WORK / f"{name}.html"
+        with sync_playwright() as playwright:
+            tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            started = time.perf_counter()
+            tab.goto(path.as_uri())
+            tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            opening, frame = time.perf_counter() - started, tab.evaluate(ZOOMING)
+        table([name, f"{seconds:.0f}", f"{path.stat().st_size / 1e6:.1f}", f"{opening:.2f}", f"{frame:.0f}"])
+
+
 if __name__ == "__main__":
-    run_cases([change, small, products, phrases])
+    run_cases([change, small, products, phrases, page])

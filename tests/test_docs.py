@@ -19,7 +19,7 @@ from w2vcli import limits, models
 from w2vcli.cli.main import program
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-WORDS = "france spain king man woman he his she space flight landing moon police new york"
+WORDS = "france spain king man woman he his she space flight landing moon police"
 
 
 def blocks(page):
@@ -27,7 +27,7 @@ def blocks(page):
 
 
 def write_stand_ins():
-    texts = [f"{text} {WORDS}" for text in samples.planted()]
+    texts = [f"{text} new york {text} {WORDS}" for text in samples.planted()]
     for name in ("corpus", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
         samples.write_lines(f"{name}.txt", texts)
     for name in ("labelled", "held-out"):

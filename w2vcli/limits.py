@@ -16,3 +16,5 @@ SMALLEST_MEMORY = 64 << 10
 BUCKETS = 1 << 27
 LABELS = 1 << 20
 PHRASE_WORDS = 32
+PAGE_POINTS = 20_000  # words, and documents
+PAGE_TEXT = 50_000_000  # characters of --corpus

@@ -45,7 +45,8 @@ def test_compare_lists_the_moved_words_with_their_neighbours(cli):
 def test_a_baseline_discounts_a_word_that_a_second_run_moves_too():
     a, b = space("a.w2v", 1), space("b.w2v", 2, [(43, 9), (205, 11)])
     real, noise = a.compare(b, ["w43", "w205"], baseline=space("again.w2v", 3, [(205, 17)]))
-    assert real.key == "w43" and noise.change < real.change / 3
+    assert real.change == pytest.approx(a.compare(b, "w43")[0].change, rel=0.1)
+    assert noise.change < a.compare(b, "w205")[0].change / 2
 
 
 def test_compare_takes_files_without_counts_and_refuses_strangers(cli):

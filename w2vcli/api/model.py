@@ -285,6 +285,15 @@ class Model:
             ),
         )
 
+    def explore(self, output: Path, corpus: Corpus | None = None, **options: Any) -> None:
+        """Write a page for exploring the model. `corpus` has its documents' whole texts. It takes `k`, `words`, `seed`,
+        `title_field` and `threads`."""
+        from w2vcli.tasks.page import explore
+        from w2vcli.text.sources import source_of
+
+        given = options_of(options, "k", "words", "seed", "title_field", "threads", lang=self._language)
+        explore(self._embedding, None if corpus is None else source_of(corpus), os.fspath(output), given)
+
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""
         from w2vcli.tasks.evaluate import evaluate

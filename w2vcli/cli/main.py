@@ -14,7 +14,7 @@ from w2vcli.version import __version__
 # Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.
 COMMANDS = (
     "vocab", "cooc", "train", "query", "eval", "compare", "infer", "index", "convert", "info", "topics", "classify",
-    "plot", "phrases", "word2vec", "fasttext", "completion",
+    "plot", "explore", "phrases", "word2vec", "fasttext", "completion",
 )  # fmt: skip
 
 

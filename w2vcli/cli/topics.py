@@ -15,7 +15,7 @@ from w2vcli.settings.options import Options
 @click.option("-k", type=shared.POSITIVE, default=20, metavar="N", help="Topics to find.  [default: 20]")
 @click.option("--words", type=shared.POSITIVE, default=10, metavar="N", help="Words to show for each.  [default: 10]")
 @shared.file_option("--assignments", "Write each id or word, and its topic: tab-separated, or .csv or .jsonl by name.")
-@shared.file_option("--html", "Write a page with the topics and a map of the documents.")
+@shared.file_option("--html", "Write the page of `w2vcli explore`, with these topics.")
 @click.option("--lang", "--to-lang", "lang", metavar="LANG", help="Show words in this language only.")
 @shared.ruled("seed")
 @shared.model_reading

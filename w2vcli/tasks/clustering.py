@@ -23,6 +23,9 @@ class Topic(NamedTuple):
     words: dict[str, list[str]]  # for each language
 
 
+Clusters = tuple[list[Topic], Array]  # the topics, and each row's topic number
+
+
 def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
     """Each row's cluster, by k-means on unit vectors. Zero rows have no say in where the centres lie."""
     if not all_finite(vectors):
@@ -38,12 +41,12 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
             return np.asarray(means.fit(points[fitted]).predict(points))
 
 
-def typical_rows(store: VectorStore, numbers: Array) -> list[Array]:
+def typical_rows(store: VectorStore, numbers: Array, count: int) -> list[Array]:
     """For each topic, its rows, from the nearest to its centre to the furthest."""
     rows = []
-    for number in range(1, numbers.max() + 1):
+    for number in range(1, count + 1):
         vectors = unit(store.rows(own := np.flatnonzero(numbers == number)))
-        rows.append(own[best_of(vectors @ vectors.mean(axis=0), len(own))])
+        rows.append(own[best_of(vectors @ vectors.sum(axis=0), len(own))])
     return rows
 
 
@@ -55,21 +58,16 @@ def _numbers(vectors: Array, count: int, seed: int, name: str, noun: str) -> Arr
     return 1 + np.argsort(np.argsort(-np.bincount(clusters, minlength=count), kind="stable"))[clusters]
 
 
-def cluster_words(
-    table: VectorTable, count: int, words: int, seed: int, name: str, language: str
-) -> tuple[list[Topic], Array]:
-    """The topics, and each word's topic number. A topic shows the most typical of its frequent words."""
+def cluster_words(table: VectorTable, count: int, words: int, seed: int, name: str, language: str) -> Clusters:
+    """A topic shows the most typical of its frequent words."""
     numbers, topics = _numbers(table.store.matrix(), count, seed, name, "words"), []
-    for number, rows in enumerate(typical_rows(table.store, numbers), 1):
+    for number, rows in enumerate(typical_rows(table.store, numbers, numbers.max()), 1):
         frequent = rows[rows <= np.sort(rows)[: max(len(rows) // 20, 3 * words)][-1]]
         topics.append(Topic(number, len(rows), {language: list(table.keys.take(frequent[:words]))}))
     return topics, numbers
 
 
-def cluster_documents(
-    embedding: Embedding, count: int, words: int, seed: int, languages: list[str]
-) -> tuple[list[Topic], Array]:
-    """The topics, and each document's topic number."""
+def cluster_documents(embedding: Embedding, count: int, words: int, seed: int, languages: list[str]) -> Clusters:
     vectors = embedding.require_documents().store.matrix()
     numbers = _numbers(vectors, count, seed, embedding.name, "documents")
     tables = {language: embedding.towards_documents(language) for language in languages}

@@ -1,10 +1,11 @@
 """The whole job of `w2vcli compare`: which words are used differently in the corpora of two models.
 
-A word's neighbours among the frequent shared words, which no rotation changes, are weighted by max(cosine, 0)⁶. Its
-distance is the weighted mean of how much lower their cosines are in the other model, in whichever direction that is
-more. This is a smooth form of the overlap of nearest neighbours (Gonen et al., 2020). With c as its lower count,
+A word's profile is its cosines with the frequent shared words, which no rotation changes. Its distance between the
+models is the geometric mean of two. The first is 1 - the cosine of the two profiles. The second is the share by which
+the cosines of its neighbours, weighted by max(cosine, 0)⁶, are lower in the other model, in whichever direction that is
+more: a smooth form of the overlap of nearest neighbours (Gonen et al., 2020). With c as the word's lower count,
 
-    change = (distance - the usual distance at c) · c / (c + 150) · √min(r, 3)
+    change = (distance - the usual distance at c) · c / (c + 150) · min(r, 3)
 
 since rare words differ even between two seeds. r ≥ 1 is the ratio of its two frequencies: a new sense brings new uses.
 """
@@ -42,6 +43,10 @@ def _counts(table: VectorTable) -> Array:
     return 5 * len(table) / np.arange(1, len(table) + 1) if table.counts is None else np.maximum(table.counts, 1)
 
 
+def _dots(first: Array, second: Array) -> Array:
+    return np.einsum("ij,ij->i", first, second)
+
+
 def _distances(first: Array, second: Array) -> Array:
     """The rows are the same words, most frequent first."""
     first, second = (unit(own - centre_of(own[:_ANCHORS])) for own in (first, second))
@@ -50,12 +55,12 @@ def _distances(first: Array, second: Array) -> Array:
         here, there = (own[start:stop] @ own[:_ANCHORS].T for own in (first, second))
         itself = np.arange(start, min(stop, here.shape[1]))
         here[itself - start, itself] = there[itself - start, itself] = 0
-        fall = here - there
-        for sign, cosines in ((1, here), (-1, there)):
-            weights = np.square(np.maximum(cosines, 1e-4, out=cosines), out=cosines)
+        broad, near = 1 - _dots(here, there) / np.sqrt(_dots(here, here) * _dots(there, there) + 1e-30), np.zeros(1)
+        for own, other in ((here, there), (there, here)):
+            weights = np.square(np.maximum(own, 1e-4))
             weights *= np.square(weights)
-            mean = sign * np.einsum("ij,ij->i", weights, fall) / weights.sum(axis=1)
-            distances[start:stop] = np.maximum(distances[start:stop], mean)
+            near = np.maximum(near, _dots(weights, own - other) / np.maximum(_dots(weights, own), 1e-30))
+        distances[start:stop] = np.sqrt(np.maximum(broad, 0) * np.minimum(near, 2))
     return distances
 
 
@@ -93,9 +98,7 @@ class Comparison:
         excess = _unusual(sum(_distances(own, b) for own in (a, *again)) / (1 + len(again)), counts)  # type: ignore[arg-type]
         for own in again:
             excess -= np.maximum(_unusual(_distances(a, own), counts), 0)
-        self._changes = (
-            excess * counts / (counts + _DOUBT) * np.minimum(np.exp(np.abs(shift[order])), _MOST_RATIO) ** 0.5
-        )
+        self._changes = excess * counts / (counts + _DOUBT) * np.minimum(np.exp(np.abs(shift[order])), _MOST_RATIO)
 
     def place(self, word: str) -> int:
         """Among the shared words."""

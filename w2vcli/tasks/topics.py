@@ -5,7 +5,7 @@ from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import write_table
 from w2vcli.settings.options import Options
 from w2vcli.tasks.clustering import Topic, cluster_documents, cluster_words, typical_rows
-from w2vcli.tasks.topics_page import write_page
+from w2vcli.tasks.page import write_page
 from w2vcli.vectors.loading import ModelSource
 
 
@@ -30,10 +30,11 @@ def find_topics(model: ModelSource, options: Options, typical: list[tuple[str, s
         if typical is not None:
             texts = embedding.openings.get(languages[0])
             typical += [
-                (table.keys[rows[0]], texts[rows[0]] if texts else "") for rows in typical_rows(table.store, numbers)
+                (table.keys[rows[0]], texts[rows[0]] if texts else "")
+                for rows in typical_rows(table.store, numbers, len(topics))
             ]
     if assignments:
         write_table(assignments, (column, "topic"), zip(table.keys, numbers.tolist()))
     if html:
-        write_page(html, embedding, topics, numbers, seed)
+        write_page(html, embedding, None, options, (topics, numbers))
     return topics

@@ -1,0 +1,32 @@
+"""`w2vcli explore`"""
+
+import click
+
+from w2vcli.cli import options as shared
+from w2vcli.cli.printing import print_path
+from w2vcli.settings.options import Options
+
+
+@click.command("explore")
+@shared.model
+@shared.output("Where to write the page, such as page.html.")
+@shared.file_option(
+    "--corpus", "Take the documents' whole texts, titles and labels from here.", metavar="CORPUS", multiple=True
+)
+@click.option("-k", type=shared.POSITIVE, metavar="N", help="Topics to find.  [default: 20, or fewer in a small model]")
+@shared.ruled("words", "seed", "title_field")
+@shared.lang
+@shared.reading
+@shared.computes(own_threads=True)
+def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
+    """Write a page for exploring a model's words, topics and documents.
+
+    It is one file, which works offline in a browser.
+    """
+    from w2vcli.tasks.page import explore
+    from w2vcli.text.sources import list_pieces
+
+    explore(
+        shared.model_file(options, beside_text=bool(corpus)), list_pieces(corpus) if corpus else None, output, options
+    )
+    print_path(output)
