@@ -15,6 +15,10 @@ class UsageError(ValueError):
     """Options that are out of range or do not go together. Exit code 2."""
 
 
+class NoDocuments(DataError):
+    """A corpus, or a part of one, that is empty."""
+
+
 class CutShort(DataError):
     """A vector file that ends before the rows that its header claims."""
 

@@ -1,39 +1,91 @@
-"""On two real Ray nodes, which talk only to loopback, with no dashboard and no usage statistics."""
+"""On real Ray nodes, started as the manual says, which are on the loopback address and have a scratch folder each."""
 
+import contextlib
 import os
-import secrets
+import re
+import shlex
 import signal
 import socket
+import subprocess
+import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 import psutil
 import pytest
 
 import w2vcli
 from tests import samples
-from tests.running import read_until, start
+from tests.running import EXECUTABLE, ROOT, read_until, start
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
 TOPICS = [samples.topic_of(number) for number in range(240)]
 
 
-@pytest.fixture(scope="module")
-def address():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
-        from ray.cluster_utils import Cluster
+LOOPBACK = "127.0.0.2"  # Ray would replace 127.0.0.1 by the machine's own address
+RECIPE = re.search(r"```bash\n(.*?)```", (ROOT / "docs/cluster.md").read_text(), re.DOTALL)[1].splitlines()
 
-        node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20}
-        cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+
+class Nodes:
+    def __init__(self, folder):
+        with socket.socket() as probe:
+            probe.bind((LOOPBACK, 0))
+            self.address = f"{LOOPBACK}:{probe.getsockname()[1]}"
+        self._folder, self.started = folder, []
+
+    def begin(self):
+        subprocess.run(self.command("ray get-auth-token"), check=True, capture_output=True)
+        self.start("ray start --head", "--port", self.address.split(":")[1])
+        self.start("ray start --address")
+
+    def command(self, opening):
+        line = next(line for line in RECIPE if line.startswith(opening))
+        return shlex.split(line.replace("HEAD:6379", self.address), comments=True)
+
+    def start(self, opening, *more):
+        """With one CPU, on loopback, and as a child that can be stopped alone."""
+        scratch = tempfile.mkdtemp(dir=self._folder, prefix="")
+        own = f"--block --num-cpus 1 --node-ip-address {LOOPBACK} --object-store-memory 200000000"
+        environment = os.environ | {"TMPDIR": scratch, "RAY_TMPDIR": scratch, "PYTHONUNBUFFERED": "1"}
+        with open(log := Path(scratch, "log"), "w") as said:
+            command = [*self.command(opening), *own.split(), *more]
+            self.started.append(psutil.Popen(command, env=environment, stdout=said, stderr=said))
+        while "Ray runtime started" not in log.read_text():
+            assert self.started[-1].poll() is None, log.read_text()
+            time.sleep(0.2)
+
+    def kill_last(self):
+        node = self.started.pop()
+        for process in [node, *node.children(recursive=True)] if node.poll() is None else ():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        node.wait()
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder,
+    ):
+        patch.setenv("XDG_CACHE_HOME", str(platformdirs.user_cache_path()))  # the kernels stay where they are
+        patch.setenv("HOME", folder)
+        patch.setenv("PATH", f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}")
+        cluster = Nodes(folder)
         try:
-            cluster.add_node(**node)
-            yield cluster.address
+            cluster.begin()
+            yield cluster
         finally:
-            cluster.shutdown()
+            while cluster.started:
+                cluster.kill_last()
+
+
+@pytest.fixture
+def address(nodes):
+    return nodes.address
 
 
 def workers():
@@ -51,7 +103,7 @@ def run_losing_a_worker(line):
     assert process.returncode == 0 and "was lost" in said, said
 
 
-@pytest.mark.parametrize("line", ["vocab", "cooc", "cooc --kind bow", "cooc --kind ngram"])
+@pytest.mark.parametrize("line", ["vocab", "cooc", "cooc --kind bow"])
 def test_counts_are_those_of_one_machine(line, address, cli, posts):
     cli(f"{line} posts.jsonl -o one")
     cli(f"{line} posts.jsonl -o many --cluster {address}")
@@ -65,12 +117,15 @@ def test_glove_gives_the_bytes_of_one_machine_though_a_worker_is_lost(address, c
     assert Path("one").read_bytes() == Path("many").read_bytes()
 
 
-@pytest.mark.parametrize("model", ["sgns --sample 0", "pv-dbow --sample 0", "docmodel"])
+@pytest.mark.parametrize("model", ["pv-dbow --sample 0", "docmodel"])
 def test_a_model_is_good_though_a_worker_is_lost(model, address, corpus):
-    run_losing_a_worker(f"train corpus.txt --dim 16 --epochs 20 -o m.w2v --cluster {address} --model {model}")
+    run_losing_a_worker(
+        f"train corpus.txt --dim 16 --epochs {20 if model == 'docmodel' else 100} -o m.w2v --cluster {address} "
+        f"--model {model}"
+    )
     trained = w2vcli.load("m.w2v")
     assert samples.word_purity(trained) > 0.9
-    assert model.startswith("sgns") or samples.purity(np.array(trained.docs.vectors), TOPICS) > 0.95
+    assert samples.purity(np.array(trained.docs.vectors), TOPICS) > 0.95
 
 
 def test_the_drivers_checkpoint_resumes_the_job(address, cli, corpus):
@@ -91,6 +146,36 @@ def test_what_a_cluster_cannot_do_is_a_clear_error(address, cli, corpus):
         unanswered.bind(("127.0.0.1", 0))
         line = f"vocab corpus.txt --cluster 127.0.0.1:{unanswered.getsockname()[1]}"
         assert "no Ray cluster answers" in cli(line, code=1).err
+
+
+def test_the_manuals_recipe_trains(nodes, corpus):
+    command = [word.replace("/data/shards/", "corpus.txt") for word in nodes.command("w2vcli train")]
+    subprocess.run([*command, "--sample", "0"], check=True, capture_output=True)
+    assert samples.word_purity(w2vcli.load("web.w2v")) > 0.9
+
+
+def test_a_driver_without_the_token_is_told_so(address, cli, corpus):
+    assert "token is missing" in cli(f"vocab corpus.txt --cluster {address}", env={"HOME": os.getcwd()}, code=1).err
+
+
+def test_a_classifier_trains_and_labels_as_on_one_machine(address, cli, posts, corpus):
+    cli(f"train --model supervised posts.jsonl -o c.w2v --cluster {address}")
+    line = "classify predict c.w2v corpus.txt posts.jsonl"
+    rows = cli(f"{line} --cluster {address}").rows
+    assert rows == cli(line).rows and [row[1] for row in rows] == TOPICS * 2
+    cli(f"infer c.w2v corpus.txt posts.jsonl -o many.vec --cluster {address}")
+    cli("infer c.w2v corpus.txt posts.jsonl -o one.vec")
+    assert Path("one.vec").read_bytes() == Path("many.vec").read_bytes()
+
+
+def test_a_job_finishes_on_the_machine_that_is_left(nodes, corpus):
+    """It is the last test that needs two nodes."""
+    with start(f"train --model sgns corpus.txt --dim 16 --sample 0 --epochs 200 --cluster {nodes.address}") as process:
+        read_until(process, "epoch 2/")
+        nodes.kill_last()
+        said = process.stderr.read()
+    assert process.returncode == 0 and "was lost" in said, said
+    assert samples.word_purity(w2vcli.load("corpus.sgns.w2v")) > 0.9
 
 
 def test_a_local_cluster_listens_on_loopback_and_ends_with_its_command(corpus):

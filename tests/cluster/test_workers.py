@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 from w2vcli import __version__, report
+from w2vcli.cluster import connection
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.errors import DataError
 
@@ -11,7 +12,7 @@ from w2vcli.errors import DataError
 def slow_pool(free_cpus, local):
     """On a stand-in for Ray whose workers are late at the first look, and ready at the second."""
     ray = mock.Mock(exceptions=types.SimpleNamespace(RayError=RuntimeError))
-    ray.available_resources.return_value, ray.get.return_value = {"CPU": free_cpus}, [__version__] * 2
+    ray.available_resources.return_value, ray.get.return_value = {"CPU": free_cpus}, [(__version__, "node")] * 2
     ray.wait.side_effect = [([], [1, 2]), ([1, 2], [])]
     return WorkerPool(ray, 2, 1, 1 << 20, ".", local)
 
@@ -26,3 +27,11 @@ def test_workers_that_have_room_are_waited_for(free_cpus, local, capsys):
 def test_workers_that_have_no_room_are_not():
     with pytest.raises(DataError, match="no room for 2 workers"):
         slow_pool(1, False).wait_until_ready()
+
+
+def test_a_driver_that_is_on_no_node_is_told_so(monkeypatch):
+    monkeypatch.setattr(
+        "psutil.process_iter", lambda names: [types.SimpleNamespace(info={"name": "raylet", "status": "zombie"})]
+    )
+    with pytest.raises(DataError, match="none of its nodes.*ray job submit"):
+        connection._join(mock.Mock(), "head:6379")

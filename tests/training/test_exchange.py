@@ -4,12 +4,34 @@ import pytest
 import w2vcli
 from tests import samples
 from w2vcli.arrays import aligned_rows
-from w2vcli.training.exchange import Changes, ExchangeSchedule, combine_changes, combine_copies
+from w2vcli.parallel import Pool
+from w2vcli.training.exchange import ExchangeSchedule, combine_copies
+from w2vcli.training.peers import Interrupted, Mailbox, Peers
+from w2vcli.training.sharing import SharedWeights
 
 
 def rule(changes, boost):
     total = changes.sum(axis=0)
     return total * np.minimum(1, boost * (changes**2).sum(axis=(0, 2)) / ((total**2).sum(axis=1) + 1e-30))[:, None]
+
+
+def copies_of(start, workers, boosts):
+    mailboxes, schedule = [Mailbox() for _ in range(workers)], ExchangeSchedule({"input": boosts}, 1, 1, workers, 1)
+    schedule.boosts["input"] = boosts
+
+    def post(keys, message):
+        for worker, key in keys.items():
+            mailboxes[worker].put(key, message)
+
+    return [
+        (Peers(number, workers, 1, mailbox, post, list), SharedWeights({"input": start}, schedule, Pool(1)))
+        for number, mailbox in enumerate(mailboxes)
+    ]
+
+
+def exchange(shared):
+    Pool(len(shared)).map(lambda pair: pair[1].exchange(pair[0], None), shared)
+    return shared[-1][1].weights["input"]
 
 
 @pytest.mark.parametrize("workers", [2, 4, 8])
@@ -19,12 +41,31 @@ def test_combining_matches_its_twin(workers):
     changes = generator.normal(size=(workers, 9, 32)) + generator.normal(size=(9, 32)) * np.arange(9)[:, None]
     changes[0, 3] = changes[:, 5] = 0
     weights, copies = aligned_rows(base), [aligned_rows(base + change) for change in changes]
-    listed = [Changes(rows := np.flatnonzero(own.any(axis=1)), copy[rows]) for own, copy in zip(changes, copies)]
     combine_copies(weights, np.arange(9), copies, boosts)
     assert np.allclose(weights, base + rule(changes, boosts), atol=1e-4)
     assert all((copy == weights).all() for copy in copies)
-    combined = combine_changes(other := aligned_rows(base), listed, boosts)
-    assert (other == weights).all() and 5 not in combined.rows
+    shared = copies_of(aligned_rows(base), workers, boosts)
+    for (_, own), change in zip(shared, changes):
+        own.weights["input"] += change
+    exchange(shared)
+    first = shared[0][1].base["input"]
+    assert np.allclose(first, weights, atol=np.abs(changes.sum(axis=0)).max() / 100)
+    assert all((own.base["input"] == first).all() for _, own in shared) and (first[5] == weights[5]).all()
+
+
+def test_what_rounding_loses_goes_with_the_next_exchange():
+    shared = copies_of(aligned_rows(np.zeros((1, 32))), 2, np.full(1, 2, np.float32))
+    shared[0][1].weights["input"][0, :2] = 1, 1e-4
+    assert exchange(shared)[0, :2] == pytest.approx([1, 0]) and exchange(shared)[0, :2] == pytest.approx([1, 1e-4])
+
+
+def test_an_interruption_ends_a_wait_and_voids_late_messages():
+    mailbox = Mailbox()
+    with pytest.raises(Interrupted):
+        mailbox.take([(1, 0, 1)], lambda: mailbox.interrupt(1))
+    mailbox.put((1, 0, 1), "late")
+    mailbox.put((2, 0, 1), "new")
+    assert mailbox.take([(2, 0, 1)], list) == ["new"]
 
 
 def test_equal_changes_are_averaged_and_unrelated_ones_are_added():

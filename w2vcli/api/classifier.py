@@ -32,18 +32,20 @@ class Classifier:
         """For each document, up to `k` (label, probability) pairs, likeliest first. One string alone gives one such
         list.
 
-        A text with no known feature gets none. The options are `threads`, `lang`, and those on how to read text.
+        A text with no known feature gets none. The options are `threads`, `lang`, `cluster`, `workers`, and those on
+        how to read text.
         """
+        from w2vcli.tasks.labelling import all_answers
         from w2vcli.text.sources import source_of
 
         if isinstance(documents, str):
             return self.predict([documents], k, threshold, **options)[0]
         if isinstance(documents, (list, tuple)) and not documents:
             return []
-        checked = options_of(options, "threads", "lang", k=k, threshold=threshold)
+        checked = options_of(options, "threads", "lang", "cluster", "workers", k=k, threshold=threshold)
         return [
             row
-            for part in self._labeller.answers(source_of(documents), checked, False)
+            for part in all_answers(self._labeller, source_of(documents), checked)
             for row in part.named(self.labels)
         ]
 

@@ -195,20 +195,20 @@ class Model:
     def _words_alone(self) -> Embedding:
         return self._embedding.only(self._words)
 
-    def infer(self, documents: Corpus, *, lang: str | None = None, threads: int | None = None, **reading: str) -> Array:
+    def infer(self, documents: Corpus, *, lang: str | None = None, threads: int | None = None, **reading: Any) -> Array:
         """A row for each document: a string, a list of tokens, or a record. One string alone gives one vector.
 
-        A `pathlib.Path` or a data frame is read as a corpus.
+        A `pathlib.Path` or a data frame is read as a corpus. With files it also takes `cluster` and `workers`.
         """
-        from w2vcli.pipeline.inference import Texts
+        from w2vcli.pipeline.inference import inferred
         from w2vcli.text.sources import source_of
 
         if isinstance(documents, str):
             return self.infer([documents], lang=lang, threads=threads, **reading)[0]
         if isinstance(documents, (list, tuple)) and not documents:
             return np.zeros((0, self._embedding.dimension), np.float32)
-        options = options_of(reading, lang=lang or self._language, threads=threads)
-        return Texts.read(self._embedding, source_of(documents), options).infer_table().store.matrix()
+        options = options_of(reading, "cluster", "workers", lang=lang or self._language, threads=threads)
+        return inferred(self._embedding, source_of(documents), options).store.matrix()
 
     def expand(self, text: str, k: int = 10, *, to_lang: str | None = None) -> Ranking:
         """Words to add to a search query."""

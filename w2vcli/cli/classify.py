@@ -56,6 +56,7 @@ def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> 
 
 
 @command.command()
+@shared.cluster
 @_applying
 def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Give each document its likeliest labels, a row for each."""

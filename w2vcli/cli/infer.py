@@ -14,6 +14,7 @@ from w2vcli.settings.options import Options
 @click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever the name.")
 @shared.lang
 @shared.reading
+@shared.cluster
 @shared.computes(own_threads=True)
 def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
     """Give new documents vectors, in input order.

@@ -1,6 +1,7 @@
 """Starting or joining Ray, with safe defaults and quick refusals."""
 
 import contextlib
+import functools
 import logging
 import os
 import secrets
@@ -9,7 +10,10 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
+
+import psutil
 
 from w2vcli import machine, signals, system
 from w2vcli.cluster.workers import WorkerPool
@@ -43,20 +47,59 @@ def _check_address(address: str) -> None:
         raise _no_cluster(address, getattr(error, "strerror", None) or error) from None
 
 
+def _no_node(address: str) -> DataError:
+    return DataError(
+        f"--cluster {address}: something answers there, but this machine is none of its nodes; run the command on a "
+        f"node, join with `ray start --address {address} --num-cpus 0`, or send it with `ray job submit`"
+    )
+
+
 def _join(ray: ModuleType, address: str) -> None:
-    failures: list[object] = []
+    # Ray looks for its node among this machine's processes too, but for much longer.
+    living = (own.info for own in psutil.process_iter(["name", "status"]) if own.info["status"] != psutil.STATUS_ZOMBIE)
+    if not any((own["name"] or "").startswith("raylet") for own in living):
+        raise _no_node(address)
+    failures: list[Exception] = []
 
     def attempt() -> None:
         try:
             ray.init(address, **_QUIET)
         except Exception as error:  # Ray's have no common class
-            failures.append(" ".join(str(error).split())[:200])
+            failures.append(error)
 
     thread = threading.Thread(target=attempt, daemon=True)
     thread.start()
     thread.join(_JOIN_SECONDS)
-    if thread.is_alive() or failures:
-        raise _no_cluster(address, failures[0] if failures else f"no reply in {_JOIN_SECONDS} s")
+    if failures and type(failures[0]).__name__ == "AuthenticationError":
+        raise DataError(
+            f"--cluster {address}: the cluster's token is missing here, or is another; copy ~/.ray/auth_token from the "
+            "head, or set RAY_AUTH_TOKEN. If the cluster has no token, set RAY_AUTH_MODE=disabled"
+        )
+    if failures:
+        raise _no_cluster(address, " ".join(str(failures[0]).split())[:200])
+    if thread.is_alive():
+        raise DataError(f"{_no_node(address)}. If it is a node, that port is not the head's")
+
+
+@functools.cache
+def _local_token() -> str:
+    """One for the process, since Ray reads it only once."""
+    return secrets.token_hex(32)
+
+
+@contextlib.contextmanager
+def _environment(local: bool) -> Iterator[None]:
+    """Ray takes its settings from there, and adds some. None of that may outlast the job."""
+    before = dict(os.environ)
+    os.environ.update(_SAFE | (_LOCAL if local else {}))
+    if local and not Path(os.environ.get("RAY_AUTH_TOKEN_PATH", "~/.ray/auth_token")).expanduser().exists():
+        os.environ.setdefault("RAY_AUTH_TOKEN", _local_token())  # or Ray would leave one in the home folder
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tuple[int, int]:
@@ -86,11 +129,9 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
         machine.require_memory(workers * _WORKER_BYTES, f"running {workers:,} workers here", "lower --workers")
     else:
         _check_address(address)
-    os.environ.update(_SAFE | (_LOCAL if local else {}))
-    if local:  # a Ray that authenticates would otherwise leave a token of its own in the home folder
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    ray = import_extra("ray", "cluster")
     with contextlib.ExitStack() as stack:
+        stack.enter_context(_environment(local))
+        ray = import_extra("ray", "cluster")
         stack.enter_context(signals.raised())
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")

@@ -1,50 +1,49 @@
-"""The document model on a cluster: each worker holds a range of documents, and the driver sums their gradients."""
+"""The document model on a cluster. Each worker holds a range of the documents, and owns a share of the words.
+
+For each batch, the workers send their gradients to the words' owners. An owner sums them, takes the Adam step, and
+sends the change to all. Both travel as float16.
+"""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.arrays import Array, aligned_zeros, offsets_of, padded
-from w2vcli.base.trainer import TrainingData
-from w2vcli.cluster.workers import Worker, WorkerPool
+from w2vcli import report
+from w2vcli.arrays import Array, aligned_zeros, offsets_of
+from w2vcli.base.trainer import LossSum, TrainingData
+from w2vcli.cluster.actor import Reply, Worker
+from w2vcli.cluster.workers import WorkerPool
 from w2vcli.counts.documents import BagFile, Bags
 from w2vcli.formats.matrix import StoredRows
+from w2vcli.formats.packed import Rows, packed
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models.docmodel.documents import DocumentShare, Gradient, Visit
-from w2vcli.models.docmodel.objective import Curvature
-from w2vcli.models.docmodel.softmax import CompiledSoftmax
+from w2vcli.models.docmodel.documents import DocumentShare
 from w2vcli.models.docmodel.trainer import DocumentTrainer
+from w2vcli.models.docmodel.words import Span, WordShare
 from w2vcli.parallel import spans
 from w2vcli.resources import Resources
 from w2vcli.settings.families import DocModelSettings
 
 _ROLE = "documents"
 _DOCUMENTS_AT_ONCE = 1 << 14
-Parameters = list[tuple[Array, Array]]  # each language's E and b, or their gradients
+State = dict[str, Array]
 
 
 class DocumentsRole:
     def __init__(
-        self,
-        worker: Worker,
-        settings: DocModelSettings,
-        vocabularies: list[Vocabulary],
-        idfs: list[Array | None],
-        count: int,
-        batch: int,
-    ) -> None:
-        self._pool, dimension = worker.resources.pool, settings.dim
-        self._vocabularies, self._idfs, self._batch, self._penalty = vocabularies, idfs, batch, settings.l2
-        folder = worker.resources.folder
-        self._cells = [[Scratch(folder, kind) for kind in (np.int64, np.int32, np.float32)] for _ in vocabularies]
-        self._softmaxes = [
-            CompiledSoftmax(aligned_zeros((own.size, padded(dimension))), aligned_zeros((own.size,)), dimension)
-            for own in vocabularies
-        ]
-        self._vectors = aligned_zeros((count, dimension))
+        self, worker: Worker, settings: DocModelSettings, start: State, unigrams: dict[str, tuple[Array, float]],
+        texts: list[tuple[Vocabulary, Array | None]], count: int, batch: int, steps: int,
+    ) -> None:  # fmt: skip
+        self._worker, self._pool, self._texts, self._batch = worker, worker.resources.pool, texts, batch
+        self._state = {name: aligned_zeros(values.shape, values.dtype) for name, values in start.items()}
+        self._words, self._penalty = WordShare(self._state, unigrams, settings, steps), settings.l2
+        folder, self._vectors = worker.resources.folder, aligned_zeros((count, settings.dim))
+        self._cells = [[Scratch(folder, kind) for kind in (np.int64, np.int32, np.float32)] for _ in texts]
         for offsets, _, _ in self._cells:
             offsets.append(offsets_of([]))
+        self.load(start)
 
     def add(self, texts: list[Bags]) -> None:
         for (offsets, words, amounts), bags in zip(self._cells, texts):
@@ -53,31 +52,66 @@ class DocumentsRole:
 
     @functools.cached_property
     def _share(self) -> DocumentShare:
-        files = [BagFile(own, StoredRows(*cells)) for own, cells in zip(self._vocabularies, self._cells)]
-        texts = list(zip(files, self._idfs))
-        return DocumentShare(texts, self._softmaxes, self._vectors, self._batch, self._penalty, self._pool)
+        texts = [(BagFile(words, StoredRows(*cells)), idf) for (words, idf), cells in zip(self._texts, self._cells)]
+        return DocumentShare(texts, self._words.softmaxes, self._vectors, self._batch, self._penalty, self._pool)
 
-    def _take(self, parameters: Parameters) -> None:
-        for softmax, (weights, bias) in zip(self._softmaxes, parameters):
-            softmax.weights[:], softmax.bias[:] = weights, bias
+    def _owned(self, worker: int) -> list[Span]:
+        return self._words.spans[worker :: self._worker.peers.size]
 
-    def visit(self, parameters: Parameters, curvature: Curvature, documents: Array) -> tuple[float, float, Parameters]:
-        self._take(parameters)
-        objective, amount, gradients = self._share.visit(documents, curvature)
-        whole = []
-        for gradient, softmax in zip(gradients, self._softmaxes):
-            parts = self._pool.map(lambda span: gradient(*span), spans(len(softmax.bias), 4800))  # noqa: B023
-            whole.append((np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])))
-        return objective, amount, whole
+    def learn(self, documents: Array, done: int, penalty: float) -> LossSum:
+        words, peers = self._words, self._worker.peers
+        words.measure_curvature(done)
+        visit, own = self._share.visit(documents, words.curvature), self._owned(peers.number)
 
-    def settle(self, parameters: Parameters, curvature: Curvature) -> None:
-        self._take(parameters)
-        self._share.settle(curvature)
+        def gradient(span: Span) -> tuple[Rows, Array]:
+            of_weights, of_bias = visit.gradients[span[0]](*span[1:])
+            return packed(of_weights, "float16"), of_bias
 
-    def vectors(self, restored: Array | None = None) -> Array:
-        if restored is not None:
-            self._vectors[:] = restored
-        return self._vectors
+        def summed(*span: int) -> tuple[Array, Array]:
+            of_weights, of_bias = zip(*(parcel[span] for parcel in arrived))
+            return np.add.reduce([part[:] for part in of_weights]), np.add.reduce(of_bias)
+
+        def change(span: Span) -> tuple[Rows, Array]:
+            """The owner's E goes back to what it was, to get the same rounded change as the others'."""
+            weights, bias = (part[0] for part in words.parts(span))
+            rounded, weights[:] = packed(weights - before[span], "float16"), before[span]
+            return rounded, bias.copy()
+
+        def apply(item: tuple[Span, tuple[Rows, Array]]) -> None:
+            weights, bias = (part[0] for part in words.parts(item[0]))
+            weights += item[1][0][:]
+            bias[:] = item[1][1]
+
+        found = dict(zip(words.spans, self._pool.map(gradient, words.spans)))
+        arrived = peers.all_to_all([{span: found[span] for span in self._owned(other)} for other in range(peers.size)])
+        before = {span: words.parts(span)[0][0].copy() for span in own}
+        sums = [functools.partial(summed, which) for which in range(len(self._texts))]
+        cost = words.update(own, list(sums), done, penalty, self._pool)
+        changes = peers.all_gather(dict(zip(own, self._pool.map(change, own))))
+        self._pool.map(apply, [item for parcel in changes for item in parcel.items()])
+        return cost - visit.objective, visit.amount
+
+    def settle(self, wanted: bool) -> None:
+        if wanted:
+            self._words.measure_curvature()
+            self._share.settle(self._words.curvature)
+
+    def weights(self, whole: bool) -> dict[Span, list[Array]]:
+        """The words that it owns, with their moments; or all."""
+        return {
+            span: self._words.parts(span)
+            for span in (self._words.spans if whole else self._owned(self._worker.peers.number))
+        }
+
+    def documents(self) -> tuple[Array, Array, Array]:
+        """Their vectors, and the curvature."""
+        return self._vectors, *self._words.curvature
+
+    def load(self, state: State, vectors: Array | None = None) -> None:
+        for name, values in state.items():
+            self._state[name][:] = values
+        if vectors is not None:
+            self._vectors[:] = vectors
 
 
 class ClusterDocumentTrainer(DocumentTrainer):
@@ -86,51 +120,74 @@ class ClusterDocumentTrainer(DocumentTrainer):
     ) -> None:
         super().__init__(settings, data, resources)
         self._workers, self._edges = workers, np.arange(workers.size + 1) * self.units // workers.size
+        self._shared = {name: values for name, values in self.state.items() if name != "documents"}
         workers.set_up_in_steps(self._send_shard)
-        # The vectors that were lost with a worker are found again from E, as inference would find them.
-        workers.on_replacement(lambda worker: workers.call(worker, _ROLE, "settle", self._parameters(), self.curvature))
 
     def _send_shard(self, worker: int) -> None:
         first, last = self._edges[worker : worker + 2]
-        vocabularies, idfs = [own.vocabulary for own in self.languages], [own.idf for own in self.languages]
-        self._workers.call(worker, _ROLE, DocumentsRole, self.settings, vocabularies, idfs, last - first, self.batch)
+        texts = [(own.vocabulary, own.idf) for own in self.languages]
+        self._workers.call(
+            worker,
+            _ROLE,
+            DocumentsRole,
+            self.settings,
+            self._shared,
+            self.unigrams,
+            texts,
+            last - first,
+            self.batch,
+            self.steps,
+        )
         for span in spans(last - first, _DOCUMENTS_AT_ONCE):
             self._workers.call(
                 worker, _ROLE, "add", [language.file.take(first + np.arange(*span)) for language in self.languages]
             )
 
-    def _parameters(self) -> Parameters:
-        return [(softmax.weights, softmax.bias) for softmax in self.softmaxes]
+    def _take(self, weights: dict[Span, list[Array]], layers: slice = slice(None)) -> None:
+        for span, parts in weights.items():
+            for own, values in zip(self.words.parts(span), parts):
+                own[layers] = values[layers]
 
-    def visit(self, documents: Array) -> Visit:
-        workers, parameters = self._workers, self._workers.ray.put(self._parameters())
+    def _recover(self, lost: set[int]) -> None:
+        """E and b come from a survivor, and the lost moments from the last checkpoint. The lost documents' vectors are
+        found again from E, as inference would find them."""
+        workers, survivors = self._workers, sorted(set(range(self._workers.size)) - lost)
+        if not survivors:
+            report.warn("every worker was lost, and with them all that was learnt since the last checkpoint")
+        shares = workers.at_once(lambda own: workers.send(own, _ROLE, "weights", False))
+        wholes = workers.at_once(lambda own: workers.send(own, _ROLE, "weights", [own] == survivors[:1]))
+        for own in survivors:
+            self._take(shares[own])
+        for own in survivors[:1]:
+            self._take(wholes[own], slice(1))
+        self.words.measure_curvature()
+        state = workers.ray.put(self._shared)
+        workers.at_once(lambda own: workers.send(own, _ROLE, "load", state))
+        workers.at_once(lambda own: workers.send(own, _ROLE, "settle", own in lost))
+
+    def _call(self, method: str, arguments: Callable[[int], tuple[object, ...]]) -> list[Reply]:
+        return self._workers.together(
+            lambda own: self._workers.send(own, _ROLE, method, *arguments(own)), self._recover
+        )
+
+    def learn(self, documents: Array, done: int, penalty: float) -> LossSum:
         shares = np.split(documents, np.searchsorted(documents, self._edges[1:-1]))
-        visits = workers.on_all(
-            lambda own: workers.send(own, _ROLE, "visit", parameters, self.curvature, shares[own] - self._edges[own])
-        )
-
-        def summed(language: int) -> Gradient:
-            def gradient(start: int, stop: int) -> tuple[Array, Array]:
-                of_weights, of_bias = (
-                    np.add.reduce([visit[2][language][part][start:stop] for visit in visits]) for part in range(2)
-                )
-                return of_weights, of_bias
-
-            return gradient
-
-        return Visit(
-            sum(visit[0] for visit in visits),
-            sum(visit[1] for visit in visits),
-            list(map(summed, range(len(self.languages)))),
-        )
+        loss, amount = np.sum(
+            self._call("learn", lambda own: (shares[own] - self._edges[own], done, penalty)), axis=0
+        ).tolist()
+        return loss, amount
 
     def gather(self) -> None:
-        self.state["documents"][:] = np.concatenate(self._workers.call_all(_ROLE, "vectors"))
+        for weights in self._call("weights", lambda own: (False,)):
+            self._take(weights)
+        vectors, bases, variances = zip(*self._call("documents", lambda own: ()))
+        self.state["documents"][:] = np.concatenate(vectors)
+        self.state["basis"][:], self.state["variances"][:] = bases[0], variances[0]
 
     def restored(self) -> None:
-        shares = np.split(self.state["documents"], self._edges[1:-1])
-        self._workers.on_all(lambda own: self._workers.send(own, _ROLE, "vectors", shares[own]))
+        state, shares = self._workers.ray.put(self._shared), np.split(self.state["documents"], self._edges[1:-1])
+        self._call("load", lambda own: (state, shares[own]))
 
     def settle(self) -> None:
-        self._workers.call_all(_ROLE, "settle", self._parameters(), self.curvature)
+        self._call("settle", lambda own: (True,))
         self.gather()

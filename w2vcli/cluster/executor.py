@@ -1,5 +1,6 @@
 """The executor that runs a job's stages on a cluster. `pipeline/executors.py` has the interface."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -8,12 +9,14 @@ from w2vcli.base.trainer import Trainer, TrainingData
 from w2vcli.cluster.docmodel import ClusterDocumentTrainer
 from w2vcli.cluster.glove import ClusterGloveTrainer
 from w2vcli.cluster.prediction import ClusterPredictionTrainer
+from w2vcli.cluster.supervised import ClusterSupervisedTrainer
 from w2vcli.cluster.text import ShardedText
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.formats.vocabulary import Entry
+from w2vcli.models.supervised import Supervised
 from w2vcli.prediction.model import PredictionModel
 from w2vcli.resources import Resources
-from w2vcli.settings.families import DocModelSettings, GloveSettings, Settings
+from w2vcli.settings.families import DocModelSettings, GloveSettings, Settings, SupervisedSettings
 from w2vcli.text.reading import CorpusRequest, count_words, encoded_file
 
 
@@ -39,6 +42,9 @@ class ClusterExecutor:
         if isinstance(model, PredictionModel):
             network, start = model.network(settings, self._text.vocabulary, self._text.catalog, data.start)
             return ClusterPredictionTrainer(network, start, self._workers, self._text)
+        if isinstance(model, Supervised) and isinstance(settings, SupervisedSettings):
+            data.corpus, kind = self._text.corpus(), functools.partial(ClusterSupervisedTrainer, self._workers)
+            return model.trainer(settings, data, self._resources, kind)
         if isinstance(settings, GloveSettings):
             return ClusterGloveTrainer(settings, data, self._resources, self._workers)
         if isinstance(settings, DocModelSettings):

@@ -1,14 +1,18 @@
 """GloVe on a cluster, with the same bits as on one machine.
 
 Each worker holds some groups of rows, and their cells. The groups of columns pass from worker to worker as the diagonal
-moves on. The driver keeps the state as of the last gathering, and goes back to it when a worker is lost.
+moves on. The driver keeps the state as of the last epoch's end, and goes back to it when a worker is lost.
 """
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from w2vcli.arrays import Array, offsets_of
 from w2vcli.base.trainer import LossSum, TrainingData
-from w2vcli.cluster.workers import Worker, WorkerLost, WorkerPool
+from w2vcli.cluster.actor import Worker
+from w2vcli.cluster.workers import WorkerPool
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.glove import CELL, GROUPS
 from w2vcli.models.glove.blocks import Blocks
@@ -16,6 +20,9 @@ from w2vcli.models.glove.trainer import BlockLearner, GloveTrainer, empty_state
 from w2vcli.parallel import spans
 from w2vcli.resources import Resources
 from w2vcli.settings.families import GloveSettings
+
+if TYPE_CHECKING:
+    from ray import ObjectRef
 
 _ROLE = "glove"
 _CELLS_AT_ONCE = 1 << 21
@@ -34,10 +41,15 @@ def _unpack(state: dict[str, Array], weights: GroupWeights) -> None:
             state[name][group] = values
 
 
+def _needed(groups: range, diagonal: int) -> list[Group]:
+    return [own for group in groups for own in (("rows", group), ("columns", (group + diagonal) % GROUPS))]
+
+
 class GloveRole:
     def __init__(
         self, worker: Worker, settings: GloveSettings, words: int, slices: int, groups: range, offsets: Array
     ) -> None:
+        self._worker, self._slices = worker, slices
         self._groups, self._state = groups, empty_state(words, settings.dim)
         self._cells = Scratch(worker.resources.folder, CELL)
         self._learner = BlockLearner(Blocks(self._cells, offsets, 0), self._state, settings, slices, worker.resources)
@@ -45,12 +57,21 @@ class GloveRole:
     def add_cells(self, cells: Array) -> None:
         self._cells.append(cells)
 
-    def exchange(
-        self, incoming: GroupWeights, epoch: int, index: int | None, outgoing: list[Group]
-    ) -> tuple[LossSum, GroupWeights]:
-        _unpack(self._state, incoming)
-        tally = (0, 0) if index is None else self._learner.learn(epoch, index, self._groups)
-        return tally, _pack(self._state, outgoing)
+    def load(self, weights: GroupWeights) -> None:
+        _unpack(self._state, weights)
+
+    def held(self, index: int) -> GroupWeights:
+        return _pack(self._state, _needed(self._groups, index // self._slices))
+
+    def step(self, epoch: int, index: int, before: int, after: int) -> LossSum:
+        """As the diagonal moves on, its first group of columns goes to the worker `before`, and one comes from
+        `after`."""
+        tally, (diagonal, part) = self._learner.learn(epoch, index, self._groups), divmod(index, self._slices)
+        if part == self._slices - 1 and self._groups:
+            leaving = _pack(self._state, [("columns", (self._groups.start + diagonal) % GROUPS)])
+            self._worker.peers.send([before], leaving)
+            _unpack(self._state, *self._worker.peers.receive([after]))
+        return tally
 
 
 class ClusterGloveTrainer(GloveTrainer):
@@ -61,9 +82,9 @@ class ClusterGloveTrainer(GloveTrainer):
             range(GROUPS * own // workers.size, GROUPS * (own + 1) // workers.size) for own in range(workers.size)
         ]
         workers.set_up_in_steps(self._send_shard)
-        self._epoch = 0
-        self._since: list[int] = []  # the steps of that epoch that the state here does not hold yet
-        self.restored()
+        self._holders = [own for own, groups in enumerate(self._groups) for _ in groups]
+        self._since: list[tuple[int, int]] = []  # the epochs and steps that the state here does not hold yet
+        self._is_loaded = False
 
     def _send_shard(self, worker: int) -> None:
         groups, offsets = self._groups[worker], self.blocks.offsets
@@ -84,59 +105,43 @@ class ClusterGloveTrainer(GloveTrainer):
                 self._workers.call(worker, _ROLE, "add_cells", self.blocks.cells.read(first + start, first + stop))
 
     def restored(self) -> None:
-        self._held: list[set[Group]] = [set() for _ in self._groups]
-        self._at_driver = _pack(self.state, [(side, group) for side in _SIDES for group in range(GROUPS)])
+        self._is_loaded = False
 
-    def _needed(self, worker: int, index: int | None) -> set[Group]:
-        if index is None:
-            return set()
-        diagonal, groups = index // self.slices, self._groups[worker]
-        return {("rows", group) for group in groups} | {("columns", (group + diagonal) % GROUPS) for group in groups}
+    def _loading(self, index: int) -> "Callable[[int], ObjectRef]":
+        diagonal = index // self.slices
+        return lambda own: self._workers.send(
+            own, _ROLE, "load", _pack(self.state, _needed(self._groups[own], diagonal))
+        )
 
-    def _exchange(self, index: int | None) -> LossSum:
-        """Run a step, and take back the groups that the next one needs elsewhere. With None, take back all."""
-        references, tallies, lost = [], [], False
-        for worker, held in enumerate(self._held):
-            incoming = {group: self._at_driver.pop(group) for group in self._needed(worker, index) - held}
-            kept = self._needed(worker, None if index is None else (index + 1) % self.steps)
-            held.update(incoming)
-            references.append(
-                self._workers.send(worker, _ROLE, "exchange", incoming, self._epoch, index, sorted(held - kept))
+    def _stepping(self, epoch: int, index: int) -> "Callable[[int], ObjectRef]":
+        def send(own: int) -> "ObjectRef":
+            before, after = (
+                self._holders[edge % GROUPS] for edge in (self._groups[own].start - 1, self._groups[own].stop)
             )
-            held &= kept
-        for worker, reference in enumerate(references):
-            try:
-                tally, weights = self._workers.receive(worker, reference)
-                self._at_driver |= weights
-                tallies.append(tally)
-            except WorkerLost:
-                lost = True
-        if lost:
-            raise WorkerLost
-        return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)
+            return self._workers.send(own, _ROLE, "step", epoch, index, before, after)
 
-    def _retrying(self, index: int | None) -> LossSum:
-        repeat: list[int] = []
-        while True:
-            try:
-                for earlier in repeat:
-                    self._exchange(earlier)
-                return self._exchange(index)
-            except WorkerLost:
-                self.restored()
-                repeat = self._since
+        return send
+
+    def _recover(self, index: int) -> None:
+        """Bring the workers to the start of this step."""
+        self._workers.at_once(self._loading(self._since[0][1] if self._since else index))
+        for earlier in self._since:
+            self._workers.at_once(self._stepping(*earlier))
 
     def step(self, epoch: int, index: int) -> LossSum:
-        self._epoch = epoch
-        tally = self._retrying(index)
-        self._since.append(index)
+        if not self._is_loaded:
+            self._workers.together(self._loading(index), lambda lost: None)
+        tallies = self._workers.together(self._stepping(epoch, index), lambda lost: self._recover(index))
+        self._since, self._is_loaded = [*self._since, (epoch, index)], True
         if index == self.steps - 1:
             self.gather()
-        return tally
+        return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)
 
     def gather(self) -> None:
         if self._since:
-            self._retrying(None)
-            _unpack(self.state, self._at_driver)
+            workers, index = self._workers, self._since[-1][1] + 1
+            for weights in workers.together(
+                lambda own: workers.send(own, _ROLE, "held", index), lambda lost: self._recover(index)
+            ):
+                _unpack(self.state, weights)
             self._since = []
-            self.restored()

@@ -3,15 +3,15 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array, offsets_of
+from w2vcli.cluster.actor import Worker
 from w2vcli.cluster.shards import shards_of
-from w2vcli.cluster.workers import Worker, WorkerPool
+from w2vcli.cluster.workers import WorkerPool
 from w2vcli.counts.cooccurrence import CountSettings, as_matrix, column_bits, count
 from w2vcli.counts.runs import Counts, merge_streams
 from w2vcli.formats.matrix import Matrix
@@ -25,9 +25,6 @@ from w2vcli.text.corpus_builder import CorpusBuilder, report_dropped, report_pro
 from w2vcli.text.counting import hash_ranges, merge_counts, rank_counts
 from w2vcli.text.reading import CorpusRequest, announce, encoded_file, read_corpus
 from w2vcli.text.sources import source_name
-
-if TYPE_CHECKING:
-    from ray import ObjectRef
 
 _TOKENS_AT_ONCE = 1 << 22
 
@@ -153,23 +150,20 @@ class ShardedText:
         return np.logical_or.reduce(self._workers.call_all(self.role, "neighboured"))
 
     def corpus(self) -> Corpus:
-        """All shards in one, for `vocab --encode`."""
+        """All shards in one, on the driver."""
         tokens = Scratch(self._resources.folder, np.int32)
         for worker, length in enumerate(self.lengths):
             for start in range(0, length, _TOKENS_AT_ONCE):
-                tokens.append(self._workers.retrying(worker, self._sender("tokens", start)))
+                tokens.append(self._workers.begin(worker, self.role, "tokens", start)())
         return Corpus(tokens, self.vocabulary, self.catalog, self.tokenizer, self.name)
-
-    def _sender(self, method: str, *arguments: object) -> "Callable[[int], ObjectRef]":
-        return lambda worker: self._workers.send(worker, self.role, method, *arguments)
 
     def _batches(self, worker: int, settings: CountSettings, first_row: int) -> Iterator[Counts]:
         """The worker counts its next batch while this one is merged."""
-        pending = None
-        for index in itertools.count():
-            if (batch := self._workers.retrying(worker, self._sender("counts", settings, index), pending)) is None:
+        pending = self._workers.begin(worker, self.role, "counts", settings, 0)
+        for index in itertools.count(1):
+            if (batch := pending()) is None:
                 return
-            pending = self._sender("counts", settings, index + 1)(worker)
+            pending = self._workers.begin(worker, self.role, "counts", settings, index)
             yield Counts(batch.keys + (first_row << column_bits(self.vocabulary)), batch.sums)
 
     def matrix(self, settings: CountSettings) -> Matrix:

@@ -1,50 +1,22 @@
 """A worker pool of Ray actors, and how a lost one is replaced."""
 
-import os
-import socket
+import contextlib
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from w2vcli import report
+from w2vcli.cluster.actor import MAIL, Reply, Worker, losses
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import folder_of
-from w2vcli.parallel import Pool
-from w2vcli.resources import Resources
+from w2vcli.training.peers import Interrupted
 from w2vcli.version import __version__
 
 if TYPE_CHECKING:
     from ray import ObjectRef
-    from ray.actor import ActorHandle
-
-Reply = Any  # what a worker returned, which arrives from another process
 
 _ROOM_SECONDS = 20  # that a job waits for CPUs that another job holds
 _START_SECONDS = 600  # that it waits for workers that have room, on machines that are busy
 _MOST_LOSSES = 3  # of one worker, with no call completed between them
-
-
-class Worker:
-    """One actor. It hosts roles: objects that are made with its resources and its other roles."""
-
-    def __init__(self, threads: int, memory: int, folder: str) -> None:
-        writable = os.access(folder, os.W_OK)  # the output's folder, if this machine has it too
-        self.resources = Resources(Pool(threads), folder if writable else folder_of(None), memory)
-        self.roles: dict[str, object] = {}
-
-    def version(self) -> str:
-        return __version__
-
-    def call(self, role: str, method: str | type, *arguments: object) -> Reply:
-        """Call a role's method, or make the role from a class. An error for the user is returned, not raised."""
-        try:
-            if isinstance(method, str):
-                return getattr(self.roles[role], method)(*arguments)
-            self.roles[role] = method(self, *arguments)
-        except (DataError, UsageError) as error:
-            return type(error)(f"on the worker at {socket.gethostname()}: {error}")
-        except (OSError, MemoryError) as error:
-            return DataError(f"on the worker at {socket.gethostname()}: {str(error) or 'out of memory'}")
 
 
 class WorkerLost(Exception):
@@ -54,11 +26,12 @@ class WorkerLost(Exception):
 class WorkerPool:
     def __init__(self, ray: ModuleType, workers: int, threads: int, memory: int, folder: str, local: bool) -> None:
         self.ray, self.size, self.threads = ray, workers, threads
-        self._local = local
         self._has_room = local or ray.available_resources().get("CPU", 0) >= workers * threads
-        actor = ray.remote(Worker).options(num_cpus=threads, scheduling_strategy="SPREAD")
-        self._start_actor = lambda: actor.remote(threads, memory, folder)
-        self._actors = [self._start_actor() for _ in range(workers)]
+        actor = ray.remote(concurrency_groups={MAIL: 2})(Worker)
+        self._start_actor = lambda **place: actor.options(**place).remote(threads, memory, folder)
+        self._actors = [self._start_actor(num_cpus=threads, scheduling_strategy="SPREAD") for _ in range(workers)]
+        self._nodes, self._has_met = [""] * workers, False
+        self._generation, self._strangers = 0, set(range(workers))  # the workers that the others have yet to meet
         self._set_ups: list[Callable[[int], object]] = []
         self._losses = [0] * workers
 
@@ -80,17 +53,20 @@ class WorkerPool:
                 "or other jobs have taken their CPUs"
             )
 
-    def wait_until_ready(self, actors: "Sequence[ActorHandle]" = ()) -> None:
-        self._wait_for(replies := [actor.version.remote() for actor in actors or self._actors])
+    def wait_until_ready(self, workers: Sequence[int] = ()) -> None:
+        workers = workers or range(self.size)
+        self._wait_for(replies := [self._actors[worker].identity.remote() for worker in workers])
         try:
-            versions = self.ray.get(replies)
+            identities = self.ray.get(replies)
         except self.ray.exceptions.RayError as error:
+            if self._nodes[workers[0]]:  # a replacement, which is replaced in its turn
+                raise
             cause = str(error).strip().splitlines()[-1][:200]
             raise DataError(f"a worker could not start ({cause}); install w2vcli on every machine") from None
-        if set(versions) != {__version__}:
-            raise DataError(
-                f"the workers have w2vcli {', '.join(set(versions))}; install {__version__} on every machine"
-            )
+        for worker, (version, node) in zip(workers, identities):
+            self._nodes[worker] = node
+            if version != __version__:
+                raise DataError(f"the workers have w2vcli {version}; install {__version__} on every machine")
 
     def shut_down(self) -> None:
         for actor in self._actors:
@@ -108,33 +84,45 @@ class WorkerPool:
         """One call within a set-up."""
         return self._result(self.send(worker, role, method, *arguments))
 
-    def _replace(self, worker: int) -> None:
-        self._losses[worker] += 1
-        if self._losses[worker] > _MOST_LOSSES:
+    def _node_for(self, worker: int) -> str:
+        """The machine whose CPUs the other workers load least."""
+        others = self._nodes[:worker] + self._nodes[worker + 1 :]
+        nodes = {node["NodeID"]: node["Resources"].get("CPU", 0) for node in self.ray.nodes() if node["Alive"]}
+        if not any(nodes.values()):
             raise DataError(
-                f"worker {worker + 1} keeps dying, perhaps for lack of memory; lower --memory, --dim or --workers"
+                "the cluster has no machine left; start it again, and add --resume if there is a checkpoint"
             )
-        report.notice(f"worker {worker + 1} was lost; a new one takes its shard and repeats its round")
+        return max(nodes, key=lambda node: nodes[node] / (others.count(node) + 1))
+
+    def _start_again(self, worker: int) -> None:
+        """It asks for no CPUs, since it may have to share those of a machine that is left."""
         self.ray.kill(self._actors[worker])
-        self._actors[worker] = self._start_actor()
-        self._has_room = self._local  # on a real cluster, the worker's machine may be gone
-        self.wait_until_ready([self._actors[worker]])
+        place = self.ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(self._node_for(worker), soft=True)
+        self._actors[worker], self._has_room = self._start_actor(num_cpus=0, scheduling_strategy=place), True
+        self._strangers.add(worker)
+        self.wait_until_ready([worker])
         for set_up in self._set_ups:
             set_up(worker)
 
+    def _replace(self, worker: int) -> None:
+        while self._losses[worker] < _MOST_LOSSES:
+            self._losses[worker] += 1
+            report.notice(f"worker {worker + 1} was lost; a new one takes its shard and repeats its round")
+            with contextlib.suppress(*losses(self.ray)):
+                return self._start_again(worker)
+        raise DataError(
+            f"worker {worker + 1} keeps dying, perhaps for lack of memory; lower --memory, --dim or --workers"
+        )
+
     def receive(self, worker: int, reference: "ObjectRef") -> Reply:
         """The result of `send`. Raises `WorkerLost` once the worker, if it died, has been replaced."""
-        kinds, replacing = self.ray.exceptions, False
-        while True:
-            try:
-                if replacing:
-                    self._replace(worker)
-                    raise WorkerLost
-                result = self._result(reference)
-                self._losses[worker] = 0
-                return result
-            except (kinds.RayActorError, kinds.ObjectLostError, kinds.OutOfMemoryError):
-                replacing = True
+        try:
+            result = self._result(reference)
+        except losses(self.ray):
+            self._replace(worker)
+            raise WorkerLost from None
+        self._losses[worker] = 0
+        return result
 
     def retrying(self, worker: int, send: "Callable[[int], ObjectRef]", reference: "ObjectRef | None" = None) -> Reply:
         """The result of a call that is sent again if the worker is lost."""
@@ -143,6 +131,15 @@ class WorkerPool:
                 return self.receive(worker, reference or send(worker))
             except WorkerLost:
                 reference = None
+
+    def begin(self, worker: int, role: str, method: str, *arguments: object) -> Callable[[], Reply]:
+        """Send a call now, and return a function that waits for its result. Several may wait for one worker."""
+
+        def send(worker: int) -> "ObjectRef":
+            return self.send(worker, role, method, *arguments)
+
+        actor, reference = self._actors[worker], send(worker)
+        return lambda: self.retrying(worker, send, reference if self._actors[worker] is actor else None)
 
     def on_all(self, send: "Callable[[int], ObjectRef]") -> list[Reply]:
         """One call on every worker, all at once."""
@@ -167,5 +164,44 @@ class WorkerPool:
         for worker in range(self.size):
             try:
                 set_up(worker)
-            except self.ray.exceptions.RayActorError:
-                self.retrying(worker, lambda worker: self._actors[worker].version.remote())
+            except losses(self.ray):
+                self._replace(worker)
+
+    def at_once(self, send: "Callable[[int], ObjectRef]") -> list[Reply]:
+        """One call on every worker, in which they may wait for each other. If some are lost, the others are
+        interrupted, those are replaced, and `WorkerLost` is raised."""
+        waiting = {send(worker): worker for worker in range(self.size)}
+        results, lost = dict[int, Reply](), set[int]()
+        while waiting:
+            (reference,), _ = self.ray.wait(list(waiting))
+            worker, known = waiting.pop(reference), len(lost)
+            try:
+                results[worker] = self._result(reference)
+                if isinstance(results[worker], Interrupted) and results[worker].lost is not None:
+                    lost.add(results[worker].lost)
+            except losses(self.ray):
+                lost.add(worker)
+            if len(lost) > known:
+                waiting = {reference: worker for reference, worker in waiting.items() if worker not in lost}
+                for other in set(range(self.size)) - lost:
+                    self._actors[other].interrupt.options(concurrency_group=MAIL).remote(self._generation)
+        for worker in sorted(lost):
+            self._replace(worker)
+        if lost:
+            raise WorkerLost
+        return [results[worker] for worker in range(self.size)]
+
+    def together(self, send: "Callable[[int], ObjectRef]", recover: Callable[[set[int]], object]) -> list[Reply]:
+        """As `at_once`, until it succeeds. Before it, `recover` gets the workers that have been replaced, if any. They
+        have their set-up, but nothing that was learnt since, and the others may have stopped anywhere in a call."""
+        while True:
+            with contextlib.suppress(WorkerLost):
+                if self._strangers:
+                    self._generation += 1
+                    self.at_once(lambda own: self._actors[own].meet.remote(own, self._actors, self._generation))
+                    if self._has_met:
+                        recover(set(self._strangers))
+                    self._strangers, self._has_met = set(), True
+                results = self.at_once(send)
+                self._losses = [0] * self.size
+                return results

@@ -35,8 +35,8 @@ def _copy(code: Code, destination: Value, source: Value, size: Value) -> None:
 
 
 @kernel
-def combine_rows(weights: Array, rows: Array, copies: Array, boosts: Array, write_back: bool, total: Array) -> None:
-    """`copies` is (rows, workers): the address of each worker's copy of a row, or of the row itself for no change."""
+def combine_rows(weights: Array, rows: Array, copies: Array, boosts: Array, total: Array) -> None:
+    """Into `weights`, and back into each copy. `copies` is (rows, workers): the address of each copy of a row."""
     size, workers = weights.strides[0], copies.shape[1]
     for index in range(len(rows)):
         later = min(index + 2, len(rows) - 1)
@@ -46,26 +46,5 @@ def combine_rows(weights: Array, rows: Array, copies: Array, boosts: Array, writ
                 prefetch(copies[later, worker] + offset)
         row = address_of(weights) + rows[index] * size
         _combine(row, size, address_of(copies) + 8 * workers * index, workers, boosts[rows[index]], total)
-        for worker in range(workers if write_back else 0):
+        for worker in range(workers):
             _copy(copies[index, worker], row, size)
-
-
-@kernel
-def take_changed(weights: Array, base: Array, due: Array, rows: Array, values: Array) -> int:
-    """List the `due` rows of `weights` that differ from `base`, with their values, and return their count."""
-    count = 0
-    for row in due:
-        for column in range(weights.shape[1]):
-            if weights[row, column] != base[row, column]:
-                rows[count] = row
-                _copy(values[count], weights[row], weights.strides[0])
-                count += 1
-                break
-    return count
-
-
-@kernel
-def put_rows(weights: Array, base: Array, rows: Array, values: Array) -> None:
-    for index in range(len(rows)):
-        _copy(weights[rows[index]], values[index], weights.strides[0])
-        _copy(base[rows[index]], values[index], weights.strides[0])

@@ -1,8 +1,8 @@
 """An executor runs a job's stages: on this machine, or with --cluster on Ray."""
 
 import contextlib
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
 
 from w2vcli.arrays import Array
 from w2vcli.base.model_type import ModelType
@@ -17,6 +17,10 @@ from w2vcli.settings.options import Options
 from w2vcli.text.catalog import Catalog
 from w2vcli.text.corpus import Corpus
 from w2vcli.text.reading import CorpusRequest, announce, count_words, read_corpus
+from w2vcli.text.sources import Source
+
+Result = TypeVar("Result")
+_NEEDS_CLUSTER = "--workers needs --cluster; for threads on this machine use --threads"
 
 
 class Text(Protocol):
@@ -103,6 +107,17 @@ def executor_for(options: Options, resources: Resources) -> Iterator[Executor]:
         with connect(address, options.number("workers"), options.number("threads"), resources) as workers:
             yield ClusterExecutor(workers, resources)
     elif "workers" in options:
-        raise UsageError("--workers needs --cluster; for threads on this machine use --threads")
+        raise UsageError(_NEEDS_CLUSTER)
     else:
         yield LocalExecutor(resources)
+
+
+def on_cluster(job: Callable[[Source, Options], Result], source: Source, options: Options) -> Iterator[Result]:
+    """The results of a job on consecutive parts of a corpus, which the workers of --cluster read."""
+    from w2vcli.cluster.connection import connect
+    from w2vcli.cluster.mapping import mapped
+
+    if (address := options.text("cluster")) is None:
+        raise UsageError(_NEEDS_CLUSTER)
+    with connect(address, options.number("workers"), options.number("threads"), Resources.of(options)) as workers:
+        yield from mapped(workers, job, source, options)

@@ -1,6 +1,8 @@
 """Vectors for new documents, from any model."""
 
+import copy
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from w2vcli import machine, report
 from w2vcli.arrays import Array
 from w2vcli.base.model_type import Inferrer, damaged_settings
 from w2vcli.counts.documents import Bags
-from w2vcli.errors import DataError, UsageError
+from w2vcli.errors import NoDocuments, UsageError
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -18,8 +20,9 @@ from w2vcli.models import model_type
 from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
+from w2vcli.text.catalog import Catalog
 from w2vcli.text.corpus import END, Corpus
-from w2vcli.text.sources import Source, paths_of
+from w2vcli.text.sources import Source, paths_of, source_name
 from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelSource
@@ -122,7 +125,7 @@ class Texts(NamedTuple):
         else:
             corpus = read_corpus(CorpusRequest(source, reading, word_filter), resources)
         if not corpus.catalog.count:
-            raise DataError(f"{corpus.name}: the corpus is empty; it has no documents")
+            raise NoDocuments(f"{corpus.name}: the corpus is empty; it has no documents")
         return cls(embedding, language, corpus, resources)
 
     def infer(self) -> Array:
@@ -148,15 +151,44 @@ class Texts(NamedTuple):
                 advance(len(batch))
         return vectors
 
-    def infer_table(self) -> VectorTable:
-        """In input order; with tags, each tag has the mean of its documents' vectors."""
-        vectors, (keys, rows) = self.infer(), self.corpus.catalog.vector_rows()
-        if rows is not None:
-            sums = np.zeros((len(keys), self.embedding.dimension), np.float32)
-            np.add.at(sums, rows, vectors)
-            vectors = sums / np.bincount(rows).astype(np.float32)[:, None]
-        report_empty(vectors, keys)
-        return VectorTable(keys, VectorStore(vectors), noun="document id")
+
+def _table(vectors: Array, catalog: Catalog) -> VectorTable:
+    keys, rows = catalog.vector_rows()
+    if rows is not None:
+        sums = np.zeros((len(keys), vectors.shape[1]), np.float32)
+        np.add.at(sums, rows, vectors)
+        vectors = sums / np.bincount(rows).astype(np.float32)[:, None]
+    report_empty(vectors, keys)
+    return VectorTable(keys, VectorStore(vectors), noun="document id")
+
+
+def _inferred_part(embedding: Embedding, part: Source, options: Options) -> tuple[Array, Catalog]:
+    try:
+        texts = Texts.read(embedding, part, options)
+    except NoDocuments:
+        return np.zeros((0, embedding.dimension), np.float32), Catalog()
+    return texts.infer(), texts.corpus.catalog
+
+
+def inferred(
+    embedding: Embedding, source: Source, options: Options, output: str | None = None,
+    check: Callable[[Strings], object] = len,
+) -> VectorTable:  # fmt: skip
+    """In input order; with tags, each tag has the mean of its documents' vectors. `check` gets the keys early."""
+    if "cluster" not in options and "workers" not in options:
+        texts = Texts.read(embedding, source, options, output)
+        check(texts.corpus.catalog.vector_rows()[0])
+        return _table(texts.infer(), texts.corpus.catalog)
+    from w2vcli.pipeline.executors import on_cluster
+
+    parts = []
+    for part in on_cluster(functools.partial(_inferred_part, embedding.without_documents()), source, options):
+        check(part[1].vector_rows()[0])
+        parts.append((np.array(part[0]), copy.deepcopy(part[1])))  # Ray's own memory ends with the connection
+    if not (catalog := Catalog.joined([catalog for _, catalog in parts])).count:
+        raise NoDocuments(f"{source_name(source)}: the corpus is empty; it has no documents")
+    catalog.check_ids()
+    return _table(np.concatenate([vectors for vectors, _ in parts]), catalog)
 
 
 def infer_file(model: ModelSource, source: Source, output: str, options: Options) -> None:
@@ -165,8 +197,7 @@ def infer_file(model: ModelSource, source: Source, output: str, options: Options
 
     format = vector_format(output, options.text("format"))
     check_outputs([output, companion_path(output, format)], [*model.paths(), *paths_of(source)])
-    texts = Texts.read(embedding := model.open(), source, options, output)
-    check_keys(output, texts.corpus.catalog.vector_rows()[0], format)
-    written = embedding.only(texts.infer_table())
+    table = inferred(embedding := model.open(), source, options, output, lambda keys: check_keys(output, keys, format))
+    written = embedding.only(table)
     written.notes = {"inferred_by": embedding.fingerprint()}
     written.save(output, format)

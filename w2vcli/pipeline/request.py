@@ -46,6 +46,7 @@ _CLASHES = (
     ("parallel", "group_by"),
     ("parallel", "vocab"),
     ("tune", "checkpoint"),
+    ("cluster", "tune"),
 )
 
 
@@ -91,7 +92,7 @@ def _refuse_unused(request: TrainingRequest) -> None:
     settings, options, traits = request.settings, request.options, request.traits
     takes = settings.flags() | _OF_EVERY_RUN | READING_RULES.keys() - {"tag_field"}
     takes |= _OF_CHECKPOINTS if isinstance(settings, EpochSettings) else set()
-    takes = (takes | _OF_LABELS) - {"cluster", "workers"} if traits.labels else takes | _OF_WORDS
+    takes |= _OF_LABELS if traits.labels else _OF_WORDS
     abilities = {
         "init": traits.warm_start,
         "cooc": traits.data != "corpus",

@@ -45,12 +45,17 @@ class Network:
     def vocabulary(self) -> Vocabulary:
         return self.input_layer.vocabulary
 
-    def update_rates(self) -> dict[str, Array]:
+    def change_rates(self) -> dict[str, Array]:
+        """As `update_rates`, without a row's turns as noise. Those are many, but in a rare row each is tiny, and all
+        together they only balance its turns as a target."""
+        return self.update_rates(as_noise=False)
+
+    def update_rates(self, as_noise: bool = True) -> dict[str, Array]:
         """For each matrix, the gradient updates that each row gets for each token that is read."""
         windows = self.inputs.neighbours  # that a word stands in, on average
         rates = {
             "input": windows * self.input_layer.use_rates(self.inputs.parts > 1),
-            "output": self.inputs.predictions * self.output_layer.use_rates(),
+            "output": self.inputs.predictions * self.output_layer.use_rates(as_noise),
         }
         if self.inputs.combine == "positional":
             rates["positions"] = np.full(2 * self.inputs.window + 1, self.input_layer.kept.sum())

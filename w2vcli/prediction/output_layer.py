@@ -44,9 +44,9 @@ class OutputLayer:
         """Three times the loss of an untrained model, and a little more."""
         return 2 + 3 * (math.log(self.size + 1) if self.exact else max(self.terms, 1) * math.log(2))
 
-    def use_rates(self) -> Array:
+    def use_rates(self, with_noise: bool = True) -> Array:
         """For each token read, how often each row is scored against one input, as a target, as noise or as a node."""
         rates = listed_rates(self.rates, self.path_offsets, self.paths >> 1, self.rows)
         as_noise = self.rates if self.exact else self.negative * self.rates.sum() * self.noise / self.noise.sum()
-        rates[: self.target_rows] += (self.rates + as_noise)[: self.target_rows]
+        rates[: self.target_rows] += (self.rates + as_noise * with_noise)[: self.target_rows]
         return rates

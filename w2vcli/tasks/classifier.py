@@ -98,7 +98,10 @@ class Classifier:
             catalog = texts.corpus.catalog
             truths = list(catalog.labels or [""] * catalog.count)
             yield Answers(
-                lambda: list(catalog.names()), lambda: truths, *self._best(texts, k, threshold), catalog.place
+                lambda: list(catalog.ids or [""] * catalog.count),
+                lambda: truths,
+                *self._best(texts, k, threshold),
+                catalog.place,
             )
             return
         reading = dataclasses.replace(Reading.of(options), labelled=True)

@@ -1,12 +1,14 @@
 """What any classifier answers, and how that is scored: `classify predict` and `classify test`."""
 
 import collections
+import functools
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from w2vcli import report
 from w2vcli.arrays import Array
-from w2vcli.errors import DataError, UsageError
+from w2vcli.errors import DataError, NoDocuments, UsageError
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import write_table
 from w2vcli.settings.options import Options
@@ -18,7 +20,7 @@ from w2vcli.text.sources import Source, paths_of, source_name
 class Answers(NamedTuple):
     """For some documents."""
 
-    ids: Callable[[], list[str]]
+    ids: Callable[[], list[str]]  # empty for a document that has only its number
     truths: Callable[[], list[str]]
     labels: Array  # (documents, k): the likeliest first, and -1 where there are no more
     chances: Array
@@ -51,10 +53,31 @@ def limits_of(options: Options) -> tuple[int, float]:
     return options.get("k", 1), threshold
 
 
+def _answered_part(labeller: Labeller, part: Source, options: Options) -> list[tuple[list[str], Array, Array]]:
+    try:
+        return [(own.ids(), own.labels, own.chances) for own in labeller.answers(part, options, with_truths=False)]
+    except NoDocuments:
+        return []
+
+
+def all_answers(labeller: Labeller, source: Source, options: Options) -> Iterator[Answers]:
+    """Without truths: on this machine, or on --cluster."""
+    if "cluster" not in options and "workers" not in options:
+        yield from labeller.answers(source, options, with_truths=False)
+        return
+    from w2vcli.pipeline.executors import on_cluster
+
+    limits_of(options)
+    for part in on_cluster(functools.partial(_answered_part, labeller), source, options):
+        yield from (Answers(ids.copy, list, labels, chances) for ids, labels, chances in part)
+
+
 def predictions(labeller: Labeller, source: Source, options: Options) -> Iterator[list[Prediction]]:
     """A row for each label, and one without a label for a document that gets none."""
-    for answers in labeller.answers(source, options, with_truths=False):
-        found = zip(answers.ids(), answers.named(labeller.labels))
+    numbers = itertools.count(1)
+    for answers in all_answers(labeller, source, options):
+        ids = [id or str(number) for id, number in zip(answers.ids(), numbers)]
+        found = zip(ids, answers.named(labeller.labels))
         yield [Prediction(id, *pair) for id, pairs in found for pair in pairs or [(None, None)]]  # type: ignore[list-item]
 
 

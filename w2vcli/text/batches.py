@@ -28,7 +28,7 @@ class Batch:
 
     def ids(self) -> list[str]:
         numbers = range(self.first, self.first + self.count)
-        return [self.records.get(number, ("",))[0] or str(number + 1) for number in numbers]
+        return [self.records.get(number, ("",))[0] for number in numbers]
 
     def labels(self) -> list[str]:
         return [self.records.get(number, ("", ""))[1] for number in range(self.first, self.first + self.count)]

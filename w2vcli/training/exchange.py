@@ -13,7 +13,6 @@ agree, their mean is multiplied by the boost (1 - exp(-e)) / (1 - exp(-e / W)).
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,13 +27,6 @@ _MOST_BOOST = 1.6
 _MEAN_RATE = 0.25  # the mean step over a run, as a share of the first: both the rate and the errors fall
 
 
-class Changes(NamedTuple):
-    """Some rows of a matrix, and their new values."""
-
-    rows: Array  # int64
-    values: Array  # float32 (len(rows), width)
-
-
 def as_rows(weights: Array) -> Array:
     """A bias is exchanged a cache line at a time."""
     return weights.reshape(-1, LINE_FLOATS) if weights.ndim == 1 else weights
@@ -42,7 +34,7 @@ def as_rows(weights: Array) -> Array:
 
 def rounds_for(workers: int) -> int:
     """The rounds of an epoch on a cluster, where an exchange is costly."""
-    return max(20 * workers, 128) if workers > 2 else 16
+    return max(4 * workers, 16)
 
 
 class ExchangeSchedule:
@@ -73,15 +65,4 @@ class ExchangeSchedule:
 def combine_copies(weights: Array, rows: Array, copies: Sequence[Array], boosts: Array) -> None:
     """Combine rows of whole copies into `weights`, and back into each copy."""
     addresses = np.stack([row_addresses(copy, rows) for copy in copies], axis=1)
-    combine_rows(weights, rows, addresses, boosts, True, np.empty(weights.shape[1], np.float32))
-
-
-def combine_changes(weights: Array, changes: Sequence[Changes], boosts: Array) -> Changes:
-    """Combine what each worker has changed into `weights`, and return that."""
-    rows, places = np.unique(np.concatenate([change.rows for change in changes]), return_inverse=True)
-    addresses = np.repeat(row_addresses(weights, rows)[:, None], len(changes), axis=1)
-    for worker, (own, values) in enumerate(changes):
-        addresses[places[: len(own)], worker] = row_addresses(values, np.arange(len(own)))
-        places = places[len(own) :]
-    combine_rows(weights, rows, addresses, boosts, False, np.empty(weights.shape[1], np.float32))
-    return Changes(rows, weights.take(rows, axis=0))
+    combine_rows(weights, rows, addresses, boosts, np.empty(weights.shape[1], np.float32))

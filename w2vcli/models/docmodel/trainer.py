@@ -1,9 +1,6 @@
 """Training the document model: for each batch, one Newton-like step on its documents and one Adam step on E and b.
 
 Threads share out first the documents and then the words, so no sum depends on their number.
-
-weights:LANG  (3, V, padded d)   E, and Adam's two moments
-bias:LANG     (3, V)             the same for b
 """
 
 import functools
@@ -19,12 +16,9 @@ from w2vcli.base.trainer import LossSum, Result, Trainer, TrainingData
 from w2vcli.counts.documents import BagFile, tf_idf
 from w2vcli.errors import DataError
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.kernels.bags import Adam, adam_step
-from w2vcli.kernels.products import PANEL, WORD_BLOCK
-from w2vcli.models.docmodel.documents import DocumentShare, Visit
-from w2vcli.models.docmodel.objective import Curvature
-from w2vcli.models.docmodel.softmax import CompiledSoftmax
-from w2vcli.parallel import spans
+from w2vcli.kernels.products import PANEL
+from w2vcli.models.docmodel.documents import DocumentShare
+from w2vcli.models.docmodel.words import WordShare
 from w2vcli.resources import Resources
 from w2vcli.settings.families import DocModelSettings
 from w2vcli.vectors.embedding import tagged
@@ -33,11 +27,8 @@ from w2vcli.vectors.table import VectorTable
 
 _BATCH, _LEAST_BATCHES = 512, 16
 _STEPS = 330  # that the default number of epochs comes to
-_MOMENTUM, _MEMORY = 0.8, 0.95
 _PENALTY = 1.4
 _START = 0.1  # the largest starting weight
-_WORDS_AT_ONCE = 16 * WORD_BLOCK
-_CURVATURE_STEPS = 8  # between its updates
 
 
 class Language(NamedTuple):
@@ -106,68 +97,39 @@ class DocumentTrainer(Trainer):
         )
         vectors = aligned_zeros((count, dimension))
         self.state = {"documents": vectors, "basis": np.eye(dimension), "variances": np.zeros(dimension)}
-        self.softmaxes = []
         for salt, language in enumerate(self.languages):
             size = language.vocabulary.size
             weights = self.state[tagged("weights", language.name)] = aligned_zeros((3, size, padded(dimension)))
             bias = self.state[tagged("bias", language.name)] = aligned_zeros((3, size))
             randomise(weights[0, :, :dimension], _START, settings.seed, salt)
             bias[0] = np.log(language.unigram)
-            self.softmaxes.append(CompiledSoftmax(weights[0], bias[0], dimension))
+        self.unigrams = {language.name: (language.unigram, language.total) for language in self.languages}
+        self.words = WordShare(self.state, self.unigrams, settings, self.steps)
         texts = [(language.file, language.idf) for language in self.languages]
-        self._share = DocumentShare(texts, self.softmaxes, vectors, self.batch, settings.l2, self._pool)
+        self._share = DocumentShare(texts, self.words.softmaxes, vectors, self.batch, settings.l2, self._pool)
         self._order = functools.lru_cache(1)(self._shuffled)
 
     def _shuffled(self, epoch: int) -> Array:
         return np.random.default_rng([self.settings.seed, 2, epoch]).permutation(self.units)
 
-    @property
-    def curvature(self) -> Curvature:
-        return Curvature(self.state["basis"], self.state["variances"])
-
-    def _measure_curvature(self) -> None:
-        covariance, total = np.zeros((self.settings.dim,) * 2), sum(language.total for language in self.languages)
-        for language, softmax in zip(self.languages, self.softmaxes):
-            shares, weights = language.unigram.astype(np.float32), softmax.weights[:, : self.settings.dim]
-            mean = shares @ weights
-            covariance += language.total / total * ((weights.T * shares) @ weights - np.outer(mean, mean))
-        if np.isfinite(covariance).all():  # if not, the loss says so
-            variances, self.state["basis"][:] = np.linalg.eigh(covariance)
-            self.state["variances"][:] = np.maximum(variances, 0)
-
-    def visit(self, documents: Array) -> Visit:
-        return self._share.visit(documents, self.curvature)
+    def learn(self, documents: Array, done: int, penalty: float) -> LossSum:
+        """One batch, after `done` steps. `penalty` is its share of that on the weights."""
+        self.words.measure_curvature(done)
+        visit = self._share.visit(documents, self.words.curvature)
+        return self.words.update(
+            self.words.spans, visit.gradients, done, penalty, self._pool
+        ) - visit.objective, visit.amount
 
     def settle(self) -> None:
-        self._share.settle(self.curvature)
+        self._share.settle(self.words.curvature)
 
     def step(self, epoch: int, index: int) -> LossSum:
-        done, settings = epoch * self.steps + index, self.settings
-        if done % _CURVATURE_STEPS == 0 or done < 4 * _CURVATURE_STEPS:
-            self._measure_curvature()
         first, last = (self.units * edge // self.steps for edge in (index, index + 1))
-        visit = self.visit(np.sort(self._order(epoch)[first:last]))
-        correction = np.sqrt(1 - _MEMORY ** (done + 1)) / (1 - _MOMENTUM ** (done + 1))
-        rate = settings.lr * (1 - done / (settings.epochs * self.steps)) * correction
-        penalty = settings.l2 * (last - first) / self.units
-        adams = [Adam(*map(np.float32, (rate, own, _MOMENTUM, _MEMORY))) for own in (penalty, 0)]
-
-        def update(task: tuple[int, int, int]) -> float:
-            which, start, stop = task
-            parts = [
-                self.state[tagged(name, self.languages[which].name)][:, start:stop] for name in ("weights", "bias")
-            ]
-            size = float(np.einsum("ij,ij", parts[0][0], parts[0][0]))
-            for (values, means, squares), gradient, adam in zip(parts, visit.gradients[which](start, stop), adams):
-                adam_step(values.ravel(), gradient.ravel(), means.ravel(), squares.ravel(), adam)
-            return size
-
-        sizes = enumerate(language.vocabulary.size for language in self.languages)
-        tasks = [(which, *span) for which, size in sizes for span in spans(size, _WORDS_AT_ONCE)]
-        return penalty / 2 * sum(self._pool.map(update, tasks)) - visit.objective, visit.amount
+        penalty = self.settings.l2 * (last - first) / self.units
+        return self.learn(np.sort(self._order(epoch)[first:last]), epoch * self.steps + index, penalty)
 
     def finish(self) -> None:
-        self._measure_curvature()
+        self.words.measure_curvature()
         self.settle()
 
     def stored_floats(self) -> int:
@@ -176,7 +138,7 @@ class DocumentTrainer(Trainer):
     def result(self) -> Result:
         stored = {name: self.state[name].astype(np.float32) for name in ("basis", "variances")}
         result = Result({}, self.state["documents"], stored)
-        for language, softmax in zip(self.languages, self.softmaxes):
+        for language, softmax in zip(self.languages, self.words.softmaxes):
             words, counts = language.vocabulary
             result.words[language.name] = VectorTable(
                 words, VectorStore(softmax.weights[:, : self.settings.dim]), counts

@@ -42,7 +42,14 @@ class Supervised(ModelType[SupervisedSettings]):
     def traits(self, settings: SupervisedSettings) -> Traits:
         return Traits("corpus", warm_start=True, labels=True)
 
-    def trainer(self, settings: SupervisedSettings, data: TrainingData, resources: Resources) -> Trainer:
+    def trainer(
+        self,
+        settings: SupervisedSettings,
+        data: TrainingData,
+        resources: Resources,
+        kind: Callable[..., SupervisedTrainer] = SupervisedTrainer,
+    ) -> Trainer:
+        """`kind` makes the trainer, and is another on a cluster."""
         corpus, options = data.corpus, data.options
         assert corpus is not None
         labels = count_labels(corpus, settings.min_label_count)
@@ -51,7 +58,7 @@ class Supervised(ModelType[SupervisedSettings]):
             own = derived_settings(own, corpus, labels)
             start = untrained(own, corpus, labels, data.start, resources.pool)
             start.prefix = options.get("label_prefix", start.prefix)
-            return SupervisedTrainer(own, start, corpus, data.valid, resources)
+            return kind(own, start, corpus, data.valid, resources)
 
         if "tune" not in options:
             return trainer_for(settings)

@@ -60,15 +60,32 @@ def judged_batches(
         first += len(found.totals)
 
 
+class Pieces:
+    """Packed documents in a file, which `edges` cut into pieces. Each epoch deals them to its `steps` anew."""
+
+    def __init__(self, file: Scratch, edges: Array, steps: int, longest: int, seed: int) -> None:
+        self.edges, self.steps, self.longest, self._file = edges, steps, longest, file
+        self._order = functools.lru_cache(2)(
+            lambda epoch: np.random.default_rng([seed, 5, epoch]).permutation(len(edges) - 1)
+        )
+
+    def joined(self, pieces: Array) -> Array:
+        parts = [self._file.read(self.edges[piece], self.edges[piece + 1]) for piece in pieces.tolist()]
+        return np.concatenate([np.zeros(0, np.int32), *parts])
+
+    def read(self, epoch: int, step: int) -> Array:
+        return self.joined(self._order(epoch)[step :: self.steps])
+
+
 class Examples:
     """A tenth of the documents, or MOST_HELD of them, are marked as held out, and kept in `held`."""
 
     def __init__(
         self, corpus: Corpus, labelling: Labelling, featuriser: Featuriser, seed: int, resources: Resources
     ) -> None:
-        self._file, self._seed, generator = Scratch(resources.folder, np.int32), seed, np.random.default_rng([seed, 4])
+        file, generator = Scratch(resources.folder, np.int32), np.random.default_rng([seed, 4])
         self.held: list[Judged] = []
-        edges, textless, self.count, self.longest = [], [], 0, 0
+        edges, textless, self.count, longest = [], [], 0, 0
         least = 1 + (featuriser.hashing.line_end >= 0)
         for first, batch in judged_batches(corpus, labelling, featuriser, resources):
             found, (ends, ids) = batch
@@ -81,9 +98,9 @@ class Examples:
             pack_documents(
                 found._replace(weights=found.weights.view(np.int32)), order, ends, ids, is_held, packed, starts
             )
-            edges.append(self._file.append(packed) + starts[:-1:_PIECE_DOCUMENTS])
+            edges.append(file.append(packed) + starts[:-1:_PIECE_DOCUMENTS])
             self.held.append(batch.take(order[is_held[order]]))
-            self.count, self.longest = self.count + len(order), max(self.longest, int(lengths.max()))
+            self.count, longest = self.count + len(order), max(longest, int(lengths.max()))
         if not self.count:
             raise DataError(
                 f"{corpus.name}: no document has both a label and a known word; check --text-field and --min-count"
@@ -93,14 +110,5 @@ class Examples:
             report.warn(
                 f"left out {report.counted(len(textless), 'document')} with no text to learn from, such as {place}"
             )
-        self._edges = np.concatenate([*edges, [len(self._file)]])
-        self.steps = -(-(len(self._edges) - 1) // _PIECES)
-        self._order = functools.lru_cache(2)(
-            lambda epoch: np.random.default_rng([seed, 5, epoch]).permutation(len(self._edges) - 1)
-        )
-
-    def read(self, epoch: int, step: int) -> Array:
-        pieces = self._order(epoch)[step :: self.steps]
-        return np.concatenate(
-            [self._file.read(self._edges[piece], self._edges[piece + 1]) for piece in pieces.tolist()]
-        )
+        cuts = np.concatenate([*edges, [len(file)]])
+        self.pieces = Pieces(file, cuts, -(-(len(cuts) - 1) // _PIECES), longest, seed)

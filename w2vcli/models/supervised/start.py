@@ -54,7 +54,7 @@ def _words(corpus: Corpus, with_line_end: bool) -> Vocabulary:
     return Vocabulary.of([*entries[:place], (-corpus.catalog.count, LINE_END), *entries[place:]])
 
 
-def _document_counts(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
+def document_counts(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
     """In how many documents each input row occurs."""
     featuriser, counts = Featuriser(model), np.zeros(model.words.size + len(model.used), np.int32)
     if model.settings["weighting"] != "counts":
@@ -71,8 +71,7 @@ def untrained(
     settings: SupervisedSettings, corpus: Corpus, labels: Vocabulary, start: Embedding | None, pool: Pool
 ) -> LabelModel:
     """Under tf-idf the input rows start at zero, and the output rows at right angles, so that at first it learns as
-    a linear
-    model does. Under the mean the words' rows start at random, and all others at zero."""
+    a linear model does. Under the mean the words' rows start at random, and all others at zero."""
     is_mean, dimension = settings.weighting == "counts", settings.dim
     lengths = subword_lengths(settings.subwords) if settings.subwords else (0, 0)
     arguments = Arguments(
@@ -84,7 +83,7 @@ def untrained(
         arguments, words, labels, len(corpus.tokens), np.arange(settings.buckets, dtype=np.int32), empty, empty,
         counts_missing=is_mean, tokenizer=corpus.tokenizer, settings=settings.record(),
     )  # fmt: skip
-    counts = _document_counts(model, corpus, pool)
+    counts = document_counts(model, corpus, pool)
     # An n-gram of one document only would learn that document by heart, and those are most of a table.
     used = np.flatnonzero(counts[words.size :] >= (1 if is_mean else 2))
     if len(used) > _MOST_NGRAMS and not is_mean:

@@ -12,33 +12,21 @@ from collections.abc import Callable
 import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros
-from w2vcli.base.seeding import seed_of
 from w2vcli.base.trainer import LossSum, Result, Trainer
 from w2vcli.errors import DataError
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
-from w2vcli.kernels.block_step import HEIGHT
-from w2vcli.kernels.features import Features
-from w2vcli.kernels.labels import AHEAD, HEADER, Layer, Learning, learn_labels, shuffled_starts
-from w2vcli.kernels.random import alias_table
 from w2vcli.models.supervised import judging
 from w2vcli.models.supervised.examples import MOST_HELD, Examples, Judged, judged_batches
 from w2vcli.models.supervised.features import Featuriser
 from w2vcli.models.supervised.labels import Labelling
-from w2vcli.models.supervised.predictor import layer_of, output_rows
-from w2vcli.parallel import PerThread, spans
-from w2vcli.prediction.hot_rows import HotRows
+from w2vcli.models.supervised.learner import LabelLearner
+from w2vcli.models.supervised.predictor import output_rows
+from w2vcli.parallel import spans
 from w2vcli.resources import Resources
 from w2vcli.settings.families import SupervisedSettings
 from w2vcli.text.corpus import Corpus
 from w2vcli.vectors.fasttext_form import words_of
-
-# Under tf-idf, the rates of the output rows and of the biases, as shares of --lr. Every document reaches those.
-_OUTPUT_PACE, _BIAS_PACE = 0.001, 0.002
-_WARM_PACE = 0.02  # of output rows that start at zero, after --init
-
-
-_Room = tuple[Layer, Learning, Features, Array]  # one thread's; the last holds its copies of the output rows
 
 
 class SupervisedTrainer(Trainer):
@@ -61,7 +49,7 @@ class SupervisedTrainer(Trainer):
         )
         self._featuriser, labelling = Featuriser(start), Labelling.of(corpus, start.labels)
         self._examples = Examples(corpus, labelling, self._featuriser, settings.seed, resources)
-        self.steps, self.units = self._examples.steps, self._examples.count
+        self.steps, self.units = self._examples.pieces.steps, self._examples.count
         self.fingerprint = str(zlib.crc32(labelling.ids.data, zlib.crc32(labelling.ends.data)))
         self.loss_ceiling = 100.0 + start.labels.size
         self._valid: list[Judged] = []
@@ -76,7 +64,7 @@ class SupervisedTrainer(Trainer):
         if valid:
             self.state |= {f"best.{name}": weights.copy() for name, weights in self.state.items()}
             self.state["best.score"] = np.full(1, -1.0)
-        self._rooms = self._rooms_for(self.state)
+        self._learner = self._learner_for(self.state)
 
     def _first_weights(self) -> dict[str, Array]:
         output, rows = output_rows(self._start), rows_of(self._start.input)
@@ -86,48 +74,11 @@ class SupervisedTrainer(Trainer):
                 inputs[first:last, : rows.shape[1]] = rows[first:last]
         return {"input": inputs, "output": output}
 
-    def _rooms_for(self, state: dict[str, Array]) -> PerThread[_Room]:
-        start, negative = self._start, self.settings.negative or 0
-        most = HEIGHT * max(start.labels.size + HEIGHT, negative + 2)  # a tree may be as deep as it has labels
-
-        pace = 1.0 if not len(start.rarities) else _OUTPUT_PACE if rows_of(start.output).any() else _WARM_PACE
-        threads = min(self._pool.threads, self.steps) if self.concurrent else 1
-        copying = threads > 1 and start.arguments.loss in ("softmax", "ova")
-
-        def room() -> _Room:
-            copies, memory = HotRows(order=np.arange(len(state["output"]) * copying)).copy(state["output"])
-            copies.shares[:] = 1 if pace < _WARM_PACE else min(2 / threads, 1)  # quick rows would overshoot together
-            learning = Learning(
-                copies=copies,
-                input=int(state["input"].ctypes.data),
-                bias_pace=_BIAS_PACE if len(start.biases) else 0.0,
-                output_pace=pace,
-                dropout=self.settings.dropout,
-                negative=negative,
-                alias=alias_table(np.sqrt(start.labels.counts)),
-                listed=np.zeros(most, np.int64),
-                weights=np.full(HEIGHT * most, -1, np.float32),
-                ones=np.ones(HEIGHT, np.float32),
-            )
-            size, ends = HEIGHT * self._examples.longest + AHEAD + 1, np.zeros(HEIGHT + 1, np.int64)
-            kept = Features(np.zeros(size, np.int64), np.zeros(size, np.float32), ends, ends)
-            return layer_of(start, memory[0] if copying else state["output"], most), learning, kept, memory
-
-        return PerThread(room)
-
-    def _learn(self, room: _Room, epoch: int, index: int, with_held: bool) -> LossSum:
-        packed, settings = self._examples.read(epoch, index), self.settings
-        starts, key = np.zeros(len(packed) // HEADER, np.int64), seed_of(settings.seed, epoch, index)
-        count = shuffled_starts(packed, with_held, key, starts)
-        fall = settings.lr / (settings.epochs * self.steps)
-        rate = settings.lr - fall * (epoch * self.steps + index)
-        loss = learn_labels(
-            packed, packed.view(np.float32), starts[:count], *room[:3], rate, -fall / max(count, 1), ~key
-        )
-        return loss, count
+    def _learner_for(self, state: dict[str, Array]) -> LabelLearner:
+        return LabelLearner(self.settings, self._start, state, self._examples.pieces, self._pool.threads)
 
     def step(self, epoch: int, index: int) -> LossSum:
-        return self._learn(self._rooms.get(), epoch, index, not self._spares)
+        return self._learner.learn(epoch, index, not self._spares)
 
     def _model(self, inputs: Array, outputs: Array) -> LabelModel:
         dimension, start = self.settings.dim, self._start
@@ -137,6 +88,7 @@ class SupervisedTrainer(Trainer):
     def end_epoch(self) -> str:
         if not self._valid:
             return ""
+        self.gather()
         score = judging.precision(self._model(self.state["input"], self.state["output"]), self._featuriser, self._valid)
         if score >= self.state["best.score"][0]:
             self.state["best.score"][0] = score
@@ -147,13 +99,13 @@ class SupervisedTrainer(Trainer):
     def rehearsal(self, keep_going: Callable[[], bool] = lambda: True) -> LabelModel:
         """The model that the same run gives without the held-out documents, unless --valid stands in for those."""
         state = self._first_weights()
-        rooms = self._rooms_for(state)
+        learner, steps = self._learner_for(state), range(self._examples.pieces.steps)
         for epoch in itertools.takewhile(lambda _: keep_going(), range(self.settings.epochs)):
 
             def work(index: int, epoch: int = epoch) -> LossSum:
-                return self._learn(rooms.get(), epoch, index, bool(self._valid))
+                return learner.learn(epoch, index, bool(self._valid))
 
-            self._pool.map(work, range(self.steps)) if self.concurrent else list(map(work, range(self.steps)))
+            list(map(work, steps)) if self.settings.deterministic else self._pool.map(work, steps)
         return self._model(state["input"], state["output"])
 
     def score(self, model: LabelModel, k: int, label: int) -> float:
