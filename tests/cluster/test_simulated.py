@@ -98,3 +98,11 @@ def test_a_job_leaves_nothing_in_the_environment(corpus):
     with simulated_ray():
         w2vcli.vocab(corpus, **ON)
     assert dict(os.environ) == before
+
+
+@pytest.mark.parametrize("model", ["pv-dbow", "glove", "docmodel", "supervised"])
+def test_workers_without_text_do_no_harm(model):
+    rows = (f"{topic},{text}" for topic, text in zip(TOPICS, samples.planted()))
+    with simulated_ray():
+        trained = w2vcli.train(samples.write_lines("one.csv", ["label,text", *rows]), model, dim=8, epochs=3, **ON)
+    assert trained.history[-1] < trained.history[0]

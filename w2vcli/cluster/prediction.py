@@ -23,7 +23,7 @@ from w2vcli.training.exchange import ExchangeSchedule, rounds_for
 from w2vcli.training.sharing import SharedWeights
 
 _LEAST_TOKENS = 2000  # in a worker's round
-_MOST_CHUNKS = 8  # in a thread's step, so that a run stops within a second
+_MOST_CHUNKS = 16  # in a thread's step, so that a run stops within about a second
 
 
 class Pace(NamedTuple):

@@ -119,7 +119,7 @@ def merge_counts(parts: Iterable[tuple[Strings, Array]]) -> tuple[Strings, Array
     for words, counts in parts:
         table = WordTable(room=len(words) * 3 // 2) if table is None else table
         table.add(words, counts)
-    assert table is not None
+    table = WordTable() if table is None else table  # a cluster's worker may have had no text
     return table.words, table.counts
 
 

@@ -33,8 +33,8 @@ def as_rows(weights: Array) -> Array:
 
 
 def rounds_for(workers: int) -> int:
-    """The rounds of an epoch on a cluster, where an exchange is costly."""
-    return max(4 * workers, 16)
+    """The rounds of an epoch on a cluster, where an exchange is costly. Tuned on 4, 8 and 32 workers."""
+    return max(round(workers**1.4), 8)
 
 
 class ExchangeSchedule:
