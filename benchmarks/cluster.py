@@ -1,6 +1,6 @@
 """Skip-gram on several workers: its quality, its bytes and its CPU time, and an estimate for a large job.
 
-python benchmarks/cluster.py [ray] [driver] [many] [estimate]
+python benchmarks/cluster.py [ray] [driver] [many] [labels] [estimate]
 """
 
 import re
@@ -10,7 +10,8 @@ from unittest import mock
 
 import numpy as np
 import psutil
-from harness import W2VCLI, WORK, heading, measure, run_cases, table, warm_text, word_corpus, word_quality
+from classifiers import SETS
+from harness import W2VCLI, WORK, ask, data, heading, measure, run_cases, table, warm_text, word_corpus, word_quality
 
 import w2vcli
 from w2vcli.arrays import padded
@@ -90,6 +91,18 @@ def many(workers=32):
             table([name, word_quality("many.w2v")])
 
 
+def labels():
+    heading("`supervised`, precision at 1", "one machine", "4 workers")
+    for name, (pattern, flags) in SETS.items():
+        scores = []
+        for more in ("", on(4)):
+            measure(
+                f"{W2VCLI} train --model supervised {data(pattern.format('train'))} {' '.join(flags)} {more} -o c.w2v"
+            )
+            scores.append(ask("classify", "test", "c.w2v", data(pattern.format("test")), *flags)[0]["value"])
+        table([name, *(f"{score:.1%}" for score in scores)])
+
+
 def estimate(tokens=1e11, words=1_000_000, machines=32, cores=8, bytes_a_second=25e9 / 8):
     """The rounds and the rows that are due are those of the real schedule, for words of Zipf's distribution. The CPU
     time of a token and of an exchanged byte are measured here. No part of an exchange is taken to overlap another."""
@@ -123,4 +136,4 @@ def estimate(tokens=1e11, words=1_000_000, machines=32, cores=8, bytes_a_second=
 
 
 if __name__ == "__main__":
-    run_cases([ray, driver, many, estimate])
+    run_cases([ray, driver, many, labels, estimate])

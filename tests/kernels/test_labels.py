@@ -85,16 +85,21 @@ def path_of(model, turns, label):
 @pytest.mark.parametrize("weighting", ["counts", "tfidf"])
 @pytest.mark.parametrize("loss", ["softmax", "ova", "hs", "ns"])
 def test_a_step_and_the_probabilities_match_their_twins(loss, weighting, monkeypatch):
-    monkeypatch.setattr("w2vcli.models.supervised.trainer.seed_of", lambda *parts: np.uint64(7))
+    monkeypatch.setattr("w2vcli.models.supervised.learner.seed_of", lambda *parts: np.uint64(7))
     options = {"loss": loss, "weighting": weighting, "dim": 19, "dropout": 0, "lr": 1e-3, "epochs": 10**6, "threads": 1}
     trainer = training_for(source_of(POSTS), "supervised", None, Options(options))._trainer
-    model, state, (layer, learning, *_) = trainer._start, trainer.state, trainer._rooms.get()
+    model, state, (layer, learning, *_) = trainer._start, trainer.state, trainer._learner._rooms.get()
     for name, width in (("input", 19), ("output", 19 + len(model.biases[:1]))):
         state[name][: len(state[name]) - (name == "output"), :width] = np.random.default_rng(0).normal(
             0, 0.5, (len(state[name]) - (name == "output"), width)
         )
     inputs, outputs = before = [state[name][:, :20].astype(np.float64) for name in ("input", "output")]
-    changes, packed, documents, total = [np.zeros_like(own) for own in before], trainer._examples.read(0, 0), [], 0
+    changes, packed, documents, total = (
+        [np.zeros_like(own) for own in before],
+        trainer._examples.pieces.read(0, 0),
+        [],
+        0,
+    )
     while len(packed):
         documents.append(packed[: 4 + 2 * packed[0]])
         other, packed = twins.below(twins.mix(7, len(documents) - 1), len(documents)), packed[len(documents[-1]) :]

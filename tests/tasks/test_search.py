@@ -5,6 +5,7 @@ import pytest
 
 import w2vcli
 from tests import samples
+from w2vcli.tasks.search import _smooth
 from w2vcli.vectors.loading import ModelFile
 
 
@@ -37,3 +38,10 @@ def test_other_vectors_are_searched_with_no_index(cli, posts):
     assert "knows no word" in cli("query search m.w2v unheard", code=1).err
     cli("infer m.w2v - -o new.npy", stdin="a1 a2 a3\nd1 d2 d3\nb1 b2 b3\n")
     assert cli("query search m.w2v 'd4 d5' --in new.npy -k 1").rows[0][2] == "2"
+
+
+def test_smoothing_moves_a_score_towards_those_of_similar_documents():
+    vectors, scores = np.eye(2)[np.arange(40) % 2], np.where(np.arange(40) % 2, 0.0, 3.0)
+    scores[0] = 0  # it is like the good ones, and has none of the query's words
+    _smooth(scores, vectors.__getitem__, 1)
+    assert scores[0] == pytest.approx(2) and not scores[1::2].any()

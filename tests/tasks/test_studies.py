@@ -71,7 +71,9 @@ def test_an_aligned_model_keeps_its_cosines_and_finds_its_words(cli):
 @pytest.mark.parametrize("gap", [" ", "\t", ",", ", ", ";"])
 def test_a_dictionary_joins_two_languages(gap):
     english, other = space("en.w2v", 1), space("xx.w2v", 2, words=[word.upper() for word in WORDS])
-    samples.write_lines("pairs.txt", [f"{word.upper()}{gap}{word}" for word in WORDS[:200]] + ["", f"no{gap}such"])
+    samples.write_lines(
+        "pairs.txt", [f"{word.upper()}{gap}{word}" for word in WORDS[:200]] + ["", f"no{gap}such", "W1\tw1\t0.9"]
+    )
     turned = other.convert(align_to="en.w2v", dictionary="pairs.txt")
     assert [english.nearest(turned[word.upper()], 1)[0][0] for word in WORDS[200:]] == WORDS[200:]
     with pytest.raises(w2vcli.DataError, match="give pairs of words with --dictionary"):

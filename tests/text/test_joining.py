@@ -41,7 +41,10 @@ def test_compiled_joining_is_its_twins_wherever_blocks_end(texts, tokenizer, siz
     assert found == [token for text in texts for token in [*joined_tokens(text, tokenizer, JOINING), "\n"]]
 
 
-@pytest.mark.parametrize("line", ["New York", "new\tyork\t0.81", "new_york", "new_york\t12.5", "\ufeffnew york 7\r"])
+@pytest.mark.parametrize(
+    "line",
+    ["New York", "new\tyork\t0.81", "new_york", '"new"\t"york"\t"7E-01"', "new_york\t12.5", "\ufeffnew york 7\r"],
+)
 def test_a_list_as_people_write_it(line):
     samples.write_lines("list.txt", [line, ""])
     samples.write_lines("stop.txt", ["The, of", "", "A"])
@@ -63,6 +66,8 @@ def test_a_model_joins_in_queries_searches_and_inference(cli, name):
     assert cli("query nn m.w2v 'New York' -k 1").rows[0][2] == model.nearest("new_york")[0][0]
     assert len(cli("query nn m.w2v -k 1", stdin="new york\n").rows) == 1
     assert np.array_equal(model.infer("the New York"), model.infer("new_york")) and model.infer("new york").any()
+    with pytest.raises(KeyError, match="'The' is one of the model's stop words"):
+        model.nearest("The")
     collection = model.index(texts)
     assert int(collection.search("bank of america")[0].key) % 4 == 1 and "York" in collection.search("york")[0].text
     assert w2vcli.info("m.w2v")["phrases"] == 2 and "new york" in model.convert(limit=50)

@@ -72,9 +72,9 @@ class _Asking:
         return whole
 
 
-def _query(*own: shared.Decorator, reads_stdin: bool = True) -> Callable[[shared.Callback], click.Command]:
+def _query(*own: shared.Decorator, marks_ends: bool = True) -> Callable[[shared.Callback], click.Command]:
     """A command with its `own` options, and those of every query."""
-    own += (_mark_end,) if reads_stdin else ()
+    own += (_mark_end,) if marks_ends else ()
     common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
     options = shared.together(click.argument("model", type=shared.PATH), *own, *common)
     return lambda function: command.command(function.__name__)(options(function))
@@ -155,7 +155,7 @@ def vector(keys: tuple[str, ...], docs: bool, options: Options) -> int:
     click.option("--minus", multiple=True, required=True, metavar="WORD", help="A word at the negative end."),
     click.option("-k", type=shared.POSITIVE, metavar="N", help="With no WORD: words at each end.  [default: 10]"),
     shared.ruled("restrict"),
-    reads_stdin=False,
+    marks_ends=False,
 )
 def axis(words: tuple[str, ...], plus: tuple[str, ...], minus: tuple[str, ...], options: Options) -> int:
     """Each word's cosine with a direction, such as she - he.
@@ -236,7 +236,7 @@ def duplicates(as_json: bool, options: Options) -> None:
         print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
 
 
-@_query(_k, shared.to_lang, reads_stdin=False)
+@_query(_k, shared.to_lang, marks_ends=False)
 def shell(k: int, options: Options) -> int:
     """A prompt for all of these, with history and word completion."""
     from w2vcli.cli.shell import Shell

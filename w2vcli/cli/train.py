@@ -31,7 +31,7 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
 @shared.output("The name selects the format: .bin, .vec, .txt, .npy, else native.  [default: STEM.MODEL.w2v]", False)
 @click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever the name.")
 @shared.vocab
-@shared.file_option("--phrases", "Join the phrases of this list, from `w2vcli phrases --save`, here and in queries.")
+@shared.file_option("--phrases", "Join the phrases of this list, which `w2vcli phrases` saves, here and in queries.")
 @shared.file_option("--stop-words", "Leave out the words of this list, here and in queries.")
 @shared.file_option("--cooc", "glove, svd, docmodel: train on this matrix, from `w2vcli cooc`.")
 @click.option("--parallel", multiple=True, metavar="LANG=FILE", help="docmodel: one of several files aligned by line.")

@@ -29,6 +29,7 @@ def _pairs(path: str, reading: Reading) -> Iterator[list[str]]:
     for number, line in read_lines(path, reading):
         spaced = tokenize(line, "whitespace")
         readings = [[cell.strip() for cell in split_line(line, mark) if cell.strip()] for mark in "\t,;"]
+        readings[0] = readings[0][:2]  # between tabs, a score or a remark may follow
         readings.insert(3 if len(spaced) == 2 and re.search(r"\w[,;]$", spaced[0]) else 1, spaced)
         if pair := next((words for words in readings if len(words) == 2), None):
             yield pair

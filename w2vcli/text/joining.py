@@ -15,7 +15,8 @@ ENGLISH_CONNECTORS = frozenset(
 )
 BREAK = "\u02ad\u02ac\u02ad\u02ac"  # letters, so that it is a token, but of no language
 _SENTENCE_END = re.compile(r"[.!?;…](?!\w)|[。！？；]")
-_SCORE = re.compile(r"-?\d*[.,]?\d+")
+_SCORE = re.compile(r"-?\d*[.,．]?\d+([eE][-+]?\d+)?")
+_QUOTED = re.compile(r'"[^"\t]*"(\t"[^"\t]*")+\s*')  # every field, as some spreadsheets save them
 
 
 def with_breaks(text: str) -> str:
@@ -26,7 +27,7 @@ def with_breaks(text: str) -> str:
 def listed_phrases(path: str, reading: Reading) -> Iterator[list[str]]:
     """Each line has a phrase's words, or the words joined by `_`, and perhaps a score."""
     for number, line in read_lines(path, reading.for_side_file()):
-        words = tokenize(line, "whitespace")
+        words = tokenize(line.replace('"', "") if _QUOTED.fullmatch(line) else line, "whitespace")
         if len(words) > 1 and _SCORE.fullmatch(words[-1]) and (len(words) > 2 or ("_" in words[0] and "." in words[1])):
             words.pop()
         words = list(filter(None, words[0].split("_"))) if len(words) == 1 else words

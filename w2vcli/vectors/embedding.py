@@ -114,6 +114,9 @@ class Embedding:
     def tokens(self, text: str) -> list[str]:
         return joined_tokens(text, self.tokenizer, self.joining) if self.joining else tokenize(text, self.tokenizer)
 
+    def is_stop_word(self, word: str) -> bool:
+        return bool(self.joining and not self.tokens(word) and tokenize(word, self.tokenizer))
+
     def spelling(self, word: str, language: str) -> str:
         """A word as the model's tokenizer would have it."""
         if self.words[language].find(word) >= 0:

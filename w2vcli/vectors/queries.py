@@ -110,6 +110,8 @@ class Lookup:
         """The row to leave out of the answers (-1 for none), and the vector."""
         if self.source != "docs":
             key = self.in_known_case(self.embedding.spelling(key, self.language))
+            if self.embedding.is_stop_word(key) and self.asked.find(key) < 0:
+                raise UnknownKey(f"{shown(key)} is one of the model's stop words, so it has no vector")
         row, vector = self.asked.lookup(key)
         return row if self.asked is self.answering else -1, vector
 

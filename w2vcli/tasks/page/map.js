@@ -138,7 +138,7 @@ function frame(rows) {
 
 function nameOnMap(group) {
   const [link, words] = [document.createElement("a"), document.createElement("span")];
-  words.textContent = ` ${shortened(group.name, 26)}`;
+  words.textContent = ` · ${shortened(group.name, 26)}`;
   Object.assign(link, { href: address({ group: group.number }), tabIndex: -1, draggable: false }); // the list has it too
   link.append(symbolPicture(group), `${group.number}`, words);
   return { group, link, words };
