@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 
 # The saved result, its label, and where the label stands.
 POINTS = [
-    ("skipgram w2vcli", "skip-gram", (8, -4)),
+    ("skipgram w2vcli", "skip-gram", (8, -3)),
     ("skipgram w2vcli defaults", "skip-gram, defaults", (8, 3)),
-    ("fast w2vcli --preset fast", "--preset fast", (-8, -4)),
+    ("fast w2vcli --preset fast", "--preset fast", (-8, 0)),
     ("glove w2vcli defaults, from the text", "GloVe, defaults", (8, -4)),
     ("cbow w2vcli", "CBOW", (8, -4)),
     ("glove w2vcli", "GloVe", (8, -4)),

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.simulated_ray import ActorUnavailableError, OutOfMemoryError, RayActorError, simulated_ray
-from w2vcli.cluster import mapping
+from w2vcli.cluster import mapping, prediction
 
 TOPICS = [samples.topic_of(number) for number in range(240)]
 ON = {"cluster": "local", "threads": 1, "workers": 3}
@@ -106,3 +107,15 @@ def test_workers_without_text_do_no_harm(model):
     with simulated_ray():
         trained = w2vcli.train(samples.write_lines("one.csv", ["label,text", *rows]), model, dim=8, epochs=3, **ON)
     assert trained.history[-1] < trained.history[0]
+
+
+def test_a_round_that_spans_several_steps_reads_every_word_once(corpus, monkeypatch, capsys):
+    monkeypatch.setattr(prediction, "longest_chunk", lambda network: 8)
+    epochs, real = [], prediction.ClusterPredictionTrainer.step
+    monkeypatch.setattr(
+        prediction.ClusterPredictionTrainer, "step", lambda *call: epochs.append(real(*call)) or epochs[-1]
+    )
+    with simulated_ray():
+        w2vcli.train(corpus, "pv-dbow", dim=8, sample=0, epochs=1, quiet=False, **ON)
+    rounds = int(re.search(r"(\d+) rounds", capsys.readouterr().err)[1])
+    assert len(epochs) > 2 * rounds and sum(count for _, count in epochs) == len(corpus.read_text().split())

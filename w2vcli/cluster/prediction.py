@@ -24,6 +24,7 @@ from w2vcli.training.sharing import SharedWeights
 
 _LEAST_TOKENS = 2000  # in a worker's round
 _MOST_CHUNKS = 16  # in a thread's step, so that a run stops within about a second
+_MOST_TURNS = 4
 
 
 class Pace(NamedTuple):
@@ -31,29 +32,37 @@ class Pace(NamedTuple):
 
     rounds: int
     steps: int
-    chunks: int  # in a worker's round
+    turns: int  # in a round; more than one only where a round is longer than a step
+    chunks: int  # in a worker's turn
 
     @classmethod
     def of(cls, network: Network, tokens: int, workers: int, threads: int) -> "Pace":
         """For a shard of so many tokens."""
         chunks = tokens / longest_chunk(network) / threads
         steps = max(int(chunks / _MOST_CHUNKS), 1)
-        rounds = int(max(min(rounds_for(workers), tokens / _LEAST_TOKENS), steps))
-        return cls(rounds, steps, threads * max(math.ceil(chunks / rounds), 1))
+        rounds = int(max(min(rounds_for(workers), tokens / _LEAST_TOKENS), math.ceil(steps / _MOST_TURNS)))
+        turns = math.ceil(steps / rounds)
+        return cls(rounds, steps, turns, threads * max(math.ceil(chunks / (rounds * turns)), 1))
 
 
 class PredictionRole(ReplicaRole):
     def __init__(
         self, worker: Worker, text: str, number: int, network: Network, schedule: ExchangeSchedule, start: Weights,
-        chunks: int, tags: Array | None, labels: Array | None,
+        pace: Pace, tags: Array | None, labels: Array | None,
     ) -> None:  # fmt: skip
         corpus, settings = cast(TextRole, worker.roles[text]).corpus, network.settings
-        self._network, self._chunks = network, chunks
+        self._network, self._chunks = network, pace.chunks
         self._pool = Pool(1) if settings.deterministic else worker.resources.pool
-        super().__init__(worker, SharedWeights(start, schedule, worker.resources.pool))
+        super().__init__(worker, SharedWeights(start, schedule, worker.resources.pool), pace.turns)
         tokens, weights = len(corpus.tokens), self.shared.weights
         self._shard = Shard(
-            corpus, (0, tokens), schedule.rounds * chunks, settings, number=number, rows=tags, labels=labels
+            corpus,
+            (0, tokens),
+            pace.rounds * pace.turns * pace.chunks,
+            settings,
+            number=number,
+            rows=tags,
+            labels=labels,
         )
         hot = hot_rows_for(network, self._pool.threads, tokens * settings.epochs)
         self._learners = PerThread(lambda: new_learner(network, weights, hot=hot))
@@ -90,7 +99,7 @@ class ClusterPredictionTrainer(PredictionTrainer):
         self._workers, self._edges, tokens = workers, text.first_documents, sum(text.lengths)
         super().__init__(network, start, tokens, text.catalog.count, workers.size * workers.threads)
         self.arrangement = {"workers": workers.size}
-        rounds, self.steps, chunks = Pace.of(network, max(text.lengths), workers.size, workers.threads)
+        rounds, self.steps, turns, _ = pace = Pace.of(network, max(text.lengths), workers.size, workers.threads)
         shared, rates, tags = dict(self.weights), network.change_rates(), text.catalog.shared_rows()
         if network.inputs.document:
             count = text.catalog.count if tags is None else int(tags.max()) + 1
@@ -99,14 +108,14 @@ class ClusterPredictionTrainer(PredictionTrainer):
                 shared["documents"], rates["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
         self._apart, self._epochs_begun = network.inputs.document and tags is None, 0
         schedule = ExchangeSchedule(rates, tokens / rounds, rounds, workers.size, network.settings.lr)
-        common = *map(workers.ray.put, (network, schedule, shared)), chunks
+        common = *map(workers.ray.put, (network, schedule, shared)), pace
 
         def arguments(own: int) -> tuple[object, ...]:
             columns = (None if column is None else column[self._span(own)] for column in (tags, network.targets.labels))
             return text.role, own, *common, *columns
 
         workers.set_up(ROLE, PredictionRole, arguments)
-        self._replicas = Replicas(workers, shared, rounds, self.steps, self._catch_up)
+        self._replicas = Replicas(workers, shared, rounds, self.steps, turns, self._catch_up)
 
     def _span(self, worker: int) -> slice:
         return slice(*self._edges[worker : worker + 2])

@@ -19,20 +19,21 @@ ROLE = "replica"
 
 
 class ReplicaRole(abc.ABC):
-    """A worker's side."""
+    """A worker's side. A round is so many `turns` of training, between which the driver can stop it."""
 
-    def __init__(self, worker: Worker, shared: SharedWeights) -> None:
-        self._worker, self.shared = worker, shared
+    def __init__(self, worker: Worker, shared: SharedWeights, turns: int = 1) -> None:
+        self._worker, self.shared, self._turns = worker, shared, turns
 
     @abc.abstractmethod
     def train(self, epoch: int, index: int) -> list[LossSum]:
-        """One round, after which `shared.weights` has all that was learnt."""
+        """One turn, after which `shared.weights` has all that was learnt."""
 
     def rounds(self, epoch: int, indices: range) -> LossSum:
         tallies: list[LossSum] = [(0, 0)]
         for index in indices:
             tallies += self.train(epoch, index)
-            self.shared.exchange(self._worker.peers, index)
+            if (index + 1) % self._turns == 0:
+                self.shared.exchange(self._worker.peers, index // self._turns)
         return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)
 
     def flush(self) -> int:
@@ -48,14 +49,15 @@ class ReplicaRole(abc.ABC):
 
 
 class Replicas:
-    """The driver's side. `weights` are its own, and an epoch's `rounds` are run in `steps`. `after_loss` may teach
-    new workers what only they had."""
+    """The driver's side. `weights` are its own, and an epoch's `rounds`, each of `turns`, are run in `steps`.
+    `after_loss` may teach new workers what only they had."""
 
     def __init__(
-        self, workers: WorkerPool, weights: Weights, rounds: int, steps: int,
+        self, workers: WorkerPool, weights: Weights, rounds: int, steps: int, turns: int = 1,
         after_loss: Callable[[set[int]], object] = lambda lost: None,
     ) -> None:  # fmt: skip
         self._workers, self._weights, self._rounds, self._steps = workers, weights, rounds, steps
+        self._turns = turns
         self._after_loss, self._done, self._bytes, self._is_gathered = after_loss, 0, 0.0, True
 
     def _take(self, bases: list[Weights | None]) -> None:
@@ -76,7 +78,7 @@ class Replicas:
         return self._workers.together(lambda own: self._workers.send(own, ROLE, method, *arguments(own)), self._recover)
 
     def step(self, epoch: int, index: int) -> LossSum:
-        indices = range(*(self._rounds * edge // self._steps for edge in (index, index + 1)))
+        indices = range(*(self._rounds * self._turns * edge // self._steps for edge in (index, index + 1)))
         loss, count = np.sum(self.call("rounds", lambda own: (epoch, indices)), axis=0).tolist()
         self._done, self._is_gathered = self._done + len(indices), False
         return loss, count
@@ -92,6 +94,6 @@ class Replicas:
         self.call("rebase", lambda own: (base, False))
 
     def report_traffic(self) -> None:
-        if self._done:
-            size = readable_size(self._bytes / self._done)
-            report.notice(f"{self._done:,} rounds; in each, a worker sent and received {size}")
+        if rounds := self._done // self._turns:
+            size = readable_size(self._bytes / rounds)
+            report.notice(f"{rounds:,} rounds; in each, a worker sent and received {size}")
