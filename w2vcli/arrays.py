@@ -66,6 +66,10 @@ def all_finite(values: Array) -> bool:
     return values.size == 0 or bool(np.isfinite(values.min()) and np.isfinite(values.max()))
 
 
+def row_dots(left: Array, right: Array) -> Array:
+    return np.einsum("ij,ij->i", left, right)
+
+
 def row_norms(rows: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i->...", rows, rows, dtype=np.float64)).astype(np.float32)
 

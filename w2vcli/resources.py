@@ -3,6 +3,7 @@
 import dataclasses
 
 from w2vcli import machine
+from w2vcli.errors import UsageError
 from w2vcli.formats.atomic import folder_of
 from w2vcli.parallel import Pool
 from w2vcli.settings.options import Options
@@ -19,3 +20,9 @@ class Resources:
     def of(cls, options: Options, output: str | None = None) -> "Resources":
         threads = options.number("threads") or machine.usable_cores()
         return cls(Pool(threads), folder_of(output), memory_size(options.get("memory", "2G")))
+
+
+def wants_cluster(options: Options) -> bool:
+    if "workers" in options and "cluster" not in options:
+        raise UsageError("--workers needs --cluster; for threads on this machine use --threads")
+    return "cluster" in options

@@ -84,9 +84,8 @@ class Worker:
         try:
             if isinstance(method, str):
                 result = getattr(self.roles[role], method)(*arguments)
-                self._post.check(
-                    None
-                )  # or a worker could wait for ever, for a message that only this one knows is lost
+                # Otherwise a worker could wait for ever, for a message that only this one knows is lost.
+                self._post.check(None)
                 return result
             self.roles[role] = method(self, *arguments)
         except Interrupted as interruption:

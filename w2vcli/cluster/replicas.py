@@ -13,7 +13,8 @@ from w2vcli.base.trainer import LossSum
 from w2vcli.cluster.actor import Reply, Worker
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.machine import readable_size
-from w2vcli.training.sharing import SharedWeights, Weights
+from w2vcli.prediction.weights import Weights
+from w2vcli.training.sharing import SharedWeights
 
 ROLE = "replica"
 

@@ -21,11 +21,12 @@ from w2vcli.models.supervised.learner import LabelLearner
 from w2vcli.models.supervised.start import document_counts
 from w2vcli.models.supervised.trainer import SupervisedTrainer
 from w2vcli.parallel import Pool, spans
+from w2vcli.prediction.weights import Weights
 from w2vcli.resources import Resources
 from w2vcli.settings.families import SupervisedSettings
 from w2vcli.text.corpus import Corpus
 from w2vcli.training.exchange import ExchangeSchedule, rounds_for
-from w2vcli.training.sharing import SharedWeights, Weights
+from w2vcli.training.sharing import SharedWeights
 
 _PIECES_AT_ONCE = 1024
 _LEAST_DOCUMENTS = 128  # in a worker's round
@@ -49,11 +50,9 @@ class LabelsRole(ReplicaRole):
         self._file.append(packed)
 
     def train(self, epoch: int, index: int) -> list[LossSum]:
-        self._learner.merge()
+        """The kernel merges a thread's copies of the output rows as each batch starts and ends."""
         batches = range(index * self._batches, (index + 1) * self._batches)
-        losses = self._pool.map(lambda batch: self._learner.learn(epoch, batch, self._with_held), batches)
-        self._learner.merge()
-        return losses
+        return self._pool.map(lambda batch: self._learner.learn(epoch, batch, self._with_held), batches)
 
 
 class ClusterSupervisedTrainer(SupervisedTrainer):

@@ -114,23 +114,17 @@ class WorkerPool:
             f"worker {worker + 1} keeps dying, perhaps for lack of memory; lower --memory, --dim or --workers"
         )
 
-    def receive(self, worker: int, reference: "ObjectRef") -> Reply:
-        """The result of `send`. Raises `WorkerLost` once the worker, if it died, has been replaced."""
-        try:
-            result = self._result(reference)
-        except losses(self.ray):
-            self._replace(worker)
-            raise WorkerLost from None
-        self._losses[worker] = 0
-        return result
-
     def retrying(self, worker: int, send: "Callable[[int], ObjectRef]", reference: "ObjectRef | None" = None) -> Reply:
         """The result of a call that is sent again if the worker is lost."""
         while True:
             try:
-                return self.receive(worker, reference or send(worker))
-            except WorkerLost:
+                result = self._result(reference or send(worker))
+            except losses(self.ray):
+                self._replace(worker)
                 reference = None
+            else:
+                self._losses[worker] = 0
+                return result
 
     def begin(self, worker: int, role: str, method: str, *arguments: object) -> Callable[[], Reply]:
         """Send a call now, and return a function that waits for its result. Several may wait for one worker."""
@@ -152,15 +146,12 @@ class WorkerPool:
     def set_up(self, role: str, method: str | type, arguments: Callable[[int], Sequence[object]]) -> list[Reply]:
         """A call on every worker, which a replacement will repeat."""
         results = self.on_all(lambda worker: self.send(worker, role, method, *arguments(worker)))
-        self.on_replacement(lambda worker: self.call(worker, role, method, *arguments(worker)))
+        self._set_ups.append(lambda worker: self.call(worker, role, method, *arguments(worker)))
         return results
-
-    def on_replacement(self, set_up: Callable[[int], object]) -> None:
-        self._set_ups.append(set_up)
 
     def set_up_in_steps(self, set_up: Callable[[int], object]) -> None:
         """A set-up of several `call`s, for one worker after another."""
-        self.on_replacement(set_up)
+        self._set_ups.append(set_up)
         for worker in range(self.size):
             try:
                 set_up(worker)

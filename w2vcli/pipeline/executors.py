@@ -2,16 +2,15 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from w2vcli.arrays import Array
 from w2vcli.base.model_type import ModelType
 from w2vcli.base.trainer import Trainer, TrainingData
 from w2vcli.counts.cooccurrence import CountSettings, count_matrix
-from w2vcli.errors import UsageError
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.vocabulary import Entry, Vocabulary
-from w2vcli.resources import Resources
+from w2vcli.resources import Resources, wants_cluster
 from w2vcli.settings.families import Settings
 from w2vcli.settings.options import Options
 from w2vcli.text.catalog import Catalog
@@ -19,8 +18,10 @@ from w2vcli.text.corpus import Corpus
 from w2vcli.text.reading import CorpusRequest, announce, count_words, read_corpus
 from w2vcli.text.sources import Source
 
+if TYPE_CHECKING:
+    from w2vcli.cluster.workers import WorkerPool
+
 Result = TypeVar("Result")
-_NEEDS_CLUSTER = "--workers needs --cluster; for threads on this machine use --threads"
 
 
 class Text(Protocol):
@@ -98,26 +99,26 @@ class LocalExecutor:
         return model.trainer(settings, data, self._resources)
 
 
+def _connected(options: Options, resources: Resources) -> "contextlib.AbstractContextManager[WorkerPool]":
+    from w2vcli.cluster.connection import connect
+
+    return connect(options.text("cluster") or "", options.number("workers"), options.number("threads"), resources)
+
+
 @contextlib.contextmanager
 def executor_for(options: Options, resources: Resources) -> Iterator[Executor]:
-    if (address := options.text("cluster")) is not None:
-        from w2vcli.cluster.connection import connect
+    if wants_cluster(options):
         from w2vcli.cluster.executor import ClusterExecutor
 
-        with connect(address, options.number("workers"), options.number("threads"), resources) as workers:
+        with _connected(options, resources) as workers:
             yield ClusterExecutor(workers, resources)
-    elif "workers" in options:
-        raise UsageError(_NEEDS_CLUSTER)
     else:
         yield LocalExecutor(resources)
 
 
 def on_cluster(job: Callable[[Source, Options], Result], source: Source, options: Options) -> Iterator[Result]:
     """The results of a job on consecutive parts of a corpus, which the workers of --cluster read."""
-    from w2vcli.cluster.connection import connect
     from w2vcli.cluster.mapping import mapped
 
-    if (address := options.text("cluster")) is None:
-        raise UsageError(_NEEDS_CLUSTER)
-    with connect(address, options.number("workers"), options.number("threads"), Resources.of(options)) as workers:
+    with _connected(options, Resources.of(options)) as workers:
         yield from mapped(workers, job, source, options)

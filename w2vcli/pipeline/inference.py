@@ -17,7 +17,7 @@ from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.models import model_type
-from w2vcli.resources import Resources
+from w2vcli.resources import Resources, wants_cluster
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.text.catalog import Catalog
@@ -172,18 +172,18 @@ def _inferred_part(embedding: Embedding, part: Source, options: Options) -> tupl
 
 def inferred(
     embedding: Embedding, source: Source, options: Options, output: str | None = None,
-    check: Callable[[Strings], object] = len,
+    check: Callable[[Catalog], object] = lambda catalog: None,
 ) -> VectorTable:  # fmt: skip
-    """In input order; with tags, each tag has the mean of its documents' vectors. `check` gets the keys early."""
-    if "cluster" not in options and "workers" not in options:
+    """In input order; with tags, each tag has the mean of its documents' vectors. `check` can refuse early."""
+    if not wants_cluster(options):
         texts = Texts.read(embedding, source, options, output)
-        check(texts.corpus.catalog.vector_rows()[0])
+        check(texts.corpus.catalog)
         return _table(texts.infer(), texts.corpus.catalog)
     from w2vcli.pipeline.executors import on_cluster
 
     parts = []
     for part in on_cluster(functools.partial(_inferred_part, embedding.without_documents()), source, options):
-        check(part[1].vector_rows()[0])
+        check(part[1])
         parts.append((np.array(part[0]), copy.deepcopy(part[1])))  # Ray's own memory ends with the connection
     if not (catalog := Catalog.joined([catalog for _, catalog in parts])).count:
         raise NoDocuments(f"{source_name(source)}: the corpus is empty; it has no documents")
@@ -197,7 +197,13 @@ def infer_file(model: ModelSource, source: Source, output: str, options: Options
 
     format = vector_format(output, options.text("format"))
     check_outputs([output, companion_path(output, format)], [*model.paths(), *paths_of(source)])
-    table = inferred(embedding := model.open(), source, options, output, lambda keys: check_keys(output, keys, format))
+    table = inferred(
+        embedding := model.open(),
+        source,
+        options,
+        output,
+        lambda catalog: check_keys(output, catalog.vector_rows()[0], format),
+    )
     written = embedding.only(table)
     written.notes = {"inferred_by": embedding.fingerprint()}
     written.save(output, format)

@@ -10,6 +10,7 @@ from w2vcli.arrays import Array, centre_of, unit
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.formats.strings import Strings
 from w2vcli.settings.reading import Reading
 from w2vcli.text.tokenizers import tokenize
 from w2vcli.vectors.embedding import Embedding
@@ -18,10 +19,10 @@ from w2vcli.vectors.table import VectorTable
 _ANCHORS = 20_000  # shared words; rarer ones would add mostly noise
 
 
-def shared_rows(first: VectorTable, second: VectorTable) -> tuple[Array, Array]:
+def shared_rows(first: Strings, second: Strings) -> tuple[Array, Array]:
     """The rows of the words that both have, in the first one's order."""
-    rows = {key: row for row, key in enumerate(second.keys.encoded())}
-    found = np.array([rows.get(key, -1) for key in first.keys.encoded()], np.int64)
+    rows = {key: row for row, key in enumerate(second.encoded())}
+    found = np.array([rows.get(key, -1) for key in first.encoded()], np.int64)
     return np.flatnonzero(found >= 0), found[found >= 0]
 
 
@@ -53,7 +54,7 @@ def aligned(
         ]
         rows, their_rows = np.array([pair for pair in found if min(pair) >= 0], np.int64).reshape(-1, 2).T
     else:
-        rows, their_rows = (own[:_ANCHORS] for own in shared_rows(table, theirs))
+        rows, their_rows = (own[:_ANCHORS] for own in shared_rows(table.keys, theirs.keys))
     if len(rows) < 2:
         raise DataError(
             f"{name_of(dictionary)}: fewer than two of its pairs are known; "

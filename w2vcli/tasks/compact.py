@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from w2vcli import report
-from w2vcli.arrays import offsets_of, row_norms
+from w2vcli.arrays import centre_of, offsets_of
 from w2vcli.errors import DataError
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import size_at_most
@@ -13,6 +13,7 @@ from w2vcli.formats.ngrams import bucket_lists
 from w2vcli.formats.packed import selected
 from w2vcli.machine import readable_size
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 _FITTED = 200_000  # the first rows, to which the principal axes are fitted
@@ -23,7 +24,7 @@ def reduced(table: VectorTable, dimension: int, name: str) -> VectorTable:
     if dimension > table.store.dimension:
         raise DataError(f"{name}: has only {table.store.dimension} dimensions, and --dim can only lower that")
     rows = table.store.select(slice(_FITTED)).finite_matrix().astype(np.float64)
-    centre = rows.mean(axis=0) * (len(rows) > 2)
+    centre = centre_of(rows)
     variances, axes = np.linalg.eigh((rows - centre).T @ (rows - centre))
     report.notice(
         f"{dimension} dimensions keep {variances[-dimension:].sum() / (variances.sum() or 1):.0%} of the variance"
@@ -51,8 +52,7 @@ def _most_useful(table: VectorTable, count: int) -> Ngrams | None:
     uses = np.bincount(
         np.searchsorted(used, hashed := bucket_lists(table.keys, *shape)[1])[np.isin(hashed, used)], minlength=len(used)
     )
-    lengths = np.concatenate([row_norms(rows[start : start + 4096]) for start in range(0, len(used), 4096)])
-    kept = np.sort(np.argsort(-lengths * (uses + 1), kind="stable")[:count])
+    kept = np.sort(np.argsort(-VectorStore(rows).norms * (uses + 1), kind="stable")[:count])
     return table.ngrams._replace(used=used[kept], rows=selected(rows, kept))
 
 

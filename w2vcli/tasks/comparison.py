@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array, centre_of, unit
+from w2vcli.arrays import Array, centre_of, row_dots, unit
 from w2vcli.errors import DataError, UnknownKey, shown
 from w2vcli.parallel import spans
 from w2vcli.tasks.alignment import shared_rows
@@ -43,10 +43,6 @@ def _counts(table: VectorTable) -> Array:
     return 5 * len(table) / np.arange(1, len(table) + 1) if table.counts is None else np.maximum(table.counts, 1)
 
 
-def _dots(first: Array, second: Array) -> Array:
-    return np.einsum("ij,ij->i", first, second)
-
-
 def _distances(first: Array, second: Array) -> Array:
     """The rows are the same words, most frequent first."""
     first, second = (unit(own - centre_of(own[:_ANCHORS])) for own in (first, second))
@@ -55,11 +51,14 @@ def _distances(first: Array, second: Array) -> Array:
         here, there = (own[start:stop] @ own[:_ANCHORS].T for own in (first, second))
         itself = np.arange(start, min(stop, here.shape[1]))
         here[itself - start, itself] = there[itself - start, itself] = 0
-        broad, near = 1 - _dots(here, there) / np.sqrt(_dots(here, here) * _dots(there, there) + 1e-30), np.zeros(1)
+        broad, near = (
+            1 - row_dots(here, there) / np.sqrt(row_dots(here, here) * row_dots(there, there) + 1e-30),
+            np.zeros(1),
+        )
         for own, other in ((here, there), (there, here)):
             weights = np.square(np.maximum(own, 1e-4))
             weights *= np.square(weights)
-            near = np.maximum(near, _dots(weights, own - other) / np.maximum(_dots(weights, own), 1e-30))
+            near = np.maximum(near, row_dots(weights, own - other) / np.maximum(row_dots(weights, own), 1e-30))
         distances[start:stop] = np.sqrt(np.maximum(broad, 0) * np.minimum(near, 2))
     return distances
 
@@ -83,7 +82,7 @@ class Comparison:
         tables = [lookup.asked for lookup in self._lookups]
         rows = [np.arange(len(tables[0]))]
         for table in tables[1:]:
-            kept, own = shared_rows(tables[0].take(rows[0]), table)
+            kept, own = shared_rows(tables[0].keys.take(rows[0]), table.keys)
             rows = [*(earlier[kept] for earlier in rows), own]
         if len(rows[0]) < _FEWEST:
             raise DataError(

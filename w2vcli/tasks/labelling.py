@@ -11,6 +11,7 @@ from w2vcli.arrays import Array
 from w2vcli.errors import DataError, NoDocuments, UsageError
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import write_table
+from w2vcli.resources import wants_cluster
 from w2vcli.settings.options import Options
 from w2vcli.text.catalog import BETWEEN_LABELS
 from w2vcli.text.records import listed
@@ -62,7 +63,7 @@ def _answered_part(labeller: Labeller, part: Source, options: Options) -> list[t
 
 def all_answers(labeller: Labeller, source: Source, options: Options) -> Iterator[Answers]:
     """Without truths: on this machine, or on --cluster."""
-    if "cluster" not in options and "workers" not in options:
+    if not wants_cluster(options):
         yield from labeller.answers(source, options, with_truths=False)
         return
     from w2vcli.pipeline.executors import on_cluster

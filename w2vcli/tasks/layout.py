@@ -49,9 +49,10 @@ def flatten(vectors: Array, seed: int, threads: int = 1) -> Array:
     points = unit(vectors).astype(np.float64)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if len(points) > MOST_POINTS and points.shape[1] > 2 and np.ptp(points, axis=0).any():
+        has_shape = points.shape[1] > 2 and np.ptp(points, axis=0).any()
+        if has_shape and len(points) > MOST_POINTS:
             points = _large_tsne(points.astype(np.float32), seed, threads)
-        elif len(points) > _FEW and points.shape[1] > 2 and np.ptp(points, axis=0).any():
+        elif has_shape and len(points) > _FEW:
             tsne = import_extra("sklearn.manifold", "analysis").TSNE
             with library_threads(1):
                 points = tsne(perplexity=min(30, len(points) / 8), random_state=seed % 2**32).fit_transform(points)

@@ -17,10 +17,9 @@ import numpy as np
 from w2vcli.arrays import Array, aligned_zeros
 from w2vcli.kernels.changes import apply_changes, combine_changes, take_changes
 from w2vcli.parallel import Pool
+from w2vcli.prediction.weights import Weights
 from w2vcli.training.exchange import ExchangeSchedule, as_rows
 from w2vcli.training.peers import Peers
-
-Weights = dict[str, Array]
 
 
 class Changes(NamedTuple):

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli import report
-from w2vcli.arrays import Array, padded
+from w2vcli.arrays import Array, padded, row_dots
 from w2vcli.counts.documents import BagFile, Bags
 from w2vcli.kernels.bags import add_observed
 from w2vcli.kernels.products import PANEL, Panels, add_outer_products, empty_panels
-from w2vcli.models.docmodel.lbfgs import dots
 from w2vcli.models.docmodel.objective import Curvature, best_vectors
 from w2vcli.models.docmodel.softmax import CompiledSoftmax
 from w2vcli.parallel import Pool, spans
@@ -66,11 +65,11 @@ class DocumentShare:
         def move(span: tuple[int, int]) -> Array:
             start, stop = span
             points = vectors[start:stop, :dimension].astype(np.float64)
-            values, slopes = -self._penalty / 2 * dots(points, points), -self._penalty * points
+            values, slopes = -self._penalty / 2 * row_dots(points, points), -self._penalty * points
             for softmax, panels, bags, length, scale in zip(self._softmaxes, self._panels, texts, lengths, scales):
                 observed = softmax.observed(bags._replace(offsets=bags.offsets[start : stop + 1]))
                 sums, normalisers, means = softmax.fill(Panels(*(part[start // PANEL :] for part in panels)), points)
-                values += dots(points, observed) - length[start:stop] * normalisers
+                values += row_dots(points, observed) - length[start:stop] * normalisers
                 slopes += observed - length[start:stop, None] * means
                 scale[start:stop] = -length[start:stop] / sums
             steps = curvature.newton_steps(slopes, lengths[:, start:stop].sum(axis=0), self._penalty)

@@ -7,15 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.arrays import Array, row_dots
 
 Objective = Callable[[Array, Array], tuple[Array, Array]]  # (rows, points) -> values, gradients
 Guess = Callable[[Array, Array], Array]  # (rows, gradients) -> roughly the Newton steps
 _MEMORY = 8
-
-
-def dots(left: Array, right: Array) -> Array:
-    return np.einsum("ij,ij->i", left, right)
 
 
 def maximise(
@@ -33,13 +29,13 @@ def maximise(
     for attempt in range(most):
         direction, shares = gradients[rows], []
         for step, fall, inverse in reversed(history):
-            shares.append(inverse[rows] * dots(step[rows], direction))
+            shares.append(inverse[rows] * row_dots(step[rows], direction))
             direction = direction - shares[-1][:, None] * fall[rows]
         direction = scales[rows, None] * guess(rows, direction)
         for (step, fall, inverse), share in zip(history, reversed(shares)):
-            direction = direction + (share - inverse[rows] * dots(fall[rows], direction))[:, None] * step[rows]
+            direction = direction + (share - inverse[rows] * row_dots(fall[rows], direction))[:, None] * step[rows]
         direction = reach(direction) * caution[rows, None]
-        going = dots(direction, direction) > tolerance**2 * dots(points[rows], points[rows])
+        going = row_dots(direction, direction) > tolerance**2 * row_dots(points[rows], points[rows])
         points[rows[~going]] += direction[~going]
         rows, direction = rows[going], direction[going]
         if not len(rows) or attempt == most - 1:
@@ -47,13 +43,13 @@ def maximise(
         new_values, new_gradients = objective(rows, points[rows] + direction)
         step, fall, inverse = np.zeros_like(points), np.zeros_like(points), np.zeros(len(points))
         step[rows], fall[rows] = direction, gradients[rows] - new_gradients
-        product = dots(direction, fall[rows])
+        product = row_dots(direction, fall[rows])
         curved = product > 1e-12
         inverse[rows[curved]] = 1 / product[curved]
-        scales[rows[curved]] = (product / np.maximum(dots(fall[rows], guess(rows, fall[rows])), 1e-300))[curved]
+        scales[rows[curved]] = (product / np.maximum(row_dots(fall[rows], guess(rows, fall[rows])), 1e-300))[curved]
         history = [*history[1 - _MEMORY :], (step, fall, inverse)]
         # A step that lost ground still taught the curvature. Near the top, only the slope can tell.
-        better = (new_values >= values[rows]) | (dots(direction, new_gradients) > 0)
+        better = (new_values >= values[rows]) | (row_dots(direction, new_gradients) > 0)
         caution[rows] = np.where(better, 1, caution[rows] * 0.7)
         moved = rows[better]
         points[moved] += direction[better]

@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.arrays import Array, row_dots
 from w2vcli.counts.documents import Bags
-from w2vcli.models.docmodel.lbfgs import dots, maximise
+from w2vcli.models.docmodel.lbfgs import maximise
 from w2vcli.vectors.store import VectorStore
 
 TOLERANCE, _MOST_STEPS = 0.01, 60
@@ -54,7 +54,7 @@ class Curvature(NamedTuple):
 
     def within_reach(self, steps: Array, reach: float = _REACH) -> Array:
         rotated = np.einsum("ij,jk->ik", steps, self.basis)
-        return steps / np.maximum(np.sqrt(dots(rotated * self.variances, rotated)) / reach, 1)[:, None]
+        return steps / np.maximum(np.sqrt(row_dots(rotated * self.variances, rotated)) / reach, 1)[:, None]
 
 
 def best_vectors(texts: Sequence[tuple[Softmax, Bags]], curvature: Curvature, penalty: float, start: Array) -> Array:
@@ -64,7 +64,7 @@ def best_vectors(texts: Sequence[tuple[Softmax, Bags]], curvature: Curvature, pe
     totals = np.sum(lengths, axis=0)
 
     def objective(rows: Array, points: Array) -> tuple[Array, Array]:
-        values, gradients = dots(observed[rows] - penalty / 2 * points, points), observed[rows] - penalty * points
+        values, gradients = row_dots(observed[rows] - penalty / 2 * points, points), observed[rows] - penalty * points
         for (softmax, _), length in zip(texts, lengths):
             normalisers, means = softmax.expected(points)
             values, gradients = values - length[rows] * normalisers, gradients - length[rows, None] * means

@@ -8,7 +8,6 @@ from w2vcli.base.trainer import LossSum
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.kernels.block_step import HEIGHT
-from w2vcli.kernels.copies import merge_copies
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.labels import AHEAD, HEADER, Layer, Learning, learn_labels, shuffled_starts
 from w2vcli.kernels.random import alias_table
@@ -75,9 +74,3 @@ class LabelLearner:
             packed, packed.view(np.float32), starts[:count], *room[:3], rate, -fall / max(count, 1), ~key
         )
         return loss, count
-
-    def merge(self) -> None:
-        """Bring the output rows and the threads' copies of them up to date with each other."""
-        for copies in (learning.copies for _, learning, _, _ in self._rooms.all()):
-            if len(copies.order):
-                merge_copies(copies, 0, len(copies.order), 1)

@@ -39,7 +39,6 @@ def _view(table: VectorTable, rows: Array, clusters: Clusters, noun: str, option
     places[listed] = np.arange(len(listed))
     return {
         "noun": noun,
-        "total": len(table),
         "keys": list(table.keys.take(listed)),
         "places": _encoded(np.rint(65535 * flatten(store.matrix(), options.get("seed", 1), threads)), "<u2"),
         "near": _encoded(places[near], "<u4"),

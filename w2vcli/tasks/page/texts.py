@@ -64,8 +64,8 @@ def _from_corpus(keys: Sequence[str], corpus: Source, options: Options) -> dict[
     if missing := [key for key in keys if key not in found]:
         said = (
             f"{source_name(corpus)}: lacks {len(missing):,} of the page's {report.counted(len(keys), 'document')}, "
-            "such as "
-            f"{shown(missing[0])}; give the files that the model has read, in that order, and with the same --id-field"
+            f"such as {shown(missing[0])}; give the files that the model has read, in that order, and with the same "
+            "--id-field"
         )
         if not found:
             raise DataError(said)
