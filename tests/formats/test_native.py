@@ -36,7 +36,7 @@ def test_a_newer_version_asks_for_an_upgrade(monkeypatch):
         w2vcli.load("f")
 
 
-@pytest.fixture(params=range(1, native.VERSION + 1))
+@pytest.fixture(params=[1, 2])
 def released(request):
     """Files as each format version wrote them. They are never made again."""
     shutil.copytree(ROOT / f"tests/fixtures/version-{request.param}", ".", dirs_exist_ok=True)

@@ -25,7 +25,7 @@ from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
 
-VERSION = 2
+VERSION = 3
 _KEY = "w2vcli"
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 _NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
