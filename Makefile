@@ -3,7 +3,7 @@ BIN := .venv/bin
 CORPUS ?= .demo/python.txt
 WORDS ?= list error socket directory integer
 
-.PHONY: demo test lint bench reference
+.PHONY: demo test test-slow lint bench reference
 
 .venv/core: setup.cfg
 	$(PYTHON) -m venv .venv
@@ -32,7 +32,10 @@ demo: .venv/core
 endif
 
 test: .venv/dev
-	$(BIN)/python -m pytest -q -n auto --dist loadgroup
+	$(BIN)/python -m pytest -q -n auto --dist loadgroup -m "not slow"
+
+test-slow: .venv/dev
+	$(BIN)/python -m pytest -q -n auto --dist loadgroup -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .
