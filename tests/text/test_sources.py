@@ -93,7 +93,7 @@ def test_a_folder_is_read_in_sorted_order_without_hidden_files():
     for name, text in (("d/b.txt", "three\nfour"), ("d/a/z.txt", "one\ntwo"), ("d/.hidden", "no")):
         saved(name, text)
     assert read("d") == {"1": ["one"], "2": ["two"], "3": ["three"], "4": ["four"]}
-    assert read("d", input_format="files") == {"d/a/z.txt": ["one", "two"], "d/b.txt": ["three", "four"]}
+    assert read("d", input_format="files") == {"a/z.txt": ["one", "two"], "b.txt": ["three", "four"]}
 
 
 def test_a_long_token_is_whole_up_to_the_limit_and_dropped_past_it():
@@ -169,3 +169,24 @@ def test_the_separator_and_a_title_are_taken_from_the_file(delimiter, suffix, ab
         file.write(above.format(delimiter))
         csv.writer(file, delimiter=delimiter).writerows([["ID", "Text"], *enumerate(["a", *texts])])
     assert read(name) == {str(number): text.split() for number, text in enumerate(["a", *texts])}
+
+
+@pytest.mark.parametrize(
+    ("paths", "ids"),
+    [
+        (["x/notes"], ["a.md", "sub/b.md"]),
+        (["{here}/x/notes/"], ["a.md", "sub/b.md"]),
+        (["./x/notes/a.md"], ["x/notes/a.md"]),
+        (["{here}/x/notes/a.md"], ["a.md"]),
+        (["{here}/work", "{here}/y/notes"], ["work/a.md", "notes/a.md"]),
+        (["{here}/y/notes", "./work/"], ["notes/a.md", "work/a.md"]),
+        (["{here}/x/notes", "{here}/y/notes"], ["x/notes/a.md", "x/notes/sub/b.md", "y/notes/a.md"]),
+        (["{here}/work/a.md", "{here}/y/notes/a.md"], ["work/a.md", "notes/a.md"]),
+    ],
+)
+def test_the_ids_of_files_are_distinct_and_do_not_say_where_they_lie(tmp_path, monkeypatch, paths, ids):
+    monkeypatch.chdir(tmp_path)
+    for name in ("x/notes/a.md", "x/notes/sub/b.md", "y/notes/a.md", "work/a.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("some words")
+    assert list(read(*(path.format(here=tmp_path) for path in paths), input_format="files")) == ids

@@ -137,7 +137,7 @@ def _file_blocks(
         for text in utf8_blocks(blocks, name, reading):
             opening = opening or text[:_HEAD]
             yield Block(text.replace(b"\n", b" "), tokenizer)
-        catalog.add(opening.decode(errors="ignore"), id=name)
+        catalog.add(opening.decode(errors="ignore"), id=piece.id or name)
         yield Block(b"\n", tokenizer)
     else:
         yield from (

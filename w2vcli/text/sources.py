@@ -1,8 +1,10 @@
 """Where a corpus comes from: files, folders, or the documents of a Python iterable."""
 
+import collections
 import itertools
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from w2vcli import report
@@ -22,6 +24,7 @@ class Piece(NamedTuple):
     start: int = 0
     stop: int | None = None
     open_end: bool = False  # the range stops within a line
+    id: str = ""  # of the document that the file is under --input-format files
 
 
 class Joined(str):
@@ -41,16 +44,48 @@ def format_of(path: str, reading: Reading) -> str:
     return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
 
 
-def list_pieces(paths: Sequence[str]) -> list[Piece]:
-    pieces = []
+def _short_names(paths: Sequence[str]) -> list[str]:
+    """A name for each path that does not say where it lies on this machine.
+
+    A relative path below the working folder keeps all of its parts. Any other keeps its last part, and as many more
+    as tell it from the other paths.
+    """
+    places = [PurePath(os.path.abspath(path)).parts[1:] for path in paths]
+    lengths = []
     for path in paths:
-        if path != "-" and not os.path.exists(path):
+        typed = PurePath(os.path.normpath(path))
+        is_below = not typed.anchor and os.pardir not in typed.parts
+        lengths.append(max(len(typed.parts), 1) if is_below else 1)
+    while True:
+        names = ["/".join(place[-length:]) for place, length in zip(places, lengths)]
+        uses = collections.Counter(name for name, _ in set(zip(names, places)))
+        shared = [index for index, name in enumerate(names) if uses[name] > 1 and lengths[index] < len(places[index])]
+        if not shared:
+            return names
+        for index in shared:
+            lengths[index] += 1
+
+
+def list_pieces(paths: Sequence[str]) -> list[Piece]:
+    """A file's id is its path within the folder that was given. Among several paths, the folder's name comes first."""
+    pieces = []
+    for path, name in zip(paths, _short_names(paths)):
+        if path == "-":
+            pieces.append(Piece(path, id=name_of(path)))
+        elif os.path.isdir(path):
+            pieces += _pieces_in(path, name if len(paths) > 1 else "")
+        elif os.path.exists(path):
+            pieces.append(Piece(path, id=name))
+        else:
             raise DataError(f"{path}: no such file or folder")
-        files = list(files_in(path)) if os.path.isdir(path) else [path]
-        if not files:
-            raise DataError(f"{path}: the folder is empty, or has only hidden files")
-        pieces += [Piece(file) for file in files]
     return pieces
+
+
+def _pieces_in(folder: str, id_prefix: str) -> list[Piece]:
+    files = list(files_in(folder))
+    if not files:
+        raise DataError(f"{folder}: the folder is empty, or has only hidden files")
+    return [Piece(file, id=PurePath(id_prefix, os.path.relpath(file, folder)).as_posix()) for file in files]
 
 
 def _rows_of_frame(corpus: Any) -> Iterable[object] | None:
