@@ -2,13 +2,26 @@
 
 import codecs
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from w2vcli.errors import UsageError
 from w2vcli.settings.options import Options
-from w2vcli.settings.rules import READING_RULES, flag
+from w2vcli.settings.rules import READING_RULES, Scalar, checked, flag
 
 LABEL_PREFIX = "__label__"
+# An encoding is not remembered: latin-1 would read a later file of UTF-8 without an error, and garble it.
+REMEMBERED = (
+    "input_format",
+    "text_field",
+    "id_field",
+    "label_field",
+    "label_prefix",
+    "group_by",
+    "order_by",
+    "delimiter",
+    "no_header",
+)
 
 
 class Joining(NamedTuple):
@@ -38,6 +51,12 @@ class Reading:
     labelled: bool = False  # the command is about labels, so lines that start with __label__ are read as fastText's
     beside_text: bool = False  # for a vocabulary or model in a command whose --encoding describes other text
     joining: Joining | None = None
+    cr_is_space: bool = False  # only LF ends a line, as in fastText's program
+
+    def stored_form(self) -> dict[str, Scalar]:
+        """What a file keeps of how its documents were read: the options that differ from their defaults."""
+        default = Reading()
+        return {name: getattr(self, name) for name in REMEMBERED if getattr(self, name) != getattr(default, name)}
 
     def for_side_file(self) -> "Reading":
         return Reading(self.tokenizer, errors=self.errors, beside_text=True)
@@ -61,4 +80,21 @@ class Reading:
                 given["encoding"] = codecs.lookup(given["encoding"]).name
             except (LookupError, UnicodeError):
                 raise UsageError(f"--encoding {given['encoding']} is unknown; try latin-1, cp1252 or utf-16") from None
-        return cls(**given, no_header="no_header" in options, labelled=False, beside_text=False, joining=None)
+        return cls(
+            **given,
+            no_header="no_header" in options,
+            labelled=False,
+            beside_text=False,
+            joining=None,
+            cr_is_space="cr_is_space" in options,
+        )
+
+
+def checked_reading(stored: Mapping[str, object]) -> dict[str, Scalar]:
+    """A `Reading.stored_form` from a file. A value that breaks its rule is a UsageError."""
+    return {name: checked(name, stored[name]) for name in REMEMBERED if name in stored}
+
+
+def with_remembered(options: Options, remembered: Mapping[str, Scalar]) -> Options:
+    """The options, and the remembered value of each that was not given."""
+    return Options(dict(remembered) | {name: options.value(name) for name in options})
