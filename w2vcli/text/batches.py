@@ -70,6 +70,11 @@ def _add(batches: list[Batch], block: Block, fields: _Fields, first: int, size: 
     return first + count
 
 
+def _are_full(batches: list[Batch], size: int, most: int) -> bool:
+    """One long document may fill them alone."""
+    return len(batches) > most or sum(batch.size for batch in batches) >= most * size
+
+
 def document_batches(source: Source, reading: Reading, size: int, most: int) -> Iterator[list[Batch]]:
     """Up to `most` batches of about `size` bytes at a time. Stdin is read on a thread of its own, so that what has
     arrived can be handed on while that thread waits for more."""
@@ -78,9 +83,9 @@ def document_batches(source: Source, reading: Reading, size: int, most: int) -> 
     if isinstance(source, Documents) or all(piece.path != "-" for piece in source):
         for block in blocks:
             first = _add(batches, block, fields, first, size)
-            if len(batches) > most:
-                yield batches[:-1]
-                del batches[:-1]
+            if _are_full(batches, size, most):
+                yield batches
+                batches = []
         yield batches
         return
     changed, ending = threading.Condition(), list[BaseException | None]()
@@ -90,7 +95,7 @@ def document_batches(source: Source, reading: Reading, size: int, most: int) -> 
             number = 0
             for block in blocks:
                 with changed:
-                    changed.wait_for(lambda: len(batches) <= most)
+                    changed.wait_for(lambda: not _are_full(batches, size, most))
                     number = _add(batches, block, fields, number, size)
                     changed.notify_all()
             ending.append(None)

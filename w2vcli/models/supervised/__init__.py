@@ -16,12 +16,14 @@ from w2vcli.base.trainer import Trainer, TrainingData
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.label_model import METHOD
 from w2vcli.models.supervised.labels import count_labels
-from w2vcli.models.supervised.start import derived_settings, untrained
+from w2vcli.models.supervised.start import chosen_words, derived_settings, untrained
 from w2vcli.models.supervised.trainer import SupervisedTrainer
 from w2vcli.models.supervised.tuning import Search, tuned
 from w2vcli.resources import Resources
 from w2vcli.settings.families import FROM_DATA, SupervisedSettings
 from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading
+from w2vcli.text.reading import WordFilter
 
 
 class Supervised(ModelType[SupervisedSettings]):
@@ -53,10 +55,12 @@ class Supervised(ModelType[SupervisedSettings]):
         corpus, options = data.corpus, data.options
         assert corpus is not None
         labels = count_labels(corpus, settings.min_label_count)
+        reading = Reading.of(options)
+        words = chosen_words(corpus, WordFilter.of(options, reading), data.start)
 
         def trainer_for(own: SupervisedSettings) -> SupervisedTrainer:
             own = derived_settings(own, corpus, labels)
-            start = untrained(own, corpus, labels, data.start, resources.pool)
+            start = untrained(own, corpus, words, labels, data.start, resources.pool)
             start.prefix = options.get("label_prefix", start.prefix)
             return kind(own, start, corpus, data.valid, resources)
 

@@ -1,6 +1,7 @@
 """A classifier before training: the settings that its corpus calls for, its features, and its first weights."""
 
 import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,14 +11,17 @@ from w2vcli.base.seeding import randomise
 from w2vcli.formats.fasttext import Arguments
 from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.formats.ngrams import BUCKETS
-from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.kernels.features import LINE_END
 from w2vcli.kernels.labels import MARGIN
 from w2vcli.models.supervised.features import Featuriser
 from w2vcli.parallel import Pool
 from w2vcli.settings.families import SupervisedSettings
+from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import subword_lengths
 from w2vcli.text.corpus import END, Corpus
+from w2vcli.text.reading import CorpusRequest, WordFilter
+from w2vcli.text.word_table import WordTable
 from w2vcli.vectors.embedding import Embedding
 
 BATCH_TOKENS = 1 << 16
@@ -45,8 +49,23 @@ def derived_settings(settings: SupervisedSettings, corpus: Corpus, labels: Vocab
     return settings.derived("buckets", 0 if not is_hashed else BUCKETS if is_mean else roomy)
 
 
-def _words(corpus: Corpus, with_line_end: bool) -> Vocabulary:
-    words = corpus.vocabulary
+def chosen_words(corpus: Corpus, word_filter: WordFilter, start: Embedding | None) -> Vocabulary:
+    """The words that get a row. The corpus has all the others too, because their n-grams are features."""
+    every_word = corpus.vocabulary
+    old_words = start.words[start.language(None)].keys if start else None
+    request = CorpusRequest([], Reading(), word_filter, old_words=old_words)
+
+    def ranked(least: int) -> Iterator[Entry]:
+        return iter(sorted(every_word.trimmed(least, None).entries()))
+
+    words = request.fixed_vocabulary() or request.counted_vocabulary(ranked, corpus.name, len(corpus.tokens))
+    if old_words is None:
+        return words
+    places = WordTable(every_word.words).find(words.words)
+    return words._replace(counts=np.where(places >= 0, every_word.counts[places], 0))
+
+
+def _words(corpus: Corpus, words: Vocabulary, with_line_end: bool) -> Vocabulary:
     if not with_line_end or LINE_END in words.words.encoded():
         return words
     place = int(np.count_nonzero(np.cumprod(words.counts > corpus.catalog.count)))
@@ -68,7 +87,12 @@ def document_counts(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
 
 
 def untrained(
-    settings: SupervisedSettings, corpus: Corpus, labels: Vocabulary, start: Embedding | None, pool: Pool
+    settings: SupervisedSettings,
+    corpus: Corpus,
+    words: Vocabulary,
+    labels: Vocabulary,
+    start: Embedding | None,
+    pool: Pool,
 ) -> LabelModel:
     """Under tf-idf the input rows start at zero, and the output rows at right angles, so that at first it learns as
     a linear model does. Under the mean the words' rows start at random, and all others at zero."""
@@ -78,7 +102,8 @@ def untrained(
         dimension, 5, settings.epochs, settings.min_count or 1, settings.negative or 5, settings.word_ngrams,
         settings.loss, METHOD, settings.buckets, *lengths,
     )  # fmt: skip
-    words, empty = _words(corpus, is_mean), np.zeros((0, dimension), np.float32)
+    words = _words(corpus, words, is_mean)
+    empty = np.zeros((0, dimension), np.float32)
     model = LabelModel(
         arguments, words, labels, len(corpus.tokens), np.arange(settings.buckets, dtype=np.int32), empty, empty,
         counts_missing=is_mean, tokenizer=corpus.tokenizer, settings=settings.record(),
