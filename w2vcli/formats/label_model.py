@@ -19,6 +19,7 @@ from w2vcli.settings.reading import LABEL_PREFIX
 from w2vcli.settings.rules import Scalar
 
 METHOD = "supervised"
+_LARGEST_EXPONENT = 1000  # far beyond what calibration finds
 
 
 def _nothing() -> Array:
@@ -35,6 +36,7 @@ class LabelModel(FastTextFile):
     tokenizer: str = "whitespace"
     prefix: str = LABEL_PREFIX  # of a label in a line of text; `labels` are without it
     settings: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # of its training, if w2vcli did that
+    exponent: float = 1.0  # calibrates `hs`: the labels' probabilities are raised to it, and scaled to sum to 1
 
     @classmethod
     def of_fasttext(cls, file: FastTextFile, name: str) -> "LabelModel":
@@ -68,7 +70,10 @@ class LabelModel(FastTextFile):
                 }
             else:
                 tensors[name] = matrix
-        plain = {name: getattr(self, name) for name in ("tokens", "counts_missing", "tokenizer", "prefix", "settings")}
+        plain = {
+            name: getattr(self, name)
+            for name in ("tokens", "counts_missing", "tokenizer", "prefix", "settings", "exponent")
+        }
         return plain | {"method": METHOD, "arguments": self.arguments._asdict()}, tensors
 
     @classmethod
@@ -96,11 +101,13 @@ class LabelModel(FastTextFile):
             "its parts do not fit",
         )
         file.require(file.value("tokenizer", str) in ("whitespace", "words"), "its tokenizer is unknown")
+        exponent = file.value("exponent", float) if "exponent" in file.metadata else 1.0
+        file.require(0 < exponent < _LARGEST_EXPONENT, "its calibration is out of range")
         return cls(
             given, words, labels, file.value("tokens", int), used, _stored_matrix(file, "input", rows, given.dim),
             _stored_matrix(file, "output", labels.size, given.dim), rarities, biases,
             file.value("counts_missing", bool), file.value("tokenizer", str),
-            file.value("prefix", str), file.value("settings", dict),
+            file.value("prefix", str), file.value("settings", dict), exponent,
         )  # fmt: skip
 
     def save(self, path: str, format: str) -> None:

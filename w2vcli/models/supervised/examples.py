@@ -16,6 +16,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.labels import HEADER, pack_documents
+from w2vcli.models.supervised.calibration import held_out
 from w2vcli.models.supervised.features import Featuriser
 from w2vcli.models.supervised.labels import Labelling
 from w2vcli.models.supervised.start import BATCH_TOKENS
@@ -78,7 +79,10 @@ class Pieces:
 
 
 class Examples:
-    """A tenth of the documents, or MOST_HELD of them, are marked as held out, and kept in `held`."""
+    """A tenth of the documents, or MOST_HELD of them, are marked as held out, and kept in `held`.
+
+    The copies of a document are held out together.
+    """
 
     def __init__(
         self, corpus: Corpus, labelling: Labelling, featuriser: Featuriser, seed: int, resources: Resources
@@ -92,7 +96,7 @@ class Examples:
             lengths, labelled = np.diff(found.ends), np.diff(ends) > 0
             textless += (first + np.flatnonzero(labelled & (lengths < least))).tolist()
             order = generator.permutation(np.flatnonzero(labelled & (lengths >= least)))
-            is_held = generator.random(len(lengths)) < min(0.1, MOST_HELD / corpus.catalog.count)
+            is_held = held_out(found.rows, found.ends, min(0.1, MOST_HELD / corpus.catalog.count), seed)
             starts = offsets_of((HEADER + np.diff(ends) + 2 * lengths)[order])
             packed = np.empty(starts[-1], np.int32)
             pack_documents(
