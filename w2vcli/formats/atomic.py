@@ -1,19 +1,25 @@
 """Writing a file so that it is either the old one or the whole new one."""
 
 import contextlib
+import functools
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from w2vcli import signals, system
 from w2vcli.errors import DataError
+from w2vcli.formats.privacy import Input, Privacy
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _NAMES = (".columns.txt", ".rows.txt")
 _READ_BESIDE = {".npy": (".keys.txt",), ".tsv": (".metadata.tsv",), ".bin": _NAMES, ".mtx": _NAMES, ".npz": _NAMES}
 _PART = re.compile(r"\..*\.[0-9a-f]{12}\.part", re.DOTALL)
+_NEW_FILE_MODE = 0o666  # before the umask, as `open` has it
+
+_privacy_of_outputs: dict[str, Privacy] = {}  # by real path: of what each planned output is made from
 
 
 def suffix_of(path: str) -> str:
@@ -45,18 +51,36 @@ def _clear_dead_parts(folder: str) -> None:
             system.remove_unless_claimed(os.path.join(folder, name))
 
 
-def _identities(inputs: Iterable[str | None]) -> Iterator[tuple[int, int]]:
-    """Of the files that reading these paths touches: what stdin is redirected from, and a format's second file too."""
-    for path in filter(None, inputs):
-        for own in (path, *(stem_of(path) + ending for ending in _READ_BESIDE.get(suffix_of(path), ()))):
-            with contextlib.suppress(OSError):
-                status = os.fstat(0) if own == "-" else os.stat(own)
-                yield status.st_dev, status.st_ino
+def with_second_files(paths: Iterable[str]) -> Iterator[str]:
+    """The files that reading these paths may touch, since some formats have two."""
+    for path in paths:
+        yield path
+        yield from (stem_of(path) + ending for ending in _READ_BESIDE.get(suffix_of(path), ()))
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input."""
-    sources = set(_identities(inputs))
+def _identities(paths: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """`-` stands for what stdin is redirected from."""
+    for path in paths:
+        with contextlib.suppress(OSError):
+            status = os.fstat(0) if path == "-" else os.stat(path)
+            yield status.st_dev, status.st_ino
+
+
+def keep_private(outputs: Iterable[str | None], privacy: Privacy) -> None:
+    """When these outputs are written, they will be no more open than `privacy` allows."""
+    for target in map(os.path.realpath, filter(None, outputs)):
+        _privacy_of_outputs[target] = _privacy_of_outputs.get(target, Privacy()) | privacy
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input]) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input.
+
+    When the outputs are written, they will be no more open than the inputs are.
+    """
+    inputs = list(inputs)
+    files = list(with_second_files(path for path in inputs if isinstance(path, str)))
+    privacy = Privacy.of({*inputs, *files})
+    sources = set(_identities(files))
     seen = set()
     for output in outputs:
         if output is None or is_stream(output):
@@ -69,6 +93,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         if target in seen:
             raise DataError(f"{output}: is named for two outputs; give each its own name")
         seen.add(target)
+        _privacy_of_outputs[target] = privacy
         folder = os.path.dirname(target)
         try:
             tempfile.TemporaryFile(dir=folder).close()
@@ -89,16 +114,22 @@ def _remove_part(path: str) -> None:
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
     folder, name = os.path.split(target := os.path.realpath(path))
+    privacy = _privacy_of_outputs.get(target, Privacy()) | Privacy.of([target])
+    replaces = os.path.exists(target)
+    mode = os.stat(target).st_mode if replaces else _NEW_FILE_MODE
+    mode &= privacy.widest_mode(target)
+    create = functools.partial(os.open, mode=mode | stat.S_IRUSR | stat.S_IWUSR)
     with contextlib.ExitStack() as stack:
         part = ""
         while not os.path.exists(part):  # another run may clear a new file in the moment before it is claimed
             signals.unfinished_files.add(part := os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part"))
             stack.callback(_remove_part, part)
-            file = stack.enter_context(open(part, "xb"))
+            file = stack.enter_context(open(part, "xb", opener=create))
             with contextlib.suppress(FileNotFoundError):
                 stack.enter_context(system.claimed(part))
-        with contextlib.suppress(OSError):
-            os.chmod(part, os.stat(target).st_mode & 0o777)
+        if replaces:
+            with contextlib.suppress(OSError):
+                os.chmod(part, mode)  # the umask is only for new files
         with file:
             yield file
             file.flush()

@@ -22,6 +22,7 @@ from numpy.typing import DTypeLike
 from w2vcli.arrays import Array, valid_offsets
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
 
@@ -118,6 +119,7 @@ class NativeFile:
 
         self.path, self._verified = path, False
         self._file = open(path, "rb")
+        self.privacy = Privacy.of([path])
         if not is_native(path):
             raise DataError(
                 f"{path}: is not {_KINDS.get(kind or '', 'a file')} that w2vcli wrote, or its start is damaged"

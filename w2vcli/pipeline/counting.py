@@ -17,7 +17,7 @@ def make_vocabulary(source: Source, output: str | None, options: Options, kept: 
     """The words go to `output` and into `kept`, if those are given. They need not fit in memory otherwise."""
     reading, encoded = Reading.of(options), options.text("encode")
     check_outputs([output, encoded], paths_of(source))
-    request = CorpusRequest(source, reading, WordFilter.of(options, reading), openings=bool(encoded))
+    request = CorpusRequest(source, reading, WordFilter.of(options, reading))
     with executor_for(options, Resources.of(options, encoded or output)) as executor:
         if encoded:
             corpus = executor.read(request).corpus()

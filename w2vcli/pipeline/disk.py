@@ -15,13 +15,12 @@ _MEND = "lower --dim or --max-vocab, or write to another disk"
 def model_bytes(trainer: Trainer, found: TrainingInput, output: str, format: str, indexed: bool) -> int:
     words = found.vocabulary.words
     if format != "w2v":
-        is_text = format in ("text", "glove", "projector")
+        is_text = format in ("text", "glove", "projector", "csv")
         number = _TEXT_BYTES * (0.45 if output.lower().endswith(COMPRESSED) else 1) if is_text else 4
         return int(number * len(words) * trainer.settings.dim) + len(words.text) + 2 * len(words)
     size = 4 * trainer.stored_floats() + len(words.text) + _KEY_BYTES * len(words)
     for language in (found.texts or found.data.bags) if indexed else ():
-        openings = found.texts[language].catalog.openings if found.texts else None
-        size += 8 * int(found.bags(language).offsets[-1]) + (len(openings.text) if openings else 0)
+        size += 8 * int(found.bags(language).offsets[-1])
     return size
 
 

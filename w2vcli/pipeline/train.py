@@ -12,8 +12,9 @@ import numpy as np
 from w2vcli import report
 from w2vcli.base.trainer import Trainer
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import check_outputs, suffix_of
+from w2vcli.formats.atomic import check_outputs, keep_private, suffix_of
 from w2vcli.formats.label_model import no_fasttext_form
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.testsets import read_testset
 from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
 from w2vcli.formats.vocabulary import Vocabulary
@@ -61,11 +62,14 @@ class Training(contextlib.ExitStack):
     def __init__(self, request: TrainingRequest, output: str | None = None, format: str = "w2v") -> None:
         super().__init__()
         options, checkpoint = request.options, request.options.text("checkpoint")
-        check_outputs([output, output and companion_path(output, format), checkpoint], request.input_paths())
+        outputs = [output, output and companion_path(output, format), checkpoint]
+        check_outputs(outputs, request.input_paths())
         self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in options.paths("eval")]
         self._output, self._format, self._resources = output, format, Resources.of(options, output or checkpoint)
         self._indexed = request.traits.index and format == "w2v"
         self._start = _load_start(request) if options.value("init") else None
+        self._privacy = Privacy.of([*request.input_paths(), self._start.privacy if self._start else None])
+        keep_private(outputs, self._privacy)
         if self._start:
             request = dataclasses.replace(
                 request, settings=request.model.warm_started(request.settings, options, self._start)
@@ -103,7 +107,7 @@ class Training(contextlib.ExitStack):
         if path := request.options.text("cooc"):
             found = read_counts(request, path, folder)
         else:
-            found = read_texts(request, self._executor, self._start, self._indexed, folder)
+            found = read_texts(request, self._executor, self._start, False, folder)
         if self._output:
             check_keys(self._output, found.vocabulary.words, self._format)
         tokens = int(found.vocabulary.counts.sum())
@@ -178,6 +182,7 @@ class Training(contextlib.ExitStack):
         result = self._trainer.result()
         embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
         embedding.classifier, embedding.joining = result.classifier, self.input.joining
+        embedding.privacy = self._privacy
         if result.documents is not None:
             keys = self.input.catalog.vector_rows()[0]
             embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")
@@ -198,13 +203,9 @@ class Training(contextlib.ExitStack):
             embedding = self._embedding()
         if embedding.documents is not None:
             report_empty(embedding.documents.store.matrix(), embedding.documents.keys)
-        rows = found.catalog.shared_rows()
         for language in embedding.words if self._indexed else ():
             embedding.notes["smoothed"] = True
             embedding.indexes[language] = found.bags(language).index()
-            if (text := found.texts.get(language)) and (openings := text.catalog.openings):
-                firsts = None if rows is None else np.unique(rows, return_index=True)[1]
-                embedding.openings[language] = openings if firsts is None else openings.take(firsts)
         return embedding
 
     def run(self, on_epoch: Callable[[Epoch], object] | None = None) -> Embedding:

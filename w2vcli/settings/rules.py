@@ -57,7 +57,7 @@ RULES = {
         "counts tfidf", "docmodel, supervised: how a document's words are weighted.  [default: tfidf]"
     ),
     "l2": Rule(float, "docmodel: the penalty on the weights.  [default: from the corpus]", 1e-6, 1e9),
-    "no_index": Rule(bool, "Leave out the index and opening words that `query search` uses."),
+    "no_index": Rule(bool, "Leave out the index of words that `query search` uses."),
     "subwords": Rule(str, "Add character n-grams of these lengths, such as 3-6; 0 for none."),
     "buckets": Rule(
         int, "Hash n-grams into this many buckets.  [default: 2000000; supervised: from the corpus]", 0, limits.BUCKETS

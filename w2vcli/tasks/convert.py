@@ -9,6 +9,7 @@ from w2vcli.arrays import Array, unit
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import check_outputs, suffix_of
 from w2vcli.formats.label_model import LabelModel
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.vector_files import companion_path, vector_format
 from w2vcli.settings.options import Options
@@ -91,6 +92,10 @@ def _size(options: Options) -> int | None:
     return memory_size(options.get("max_size", ""), "max_size") if "max_size" in options else None
 
 
+def _side_files(options: Options) -> list[str]:
+    return [path for name in ("keep", "align_to", "dictionary") for path in options.paths(name)]
+
+
 def _check(options: Options) -> None:
     if "dictionary" in options and "align_to" not in options:
         raise UsageError("--dictionary needs --align-to")
@@ -105,6 +110,7 @@ def converted(embedding: Embedding, options: Options) -> Embedding:
     whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
     table = _changed(whole, embedding, options)
     result = embedding.only(table) if docs or lang or table is not whole else embedding
+    result.privacy |= Privacy.of(_side_files(options))
     if size := _size(options):
         return within_size(result, size, options.text("dtype"))
     return stored_as(result, dtype) if (dtype := options.text("dtype")) else result
@@ -112,7 +118,7 @@ def converted(embedding: Embedding, options: Options) -> Embedding:
 
 def convert(model: ModelSource, output: str, options: Options) -> None:
     _check(options)
-    is_labeller = any(map(is_classifier, model.paths()[:1])) or bool(getattr(model, "classifier", None))
+    is_labeller = is_classifier(model.path) if isinstance(model, ModelFile) else bool(model.open().classifier)
     format, size = vector_format(output, options.text("format"), is_labeller), _size(options)
     cut = [flag(name) for name in _CUTTING if name in options]
     whole_classifier = is_labeller and not cut and format in ("w2v", "fasttext")
@@ -125,8 +131,7 @@ def convert(model: ModelSource, output: str, options: Options) -> None:
         raise UsageError(
             f"{output}: only the native format has {'--max-size' if size else '--dtype'}; name a .w2v file"
         )
-    others = [path for name in ("keep", "align_to", "dictionary") for path in options.paths(name)]
-    check_outputs([output, companion_path(output, format)], [*model.paths(), *others])
+    check_outputs([output, companion_path(output, format)], [*model.paths(), *_side_files(options)])
     embedding = model.open()
     embedding.verify()
     if embedding.classifier and whole_classifier:

@@ -1,4 +1,4 @@
-"""What is known of documents besides their words: ids, labels, tags and opening words."""
+"""What is known of documents besides their words: ids, labels and tags."""
 
 import array
 import bisect
@@ -15,7 +15,7 @@ from w2vcli.formats.strings import Strings, StringsBuilder
 OPENING_CHARACTERS = 100
 RecordHook = Callable[[int, str | Mapping[str, object] | None], None]  # gets a document's number and all its fields
 BETWEEN_LABELS = "\0"  # in the label of a document that has several
-_COLUMNS = ("ids", "labels", "tags", "openings")
+_COLUMNS = ("ids", "labels", "tags")
 
 
 def opening(text: str) -> str:
@@ -34,7 +34,6 @@ class Catalog:
     ids: Strings | None = None  # an empty id stands for the document's number
     labels: Strings | None = None
     tags: Strings | None = None
-    openings: Strings | None = None
     lines: Array | None = None  # where each record starts; 0 for a document that is not a record
     files: list[tuple[int, str]] = dataclasses.field(default_factory=list)  # each file's first document, and its name
     unterminated: int = 0  # files of lines that lack a final newline
@@ -57,8 +56,8 @@ class Catalog:
 
     @classmethod
     def stored_in(cls, file: NativeFile, count: int) -> "Catalog":
-        ids, labels, tags, openings = (file.optional_strings(name, count) for name in _COLUMNS)
-        return cls(count, ids, labels, tags, openings, files=[(0, file.path)])
+        ids, labels, tags = (file.optional_strings(name, count) for name in _COLUMNS)
+        return cls(count, ids, labels, tags, files=[(0, file.path)])
 
     def tensors(self) -> dict[str, Array]:
         columns = {name: getattr(self, name) for name in _COLUMNS}
@@ -104,9 +103,11 @@ class Catalog:
 
 
 class CatalogBuilder:
-    def __init__(self, openings: bool, on_record: RecordHook | None = None) -> None:
+    def __init__(self, openings: bool = False, on_record: RecordHook | None = None) -> None:
         self.on_record = on_record
-        self.count, self.unterminated, self.wants_openings = 0, 0, openings
+        self.count = 0
+        self.unterminated = 0
+        self.wants_openings = False
         self._columns: dict[str, StringsBuilder] = {}
         self._lines = array.array("q")
         self._files: list[tuple[int, str]] = []
@@ -114,8 +115,8 @@ class CatalogBuilder:
     def start_file(self, name: str) -> None:
         self._files.append((self.count, name))
 
-    def add(self, text: str, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
-        values = id, label, tag, opening(text) if self.wants_openings else ""
+    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+        values = id, label, tag
         for name, value in zip(_COLUMNS, values) if any(values) else ():
             if value:
                 if name not in self._columns:

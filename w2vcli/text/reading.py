@@ -153,7 +153,7 @@ def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
         corpus = _reopen(file, request, resources.folder)
     else:
         fixed = request.fixed_vocabulary()
-        builder = CorpusBuilder(request.source, request.reading, resources, fixed, openings=request.openings)
+        builder = CorpusBuilder(request.source, request.reading, resources, fixed)
         corpus = builder.finish(
             fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
         )

@@ -9,10 +9,11 @@ import numpy as np
 from w2vcli import limits
 from w2vcli.arrays import Array, all_finite, unit
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import write_fasttext
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.native import NativeFile, write_native
+from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
 from w2vcli.settings.families import Settings, stored_settings
@@ -41,6 +42,7 @@ class Embedding:
     tokenizer: str = ""
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
     indexes: dict[str, Index] = dataclasses.field(default_factory=dict)
+    # The documents' first words: of a collection's texts, or as a model of format version 1 or 2 stores them.
     openings: dict[str, Strings] = dataclasses.field(default_factory=dict)
     name: str = "the model"
     format: str = "w2v"
@@ -51,6 +53,7 @@ class Embedding:
     classifier: LabelModel | None = None  # whose word vectors these are
     collection: Collection | None = None
     joining: Joining | None = None
+    privacy: Privacy = Privacy()  # of the files that it was made or loaded from
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds the arrays themselves, and no open file."""
@@ -174,7 +177,7 @@ class Embedding:
             language: VectorTable.stored_in(file, tagged("words", language), "word", dimension)
             for language in languages
         }
-        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path, file=file)
+        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path, file=file, privacy=file.privacy)
         file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
         if record := file.value("settings", dict):
             try:
@@ -214,6 +217,7 @@ class Embedding:
             name=self.name,
             format=self.format,
             file=self.file,
+            privacy=self.privacy,
             joining=self.joining if table.noun == "word" else None,
         )
 
@@ -253,6 +257,9 @@ class Embedding:
 
     def save(self, path: str, format: str, table: VectorTable | None = None) -> None:
         """Another tool's format holds one table: the one given, or else the words."""
+        from w2vcli.formats.vector_files import companion_path, write_vector_file
+
+        keep_private([path, companion_path(path, format)], self.privacy)
         if self.classifier and format in ("w2v", "fasttext"):
             self.classifier.save(path, format)
         elif format == "w2v":
@@ -263,15 +270,13 @@ class Embedding:
             with atomic_write(path) as file:
                 write_fasttext(file, form)
         else:
-            from w2vcli.formats.vector_files import write_vector_file
-
             self.verify()
             table = table or self.words[self.language(None)]
             write_vector_file(path, format, table.keys, table.store.finite_matrix())
 
-    def paths(self) -> list[str]:
-        """With `open`, this makes a loaded model a `ModelSource`."""
-        return []
+    def paths(self) -> list[Input]:
+        """With `open`, this makes a loaded model a `ModelSource`. An output may replace the file that it came from."""
+        return [self.privacy]
 
     def open(self) -> "Embedding":
         return self

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,9 +10,11 @@ import numpy as np
 from w2vcli import report, system
 from w2vcli.errors import DataError
 from w2vcli.formats import projector
+from w2vcli.formats.atomic import with_second_files
 from w2vcli.formats.fasttext import MAGIC
 from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
 from w2vcli.settings.reading import Reading
@@ -41,8 +44,8 @@ def open_label_model(path: str) -> LabelModel | None:
 class ModelSource(Protocol):
     """A loaded model, or a file. A task checks its options and outputs first, since a large text file opens slowly."""
 
-    def paths(self) -> list[str]:
-        """The files that no output may replace."""
+    def paths(self) -> Sequence[Input]:
+        """For `check_outputs`: what no output may replace, or be more open than."""
 
     def open(self) -> Embedding: ...
 
@@ -58,6 +61,11 @@ class ModelFile(NamedTuple):
         return [self.path, *filter(None, [projector.metadata_beside(self.path)])]
 
     def open(self) -> Embedding:
+        embedding = self._read()
+        embedding.privacy = Privacy.of(with_second_files(self.paths()))
+        return embedding
+
+    def _read(self) -> Embedding:
         path, reading = self.path, self.reading
         if is_classifier(path):
             if (model := open_label_model(path)) is None:

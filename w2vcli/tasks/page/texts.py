@@ -27,14 +27,14 @@ class _Records(CatalogBuilder):
     """Keeps each record's key and fields until its block is taken."""
 
     def __init__(self) -> None:
-        super().__init__(openings=False, on_record=self._keep)
+        super().__init__(on_record=self._keep)
         self.pending: dict[int, tuple[str, str, str | Mapping[str, object] | None]] = {}
         self._whole: str | Mapping[str, object] | None = None
 
     def _keep(self, number: int, whole: str | Mapping[str, object] | None) -> None:
         self._whole = whole
 
-    def add(self, text: str, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
         self.pending[self.count], self._whole = (tag or id, label, self._whole), None
         self.count += 1
 
