@@ -28,7 +28,7 @@ def files(own_folder):
         ("semicolon.csv", 12),
         ("title-row.csv", 12),
         ("sep-line.csv", 12),
-        ("fasttext-labels.txt --input-format fasttext", 17),
+        ("fasttext-labels.txt", 17),
     ],
 )
 def test_a_corpus_gives_its_words(line, words, cli):
@@ -107,6 +107,7 @@ def test_label_tokens_are_labels_and_no_part_of_the_text(cli):
         (f"{TRAIN} corpus.txt", "lower --min-count, or keep every token with --sample 0"),
         (f"{TRAIN} isolated-node.txt --sample 1e-12", "--sample 1e-12 keeps only 1 token in"),
         (f"{TRAIN} space-in-key.bin", "is a model or a vector file, not text"),
+        (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
         ("vocab corpus.tar.gz", "tar archive; unpack it"),
         ("vocab corpus.zip --errors replace", "zip archive; unpack it"),
         ("vocab lfs-pointer.bin", "git lfs pull"),
@@ -134,12 +135,8 @@ def test_projector_rows_without_their_keys_are_refused():
 @pytest.mark.parametrize(
     "line, words",
     [
-        (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
         (f"{TRAIN} isolated-node.txt", "1 word never had a neighbour, such as '99'"),
         (f"{TRAIN} --min-count 1 corpus.txt", "epoch 1/5  no predictions"),
-        ("vocab --min-count 1 fasttext-labels.txt", "--input-format fasttext"),
-        ("convert words.vec x.csv", "native format, since this cannot be written as .csv"),
-        ("cooc corpus.txt -o x.parquet", "native format"),
         ("query expand words.vec 'otter unheard'", "left out 1 unknown word: 'unheard'"),
         (
             f"convert {ROOT}/tests/fixtures/version-1/subwords.w2v x.w2v --normalize",

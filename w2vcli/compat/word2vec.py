@@ -44,7 +44,7 @@ def _with_line_end(vocabulary: Vocabulary, catalog: Catalog, counted: bool) -> t
 
 
 def _imitate(corpus: str, model: str, options: Options, outputs: Outputs) -> None:
-    request = training_request(list_pieces([corpus]), model, options)
+    request = dataclasses.replace(training_request(list_pieces([corpus]), model, options), imitates_tool=True)
     check_outputs([outputs.path or None, outputs.vocabulary or None], request.input_paths())
     counted = "vocab" not in options
     if not outputs.path:

@@ -67,6 +67,18 @@ def _check_neighbours(text: Text, old_words: int) -> None:
         )
 
 
+def check_predictions(request: TrainingRequest, found: TrainingInput, predictions: float) -> None:
+    """Refuse the result of a prediction model if it is mostly the random start. That of --init is not random."""
+    traits = request.traits
+    if traits.data != "corpus" or traits.labels or found.data.start or request.imitates_tool:
+        return
+    if predictions < found.vocabulary.size:
+        raise DataError(
+            "the run made fewer predictions than it has words, so most vectors would be random; "
+            "give more text or more --epochs, or keep every token with --sample 0"
+        )
+
+
 def read_texts(
     request: TrainingRequest, executor: Executor, start: Embedding | None, openings: bool, folder: str
 ) -> TrainingInput:

@@ -58,6 +58,7 @@ class TrainingRequest:
     reading: Reading
     sources: dict[str, Source]  # for each language; empty with --cooc
     vocabulary: Vocabulary | None = None  # in place of the one that --vocab names
+    imitates_tool: bool = False  # as word2vec and fastText do, it keeps words whose vectors stay random
 
     def word_filter(self) -> WordFilter:
         word_filter = WordFilter.of(self.options, self.reading)

@@ -1,6 +1,5 @@
 """Hogwild training (Niu et al., 2011): threads take chunks of text, and update one set of weights without locks."""
 
-from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.base.trainer import LossSum, Result, Trainer
 from w2vcli.errors import DataError
@@ -41,8 +40,6 @@ class PredictionTrainer(Trainer):
         mend = "give more text, lower --min-count, or keep every token with --sample 0"
         if not predictions:
             raise DataError(f"no epoch made a prediction, so the vectors would be random; {mend}")
-        if predictions < self.network.vocabulary.size and not self._start:
-            report.notice(f"the run made fewer predictions than it has words, so most vectors are still random; {mend}")
 
     def stored_floats(self) -> int:
         layer, inputs, documents = self.network.input_layer, self.network.inputs, len(self.state.get("documents", ()))

@@ -1,7 +1,6 @@
 """From a source to blocks of text in which a newline ends each document."""
 
 import operator
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from w2vcli import limits, report
 from w2vcli.errors import DataError, UsageError, shown
-from w2vcli.formats.recognition import is_binary_model, is_vector_text
+from w2vcli.formats.recognition import is_binary_model
 from w2vcli.formats.streams import (
     BLOCK_BYTES,
     byte_blocks,
@@ -22,6 +21,7 @@ from w2vcli.formats.streams import (
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
+from w2vcli.text.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_file
 from w2vcli.text.events import grouped
 from w2vcli.text.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
 from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of, source_name
@@ -30,7 +30,6 @@ from w2vcli.text.tokenizers import SEPARATORS, fold
 
 _HEAD = 12 * OPENING_CHARACTERS  # bytes of a document from which its opening words are taken
 _OF_RECORDS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field", "no_header")
-_FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
 
 
 class Block(NamedTuple):
@@ -56,20 +55,14 @@ def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool)
         yield b"\n"
 
 
-def _format_of_lines(head: bytes, name: str, reading: Reading) -> str:
-    """For a file whose name says nothing. It stays plain lines, with a notice if it looks like something else."""
-    start = head[:4096].decode(reading.encoding, "replace").lstrip("\ufeff")
-    if re.search(rf"(?<!\S){re.escape(reading.label_prefix)}\S", start):
-        if reading.labelled:
-            return "fasttext"
-        report.notice(
-            f"{name}: its {reading.label_prefix} tokens are read as words; --input-format fasttext reads them as labels"
-        )
-    elif re.match(r'\s*\[?\s*\{\s*"[^"]*"\s*:', start):
-        report.notice(f"{name}: looks like JSON, and is read as plain text; --input-format jsonl reads its records")
-    elif is_vector_text(head[:65536].removeprefix(b"\xef\xbb\xbf")):
-        report.notice(f"{name}: looks like a vector file, and is read as plain text; {_FOR_VECTORS}")
-    return "lines"
+def _detected_format(piece: Piece, head: bytes, name: str, reading: Reading, announced: set[str]) -> str:
+    """For a file whose name says nothing. Each format is announced for the first file of a corpus that has it."""
+    kind = format_of_file(piece.path, reading) if piece.start else format_of_content(head, name, reading)
+    is_expected = kind == "lines" or (kind == "fasttext" and reading.labelled)
+    if not is_expected and kind not in announced:
+        announced.add(kind)
+        report.notice(f"{name}: is read as --input-format {kind}, by its content; {AS_LINES}")
+    return kind
 
 
 def _record_block(record: Record, place: str, reading: Reading, catalog: CatalogBuilder) -> Block:
@@ -92,7 +85,7 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
 
 
 def _opened(
-    piece: Piece, reading: Reading, size: int, first: bool, eager: bool = False
+    piece: Piece, reading: Reading, size: int, announced: set[str], eager: bool = False
 ) -> tuple[str, str, Iterator[bytes]]:
     """The file's name, what its documents are, and its bytes."""
     name, kind = name_of(piece.path), format_of(piece.path, reading)
@@ -100,9 +93,9 @@ def _opened(
         name += f" from byte {piece.start:,}"
     head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size, eager))
     if not piece.start and is_binary_model(head):
-        raise DataError(f"{name}: is a model or a vector file, not text; {_FOR_VECTORS}")
-    if kind == "lines" and not reading.input_format and (first or reading.labelled):
-        kind = _format_of_lines(head, name, reading)
+        raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
+    if kind == "lines" and not reading.input_format:
+        kind = _detected_format(piece, head, name, reading, announced)
     for option in _OF_RECORDS if kind in ("lines", "files", "fasttext") else ("no_header",) * (kind == "jsonl"):
         if getattr(reading, option) != getattr(Reading, option):
             others = "csv or tsv" if option == "no_header" else "jsonl, csv or tsv"
@@ -123,9 +116,9 @@ def _records(name: str, kind: str, blocks: Iterator[bytes], reading: Reading) ->
 
 
 def _file_blocks(
-    piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, first: bool, eager: bool
+    piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, announced: set[str], eager: bool
 ) -> Iterator[Block]:
-    name, kind, blocks = _opened(piece, reading, size, first, eager)
+    name, kind, blocks = _opened(piece, reading, size, announced, eager)
     tokenizer = reading.tokenizer or "whitespace"
     catalog.start_file(name)
     if kind == "lines":
@@ -177,8 +170,9 @@ def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuild
 
 def _events(source: Source, reading: Reading) -> Iterator[tuple[str, Record]]:
     if not isinstance(source, Documents):
+        announced: set[str] = set()
         for piece in source:
-            yield from _records(*_opened(piece, reading, BLOCK_BYTES, False), reading)
+            yield from _records(*_opened(piece, reading, BLOCK_BYTES, announced), reading)
         return
     fields = wanted_fields(reading)
     for number, event in enumerate(source.items, 1):
@@ -201,8 +195,9 @@ def source_blocks(
     elif isinstance(source, Documents):
         yield from _python_blocks(source, reading, catalog)
     else:
-        for place, piece in enumerate(source):
-            yield from _file_blocks(piece, reading, catalog, size, place == 0, eager and piece.path == "-")
+        announced: set[str] = set()
+        for piece in source:
+            yield from _file_blocks(piece, reading, catalog, size, announced, eager and piece.path == "-")
 
 
 def _last_boundary(data: bytes, tokenizer: str) -> int:

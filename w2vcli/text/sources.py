@@ -7,14 +7,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from w2vcli import report
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.streams import files_in, name_of
 from w2vcli.settings.reading import Reading
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
-_LOOKED_AT = 3  # items of an iterable, to tell documents from paths
+FIRST_DOCUMENTS = 3  # that are looked at, to tell documents from paths
 
 
 class Piece(NamedTuple):
@@ -42,6 +41,11 @@ Source = Sequence[Piece] | Documents
 
 def format_of(path: str, reading: Reading) -> str:
     return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
+
+
+def names_a_file(text: str) -> bool:
+    """A plain word is text, even where a file has that name."""
+    return ("." in text or os.sep in text) and os.path.isfile(text)
 
 
 def _short_names(paths: Sequence[str]) -> list[str]:
@@ -110,13 +114,13 @@ def source_of(corpus: Any) -> Source:
         return list_pieces([os.fspath(corpus)])
     if not isinstance(rows := _rows_of_frame(corpus) or corpus, Iterable):
         raise UsageError(f"a corpus is a path or an iterable of documents, not {type(corpus).__name__}")
-    first = list(itertools.islice(items := iter(rows), _LOOKED_AT))
+    first = list(itertools.islice(items := iter(rows), FIRST_DOCUMENTS))
     if any(isinstance(item, os.PathLike) for item in first):
         return list_pieces([os.fspath(item) for item in itertools.chain(first, items)])
-    if first and all(isinstance(item, str) and len(item) < 4096 and os.path.isfile(item) for item in first):
-        report.warn(
+    if first and all(isinstance(item, str) and names_a_file(item) for item in first):
+        raise DataError(
             f"the documents, such as {shown(first[0])}, are the names of files; to read those files, give each "
-            "as a pathlib.Path"
+            "as a pathlib.Path, and to take the names as text, give records such as {'text': name}"
         )
     return Documents(itertools.chain(first, items))
 

@@ -1,0 +1,88 @@
+"""What a file holds, told from its first bytes, where its name says nothing."""
+
+import csv
+import io
+import itertools
+import json
+import os
+import re
+
+from w2vcli.errors import DataError, shown
+from w2vcli.formats.recognition import is_vector_text
+from w2vcli.formats.streams import byte_blocks
+from w2vcli.settings.reading import Reading
+from w2vcli.text.sources import FIRST_DOCUMENTS, format_of, names_a_file
+
+FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
+AS_LINES = "--input-format lines reads it as plain text"
+
+_HEAD_BYTES = 1 << 16  # holds two rows of a vector file of 2,000 dimensions
+_TABLE_ROWS = 6  # of one width under a header, which prose does not have by chance
+_JSON_START = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
+_COLUMN_NAME = re.compile(r"[^\W\d][\w.-]*( [\w.-]+){0,2}")
+
+
+def _is_json(head: str) -> bool:
+    """It starts as JSON does, and no other text follows its first value on that line."""
+    if not _JSON_START.match(head):
+        return False
+    first_line = head.lstrip().partition("\n")[0]
+    try:
+        json.loads(first_line, strict=False, parse_int=str)
+    except json.JSONDecodeError as error:
+        return error.msg != "Extra data"
+    except RecursionError:
+        return True
+    return True
+
+
+def _is_table(head: str, delimiter: str, text_field: str) -> bool:
+    """A header of names, above rows of its width.
+
+    Tabs and bars also stand between the tokens of plain lines, so with them the header must name the text's column.
+    """
+    whole_lines = head if len(head.encode()) < _HEAD_BYTES else head.rpartition("\n")[0]
+    reader = csv.reader(io.StringIO(whole_lines, newline=""), delimiter=delimiter)
+    rows = list(itertools.islice(filter(None, reader), _TABLE_ROWS + 1))
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    header = rows[0]
+    if text_field.casefold() in (name.casefold() for name in header):
+        return len(rows[1]) == len(header)
+    if delimiter not in ",;" or len(rows) <= _TABLE_ROWS:
+        return False
+    has_names = all(_COLUMN_NAME.fullmatch(name) for name in header[1:])  # pandas leaves the first one empty
+    return has_names and all(len(row) == len(header) for row in rows)
+
+
+def _refuse_other_content(head: str, name: str) -> None:
+    if is_vector_text(head.encode()):
+        raise DataError(f"{name}: is a vector file, not text; {FOR_VECTORS}. Otherwise, {AS_LINES}")
+    lines = head.splitlines()[:FIRST_DOCUMENTS]
+    if len(lines) > 1 and all(map(names_a_file, lines)):
+        raise DataError(
+            f"{name}: is a list of files, such as {shown(lines[0])}; give those files, or their folder, as the corpus. "
+            f"Otherwise, {AS_LINES}"
+        )
+
+
+def format_of_content(first_bytes: bytes, name: str, reading: Reading) -> str:
+    """The --input-format of a file that starts so. Content that is no corpus is refused."""
+    head = first_bytes[:_HEAD_BYTES].decode(reading.encoding, "replace").lstrip("\ufeff").replace("\0", " ")
+    if _is_json(head):
+        return "jsonl"
+    if re.search(rf"(?<!\S){re.escape(reading.label_prefix)}\S", head) and not is_vector_text(head.encode()):
+        return "fasttext"
+    for delimiter in reading.delimiter or ",;\t|":
+        if _is_table(head, delimiter, reading.text_field):
+            return "tsv" if delimiter == "\t" else "csv"
+    _refuse_other_content(head, name)
+    return "lines"
+
+
+def format_of_file(path: str, reading: Reading) -> str:
+    """By --input-format, the name, or else the content. A pipe can be read only once, so it is not looked into."""
+    named = format_of(path, reading)
+    if reading.input_format or named != "lines" or path == "-" or not os.path.isfile(path):
+        return named
+    return format_of_content(next(byte_blocks(path, size=_HEAD_BYTES), b""), path, reading)
