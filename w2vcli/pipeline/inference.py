@@ -39,7 +39,10 @@ def _mean_inferrer(embedding: Embedding, words: VectorTable) -> Inferrer:
     def infer(tokens: Array) -> Array:
         bags = Bags.of_tokens(tokens)
         sums = bags._replace(amounts=bags.amounts * weights[bags.words]).sums(words.store)
-        return embedding.whitened(sums / np.maximum(bags.totals(), 1).astype(np.float32)[:, None])
+        distinct, places = np.unique(bags.words, return_inverse=True)
+        has_vector = words.store.select(distinct).norms != 0  # an unseen word with no trained n-gram has none
+        totals = bags._replace(amounts=np.where(has_vector[places], bags.amounts, 0)).totals()
+        return embedding.whitened(sums / np.maximum(totals, 1).astype(np.float32)[:, None])
 
     return infer
 

@@ -79,9 +79,7 @@ def check_predictions(request: TrainingRequest, found: TrainingInput, prediction
         )
 
 
-def read_texts(
-    request: TrainingRequest, executor: Executor, start: Embedding | None, openings: bool, folder: str
-) -> TrainingInput:
+def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | None, folder: str) -> TrainingInput:
     reading, traits, word_filter = request.reading, request.traits, request.word_filter()
     old_words = start.words[start.language(None)].keys if start else None
     if start:
@@ -91,8 +89,10 @@ def read_texts(
         lists = request.options.text("phrases"), request.options.text("stop_words")
         reading = dataclasses.replace(reading, joining=read_joining(*lists, reading))
     whole_lines = traits.data != "corpus" or traits.documents or traits.labels
+    # A classifier chooses its words itself, since those that it leaves out still have n-grams.
+    read_filter = WordFilter(min_count=1) if traits.labels else word_filter
     texts = {
-        language: executor.read(CorpusRequest(source, reading, word_filter, openings, old_words), whole_lines)
+        language: executor.read(CorpusRequest(source, reading, read_filter, old_words=old_words), whole_lines)
         for language, source in request.sources.items()
     }
     first, *others = texts.values()

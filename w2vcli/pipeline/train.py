@@ -107,7 +107,7 @@ class Training(contextlib.ExitStack):
         if path := request.options.text("cooc"):
             found = read_counts(request, path, folder)
         else:
-            found = read_texts(request, self._executor, self._start, False, folder)
+            found = read_texts(request, self._executor, self._start, folder)
         if self._output:
             check_keys(self._output, found.vocabulary.words, self._format)
         tokens = int(found.vocabulary.counts.sum())

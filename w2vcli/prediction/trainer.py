@@ -1,5 +1,7 @@
 """Hogwild training (Niu et al., 2011): threads take chunks of text, and update one set of weights without locks."""
 
+import functools
+
 from w2vcli.arrays import Array
 from w2vcli.base.trainer import LossSum, Result, Trainer
 from w2vcli.errors import DataError
@@ -68,7 +70,7 @@ class HogwildTrainer(PredictionTrainer):
             corpus, (0, tokens), self.steps, network.settings, rows=rows, labels=network.targets.labels, threads=threads
         )
         hot = hot_rows_for(network, threads, tokens * network.settings.epochs)
-        self._learners = PerThread(lambda: new_learner(network, self.weights, hot=hot))
+        self._learners = PerThread(functools.partial(new_learner, network, self.weights, hot=hot))
 
     def step(self, epoch: int, index: int) -> LossSum:
         return self._shard.train(self._learners.get(), epoch, index, self.state.get("documents"))

@@ -11,6 +11,7 @@ from w2vcli.errors import DataError, shown
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import BETWEEN_LABELS
+from w2vcli.text.tokenizers import SEPARATORS
 
 Lines = Iterator[tuple[int, str]]
 
@@ -139,7 +140,7 @@ def json_records(lines: Lines, name: str, reading: Reading) -> Iterator[Record]:
 
 def label_pattern(prefix: str) -> str:
     """A token that starts so. The pattern opens with the prefix, which makes the search for it quick."""
-    return rf"{re.escape(prefix)}(?<![^ \t\n]{re.escape(prefix)})([^ \t\n]+)"
+    return rf"{re.escape(prefix)}(?<![^{SEPARATORS}]{re.escape(prefix)})([^{SEPARATORS}]+)"
 
 
 def fasttext_records(lines: Lines, prefix: str) -> Iterator[Record]:
