@@ -1,5 +1,6 @@
 """The Python interface: `load` and `train`, what they return, and the other commands as functions."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Callable
@@ -57,7 +58,7 @@ def load(
         return Classifier(open_classifier(os.fspath(path)))
     # A program may keep a model while it writes a new one under the same name.
     file = ModelFile(os.fspath(path), Reading.of(options), options.number("limit"), mapped=system.REPLACES_MAPPED_FILES)
-    return Model(file.open(), lang)
+    return Model(dataclasses.replace(file.open(), classifier=None), lang)
 
 
 def train(

@@ -28,8 +28,8 @@ from w2vcli.settings.options import Options
 def command(output: str, options: Options) -> None:
     """Write vectors in another format, smaller, or aligned to another model.
 
-    OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .npy NumPy with STEM.keys.txt,
-    .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
+    OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .csv a table, .npy NumPy with
+    STEM.keys.txt, .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
     """
     from w2vcli.tasks.convert import convert
 

@@ -11,7 +11,7 @@ from w2vcli.settings.options import Options
 @shared.model
 @shared.output("Where to write the page, such as page.html.")
 @shared.file_option(
-    "--corpus", "Take the documents' whole texts, titles and labels from here.", metavar="CORPUS", multiple=True
+    "--corpus", "Put the documents' texts, titles and labels from here into the page.", metavar="CORPUS", multiple=True
 )
 @click.option("-k", type=shared.POSITIVE, metavar="N", help="Topics to find.  [default: 20, or fewer in a small model]")
 @shared.ruled("words", "seed", "title_field")

@@ -25,7 +25,7 @@ Callback = Callable[..., int | None]  # a command's function, which may return a
 Decorator = Callable[[Callback], Callback]
 PATH = click.Path(readable=False)  # for completion; the readers give the errors
 POSITIVE = click.IntRange(min=1)
-VECTOR_FORMATS = click.Choice(["w2v", "binary", "text", "glove", "npy", "projector", "fasttext"])
+VECTOR_FORMATS = click.Choice(["w2v", "binary", "text", "glove", "csv", "npy", "projector", "fasttext"])
 
 
 def together(*decorators: Decorator) -> Decorator:

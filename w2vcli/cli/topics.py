@@ -24,7 +24,8 @@ from w2vcli.settings.options import Options
 def command(as_json: bool, options: Options) -> None:
     """Cluster a model's documents or words, and show each cluster's words.
 
-    On a terminal and with --json, a cluster of documents also has its most typical document.
+    On a terminal and with --json, a cluster of documents also has its most typical document: the id
+    and, in a collection, the opening words.
     """
     from w2vcli.tasks.topics import find_topics
 

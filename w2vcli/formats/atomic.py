@@ -72,8 +72,22 @@ def keep_private(outputs: Iterable[str | None], privacy: Privacy) -> None:
         _privacy_of_outputs[target] = _privacy_of_outputs.get(target, Privacy()) | privacy
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input]) -> None:
-    """Refuse, before any work, an output that cannot be written or that would replace an input.
+def holds_collection(path: str) -> bool:
+    """Whether it is a native file that holds its documents' texts."""
+    from safetensors import SafetensorError, safe_open
+
+    if not os.path.isfile(path):
+        return False
+    try:
+        with safe_open(path, "numpy") as file:
+            tensors = file.keys()
+    except (SafetensorError, OSError):
+        return False
+    return "texts.text" in tensors
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input], replaces_collection: bool = False) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input or a collection.
 
     When the outputs are written, they will be no more open than the inputs are.
     """
@@ -90,6 +104,11 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input]) -> Non
             raise DataError(f"{output or repr(output)}: is a folder; give the name of a file to write")
         if os.path.exists(target) and (os.stat(target).st_dev, os.stat(target).st_ino) in sources:
             raise DataError(f"{output}: is also an input, which would be lost; choose another output name")
+        if not replaces_collection and holds_collection(target):
+            raise DataError(
+                f"{output}: is a collection, and may be the only copy of its documents; choose another output name, "
+                "or delete it first"
+            )
         if target in seen:
             raise DataError(f"{output}: is named for two outputs; give each its own name")
         seen.add(target)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from w2vcli.formats.atomic import atomic_write, suffix_of
+from w2vcli.formats.names import check_name
 
 _TSV_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 _FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
@@ -58,20 +59,36 @@ def as_text(value: str, signs_too: bool = False) -> str:
     return "'" + value if _FORMULA.match(value) and (signs_too or not _HARMLESS.fullmatch(value)) else value
 
 
-def from_text(value: str) -> str:
+def from_text(value: str, signs_too: bool = False) -> str:
     """The inverse of `as_text`."""
-    return value[1:] if value.startswith("'") and as_text(value[1:]) == value else value
+    return value[1:] if value.startswith("'") and as_text(value[1:], signs_too) == value else value
+
+
+def check_table_name(path: str | None) -> None:
+    check_name(path, "a table", (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json"))
+
+
+def _json_array(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    separator = "\n"
+    yield "["
+    for row in rows:
+        yield separator + json_line(columns, row).rstrip("\n")
+        separator = ",\n"
+    yield "\n]\n"
 
 
 def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """The name selects the form: CSV with a header, JSON Lines, or tab-separated rows."""
+    """The name selects the form: CSV with a header, JSON, JSON Lines, or tab-separated rows."""
     is_csv = suffix_of(path) == ".csv"
     safe = ([as_text(value, is_csv) if isinstance(value, str) else value for value in row] for row in rows)
     if is_csv:
         lines = csv_lines(itertools.chain([columns], safe), ",")
+    elif suffix_of(path) == ".json":
+        lines = _json_array(columns, rows)
+    elif suffix_of(path) in (".jsonl", ".ndjson"):
+        lines = (json_line(columns, row) for row in rows)
     else:
-        is_json = suffix_of(path) in (".jsonl", ".json")
-        lines = (json_line(columns, row) for row in rows) if is_json else map(tsv_line, safe)
+        lines = map(tsv_line, safe)
     with atomic_write(path) as file:
         file.writelines(line.encode() for line in lines)
 

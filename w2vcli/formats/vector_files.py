@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 
-from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.errors import DataError, UsageError, shown
-from w2vcli.formats import fasttext, npy, projector
+from w2vcli.formats import fasttext, npy, projector, vector_csv
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, suffix_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
+from w2vcli.formats.names import check_name
 from w2vcli.formats.native import looks_native
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, plain_size, with_head
 from w2vcli.formats.strings import Strings
@@ -17,12 +17,8 @@ from w2vcli.formats.vector_text import read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
 from w2vcli.settings.reading import Reading
 
-FORMATS = ("w2v", "binary", "text", "glove", "npy", "projector", "fasttext")
-_BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".npy": "npy", ".tsv": "projector"}
-_OTHERS_SUFFIXES = re.compile(
-    r"\.(bin|vec|txt|np[yz]|[ct]sv|xlsx|jsonl?|parquet|arrow|feather|sqlite|db|mtx|mat|h5|hdf5|zip|tar"
-    r"|ftz|kv|model|gensim|wv|emb|magnitude|pkl|pickle|joblib|pth?|onnx)"
-)
+FORMATS = ("w2v", "binary", "text", "glove", "csv", "npy", "projector", "fasttext")
+_BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".csv": "csv", ".npy": "npy", ".tsv": "projector"}
 _HEADER = re.compile(r"\ufeff?\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(?:\r\n|\r|\n|$)")
 _TEXT_ROW = re.compile(r"\s*[^\r\n\0]+[ \t](?:[-+]?[\d.]+(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf))[ \t]*(?:[\r\n]|$)")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -70,6 +66,8 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
         model = fasttext.parse_fasttext(ByteReader(content), name, size, output=False)
         return "fasttext", cleaned(name, model.keyed_rows(name, reading, limit))
     start = head.decode(reading.encoding, "replace")
+    if vector_csv.HEADER.match(start):
+        return "csv", cleaned(name, vector_csv.read_csv(numbered_lines(content, name, reading), name, limit))
     if _has_no_keys(start, metadata := projector.metadata_beside(path)):
         if metadata is None:
             raise DataError(f"{name}: its rows are numbers with no keys; {_KEYS_WANTED}")
@@ -94,11 +92,9 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
 
 
 def format_by_name(path: str, formats: Mapping[str, str]) -> str:
-    """Any name that is not among `formats` gets the native format, with a notice if the name suggests another."""
-    if _OTHERS_SUFFIXES.fullmatch(suffix := suffix_of(path)) and suffix not in formats:
-        choices = f"; {', '.join(formats)} select other formats" if formats else ""
-        report.notice(f"{path}: will hold w2vcli's native format, since this cannot be written as {suffix}{choices}")
-    return formats.get(suffix, "w2v")
+    """A name that is not among `formats` gets the native format, unless it promises another."""
+    check_name(path, "this output", [".w2v", *formats])
+    return formats.get(suffix_of(path), "w2v")
 
 
 def vector_format(path: str, chosen: str | None = None, classifier: bool = False) -> str:
@@ -124,9 +120,14 @@ def companion_path(path: str, format: str) -> str | None:
 
 def check_keys(path: str, keys: Strings, format: str) -> None:
     """Refuse keys that would not read back from the format."""
-    forbidden = {"w2v": b"", "fasttext": b"\0", "npy": b"\r\n", "projector": b"\t\r\n", "tsv": b"\t\r\n"}.get(
-        format, b" \t\r\n"
-    )
+    forbidden = {
+        "w2v": b"",
+        "fasttext": b"\0",
+        "npy": b"\r\n",
+        "csv": b"\0\r\n",
+        "projector": b"\t\r\n",
+        "tsv": b"\t\r\n",
+    }.get(format, b" \t\r\n")
     text = keys.text.tobytes()
     if places := [place for byte in forbidden if (place := text.find(byte)) >= 0]:
         key = keys[int(keys.offsets.searchsorted(min(places), "right")) - 1]
@@ -140,6 +141,8 @@ def write_vector_file(path: str, format: str, keys: Strings, vectors: Array) -> 
     with atomic_write(path) as file:
         if format == "binary":
             write_binary(file, keys, vectors)
+        elif format == "csv":
+            vector_csv.write_csv(file, keys, vectors)
         elif format == "npy":
             npy.write_npy(file, vectors)
         elif format == "projector":

@@ -4,6 +4,7 @@ from w2vcli import report
 from w2vcli.counts.cooccurrence import CountSettings
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.matrix_export import companions, matrix_format, write_matrix
+from w2vcli.formats.names import check_name
 from w2vcli.formats.vocabulary import write_vocabulary
 from w2vcli.pipeline.executors import executor_for
 from w2vcli.resources import Resources
@@ -16,6 +17,8 @@ from w2vcli.text.sources import Source, paths_of
 def make_vocabulary(source: Source, output: str | None, options: Options, kept: dict[str, int] | None = None) -> None:
     """The words go to `output` and into `kept`, if those are given. They need not fit in memory otherwise."""
     reading, encoded = Reading.of(options), options.text("encode")
+    check_name(output, "a vocabulary", (".txt",))
+    check_name(encoded, "an encoded corpus", (".w2v", ".bin"))
     check_outputs([output, encoded], paths_of(source))
     request = CorpusRequest(source, reading, WordFilter.of(options, reading))
     with executor_for(options, Resources.of(options, encoded or output)) as executor:

@@ -204,7 +204,6 @@ class Training(contextlib.ExitStack):
         if embedding.documents is not None:
             report_empty(embedding.documents.store.matrix(), embedding.documents.keys)
         for language in embedding.words if self._indexed else ():
-            embedding.notes["smoothed"] = True
             embedding.indexes[language] = found.bags(language).index()
         return embedding
 

@@ -30,6 +30,14 @@ def _scalars(values: Mapping[str, object]) -> Facts:
     }
 
 
+def _stored_text(file: NativeFile) -> str:
+    """What a reader of the file learns of the documents' wording."""
+    if file.names("texts."):
+        return "whole documents"
+    parts = {"tokens": file.kind == "corpus", "opening words": bool(file.names("openings"))}
+    return " and ".join(name for name, is_there in parts.items() if is_there) or "none"
+
+
 def _model(embedding: Embedding) -> Facts:
     settings = embedding.settings_record()
     facts: Facts = {"words": sum(map(len, embedding.words.values())), "dim": embedding.dimension}
@@ -113,7 +121,11 @@ def describe(path: str, reading: Reading, limit: int | None, verify: bool = Fals
         return describe(path, reading, limit) | {"checksums": "verified" if file and file.has_checksums else "none"}
     if is_native(path):
         file = NativeFile(path)
-        return {"kind": file.kind, "format": "w2v", "version": file.metadata["version"]} | _native(file, limit)
+        return (
+            {"kind": file.kind, "format": "w2v", "version": file.metadata["version"]}
+            | _native(file, limit)
+            | {"text": _stored_text(file)}
+        )
     if _is_matrix(path, reading):
         listing = list_matrix(path, reading)
         shape = listing.shape
@@ -127,8 +139,8 @@ def describe(path: str, reading: Reading, limit: int | None, verify: bool = Fals
         return {"kind": "matrix", "format": listing.format} | _shape(*shape, cells)
     embedding = ModelFile(path, reading, limit).open()
     if embedding.classifier:
-        return {"kind": "classifier", "format": embedding.format} | _classifier(embedding.classifier)
+        return {"kind": "classifier", "format": embedding.format} | _classifier(embedding.classifier) | {"text": "none"}
     numbers = embedding.words[""].store.matrix()
     if embedding.format == "glove" and embedding.dimension == 1 and (numbers == np.abs(numbers).round()).all():
         return {"kind": "vocabulary", "format": "text", "words": len(numbers)}
-    return {"kind": "model", "format": embedding.format} | _model(embedding)
+    return {"kind": "model", "format": embedding.format} | _model(embedding) | {"text": "none"}

@@ -2,16 +2,18 @@
 
 from w2vcli.errors import DataError
 from w2vcli.formats.atomic import check_outputs
-from w2vcli.formats.tables import write_table
+from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.settings.options import Options
 from w2vcli.tasks.clustering import Topic, cluster_documents, cluster_words, typical_rows
-from w2vcli.tasks.page import write_page
+from w2vcli.tasks.page import check_page_name, write_page
 from w2vcli.vectors.loading import ModelSource
 
 
 def find_topics(model: ModelSource, options: Options, typical: list[tuple[str, str]] | None = None) -> list[Topic]:
-    """`typical` gets the id and the opening words of each topic's most typical document."""
+    """`typical` gets the id of each topic's most typical document and, if the file holds text, its opening words."""
     assignments, html, lang = options.text("assignments"), options.text("html"), options.text("lang")
+    check_table_name(assignments)
+    check_page_name(html)
     check_outputs([assignments, html], model.paths())
     embedding, seed = model.open(), options.get("seed", 1)
     languages = [embedding.language(lang)] if lang else list(embedding.words)

@@ -8,8 +8,10 @@ import re
 from importlib import resources
 from string import Template
 
+from w2vcli import report
 from w2vcli.errors import DataError, UsageError, import_extra
 from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.formats.names import check_name
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import READING_RULES, flag
 from w2vcli.tasks.clustering import Clusters
@@ -29,6 +31,10 @@ def _asset(name: str) -> str:
 def _allowed(code: str) -> str:
     """For the page's security policy, which lets nothing run or load but this."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'"
+
+
+def check_page_name(path: str | None) -> None:
+    check_name(path, "a page", (".html", ".htm"))
 
 
 def write_page(
@@ -57,10 +63,13 @@ def write_page(
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
+    if "docs" in views and views["docs"]["texts"]:
+        report.notice(f"{path}: holds text of the documents, which anyone who gets the page can read")
 
 
 def explore(model: ModelSource, corpus: Source | None, output: str, options: Options) -> None:
     if corpus is None and (unused := [name for name in options if name in _OF_RECORDS]):
         raise UsageError(f"{flag(unused[0])} says how to read --corpus; give that, or leave it out")
+    check_page_name(output)
     check_outputs([output], [*model.paths(), *paths_of(corpus or [])])
     write_page(output, model.open(), corpus, options)

@@ -94,7 +94,11 @@ def shown_documents(
         stored = [found.get(key, own) for key, own in zip(keys, stored)]
         whole = [own.text for own in stored]
     texts, note = _within(whole, budget), ""
-    if corpus is None and (texts is not whole or not collection):
+    if corpus is None and not any(whole):
+        note = (
+            "The model holds no text. A page written by `w2vcli explore --corpus` has the documents to read and search."
+        )
+    elif corpus is None and (texts is not whole or not collection):
         note = (
             "Only the documents' opening words can be read and searched. A page written with --corpus has them in full."
         )
