@@ -21,7 +21,7 @@ from w2vcli.vectors.table import VectorTable
 if TYPE_CHECKING:
     from w2vcli.tasks.clustering import Topic
     from w2vcli.tasks.comparison import Change
-    from w2vcli.tasks.duplicates import Pair
+    from w2vcli.tasks.duplicates import Member, Pair
     from w2vcli.tasks.search import Hit
     from w2vcli.vectors.evaluation import Score
 
@@ -258,11 +258,14 @@ class Model:
         values = {name: column[row].split("\0") for name, column in collection.fields.items() if column[row]}
         return {name: own if len(own) > 1 else own[0] for name, own in values.items()} | {"text": collection.texts[row]}
 
-    def duplicates(self, min_score: float = 0.9) -> "list[Pair]":
-        """The pairs of documents that are nearly the same, best first, each as `a`, `b` and `score`."""
-        from w2vcli.tasks.duplicates import duplicates
+    def duplicates(self, min_score: float = 0.9, *, groups: bool = False) -> "list[Pair] | list[Member]":
+        """The pairs of documents that are nearly the same, best first, each as `a`, `b` and `score`. An exact copy is
+        paired only with its earliest copy. With `groups`, the documents that pairs link, each as `group` and `key`; a
+        group starts with its earliest document."""
+        from w2vcli.tasks.duplicates import duplicate_groups, duplicates
 
-        return duplicates(self._embedding, checked("min_score", min_score))
+        least = checked("min_score", min_score)
+        return duplicate_groups(self._embedding, least) if groups else duplicates(self._embedding, least)
 
     def topics(
         self,

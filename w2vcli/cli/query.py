@@ -217,16 +217,29 @@ def search(text: tuple[str, ...], k: int, options: Options) -> int:
 @command.command()
 @click.argument("model", metavar="COLLECTION", type=shared.PATH)
 @shared.ruled("min_score")
+@click.option("--groups", is_flag=True, help="List the groups that the pairs link, each from its earliest document.")
 @shared.as_json
 @shared.computes()
-def duplicates(as_json: bool, options: Options) -> None:
-    """The pairs of documents that are nearly the same, best first."""
-    from w2vcli.tasks.duplicates import Pair, duplicate_rows
+def duplicates(groups: bool, as_json: bool, options: Options) -> None:
+    """The pairs of documents that are nearly the same, best first.
+
+    An exact copy is paired only with its earliest copy.
+    """
+    from w2vcli.tasks.duplicates import Member, Pair, duplicate_rows, group_rows
 
     embedding = shared.model_file(options).open()
-    keys, texts = embedding.require_documents().keys, embedding.openings.get(embedding.language(None))
-    pairs = zip(*(part.tolist() for part in duplicate_rows(embedding, options.get("min_score", 0.9))))
-    if texts and os.isatty(1) and not as_json:
+    least = options.get("min_score", 0.9)
+    keys = embedding.require_documents().keys
+    texts = embedding.openings.get(embedding.language(None)) if os.isatty(1) and not as_json else None
+    if groups:
+        members = zip(*(part.tolist() for part in group_rows(embedding, least)))
+        if texts:
+            print_rows((*Member._fields, "text"), ((group, keys[row], texts[row]) for group, row in members), False)
+        else:
+            print_rows(Member._fields, ((group, keys[row]) for group, row in members), as_json)
+        return
+    pairs = zip(*(part.tolist() for part in duplicate_rows(embedding, least)))
+    if texts:
         print_rows(
             (*Pair._fields, "text a", "text b"),
             ((keys[a], keys[b], score, texts[a], texts[b]) for a, b, score in pairs),
