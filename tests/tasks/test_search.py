@@ -45,3 +45,20 @@ def test_smoothing_moves_a_score_towards_those_of_similar_documents():
     scores[0] = 0  # it is like the good ones, and has none of the query's words
     _smooth(scores, vectors.__getitem__, 1)
     assert scores[0] == pytest.approx(2) and not scores[1::2].any()
+
+
+@pytest.mark.parametrize("name", ["docmodel", "pv-dbow"])
+def test_a_model_without_an_index_ranks_by_vectors_as_one_with_it(name):
+    options = {"model": name, "dim": 8, "epochs": 3, "threads": 1}
+    indexed = w2vcli.train(samples.planted(), **options).search("a1 b2", lexical=0)
+    bare = w2vcli.train(samples.planted(), no_index=True, **options).search("a1 b2")
+    assert [hit[:2] for hit in bare] == [hit[:2] for hit in indexed]
+
+
+def test_excluded_documents_do_not_steer_the_ranking(trained):
+    model = w2vcli.load(trained("docmodel"))
+    records = [{"id": number, "text": text, "kept": number % 3 == 0} for number, text in enumerate(samples.planted())]
+    filtered = model.index(records).search("a1 b2", 30, lexical=0, where={"kept": True})
+    alone = model.index(records[::3]).search("a1 b2", 30, lexical=0)
+    assert {hit.key: hit.score for hit in filtered} == pytest.approx({hit.key: hit.score for hit in alone}, abs=1e-4)
+    assert model.index(records).search("a1 b2", where={"kept": "neither"}) == []

@@ -86,7 +86,7 @@ class Hit(NamedTuple):
 
 
 class Searcher:
-    """The vectors in the files `among` stand in for the model's documents. With no index, the score is the cosine."""
+    """The vectors in the files `among` stand in for the model's documents. With no index, BM25 has no part."""
 
     def __init__(self, lookup: Lookup, options: Options) -> None:
         self._lookup, embedding = lookup, lookup.embedding
@@ -103,22 +103,20 @@ class Searcher:
             cause = "the vectors of --in have" if documents else f"{embedding.name} has"
             raise UsageError(f"--lexical needs an index, and {cause} none; leave it out, or train without --no-index")
         self._lexical, self._feedback = options.get("lexical", _LEXICAL), options.get("feedback", _FEEDBACK)
-        # A model of format version 1 has no such note, and keeps the ranking that it had.
-        self._smooths = bool(self._feedback and not documents and (collection or embedding.notes.get("smoothed")))
-        self._metric = _metric(embedding) if self._smooths else None
         self._infer, conditions = (
             query_inferrer(embedding, lookup.language),
             [own.partition("=") for own in options.paths("where")],
         )
+        self._metric = _metric(embedding) if self._feedback else None
         if collection is None and ("where" in options or "show" in options):
             raise UsageError("--where and --show need a collection, which stores fields; make one with `w2vcli index`")
         if not all(name and sign for name, sign, _ in conditions):
             raise UsageError("--where takes FIELD=VALUE, such as label=sport")
         self._shown = [collection.field(name) for name in options.paths("show")] if collection else []
-        self._allowed = (
+        self._allowed: Array | slice = (
             np.flatnonzero(np.all([collection.having(name, value) for name, _, value in conditions], axis=0))
             if collection and conditions
-            else None
+            else slice(None)
         )
 
     @functools.cached_property
@@ -164,21 +162,26 @@ class Searcher:
         if absent or not tokens:
             said = f"no document has {', '.join(map(shown, absent[:10] or [text]))}{self._speller.suggestions(absent)}"
             said += f"; {hint}" if (hint := lookup.language_hint(tokens)) else ""
-            if (
-                not (composed and tokens)
-                and len(absent) == len(tokens)
-                and all(self._words.find(own) < 0 for own in known)
-            ):
+            has_vector = any(
+                self._words.find(token) >= 0 or (composed and self._words.compose(token) is not None) for token in known
+            )
+            if len(absent) == len(tokens) and not has_vector:
                 raise UnknownKey(said)
             report.notice(said)
         return known, exact
 
     def ranking(self, text: str, k: int) -> tuple[Array, Array, dict[str, float]]:
-        """The best documents' rows, their scores, and the rarity of each word that matched."""
-        store, (tokens, found) = self.documents.store, self._matched(text)
+        """The best documents' rows, their scores, and the rarity of each word that matched.
 
-        def vectors_of(rows: Array) -> Array:
-            return self._in_metric(store.rows(rows))
+        Only the documents that --where allows are ranked, so no other has a part in the feedback or the smoothing.
+        """
+        store, (tokens, found) = self.documents.store, self._matched(text)
+        candidates = np.arange(len(store))[self._allowed]
+        if not len(candidates):
+            return candidates, np.zeros(0), {}
+
+        def vectors_of(places: Array) -> Array:
+            return self._in_metric(store.rows(candidates[places]))
 
         lexical = (
             0 if found is None else self._lexical * _standardised(found.bm25) + _EXACT * self._lexical * found.exactness
@@ -187,22 +190,23 @@ class Searcher:
         def score(probe: Array) -> Array:
             probe = unit(probe) if self._metric is None else self._metric @ unit(probe)
             scores = checked_cosines(store.dots(probe) / self._norms).astype(np.float64)
-            return (
-                scores if found is None or not self._lexical else (1 - self._lexical) * _standardised(scores) + lexical
-            )
+            if found is not None and self._lexical:
+                scores = (1 - self._lexical) * _standardised(scores) + lexical
+            return scores[self._allowed]
 
         with np.errstate(all="ignore"):
             scores = score(query := unit(self._in_metric(self._infer(tokens))))
-            sure = 0 if found is None or not self._lexical else min(4 * float(found.exactness.max()), 1)
+            sure = 0.0
+            if self._collection and found is not None and self._lexical:
+                sure = min(4 * float(found.exactness[self._allowed].max()), 1)
             if self._feedback and sure < 1:
                 # In a tiny collection the best five would be most of it.
                 best = best_of(scores, min(self._feedback, max(len(scores) // 10, 1)))
                 by_rank = 1 / np.arange(1, len(best) + 1, dtype=np.float32)
                 scores = score(query + _PULL * (1 - sure) * np.average(unit(vectors_of(best)), 0, by_rank))
-                if self._smooths:
-                    _smooth(scores, vectors_of, 1 - sure)
-        rows = best_of(scores, k) if self._allowed is None else self._allowed[best_of(scores[self._allowed], k)]
-        return rows, scores[rows], found.rarities if found else {}
+                _smooth(scores, vectors_of, 1 - sure)
+        best = best_of(scores, k)
+        return candidates[best], scores[best], found.rarities if found else {}
 
     def rows(self, text: str, k: int) -> list[tuple[object, ...]]:
         """A hit's columns, and then the fields that are to be shown."""

@@ -71,7 +71,9 @@ class Lookup:
 
     def in_known_case(self, word: str, quietly: bool = False) -> str:
         """An unknown word gives way to its most frequent spelling in another case, unless subwords can compose it."""
-        if self.asked.ngrams or self.asked.find(word) >= 0 or (row := self.asked.find_other_case(word)) < 0:
+        if self.asked.find(word) >= 0 or self.asked.compose(word) is not None:
+            return word
+        if (row := self.asked.find_other_case(word)) < 0:
             return word
         if not quietly:
             report.notice(f"{shown(word)} is unknown, so {shown(self.asked.keys[row])} is used")

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from w2vcli.arrays import Array, offsets_of, within
+from w2vcli.arrays import Array, within
 from w2vcli.errors import UnknownKey, shown
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
-from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.packed import packed, row_tensors, stored_rows
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.spelling import Speller
 from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.subwords import TrainedNgrams, ngram_means
 
 
 @dataclasses.dataclass(eq=False)
@@ -64,18 +64,22 @@ class VectorTable:
         low, high = (bisect.bisect_left(self.order, edge, key=self.keys.raw) for edge in (raw, raw + b"\xff"))
         return list(self.keys.take(np.sort(self.order[low:high])[:most]))
 
+    @functools.cached_property
+    def _trained_ngrams(self) -> TrainedNgrams | None:
+        return TrainedNgrams(self.ngrams, self.keys) if self.ngrams else None
+
+    def composable(self, words: Strings) -> Array:
+        """For each unseen word, whether any of its n-grams was trained. If none was, the word is unknown."""
+        if self._trained_ngrams is None or not len(words):
+            return np.zeros(len(words), bool)
+        return self._trained_ngrams.cover(words)
+
     def compose(self, word: str) -> Array | None:
-        """An unseen word's vector: the mean of its n-grams' rows, where an n-gram never seen counts as zero."""
-        if self.ngrams is None or not word:
+        """An unseen word's vector from its n-grams, or None if it is unknown."""
+        words = Strings.of_bytes([word.encode(errors="surrogatepass")])
+        if self.ngrams is None or not word or not self.composable(words)[0]:
             return None
-        shortest, longest, buckets, used, rows = self.ngrams
-        _, wanted = bucket_lists(Strings.of_bytes([word.encode(errors="surrogatepass")]), shortest, longest, buckets)
-        places = np.minimum(np.searchsorted(used, wanted), len(used) - 1)
-        found = places[used[places] == wanted]
-        if not len(found) and len(wanted):
-            # Only buckets that training used are stored. Hashing onto those gives any word a vector, as in fastText.
-            found = wanted % len(used)
-        return rows[found].sum(axis=0) / np.float32(len(wanted)) if len(found) else None
+        return ngram_means(self.ngrams, words)[0]
 
     def suggestions(self, words: Sequence[str]) -> str:
         return self._speller.suggestions(words)
@@ -88,11 +92,9 @@ class VectorTable:
         vectors, known = np.zeros((len(rows) + 1, self.store.dimension), np.float32), np.flatnonzero(rows >= 0)
         vectors[known] = self.store.rows(rows[known])
         if self.ngrams and len(unknown := np.flatnonzero(rows < 0)):
-            offsets, wanted = bucket_lists(words.take(unknown), *self.ngrams[:3])
-            places = np.minimum(np.searchsorted(self.ngrams.used, wanted), len(self.ngrams.used) - 1)
-            found = offsets_of(self.ngrams.used[places] == wanted)[offsets]
-            means = mean_rows(vectors[unknown], self.ngrams.rows, found, places[self.ngrams.used[places] == wanted])
-            vectors[unknown] = means * ((np.diff(found) + 1) / np.maximum(np.diff(offsets), 1))[:, None]
+            composed = unknown[self.composable(words.take(unknown))]
+            if len(composed):
+                vectors[composed] = ngram_means(self.ngrams, words.take(composed))
         counts = None
         if self.counts is not None:
             counts = np.append(self.counts[rows] * (rows >= 0), 0)

@@ -25,7 +25,7 @@ from w2vcli.formats.strings import Strings
 from w2vcli.pipeline.held import composed, with_ngrams_of
 from w2vcli.settings.reading import Reading
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.subwords import ngram_means
 from w2vcli.vectors.table import VectorTable
 
 
@@ -73,10 +73,10 @@ class FastTextKeyedVectors(KeyedVectors):
             return super().get_vector(word, norm)
         if not self.bucket:
             raise KeyError("cannot calculate vector for OOV word without ngrams")
-        table = VectorTable(
-            Strings.of([]), VectorStore(self.vectors), ngrams=self._ngrams if len(self._ngrams.used) else None
-        )
-        vector = np.zeros(self.vector_size, REAL) if (vector := table.compose(word)) is None else vector
+        if len(self._ngrams.used):
+            vector = ngram_means(self._ngrams, Strings.of_bytes([word.encode(errors="surrogatepass")]))[0]
+        else:
+            vector = np.zeros(self.vector_size, REAL)
         return unit(vector) if norm else vector
 
     def get_sentence_vector(self, sentence: Sequence[Key]) -> Array:

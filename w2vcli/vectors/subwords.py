@@ -1,0 +1,91 @@
+"""Vectors for unseen words from their n-grams, and which of those words were trained at all.
+
+A stored bucket does not show that an n-gram was trained, since n-grams share buckets: where a fifth of them are in
+use, nearly any string meets some. So the words of the vocabulary are asked instead.
+"""
+
+import numpy as np
+
+from w2vcli.arrays import Array, offsets_of
+from w2vcli.formats.keyed import Ngrams
+from w2vcli.formats.ngrams import bucket_lists, mean_rows
+from w2vcli.formats.strings import Strings
+from w2vcli.parallel import spans
+
+_WIDE_HASH = 2**31 - 1  # so many buckets that two n-grams hardly ever share one
+_BLOCK_WORDS = 20_000  # the first block has the frequent words, and settles nearly every real word
+_COINCIDENCE = 1e-4  # a smaller chance than this is not put down to shared buckets
+
+
+def _word_of_each(offsets: Array) -> Array:
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def _stored_places(ngrams: Ngrams, buckets: Array) -> tuple[Array, Array]:
+    """For each bucket, whether it has a row, and if so which."""
+    places = np.minimum(np.searchsorted(ngrams.used, buckets), len(ngrams.used) - 1)
+    return ngrams.used[places] == buckets, places
+
+
+def ngram_means(ngrams: Ngrams, words: Strings) -> Array:
+    """For each word, the mean of its n-grams' rows. A bucket with no row counts as zero."""
+    offsets, buckets = bucket_lists(words, *ngrams[:3])
+    is_stored, places = _stored_places(ngrams, buckets)
+    stored_offsets = offsets_of(is_stored)[offsets]
+    zeros = np.zeros((len(words), ngrams.rows.shape[1]), np.float32)
+    means = mean_rows(zeros, ngrams.rows, stored_offsets, places[is_stored])
+    # That mean is over the stored rows and a row of the word itself.
+    means *= ((np.diff(stored_offsets) + 1) / np.maximum(np.diff(offsets), 1))[:, None]
+    return means
+
+
+class TrainedNgrams:
+    """Tells whether training met any n-gram of a word."""
+
+    def __init__(self, ngrams: Ngrams, vocabulary: Strings) -> None:
+        self._ngrams = ngrams
+        self._vocabulary = vocabulary
+        self._block_hashes: dict[int, Array] = {}
+
+    def cover(self, words: Strings) -> Array:
+        """For each word, whether it shares an n-gram with a word of the vocabulary.
+
+        A file may have been cut to fewer words than were trained, so a word also counts if more of its buckets are
+        stored than chance explains.
+        """
+        stored, chance = self._stored_buckets(words)
+        covered = chance < _COINCIDENCE
+        doubtful = np.flatnonzero((stored > 0) & ~covered)
+        if len(doubtful):
+            covered[doubtful] = self._share_an_ngram(words.take(doubtful))
+        return covered
+
+    def _stored_buckets(self, words: Strings) -> tuple[Array, Array]:
+        """How many different stored buckets each word has, and a bound on the chance of so many for a random string.
+
+        With m of them expected, the chance of k or more is at most (e m / k)^k, by Chernoff's bound.
+        """
+        ngrams = self._ngrams
+        offsets, buckets = bucket_lists(words, *ngrams[:3])
+        is_stored, _ = _stored_places(ngrams, buckets)
+        pairs = np.unique(_word_of_each(offsets)[is_stored] * ngrams.buckets + buckets[is_stored])
+        stored = np.bincount(pairs // ngrams.buckets, minlength=len(words))
+        expected = np.diff(offsets) * (len(ngrams.used) / ngrams.buckets)
+        return stored, np.minimum(np.e * expected / np.maximum(stored, 1), 1) ** stored
+
+    def _shortest_ngrams(self, words: Strings) -> tuple[Array, Array]:
+        """Two words that share any n-gram share one of the shortest."""
+        return bucket_lists(words, self._ngrams.shortest, self._ngrams.shortest, _WIDE_HASH)
+
+    def _share_an_ngram(self, words: Strings) -> Array:
+        offsets, hashes = self._shortest_ngrams(words)
+        word_of_hash = _word_of_each(offsets)
+        shares = np.zeros(len(words), bool)
+        for start, stop in spans(len(self._vocabulary), _BLOCK_WORDS):
+            if start not in self._block_hashes:
+                block = self._vocabulary.take(np.arange(start, stop))
+                self._block_hashes[start] = np.unique(self._shortest_ngrams(block)[1])
+            shares[word_of_hash[np.isin(hashes, self._block_hashes[start])]] = True
+            if shares.all():
+                break
+        return shares
