@@ -62,6 +62,12 @@ def aligned(
             if dictionary
             else f"{source.name} and {target.name} share fewer than two words; give pairs of words with --dictionary"
         )
+    needed = min(table.store.dimension, theirs.store.dimension)
+    if (pairs := len(np.unique(np.column_stack([rows, their_rows]), axis=0))) < needed:
+        raise DataError(
+            f"{report.counted(pairs, 'pair')} of words cannot fix a rotation in {needed} dimensions; "
+            f"give at least {needed} known pairs with --dictionary, and thousands if you can"
+        )
     first, second = (
         unit(own.store.select(which).finite_matrix()) for own, which in ((table, rows), (theirs, their_rows))
     )
@@ -69,8 +75,4 @@ def aligned(
     rotation = (left @ right).astype(np.float32)
     cosine = (unit(first @ rotation) * second).sum(axis=1).mean()
     report.notice(f"aligned on {report.counted(len(rows), 'pair')} of words, whose mean cosine is now {cosine:.2f}")
-    if len(rows) < min(rotation.shape):
-        report.warn(
-            f"{len(rows)} pairs cannot fix a rotation in {min(rotation.shape)} dimensions; give thousands if you can"
-        )
     return table.mapped(rotation)
