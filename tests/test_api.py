@@ -7,6 +7,7 @@ import pytest
 
 import w2vcli
 from tests import samples
+from tests.open_files import files_left_open
 
 
 def test_paths_strings_and_token_lists_train_as_the_command_does(cli, corpus):
@@ -79,3 +80,36 @@ def test_records_are_read_as_records_and_paths_as_files(posts):
         model.infer(frame.rename(columns={"text": "body"}))
     with pytest.warns(UserWarning, match="are the names of files"):
         model.infer(["posts.jsonl"])
+
+
+@pytest.mark.parametrize("buckets", [2_000_000, 50], ids=["no bucket shared", "every bucket shared"])
+def test_a_word_with_no_trained_ngram_is_unknown_everywhere(corpus, buckets):
+    model = w2vcli.train(corpus, subwords="3-6", buckets=buckets, dim=8, sample=0, threads=1)
+    collection = model.index(samples.planted()[:20])
+    for ask in (model.__getitem__, model.nearest, model.expand, collection.search):
+        assert len(ask("a12x"))
+        with pytest.raises(KeyError):
+            ask("qqxyzw")
+    assert "qqxyzw" not in model
+    assert not model.infer("qqxyzw").any()
+    assert np.allclose(model.infer("a12x"), model["a12x"], atol=1e-6)
+
+
+def test_a_model_cut_to_few_words_still_composes_from_trained_ngrams(corpus):
+    model = w2vcli.train(corpus, subwords="3-6", dim=8, sample=0, threads=1)
+    cut = model.convert(limit=1)
+    dropped = next(word for word in model.keys if len(word) == 3 and word[0] != model.keys[0][0])
+    assert np.allclose(cut[dropped + "x"], model[dropped + "x"])
+
+
+@pytest.mark.parametrize("name", ["sgns", "cbow", "glove", "svd", "docmodel", "pv-dbow", "pv-dm", "supervised"])
+def test_training_leaves_no_file_open(name):
+    records = [{"text": text, "label": text[0]} for text in samples.planted()[:60]]
+    assert files_left_open(lambda: w2vcli.train(records, model=name, dim=4, threads=2), calls=4) == 0
+
+
+def test_too_few_pairs_to_fix_a_rotation_are_refused(trained, tmp_path):
+    model = w2vcli.load(trained("sgns"))
+    (tmp_path / "pairs.txt").write_text("a1 a1\nb1 b1\nc1 c1\n" * 10)
+    with pytest.raises(w2vcli.DataError, match="3 pairs of words cannot fix a rotation in 16 dimensions"):
+        model.convert(align_to=model, dictionary=tmp_path / "pairs.txt")

@@ -11,9 +11,11 @@ import pytest
 
 import w2vcli
 from tests import samples
+from tests.open_files import files_left_open
 from tests.running import ROOT
 from w2vcli.compat.gensim import models, utils
 from w2vcli.compat.gensim.models import Doc2Vec, FastText, KeyedVectors, Word2Vec
+from w2vcli.prediction.trainer import HogwildTrainer
 
 SENTENCES = [text.split() for text in samples.planted()]
 TAGGED = [models.doc2vec.TaggedDocument(words, [number]) for number, words in enumerate(SENTENCES)]
@@ -188,3 +190,62 @@ def test_what_cannot_be_honoured_is_refused():
 def test_gensim_is_not_imported():
     code = "import sys, w2vcli.compat.gensim; print('gensim' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+KINDS = [(Word2Vec, SENTENCES), (FastText, SENTENCES), (Doc2Vec, TAGGED)]
+
+
+def untrained(kind, corpus):
+    model = kind(**SMALL)
+    model.build_vocab(corpus)
+    return model
+
+
+class Stopper(models.callbacks.CallbackAny2Vec):
+    """Changes an output row after the second epoch, and then fails."""
+
+    epochs = 0
+
+    def on_epoch_end(self, model):
+        self.epochs += 1
+        if self.epochs == 2:
+            self.vectors = model.wv.vectors.copy()
+            model.syn1neg[0] = 7
+            raise ZeroDivisionError
+
+
+@pytest.mark.parametrize("kind, corpus", KINDS)
+def test_what_was_learnt_stays_after_ctrl_c_or_a_failing_callback(kind, corpus, monkeypatch):
+    stopped = untrained(kind, corpus)
+    start = stopped.wv.vectors.copy()
+    stopper = Stopper()
+    with pytest.raises(ZeroDivisionError):
+        stopped.train(corpus, total_examples=1, epochs=5, callbacks=[stopper])
+    assert not np.allclose(stopped.wv.vectors, start)
+    assert (stopped.wv.vectors == stopper.vectors).all() and (stopped.syn1neg[0] == 7).all()
+
+    step = HogwildTrainer.step
+
+    def step_until_third_epoch(trainer, epoch, index):
+        if epoch == 2:
+            raise KeyboardInterrupt
+        return step(trainer, epoch, index)
+
+    monkeypatch.setattr(HogwildTrainer, "step", step_until_third_epoch)
+    interrupted = untrained(kind, corpus)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted.train(corpus, total_examples=1, epochs=5)
+    assert np.allclose(interrupted.wv.vectors, stopper.vectors, atol=1e-5)
+    if kind is Doc2Vec:
+        assert np.allclose(interrupted.dv.vectors, stopped.dv.vectors, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind, corpus", KINDS)
+def test_training_leaves_no_file_open(kind, corpus):
+    model = untrained(kind, corpus)
+    assert files_left_open(lambda: model.train(corpus[:20], total_examples=20, epochs=1), calls=24) == 0
+
+
+def test_fasttext_has_a_vector_for_a_word_with_no_trained_ngram():
+    vectors = FastText(SENTENCES[:40], epochs=1, **SMALL).wv
+    assert "qqxyzw" in vectors and vectors["qqxyzw"].tolist() == [0] * 13

@@ -11,6 +11,7 @@ import numpy as np
 
 from w2vcli.arrays import Array, aligned_zeros, centre_of, padded, row_addresses
 from w2vcli.base.seeding import randomise, seed_of
+from w2vcli.errors import DataError
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists, mean_rows
 from w2vcli.formats.strings import Strings
@@ -98,6 +99,7 @@ class HeldModel:
         """`rows` has each document's row of `documents`; one past its end stands for a vector that is not kept.
 
         If the arrays are `shown`, `on_epoch` finds them up to date, and what it changes in them is trained on.
+        However the run ends, the arrays have what it learnt, unless it diverged.
         """
         trainer = HogwildTrainer(self._network, None, corpus, threads, rows)
 
@@ -107,17 +109,30 @@ class HeldModel:
                 held[places] = own
 
         def ended(epoch: Epoch) -> None:
+            nonlocal arrays_are_newest
             if shown:
                 store()
+                arrays_are_newest = True
             on_epoch(epoch)
             if shown:
                 self._loaded(trainer.state)
                 trainer.gather()
+                arrays_are_newest = False
 
         self._loaded(trainer.state)
-        Loop(trainer, self.settings, Pool(threads), None).run(ended, self.settings.epochs)
-        if not shown:
-            store()
+        arrays_are_newest = False
+        pool = Pool(threads)
+        try:
+            Loop(trainer, self.settings, pool, None).run(ended, self.settings.epochs)
+            if not shown:
+                store()
+        except DataError:
+            raise  # the weights of a run that diverged would ruin the caller's
+        except BaseException:
+            pool.executor.shutdown()  # the other threads end the steps that they are in
+            if not arrays_are_newest:
+                store()
+            raise
 
     def kept_words(self, corpus: Corpus) -> float:
         """How many of its words an epoch keeps, on average."""

@@ -184,13 +184,13 @@ class Word2Vec(VocabularyStage):
         held = self._held(epochs)
         text, rows = self._read(corpus, text, held.vocabulary)
         ids = text.finish(held.vocabulary)
-        if text.words:
-            held.train(ids, threads_for(self.workers), rows, ended, shown=bool(callbacks))
-        self._changed()
-        self.train_count, self.total_train_time = (
-            self.train_count + 1,
-            self.total_train_time + time.monotonic() - started,
-        )
+        try:
+            if text.words:
+                held.train(ids, threads_for(self.workers), rows, ended, shown=bool(callbacks))
+        finally:
+            self._changed()
+            self.train_count += 1
+            self.total_train_time += time.monotonic() - started
         call("on_train_end")
         return round(held.kept_words(ids) * epochs), text.words * epochs
 
