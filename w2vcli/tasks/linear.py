@@ -9,8 +9,11 @@ from w2vcli.errors import import_extra
 from w2vcli.parallel import library_threads
 from w2vcli.pipeline.inference import Texts, report_empty
 
+SCORING = ("weights", "bias")  # the parameters that the scores are in proportion to
+ENOUGH_HELD = 2000  # documents for calibration; a fit is quick, so a small corpus holds out each in turn
 
-def _features(texts: Texts) -> Array:
+
+def inputs(texts: Texts) -> Array:
     vectors = texts.infer()
     report_empty(vectors, texts.corpus.catalog.names())
     return unit(vectors)
@@ -20,8 +23,7 @@ def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
     return {"weights": (labels, dimension), "bias": (labels,)}
 
 
-def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
-    features = _features(texts)
+def fit(texts: Texts, features: Array, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
     spread = max(float(features.var(axis=0).sum()), 0.01)  # means of word vectors all point nearly the same way
     regression = import_extra("sklearn.linear_model", "analysis").LogisticRegression(C=3 / spread, max_iter=1000)
     with warnings.catch_warnings(), library_threads(1):  # on products this small, more threads only spin
@@ -34,6 +36,6 @@ def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None
     }
 
 
-def scores(texts: Texts, parameters: dict[str, Array]) -> Array:
+def scores(texts: Texts, features: Array, parameters: dict[str, Array]) -> Array:
     with np.errstate(all="ignore"):
-        return np.einsum("nd,ld->nl", _features(texts), parameters["weights"]) + parameters["bias"]
+        return np.einsum("nd,ld->nl", features, parameters["weights"]) + parameters["bias"]

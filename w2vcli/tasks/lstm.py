@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 LONGEST = 300  # known words read of a document
 _HIDDEN, _BATCH, _RATE, _DROPOUT = 96, 32, 0.006, 0.15
 _EPOCHS, _LEAST_STEPS = 5, 800
+SCORING = ("head.weight", "head.bias")  # the parameters that the scores are in proportion to
+ENOUGH_HELD = 60  # documents for calibration; a fit is slow, so only a tiny corpus holds out more than one part
 
 
 def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
@@ -25,7 +27,8 @@ def shapes(dimension: int, labels: int) -> dict[str, tuple[int, ...]]:
     return own | {"centre": (dimension,), "scale": (1,)}
 
 
-def _sequences(texts: Texts) -> list[Array]:
+def inputs(texts: Texts) -> Array:
+    """For each document, the array of its known words."""
     documents = (
         part
         for batch in texts.corpus.whole_documents(1 << 20)
@@ -34,7 +37,7 @@ def _sequences(texts: Texts) -> list[Array]:
     sequences = [tokens[tokens >= 0][:LONGEST].copy() for tokens in documents]
     if empty := sum(not len(sequence) for sequence in sequences):
         report.notice(f"{report.counted(empty, 'document')} had no known word")
-    return sequences
+    return np.fromiter(sequences, object, len(sequences))
 
 
 class _Network:
@@ -61,16 +64,16 @@ class _Network:
         return self.layers["head"](torch.nn.functional.dropout(torch.cat([mean, last], 1), _DROPOUT, training))
 
 
-def _batches(sequences: list[Array], generator: np.random.Generator) -> list[Array]:
+def _batches(sequences: Array, generator: np.random.Generator) -> list[Array]:
     """Documents of like length go together, so that little is padding."""
     order = np.argsort([len(sequence) for sequence in sequences] * generator.uniform(1, 1.2, len(sequences)))
     return np.array_split(order, -(-len(order) // _BATCH))
 
 
-def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
+def fit(texts: Texts, sequences: Array, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
     torch = import_extra("torch", "lstm")
     torch.manual_seed(seed)
-    sequences, generator = _sequences(texts), np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     used = texts.embedding.words[texts.language].store.rows(np.unique(np.concatenate([[0], *sequences])))
     centre = used.mean(axis=0)
     scale = np.array([1 / ((used - centre).std() or 1)], np.float32)
@@ -97,12 +100,11 @@ def fit(texts: Texts, targets: Array, labels: int, seed: int, epochs: int | None
     return learnt | {"centre": centre, "scale": scale}
 
 
-def scores(texts: Texts, parameters: dict[str, Array]) -> Array:
+def scores(texts: Texts, sequences: Array, parameters: dict[str, Array]) -> Array:
     network = _Network(texts, len(parameters["head.bias"]), parameters["centre"], parameters["scale"])
     network.layers.load_state_dict(
         {name: network.torch.tensor(parameters[name]) for name in network.layers.state_dict()}
     )
-    sequences = _sequences(texts)
     found = np.empty((len(sequences), len(parameters["head.bias"])), np.float32)
     with network.torch.no_grad(), np.errstate(all="ignore"):
         for rows in _batches(sequences, np.random.default_rng(0)):

@@ -5,13 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.arrays import Array, offsets_of
+from w2vcli.formats.ngrams import bucket_lists
+from w2vcli.formats.strings import Strings
+from w2vcli.parallel import spans
 
 FEWEST = 30  # held-out documents, from which calibration is worth more than its noise
 _FIRST_LOG_FACTORS = (0.0, 1.5, -1.5, -3.0)  # a model can be so sure that small steps from 0 would change nothing
 _STEPS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.1, 0.05, 0.025)
 _LEAST_CHANCE = 1e-4  # so that one wrongly labelled document does not decide the fit
 _FULL_TRUST = 0.75  # of the usual known share; ordinary text, with a name or a typing error, seldom has less
+_WORDS_AT_ONCE = 1 << 14
 
 # For a factor and a shift of the scores: the probabilities of some labels, and whether each label is right.
 Claims = Callable[[float, float], tuple[Array, Array]]
@@ -48,6 +52,27 @@ def fit_scaling(claims: Claims, with_shift: bool = False) -> tuple[float, float]
             tried = [(best[0] + sign * scale, best[1] + sign * shift) for sign in (1, -1)]
             least, best = min((least, best), *((loss(point), point) for point in tried))
     return math.exp(best[0]), best[1]
+
+
+def spelling_shares(words: Strings, shortest: int, longest: int, buckets: int, used: Array) -> Array:
+    """For words without a row: the share of their n-grams that are in `used` buckets, beyond what collisions give."""
+    shares = np.zeros(len(words))
+    by_chance = len(used) / max(buckets, 1)
+    if not 0 < by_chance < 1:
+        return shares
+    for first, last in spans(len(words), _WORDS_AT_ONCE):
+        ends, wanted = bucket_lists(words.take(np.arange(first, last)), shortest, longest, buckets)
+        places = np.minimum(np.searchsorted(used, wanted), len(used) - 1)
+        found = np.diff(offsets_of(used[places] == wanted)[ends])
+        shares[first:last] = found / np.maximum(np.diff(ends), 1)
+    return np.maximum(shares - by_chance, 0) / (1 - by_chance)
+
+
+def weighted_shares(known: Array, weights: Array, is_end: Array) -> Array:
+    """For each document, the weighted mean of how `known` its tokens are. An empty document has 0."""
+    starts = np.append(0, np.flatnonzero(is_end) + 1)[:-1]
+    weights = np.where(is_end, np.float32(0), weights.astype(np.float32))
+    return np.add.reduceat(known * weights, starts) / np.maximum(np.add.reduceat(weights, starts), 1)
 
 
 def discounted(chances: Array, known_shares: Array, usual_share: float, labels: int) -> Array:

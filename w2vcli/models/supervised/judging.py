@@ -1,18 +1,19 @@
 """A classifier on documents that it has not learnt from: its precision, and the scaling that calibrates it."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli.arrays import Array
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
+from w2vcli.models.supervised.calibration import content_hashes, fit_scaling
 from w2vcli.models.supervised.examples import Judged
 from w2vcli.models.supervised.features import Featuriser
-from w2vcli.models.supervised.predictor import Predictor
+from w2vcli.models.supervised.predictor import LEADING, Predictor, sharpened
 
-FEWEST = 30  # documents, from which calibration is worth more than its noise
 _TOP = 3
 
 
@@ -29,34 +30,63 @@ def precision(
     return right / max(said if k == 1 and label < 0 else (said + wanted) / 2, 1)
 
 
-def calibration(model: LabelModel, featuriser: Featuriser, batches: Sequence[Judged]) -> tuple[float, float]:
-    """The factor and the shift of the scores at which the likeliest labels are right as often as they claim (Platt,
-    1999). A softmax or a tree, or a model without biases, has no use for a shift."""
-    if sum(len(batch.features.totals) for batch in batches) < FEWEST:
-        return 1.0, 0.0
-    predictor, dimension = Predictor(model, featuriser), model.arguments.dim
-    hidden, rows = [predictor.hidden(batch.features) for batch in batches], predictor.rows.copy()
+class Scaling(NamedTuple):
+    """What calibrates a classifier. None of it changes the order of the labels."""
+
+    factor: float = 1.0  # of the scores
+    shift: float = 0.0  # of the scores, under a loss that judges each label alone
+    exponent: float = 1.0  # of a tree's probabilities
+
+
+def distinct_documents(batches: Sequence[Judged]) -> int:
+    hashes = [content_hashes(batch.features.rows, batch.features.ends) for batch in batches]
+    return len(np.unique(np.concatenate(hashes)))
+
+
+def as_new_text(model: LabelModel, batch: Judged) -> Judged:
+    """Held-out documents, weighted as if the features that only they have were not in the table.
+
+    New text has no such features. Under tf-idf they would take a share of the weights, and lower every score.
+    """
+    if not len(model.rarities):
+        return batch
+    found = batch.features
+    rows, places = np.unique(found.rows, return_inverse=True)
+    weights = found.weights * rows_of(model.input, rows).any(axis=1)[places]
+    documents = np.repeat(np.arange(len(found.totals)), np.diff(found.ends))
+    lengths = np.sqrt(np.bincount(documents, weights**2))
+    weights = weights / np.maximum(lengths[documents], 1e-30)
+    return batch._replace(features=found._replace(weights=weights.astype(np.float32)))
+
+
+def _tree_exponent(predictor: Predictor, hidden: Sequence[Array], batches: Sequence[Judged]) -> float:
+    answers = [predictor.best(vectors, LEADING, 0.0) for vectors in hidden]
+    hits = np.concatenate([batch.hits(labels[:, :1]) for batch, (labels, _) in zip(batches, answers)])
+    leading = np.concatenate([chances for _, chances in answers])
+    count = predictor.model.labels.size
+    return fit_scaling(lambda exponent, _: (sharpened(leading, exponent, count)[:, :1], hits))[0]
+
+
+def calibration(model: LabelModel, featuriser: Featuriser, batches: Sequence[Judged]) -> Scaling:
+    """A softmax, or a model without biases, has no use for a shift."""
+    predictor = Predictor(model, featuriser)
+    hidden = [predictor.hidden(batch.features) for batch in batches]
+    if model.arguments.loss == "hs":
+        return Scaling(exponent=_tree_exponent(predictor, hidden, batches))
+    rows = predictor.rows.copy()
     is_binary = model.arguments.loss in ("ova", "ns")
 
-    def loss(point: tuple[float, float]) -> float:
-        predictor.rows[:] = rows * math.exp(point[0])
-        predictor.rows[:-1, dimension] += point[1]
-        total = 0.0
-        for batch, own in zip(batches, hidden):
-            labels, chances = predictor.best(own, _TOP if is_binary else 1, 0.0)
-            total -= np.log(np.maximum(np.where(batch.hits(labels), chances, 1 - chances), 1e-4)).sum()
-        return total + point[0] ** 2 + point[1] ** 2  # where all are right, the scores would grow without end
+    def claims(factor: float, shift: float) -> tuple[Array, Array]:
+        predictor.rows[:] = rows * factor
+        predictor.rows[:-1, model.arguments.dim] += shift
+        answers = [predictor.best(vectors, _TOP if is_binary else 1, 0.0) for vectors in hidden]
+        hits = [batch.hits(labels) for batch, (labels, _) in zip(batches, answers)]
+        return np.concatenate([chances for _, chances in answers]), np.concatenate(hits)
 
-    # A model that has learnt its documents by heart is so sure that small steps from 0 would change nothing.
-    least, best = min((loss((scale, 0.0)), (scale, 0.0)) for scale in (0.0, -1.5, -3.0))
-    for step in (0.4, 0.4, 0.4, 0.2, 0.2, 0.1, 0.05, 0.025):
-        moves = [(step, 0.0)] + [(0.0, 2 * step)] * (is_binary and bool(len(model.biases)))
-        for scale, shift in moves:
-            tried = [(best[0] + sign * scale, best[1] + sign * shift) for sign in (1, -1)]
-            least, best = min((least, best), *((loss(point), point) for point in tried))
-    return math.exp(best[0]), best[1]
+    return Scaling(*fit_scaling(claims, with_shift=is_binary and len(model.biases) > 0))
 
 
-def scaled(model: LabelModel, factor: float, shift: float) -> LabelModel:
-    output, biases = rows_of(model.output) * np.float32(factor), model.biases * np.float32(factor) + np.float32(shift)
-    return dataclasses.replace(model, output=output, biases=biases)
+def scaled(model: LabelModel, scaling: Scaling) -> LabelModel:
+    output = rows_of(model.output) * np.float32(scaling.factor)
+    biases = model.biases * np.float32(scaling.factor) + np.float32(scaling.shift)
+    return dataclasses.replace(model, output=output, biases=biases, exponent=scaling.exponent)

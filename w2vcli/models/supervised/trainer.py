@@ -17,6 +17,7 @@ from w2vcli.errors import DataError
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.models.supervised import judging
+from w2vcli.models.supervised.calibration import FEWEST
 from w2vcli.models.supervised.examples import MOST_HELD, Examples, Judged, judged_batches
 from w2vcli.models.supervised.features import Featuriser
 from w2vcli.models.supervised.labels import Labelling
@@ -27,6 +28,8 @@ from w2vcli.resources import Resources
 from w2vcli.settings.families import SupervisedSettings
 from w2vcli.text.corpus import Corpus
 from w2vcli.vectors.fasttext_form import words_of
+
+_LEAST_DISTINCT = 0.9  # of held-out documents, for a corpus to do without them
 
 
 class SupervisedTrainer(Trainer):
@@ -59,8 +62,12 @@ class SupervisedTrainer(Trainer):
             if not any(len(batch.labels.ids) for batch in self._valid):
                 raise DataError(f"{valid.name}: no document has a label that the training corpus has")
         # A large corpus can spare the documents that calibrate. A small one is learnt twice, at first without them.
-        self._spares = not valid and not settings.no_calibration and self.units > 40 * MOST_HELD
-        self._calibration, self.state = (1.0, 0.0), self._first_weights()
+        # So is one with many copies, which would lose every copy of a frequent text.
+        held = self._examples.held
+        is_varied = judging.distinct_documents(held) > _LEAST_DISTINCT * sum(len(part.features.totals) for part in held)
+        self._spares = not valid and not settings.no_calibration and self.units > 40 * MOST_HELD and is_varied
+        self._scaling = judging.Scaling()
+        self.state = self._first_weights()
         if valid:
             self.state |= {f"best.{name}": weights.copy() for name, weights in self.state.items()}
             self.state["best.score"] = np.full(1, -1.0)
@@ -117,13 +124,16 @@ class SupervisedTrainer(Trainer):
 
     def finish(self) -> None:
         batches = self._valid or self._examples.held
-        if not self.settings.no_calibration and sum(len(batch.features.totals) for batch in batches) >= judging.FEWEST:
-            model = self._kept() if self._valid or self._spares else self.rehearsal()
-            self._calibration = judging.calibration(model, self._featuriser, batches)
+        if self.settings.no_calibration or judging.distinct_documents(batches) < FEWEST:
+            return
+        model = self._kept() if self._valid or self._spares else self.rehearsal()
+        if not self._valid:
+            batches = [judging.as_new_text(model, batch) for batch in batches]
+        self._scaling = judging.calibration(model, self._featuriser, batches)
 
     def stored_floats(self) -> int:
         return (len(self.state["input"]) + len(self.state["output"])) * (self.settings.dim + 2)
 
     def result(self) -> Result:
-        model = judging.scaled(self._kept(), *self._calibration)
+        model = judging.scaled(self._kept(), self._scaling)
         return Result({"": words_of(model)}, classifier=model)
