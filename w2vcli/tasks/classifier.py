@@ -18,7 +18,8 @@ from w2vcli.formats.vector_files import format_by_name, vector_format
 from w2vcli.models.supervised import calibration
 from w2vcli.pipeline.inference import Texts, composes
 from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
+from w2vcli.settings.reading import Reading, checked_reading
+from w2vcli.settings.rules import Scalar
 from w2vcli.tasks import linear, lstm
 from w2vcli.tasks.labelling import Answers, limits_of
 from w2vcli.text.batches import document_batches
@@ -135,6 +136,7 @@ class Classifier:
     labels: list[str]
     parameters: dict[str, Array]
     usual_share: float  # of the tokens of its training documents that the model knows; with 0, nothing is discounted
+    fields: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # how its training documents were read
 
     @classmethod
     def fit(cls, embedding: Embedding, texts: Texts, method: str, seed: int, epochs: int | None) -> "Classifier":
@@ -165,6 +167,8 @@ class Classifier:
         chances = np.take_along_axis(_softmax(scores), labels, axis=1)
         known_shares = _known_shares(self.embedding, texts)
         chances = calibration.discounted(chances, known_shares, self.usual_share, len(self.labels))
+        if self.usual_share:  # an older file labels every text
+            labels[known_shares == 0] = -1
         return np.where(chances >= threshold, labels, -1), chances
 
     def answers(self, source: Source, options: Options, with_truths: bool) -> Iterator[Answers]:
@@ -194,7 +198,7 @@ class Classifier:
             raise UsageError("a classifier from `classify fit` has only the native format; name a .w2v file")
         metadata, tensors = self.embedding.stored_form()
         tensors |= {f"classifier.{name}": value.astype(np.float32) for name, value in self.parameters.items()}
-        metadata |= {"method": self.method, "usual_share": self.usual_share}
+        metadata |= {"method": self.method, "usual_share": self.usual_share, "fields": self.fields}
         keep_private([path], self.embedding.privacy)
         write_native(path, "classifier", metadata, tensors | Strings.of(self.labels).tensors("labels"))
 
@@ -206,6 +210,10 @@ class Classifier:
         file.require(method in METHODS and labels, "its method is unknown")
         usual_share = file.value("usual_share", float) if "usual_share" in file.metadata else 0.0
         file.require(0 <= usual_share <= 1, "its usual_share is out of range")
+        try:
+            fields = checked_reading(file.value("fields", dict) if "fields" in file.metadata else {})
+        except UsageError as error:
+            raise DataError(f"{path}: its stored fields are damaged ({error}); copy it again or fit it anew") from None
         shapes = METHODS[method].shapes(embedding.dimension, len(labels))
         return cls(
             embedding,
@@ -213,6 +221,7 @@ class Classifier:
             labels,
             {name: file.tensor(f"classifier.{name}", np.float32, *shape) for name, shape in shapes.items()},
             usual_share,
+            fields,
         )
 
 
@@ -226,6 +235,7 @@ def fit_classifier(model: ModelSource, source: Source, output: str | None, metho
     check_outputs([output], [*model.paths(), *paths_of(source)])
     texts = Texts.read(embedding := model.open(), source, options, output, labelled=True)
     classifier = Classifier.fit(embedding, texts, method, options.get("seed", 1), options.number("epochs"))
+    classifier.fields = Reading.of(options).stored_form()
     privacy = embedding.privacy | Privacy.of(paths_of(source))
     classifier.embedding = dataclasses.replace(classifier.embedding, privacy=privacy)
     if output:

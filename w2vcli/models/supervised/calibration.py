@@ -14,8 +14,8 @@ FEWEST = 30  # held-out documents, from which calibration is worth more than its
 _FIRST_LOG_FACTORS = (0.0, 1.5, -1.5, -3.0)  # a model can be so sure that small steps from 0 would change nothing
 _STEPS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.1, 0.05, 0.025)
 _LEAST_CHANCE = 1e-4  # so that one wrongly labelled document does not decide the fit
-_FULL_TRUST = 0.75  # of the usual known share; ordinary text, with a name or a typing error, seldom has less
-_WORDS_AT_ONCE = 1 << 14
+FULL_TRUST = 0.75  # of the usual known share; ordinary text, with a name or a typing error, seldom has less
+_WORDS_AT_ONCE = 1 << 12
 
 # For a factor and a shift of the scores: the probabilities of some labels, and whether each label is right.
 Claims = Callable[[float, float], tuple[Array, Array]]
@@ -83,5 +83,5 @@ def discounted(chances: Array, known_shares: Array, usual_share: float, labels: 
     """
     if usual_share <= 0:
         return chances
-    doubt = np.maximum(1 - known_shares / (_FULL_TRUST * usual_share), 0).astype(chances.dtype)
+    doubt = np.maximum(1 - known_shares / (FULL_TRUST * usual_share), 0).astype(chances.dtype)
     return chances + doubt[:, None] * (1 / labels - chances)

@@ -12,7 +12,7 @@ from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.labels import LOSSES, Layer, best_labels, sum_quantised, sum_rows
 from w2vcli.kernels.simd import vectors_in
-from w2vcli.models.supervised.calibration import discounted, spelling_shares, weighted_shares
+from w2vcli.models.supervised.calibration import FULL_TRUST, discounted, spelling_shares, weighted_shares
 from w2vcli.models.supervised.features import Featuriser, read_only
 from w2vcli.parallel import PerThread, spans
 from w2vcli.prediction.huffman import huffman_turns
@@ -23,6 +23,7 @@ from w2vcli.text.scanner import Scanner
 LEADING = 16  # labels whose probabilities an exponent changes one by one; all others follow the last of those
 _LONGEST_WORD = 16  # bytes that a token counts for at most, so that one address or code does not outweigh a sentence
 _MOST_SCORES = 1 << 22  # at once
+_LONGEST_SPELLING = 64  # bytes of a token whose n-grams are looked up
 _TOKENS_AT_ONCE = 1 << 16
 
 
@@ -100,18 +101,22 @@ class Predictor:
     def _known_shares(self, data: Array, places: Array, words: Array) -> Array:
         """How much of each line is known. A word without a row counts as far as its n-grams have rows."""
         known = (words >= 0).astype(np.float32)
+        is_end = words == END
         lengths = np.empty(len(words), np.uint8)
-        hashing = self.featuriser.hashing
         for first, last in spans(len(words), _TOKENS_AT_ONCE):
             lengths[first:last] = np.clip(places[first:last, 1] - places[first:last, 0], 0, _LONGEST_WORD)
-            new = first + np.flatnonzero(words[first:last] == UNKNOWN)
-            if hashing.longest and len(new):
-                sizes = places[new, 1] - places[new, 0]
-                spellings = Strings(data[run_indices(places[new, 0], sizes)], offsets_of(sizes))
-                known[new] = spelling_shares(
-                    spellings, hashing.shortest, hashing.longest, hashing.buckets, self.model.used
-                )
-        return weighted_shares(known, lengths, words == END)
+        shares = weighted_shares(known, lengths, is_end)
+        hashing = self.featuriser.hashing
+        is_doubtful = shares < FULL_TRUST * self._usual_share  # for most lines, the words alone settle it
+        if not hashing.longest or not is_doubtful.any():
+            return shares
+        is_new = (words == UNKNOWN) & np.repeat(is_doubtful, np.diff(np.flatnonzero(is_end), prepend=-1))
+        for first, last in spans(len(words), _TOKENS_AT_ONCE):
+            new = first + np.flatnonzero(is_new[first:last])
+            sizes = np.minimum(places[new, 1] - places[new, 0], _LONGEST_SPELLING)
+            spellings = Strings(data[run_indices(places[new, 0], sizes)], offsets_of(sizes))
+            known[new] = spelling_shares(spellings, hashing.shortest, hashing.longest, hashing.buckets, self.model.used)
+        return weighted_shares(known, lengths, is_end)
 
     def hidden(self, found: Features) -> Array:
         """A padded row for each document, with a 1 in the biases' column."""
