@@ -19,6 +19,7 @@ from w2vcli.counts.collocations import count_collocations
 from w2vcli.counts.cooccurrence import CountSettings, count_matrix
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.formats.names import check_name
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -121,6 +122,8 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
     if threshold > 1 if npmi else threshold < 0:
         bounds = "from -1 to 1 with --scoring npmi" if npmi else "from 0 up"
         raise UsageError(f"--threshold must be a number {bounds}, not {threshold:g}")
+    check_name(output, "a corpus", (".txt", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"))
+    check_name(saved, "a list of phrases", (".txt", ".tsv"))
     check_outputs([output, saved], [listed, None if linking == "english" else linking, *paths_of(source)])
     if file := encoded_file(source):
         raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")

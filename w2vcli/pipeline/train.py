@@ -22,7 +22,7 @@ from w2vcli.parallel import library_threads
 from w2vcli.pipeline.disk import model_bytes, require_disk
 from w2vcli.pipeline.executors import executor_for
 from w2vcli.pipeline.inference import report_empty
-from w2vcli.pipeline.inputs import TrainingInput, read_counts, read_texts
+from w2vcli.pipeline.inputs import TrainingInput, check_predictions, read_counts, read_texts
 from w2vcli.pipeline.request import TrainingRequest, training_request
 from w2vcli.resources import Resources
 from w2vcli.settings.families import EpochSettings, Settings
@@ -165,6 +165,7 @@ class Training(contextlib.ExitStack):
                 )
                 if epoch.number == epochs and not loop.resumed:
                     self._trainer.check_progress(self._predictions)
+                    check_predictions(self._request, self.input, self._predictions)
                 return on_epoch(epoch) if on_epoch else None
 
             with self._library_threads():

@@ -49,8 +49,8 @@ def _within(texts: list[str], budget: int) -> list[str]:
     return texts
 
 
-def _from_corpus(keys: Sequence[str], corpus: Source, options: Options) -> dict[str, Shown]:
-    """Documents that share a tag are shown one after another."""
+def _from_corpus(keys: Sequence[str], corpus: Source, options: Options, has_texts: bool) -> dict[str, Shown]:
+    """Documents that share a tag are shown one after another. Only a collection, which `has_texts`, may lack some."""
     reading, records, wanted, number = Reading.of(options), _Records(), set(keys), 0
     found: dict[str, list[Shown]] = {}
     for block in whole_documents(corpus, dataclasses.replace(reading, labelled=True), records):
@@ -67,7 +67,7 @@ def _from_corpus(keys: Sequence[str], corpus: Source, options: Options) -> dict[
             f"such as {shown(missing[0])}; give the files that the model has read, in that order, and with the same "
             "--id-field"
         )
-        if not found:
+        if not (found and has_texts):
             raise DataError(said)
         report.warn(said)
     return {key: own[0]._replace(text="\n\n".join(part.text for part in own)) for key, own in found.items()}
@@ -90,14 +90,12 @@ def shown_documents(
     if corpus is None:
         budget = _STORED_BYTES * sum(map(len, whole)) // max(sum(len(text.encode()) for text in whole), 1)
     else:
-        found, budget = _from_corpus(keys, corpus, options), limits.PAGE_TEXT
+        found, budget = _from_corpus(keys, corpus, options, collection is not None), limits.PAGE_TEXT
         stored = [found.get(key, own) for key, own in zip(keys, stored)]
         whole = [own.text for own in stored]
     texts, note = _within(whole, budget), ""
     if corpus is None and not any(whole):
-        note = (
-            "The model holds no text. A page written by `w2vcli explore --corpus` has the documents to read and search."
-        )
+        note = "The model holds no text. To read and search the documents, write a page with `explore --corpus`."
     elif corpus is None and (texts is not whole or not collection):
         note = (
             "Only the documents' opening words can be read and searched. A page written with --corpus has them in full."
