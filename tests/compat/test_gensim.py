@@ -249,3 +249,20 @@ def test_training_leaves_no_file_open(kind, corpus):
 def test_fasttext_has_a_vector_for_a_word_with_no_trained_ngram():
     vectors = FastText(SENTENCES[:40], epochs=1, **SMALL).wv
     assert "qqxyzw" in vectors and vectors["qqxyzw"].tolist() == [0] * 13
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o644])
+def test_what_is_saved_is_no_more_open_than_the_corpus(corpus, mode):
+    corpus.chmod(mode)
+    lines = models.word2vec.LineSentence(corpus)
+    phrases = models.Phrases(lines)
+    phrases.freeze().save("phrases")
+    Word2Vec(phrases[lines], epochs=1, **SMALL).save("words")
+    Word2Vec.load("words").wv.save_word2vec_format("vectors")
+    KeyedVectors.load_word2vec_format("vectors").save("again")
+    Doc2Vec(models.doc2vec.TaggedLineDocument(corpus), epochs=1, **SMALL).dv.save("documents")
+    models.fasttext.save_facebook_model(FastText(corpus_file=corpus, epochs=1, bucket=50, **SMALL), "subwords")
+    Path("plain").touch()
+    expected = mode & Path("plain").stat().st_mode
+    for name in ("phrases", "words", "vectors", "again", "documents", "subwords"):
+        assert Path(name).stat().st_mode & 0o644 == expected

@@ -10,10 +10,10 @@ from w2vcli.vectors.loading import ModelFile
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])
-def test_search_finds_the_topic_and_shows_opening_words(name, cli, trained):
+def test_search_finds_the_topic_and_shows_no_text(name, cli, trained):
     hits = cli(f"query search {trained(name)} 'C1, c2 c3 c4 c5!' -k 5 --json").records
     assert [hit["key"][0] for hit in hits] == ["c"] * 5
-    assert len(hits[0]["text"]) > 50 and samples.planted()[int(hits[0]["key"][2:])].startswith(hits[0]["text"])
+    assert not any(hit["text"] for hit in hits)
 
 
 def test_vectors_alone_rank_by_cosine(cli, trained):

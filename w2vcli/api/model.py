@@ -225,8 +225,8 @@ class Model:
         to_lang: str | None = None,
         where: Mapping[str, object] | None = None,
     ) -> "list[Hit]":
-        """The documents that best match a text, each as its `key`, `score` and `text`: its opening words or, in a
-        collection, the passage that matched. `where` has the values that a collection's fields must have."""
+        """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
+        the passage that matched. `where` has the values that a collection's fields must have."""
         from w2vcli.tasks.search import Searcher
 
         lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
@@ -335,5 +335,7 @@ class Model:
         from w2vcli.formats.atomic import check_outputs
         from w2vcli.formats.vector_files import vector_format
 
-        check_outputs([path := os.fspath(path)], [])
-        self._embedding.save(path, vector_format(path, format), self._words)
+        path = os.fspath(path)
+        format = vector_format(path, format)
+        check_outputs([path], [], replaces_collection=self._embedding.collection is not None and format == "w2v")
+        self._embedding.save(path, format, self._words)

@@ -82,7 +82,7 @@ def _smooth(scores: Array, vectors_of: Callable[[Array], Array], strength: float
 class Hit(NamedTuple):
     key: str
     score: float
-    text: str  # the document's opening words or, in a collection, the passage that matched
+    text: str  # in a collection, the passage that matched; else the opening words, if the file has them
 
 
 class Searcher:

@@ -1,11 +1,13 @@
 """gensim's readers of text files, each of which can be iterated many times."""
 
+import io
 import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from w2vcli.compat.gensim.utils import to_unicode
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded, files_in
 from w2vcli.settings.reading import Reading
 
@@ -17,6 +19,15 @@ def existing(path: str | os.PathLike[str]) -> str:
     """gensim's callers expect a `FileNotFoundError`."""
     os.stat(path)
     return os.fspath(path)
+
+
+def privacy_of(source: Any) -> Privacy:
+    """Of a path, an open file, or a corpus of ours. What a caller's own iterable reads cannot be known."""
+    if isinstance(source, (str, os.PathLike)):
+        return Privacy.of([os.fspath(source)])
+    if isinstance(source, io.IOBase) and isinstance(name := getattr(source, "name", None), str):
+        return Privacy.of([name])
+    return getattr(source, "_file_privacy", Privacy())
 
 
 def _texts(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -51,6 +62,10 @@ class LineSentence:
     def __init__(self, source: File, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
 
+    @property
+    def _file_privacy(self) -> Privacy:
+        return privacy_of(self.source)
+
     def __iter__(self) -> Iterator[list[str]]:
         return _sentences(itertools.islice(lines_of(self.source), self.limit), self.max_sentence_length)
 
@@ -66,6 +81,10 @@ class PathLineSentences(LineSentence):
             raise ValueError(f"{source}: no such file or folder")
         self.input_files = list(files_in(os.fspath(source))) if os.path.isdir(source) else [os.fspath(source)]
 
+    @property
+    def _file_privacy(self) -> Privacy:
+        return Privacy.of(self.input_files)
+
     def __iter__(self) -> Iterator[list[str]]:
         for path in self.input_files:
             yield from LineSentence(path, self.max_sentence_length, self.limit)
@@ -76,6 +95,10 @@ class Text8Corpus:
 
     def __init__(self, fname: str | os.PathLike[str], max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
         self.fname, self.max_sentence_length = fname, max_sentence_length
+
+    @property
+    def _file_privacy(self) -> Privacy:
+        return privacy_of(self.fname)
 
     def _words(self) -> Iterator[list[str]]:
         unfinished = ""
@@ -103,6 +126,10 @@ class TaggedLineDocument:
 
     def __init__(self, source: File) -> None:
         self.source = source
+
+    @property
+    def _file_privacy(self) -> Privacy:
+        return privacy_of(self.source)
 
     def __iter__(self) -> Iterator[TaggedDocument]:
         return (TaggedDocument(line.split(), [number]) for number, line in enumerate(lines_of(self.source)))

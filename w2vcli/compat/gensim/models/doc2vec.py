@@ -15,6 +15,7 @@ from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.errors import UsageError
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.settings.families import PredictionSettings
 from w2vcli.text.corpus_builder import CorpusBuilder
@@ -71,6 +72,10 @@ class Doc2Vec(Word2Vec):
     @property
     def layer1_size(self) -> int:
         return self.vector_size * (self.window + 1 if self.dm and self.dm_concat else 1)
+
+    def _keep_private(self, privacy: Privacy) -> None:
+        super()._keep_private(privacy)
+        self.dv._file_privacy |= privacy
 
     def _scan(self, corpus: Any) -> CorpusBuilder | None:
         def words() -> Iterator[Iterable[Key]]:
@@ -186,6 +191,7 @@ class Doc2Vec(Word2Vec):
     def _stored_in(cls, embedding: Embedding, mapped: bool) -> Any:
         model = super()._stored_in(embedding, mapped)
         model.dv, model._tags = KeyedVectors(embedding.dimension), []
+        model._keep_private(embedding.privacy)
         if embedding.documents is not None:
             model.dv._restore(embedding.documents, embedding.notes["documents"], mapped)
         return model

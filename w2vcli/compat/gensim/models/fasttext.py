@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from w2vcli.arrays import Array, unit
-from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing
+from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.evaluation import codec
 from w2vcli.compat.gensim.keys import Key, spelt, vocabulary_of
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
@@ -16,7 +16,7 @@ from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.errors import UsageError
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists
@@ -109,6 +109,7 @@ class FastTextKeyedVectors(KeyedVectors):
         table, notes = embedding.words[embedding.language(None)], embedding.notes.get("words", {})
         vectors = cls(embedding.dimension, *(notes.get("ngrams") or (table.ngrams or ())[:3]))
         vectors._restore(table, notes, mapped)
+        vectors._file_privacy = embedding.privacy
         vectors.vectors_vocab = np.array(embedding.weights.get("own", vectors.vectors))
         if table.ngrams:
             vectors._ngrams = table.ngrams._replace(rows=(np.asarray if mapped else np.array)(table.ngrams.rows))
@@ -180,6 +181,7 @@ def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
         min_n=given.shortest, max_n=given.longest, bucket=given.buckets,
     )  # fmt: skip
     wv, rows = model.wv, file.keyed_rows(os.fspath(path), Reading(encoding=codec(encoding), errors="backslashreplace"))
+    wv._file_privacy = privacy_of(path)
     wv._set_keys(rows.keys)
     wv.vectors, wv.vectors_vocab = np.array(rows.vectors), np.array(rows_of(file.input, slice(len(wv))))
     wv.expandos["count"], wv._ngrams = file.words.counts, rows.ngrams or wv._ngrams
@@ -212,5 +214,6 @@ def save_facebook_model(
     file = FastTextFile(arguments, words, no_labels(), model.corpus_total_words, wv._ngrams.used, rows, output)
     if not isinstance(path, (str, os.PathLike)):
         return write_fasttext(path, file)
+    keep_private([os.fspath(path)], wv._file_privacy)
     with atomic_write(os.fspath(path)) as stream:
         write_fasttext(stream, file)

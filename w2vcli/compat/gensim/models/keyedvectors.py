@@ -10,12 +10,13 @@ from numpy.typing import DTypeLike
 
 from w2vcli.arrays import Array, unit
 from w2vcli.compat.gensim import evaluation, saving
-from w2vcli.compat.gensim.corpora import existing
+from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.similarity import Similarities
 from w2vcli.errors import CutShort, DataError, UsageError
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, keep_private
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import read_vector_file
@@ -37,6 +38,8 @@ def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn:
 
 class KeyedVectors(Similarities):
     """Vectors by key. `vectors` is a writable array, with a row for each of `index_to_key`."""
+
+    _file_privacy = Privacy()  # of the files that they were made or loaded from
 
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = REAL, mapfile_path: None = None) -> None:
         if mapfile_path is not None:
@@ -153,6 +156,7 @@ class KeyedVectors(Similarities):
     ) -> "KeyedVectors":
         kept = [key for key in dict.fromkeys(keys) if (key in self if allow_inference else key in self.key_to_index)]
         chosen = KeyedVectors(self.vector_size, len(kept), self.vectors.dtype)
+        chosen._file_privacy = self._file_privacy
         chosen.allocate_vecattrs(list(self.expandos), [values.dtype for values in self.expandos.values()])
         for key in kept:
             chosen.add_vector(key, self.get_vector(key))
@@ -201,11 +205,12 @@ class KeyedVectors(Similarities):
     def _stored_in(cls, embedding: Embedding, mapped: bool) -> "KeyedVectors":
         vectors = cls(embedding.dimension)
         vectors._restore(embedding.words[embedding.language(None)], embedding.notes.get("words", {}), mapped)
+        vectors._file_privacy = embedding.privacy
         return vectors
 
     def _embedding(self) -> Embedding:
         table, notes = self._table()
-        return Embedding({"": table}, notes={"gensim": "KeyedVectors", "words": notes})
+        return Embedding({"": table}, notes={"gensim": "KeyedVectors", "words": notes}, privacy=self._file_privacy)
 
     def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
         """As one native file, so gensim's arguments on which arrays to store apart have nothing to decide."""
@@ -227,6 +232,7 @@ class KeyedVectors(Similarities):
         order = np.argsort(-self.expandos.get(sort_attr, np.zeros(len(self))), kind="stable")
         keys = Strings.of(f"{prefix}{self.index_to_key[row]}" for row in order)
         for path in (os.fspath(name) for name in (fvocab, fname) if name):
+            keep_private([path], self._file_privacy)
             with atomic_write(path) as file:
                 file.writelines(byte_blocks(path) if append and os.path.exists(path) else ())
                 if path != os.fspath(fname):
@@ -254,6 +260,7 @@ class KeyedVectors(Similarities):
         except DataError as error:
             raise error.__context__ if isinstance(error.__context__, UnicodeError) else error from None
         vectors = KeyedVectors(rows.vectors.shape[1])
+        vectors._file_privacy = privacy_of(fname) | privacy_of(fvocab)
         vectors._set_keys(rows.keys)
         vectors.vectors = np.require(rows.vectors, datatype, ["C", "W"])
         vectors.expandos["count"] = np.arange(len(vectors), 0, -1)
@@ -280,6 +287,7 @@ class KeyedVectors(Similarities):
         self.vectors[rows], self.norms = other.vectors[[other.key_to_index[key] for key in shared]], None
         self.vectors_lockf = np.resize(self.vectors_lockf, len(self))
         self.vectors_lockf[rows] = lockf
+        self._file_privacy |= other._file_privacy
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from w2vcli.compat.gensim import saving
-from w2vcli.compat.gensim.corpora import existing
+from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.counts.collocations import count_collocations
 from w2vcli.errors import DataError
+from w2vcli.formats.atomic import keep_private
 from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.text.joining import ENGLISH_CONNECTORS
 
@@ -51,6 +53,10 @@ class _Joined:
     def __init__(self, phrases: "_PhrasesTransformation", corpus: Any) -> None:
         self.obj, self.corpus = phrases, corpus
 
+    @property
+    def _file_privacy(self) -> Privacy:
+        return self.obj._file_privacy | privacy_of(self.corpus)
+
     def __iter__(self) -> Iterator[list[str]]:
         return ([token for token, _ in self.obj.analyze_sentence(sentence)] for sentence in self.corpus)
 
@@ -63,6 +69,7 @@ class _Joined:
 
 class _PhrasesTransformation:
     _TABLE = ""  # the attribute that maps tokens to numbers
+    _file_privacy = Privacy()  # of the files that it was made or loaded from
     scoring: Any
 
     def __init__(self, connector_words: Iterable[str]) -> None:
@@ -113,9 +120,9 @@ class _PhrasesTransformation:
             "scoring": [self.scoring.__module__, self.scoring.__name__],
         }
         tensors = Strings.of(table).tensors("tokens") | {"values": np.array(list(table.values()), np.float64)}
-        write_native(
-            saving.path_of(fname_or_handle), "phrases", {"table": self._TABLE, "attributes": attributes}, tensors
-        )
+        path = saving.path_of(fname_or_handle)
+        keep_private([path], self._file_privacy)
+        write_native(path, "phrases", {"table": self._TABLE, "attributes": attributes}, tensors)
 
     @classmethod
     def load(cls, fname: Path, mmap: None = None) -> Any:
@@ -140,6 +147,7 @@ class _PhrasesTransformation:
             raise DataError(f"{path}: was made with the scoring function {module}.{name}; import that first")
         vars(phrases).update(attributes, scoring=scorer, connector_words=frozenset(attributes["connector_words"]))
         setattr(phrases, phrases._TABLE, dict(zip(tokens, (values if is_frozen else values.astype(np.int64)).tolist())))
+        phrases._file_privacy = file.privacy
         return phrases
 
 
@@ -181,6 +189,7 @@ class Phrases(_PhrasesTransformation):
 
     def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
         """Beyond `max_vocab_size` entries, the rarest are dropped."""
+        self._file_privacy |= privacy_of(sentences)
         text = read_text(sentences, workers=2)
         words = list(counts := counts_in(text))
         is_connector = np.array([word in self.connector_words for word in words], bool)
@@ -226,6 +235,7 @@ class FrozenPhrases(_PhrasesTransformation):
         super().__init__(phrases_model.connector_words)
         self.threshold, self.min_count = phrases_model.threshold, phrases_model.min_count
         self.delimiter, self.scoring = phrases_model.delimiter, phrases_model.scoring
+        self._file_privacy = phrases_model._file_privacy
         self.phrasegrams = phrases_model.export_phrases()
 
     def __str__(self) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from w2vcli.compat.gensim.corpora import privacy_of
 from w2vcli.compat.gensim.keys import Key, counts_in, read_text
 from w2vcli.compat.gensim.models.keyedvectors import KeyedVectors
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.utils import RULE_DISCARD, RULE_KEEP
+from w2vcli.formats.privacy import Privacy
 from w2vcli.text.corpus_builder import CorpusBuilder
 
 TrimRule = Callable[[Key, int, int], int | None] | None
@@ -42,6 +44,10 @@ class VocabularyStage(abc.ABC):
     @abc.abstractmethod
     def prepare_weights(self, update: bool = False) -> None: ...
 
+    def _keep_private(self, privacy: Privacy) -> None:
+        """What is saved from here on is no more open than that."""
+        self.wv._file_privacy |= privacy
+
     def _scan(self, corpus: Any) -> CorpusBuilder | None:
         """Count the words. Returns the text, which is ready for training."""
         text = read_text(corpus, self.workers)
@@ -53,7 +59,9 @@ class VocabularyStage(abc.ABC):
         workers: int | None = None, trim_rule: TrimRule = None,
     ) -> tuple[int, int]:  # fmt: skip
         """Count into `raw_vocab`, and return the numbers of words and of sentences."""
-        self._scan(one_corpus(corpus_iterable, corpus_file))
+        corpus = one_corpus(corpus_iterable, corpus_file)
+        self._keep_private(privacy_of(corpus))
+        self._scan(corpus)
         return self.corpus_total_words, self.corpus_count
 
     def prepare_vocab(

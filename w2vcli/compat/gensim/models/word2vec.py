@@ -11,7 +11,7 @@ import numpy as np
 
 from w2vcli.arrays import Array
 from w2vcli.compat.gensim import saving
-from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus, privacy_of
 from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
 from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
@@ -108,6 +108,7 @@ class Word2Vec(VocabularyStage):
     def reset_from(self, other_model: "Word2Vec") -> None:
         """Take another model's vocabulary, with new weights."""
         self.wv = self._new_vectors()
+        self._keep_private(other_model.wv._file_privacy)
         self.wv._set_keys(list(other_model.wv.index_to_key))
         self.wv.expandos = {name: values.copy() for name, values in other_model.wv.expandos.items()}
         self.corpus_count, self.corpus_total_words = other_model.corpus_count, other_model.corpus_total_words
@@ -179,6 +180,7 @@ class Word2Vec(VocabularyStage):
                 call("on_epoch_begin")
 
         started, self.running_training_loss = time.monotonic(), 0.0
+        self._keep_private(privacy_of(corpus))
         call("on_train_begin")
         call("on_epoch_begin")
         held = self._held(epochs)
@@ -257,6 +259,7 @@ class Word2Vec(VocabularyStage):
     def _embedding(self) -> Embedding:
         embedding, (table, notes) = self._held().embedding(), self.wv._table()
         embedding.words[""] = table
+        embedding.privacy = self.wv._file_privacy
         plain = {
             name: getattr(value, "item", lambda value=value: value)()
             for name, value in vars(self).items()
