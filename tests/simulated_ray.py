@@ -54,6 +54,7 @@ class _Actor:
         self.ray, self.instance, self.number, self.is_dead = ray, instance, ray.started, False
         self.threads = {group: concurrent.futures.ThreadPoolExecutor(1) for group in (None, "mail")}
         ray.started, _KNOWN[id(self)] = ray.started + 1, self
+        ray.actors.append(self)
 
     def __getattr__(self, name):
         return _Method(self, name)
@@ -67,9 +68,12 @@ class SimulatedRay:
 
     exceptions, put = sys.modules[__name__], _Stored
     util = mock.Mock()
+    _private = mock.Mock()
+    __version__ = "2.61.0"
 
     def __init__(self, fault=lambda actor, name: None):
         self.fault, self.started, self.driver, self.lock = fault, 0, threading.current_thread(), threading.Lock()
+        self.actors = []
         self.driver_bytes, self.worker_bytes = {}, {}  # by the name of the call
 
     def remote(self, **groups):
@@ -90,6 +94,10 @@ class SimulatedRay:
     def kill(self, actor):
         actor.is_dead = True
         actor.instance.interrupt(2**62)
+
+    def kill_all(self):
+        for actor in self.actors:
+            self.kill(actor)
 
     def nodes(self):
         return [{"NodeID": "node", "Alive": True, "Resources": {"CPU": 4096}}]

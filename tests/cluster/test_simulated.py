@@ -45,7 +45,9 @@ def test_glove_has_the_bytes_of_one_machine_whenever_a_worker_fails(corpus, erro
     assert ray.started == 4 and Path("one").read_bytes() == Path("many").read_bytes()
 
 
-@pytest.mark.parametrize("name, turn", [("rounds", 12), ("deliver", 30), ("flush", 1), ("base", 1), ("documents", 1)])
+@pytest.mark.parametrize(
+    "name, turn", [("rounds", 12), ("deliver", 30), ("flush", 1), ("base", 1), ("documents", 1), ("documents", 2)]
+)
 def test_paragraph_vectors_survive_a_loss_at_any_stage(corpus, name, turn):
     with simulated_ray(fault=once(0, name, RayActorError, turn)) as ray:
         model = w2vcli.train(corpus, "pv-dbow", dim=16, sample=0, epochs=20, **ON)

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli import report
 from w2vcli.arrays import Array, aligned_zeros, offsets_of
 from w2vcli.base.trainer import LossSum, TrainingData
 from w2vcli.cluster.actor import Reply, Worker
+from w2vcli.cluster.journal import Fetched, Journal
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.counts.documents import BagFile, Bags
 from w2vcli.formats.matrix import StoredRows
@@ -96,12 +96,21 @@ class DocumentsRole:
             self._words.measure_curvature()
             self._share.settle(self._words.curvature)
 
-    def weights(self, whole: bool) -> dict[Span, list[Array]]:
-        """The words that it owns, with their moments; or all."""
-        return {
-            span: self._words.parts(span)
-            for span in (self._words.spans if whole else self._owned(self._worker.peers.number))
-        }
+    def weights(self) -> dict[Span, list[Array]]:
+        """Of the words that it owns, with their moments."""
+        return {span: self._words.parts(span) for span in self._owned(self._worker.peers.number)}
+
+    def all_words(self, wanted: bool) -> dict[Span, list[Array]]:
+        """E and b, without their moments."""
+        if not wanted:
+            return {}
+        return {span: [part[0] for part in self._words.parts(span)] for span in self._words.spans}
+
+    def adopt(self, all_words: dict[Span, list[Array]]) -> None:
+        for span, parts in all_words.items():
+            for part, values in zip(self._words.parts(span), parts):
+                part[0] = values
+        self._words.measure_curvature()
 
     def documents(self) -> tuple[Array, Array, Array]:
         """Their vectors, and the curvature."""
@@ -121,6 +130,7 @@ class ClusterDocumentTrainer(DocumentTrainer):
         super().__init__(settings, data, resources)
         self._workers, self._edges = workers, np.arange(workers.size + 1) * self.units // workers.size
         self._shared = {name: values for name, values in self.state.items() if name != "documents"}
+        self._journal = Journal(super().step, self._load)
         workers.set_up_in_steps(self._send_shard)
 
     def _send_shard(self, worker: int) -> None:
@@ -143,27 +153,15 @@ class ClusterDocumentTrainer(DocumentTrainer):
                 worker, _ROLE, "add", [language.file.take(first + np.arange(*span)) for language in self.languages]
             )
 
-    def _take(self, weights: dict[Span, list[Array]], layers: slice = slice(None)) -> None:
-        for span, parts in weights.items():
-            for own, values in zip(self.words.parts(span), parts):
-                own[layers] = values[layers]
-
     def _recover(self, lost: set[int]) -> None:
-        """E and b come from a survivor, and the lost moments from the last checkpoint. The lost documents' vectors are
-        found again from E, as inference would find them."""
-        workers, survivors = self._workers, sorted(set(range(self._workers.size)) - lost)
-        if not survivors:
-            report.warn("every worker was lost, and with them all that was learnt since the last checkpoint")
-        shares = workers.at_once(lambda own: workers.send(own, _ROLE, "weights", False))
-        wholes = workers.at_once(lambda own: workers.send(own, _ROLE, "weights", [own] == survivors[:1]))
-        for own in survivors:
-            self._take(shares[own])
-        for own in survivors[:1]:
-            self._take(wholes[own], slice(1))
-        self.words.measure_curvature()
-        state = workers.ray.put(self._shared)
-        workers.at_once(lambda own: workers.send(own, _ROLE, "load", state))
-        workers.at_once(lambda own: workers.send(own, _ROLE, "settle", own in lost))
+        """E and b come from a survivor. A new worker has the driver's moments from its set-up, and finds its documents'
+        vectors again from E, as inference would find them."""
+        workers = self._workers
+        survivor = workers.first_survivor(lost)
+        replies = workers.at_once(lambda worker: workers.send(worker, _ROLE, "all_words", worker == survivor))
+        all_words = workers.ray.put(replies[survivor])
+        workers.at_once(lambda worker: workers.send(worker, _ROLE, "adopt", all_words))
+        workers.at_once(lambda worker: workers.send(worker, _ROLE, "settle", worker in lost))
 
     def _call(self, method: str, arguments: Callable[[int], tuple[object, ...]]) -> list[Reply]:
         return self._workers.together(
@@ -177,17 +175,36 @@ class ClusterDocumentTrainer(DocumentTrainer):
         ).tolist()
         return loss, amount
 
+    def _document_shares(self) -> list[Array]:
+        return np.split(self.state["documents"], self._edges[1:-1])
+
+    def _fetch(self) -> Fetched:
+        fetched: Fetched = []
+        for weights in self._call("weights", lambda worker: ()):
+            for span, parts in weights.items():
+                fetched += zip(self.words.parts(span), parts)
+        vectors, bases, variances = zip(*self._call("documents", lambda worker: ()))
+        fetched += zip(self._document_shares(), vectors)
+        return [*fetched, (self.state["basis"], bases[0]), (self.state["variances"], variances[0])]
+
+    def _fetch_settled(self) -> Fetched:
+        self._call("settle", lambda worker: (True,))
+        return self._fetch()
+
+    def _load(self) -> None:
+        state = self._workers.ray.put(self._shared)
+        shares = self._document_shares()
+        self._call("load", lambda worker: (state, shares[worker]))
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        return self._journal.step(epoch, index)
+
     def gather(self) -> None:
-        for weights in self._call("weights", lambda own: (False,)):
-            self._take(weights)
-        vectors, bases, variances = zip(*self._call("documents", lambda own: ()))
-        self.state["documents"][:] = np.concatenate(vectors)
-        self.state["basis"][:], self.state["variances"][:] = bases[0], variances[0]
+        if not self._journal.is_gathered:
+            self._journal.gather(self._fetch)
 
     def restored(self) -> None:
-        state, shares = self._workers.ray.put(self._shared), np.split(self.state["documents"], self._edges[1:-1])
-        self._call("load", lambda own: (state, shares[own]))
+        self._journal.restored()
 
     def settle(self) -> None:
-        self._call("settle", lambda own: (True,))
-        self.gather()
+        self._journal.gather(self._fetch_settled)

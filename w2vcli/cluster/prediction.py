@@ -8,6 +8,7 @@ import numpy as np
 from w2vcli.arrays import Array, aligned_zeros, padded
 from w2vcli.base.trainer import LossSum
 from w2vcli.cluster.actor import Worker
+from w2vcli.cluster.journal import Fetched
 from w2vcli.cluster.replicas import ROLE, ReplicaRole, Replicas
 from w2vcli.cluster.text import ShardedText, TextRole
 from w2vcli.cluster.workers import WorkerPool
@@ -94,9 +95,39 @@ class PredictionRole(ReplicaRole):
         return None
 
 
+class DocumentReplicas(Replicas):
+    """Where each worker also has the vectors of its shard's documents. `shares` are the driver's arrays for those."""
+
+    def __init__(self, workers: WorkerPool, weights: Weights, pace: Pace, shares: list[Array]) -> None:
+        super().__init__(workers, weights, pace.rounds, pace.steps, pace.turns)
+        self._shares = shares
+        self._epochs_begun = 0
+        for share, vectors in zip(shares, workers.call_all(ROLE, "documents")):
+            share[:] = vectors  # as they start, to go back to
+
+    def _recover(self, lost: set[int]) -> None:
+        super()._recover(lost)
+        workers = self._workers
+        workers.at_once(
+            lambda worker: workers.send(worker, ROLE, "catch_up", self._epochs_begun if worker in lost else 0)
+        )
+
+    def _run_step(self, epoch: int, index: int) -> LossSum:
+        self._epochs_begun = epoch + 1
+        return super()._run_step(epoch, index)
+
+    def _fetch(self) -> Fetched:
+        return super()._fetch() + list(zip(self._shares, self._call("documents")))
+
+    def _load(self) -> None:
+        super()._load()
+        self._call("documents", lambda worker: (self._shares[worker],))
+
+
 class ClusterPredictionTrainer(PredictionTrainer):
     def __init__(self, network: Network, start: WarmStart | None, workers: WorkerPool, text: ShardedText) -> None:
-        self._workers, self._edges, tokens = workers, text.first_documents, sum(text.lengths)
+        self._edges = text.first_documents
+        tokens = sum(text.lengths)
         super().__init__(network, start, tokens, text.catalog.count, workers.size * workers.threads)
         self.arrangement = {"workers": workers.size}
         rounds, self.steps, turns, _ = pace = Pace.of(network, max(text.lengths), workers.size, workers.threads)
@@ -106,7 +137,6 @@ class ClusterPredictionTrainer(PredictionTrainer):
             self.state["documents"] = aligned_zeros((count, padded(network.settings.dim)))
             if tags is not None:  # a tag's documents may lie in any shard
                 shared["documents"], rates["documents"] = self.state["documents"], np.bincount(tags) / len(tags)
-        self._apart, self._epochs_begun = network.inputs.document and tags is None, 0
         schedule = ExchangeSchedule(rates, tokens / rounds, rounds, workers.size, network.settings.lr)
         common = *map(workers.ray.put, (network, schedule, shared)), pace
 
@@ -115,30 +145,23 @@ class ClusterPredictionTrainer(PredictionTrainer):
             return text.role, own, *common, *columns
 
         workers.set_up(ROLE, PredictionRole, arguments)
-        self._replicas = Replicas(workers, shared, rounds, self.steps, turns, self._catch_up)
+        if network.inputs.document and tags is None:
+            shares = [self.state["documents"][self._span(worker)] for worker in range(workers.size)]
+            self._replicas: Replicas = DocumentReplicas(workers, shared, pace, shares)
+        else:
+            self._replicas = Replicas(workers, shared, rounds, self.steps, turns)
 
     def _span(self, worker: int) -> slice:
         return slice(*self._edges[worker : worker + 2])
 
-    def _catch_up(self, lost: set[int]) -> None:
-        if self._apart:
-            self._workers.at_once(
-                lambda own: self._workers.send(own, ROLE, "catch_up", self._epochs_begun * (own in lost))
-            )
-
     def step(self, epoch: int, index: int) -> LossSum:
-        self._epochs_begun = epoch + 1
         return self._replicas.step(epoch, index)
 
     def gather(self) -> None:
         self._replicas.gather()
-        for worker, vectors in enumerate(self._replicas.call("documents") if self._apart else ()):
-            self.state["documents"][self._span(worker)] = vectors
 
     def restored(self) -> None:
         self._replicas.restored()
-        if self._apart:
-            self._replicas.call("documents", lambda own: (self.state["documents"][self._span(own)],))
 
     def finish(self) -> None:
         self._replicas.report_traffic()

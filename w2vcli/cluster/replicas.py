@@ -11,6 +11,7 @@ import numpy as np
 from w2vcli import report
 from w2vcli.base.trainer import LossSum
 from w2vcli.cluster.actor import Reply, Worker
+from w2vcli.cluster.journal import Fetched, Journal
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.machine import readable_size
 from w2vcli.prediction.weights import Weights
@@ -50,49 +51,51 @@ class ReplicaRole(abc.ABC):
 
 
 class Replicas:
-    """The driver's side. `weights` are its own, and an epoch's `rounds`, each of `turns`, are run in `steps`.
-    `after_loss` may teach new workers what only they had."""
+    """The driver's side. `weights` are its own, and an epoch's `rounds`, each of `turns`, are run in `steps`."""
 
-    def __init__(
-        self, workers: WorkerPool, weights: Weights, rounds: int, steps: int, turns: int = 1,
-        after_loss: Callable[[set[int]], object] = lambda lost: None,
-    ) -> None:  # fmt: skip
+    def __init__(self, workers: WorkerPool, weights: Weights, rounds: int, steps: int, turns: int = 1) -> None:
         self._workers, self._weights, self._rounds, self._steps = workers, weights, rounds, steps
         self._turns = turns
-        self._after_loss, self._done, self._bytes, self._is_gathered = after_loss, 0, 0.0, True
-
-    def _take(self, bases: list[Weights | None]) -> None:
-        for name, values in next(filter(None, bases)).items():
-            self._weights[name][:] = values
+        self._journal = Journal(self._run_step, self._load)
+        self._done = 0  # turns, since the workers were loaded
+        self._bytes = 0.0
 
     def _recover(self, lost: set[int]) -> None:
         workers = self._workers
-        if (survivor := min(set(range(workers.size)) - lost, default=None)) is not None:
-            self._take(workers.at_once(lambda own: workers.send(own, ROLE, "base", own == survivor)))
-        elif not self._is_gathered:
-            report.warn("every worker was lost, and with them all that was learnt since the last checkpoint")
-        base = workers.ray.put(self._weights)
-        workers.at_once(lambda own: workers.send(own, ROLE, "rebase", base, own not in lost))
-        self._after_loss(lost)
+        survivor = workers.first_survivor(lost)
+        bases = workers.at_once(lambda worker: workers.send(worker, ROLE, "base", worker == survivor))
+        base = workers.ray.put(bases[survivor])
+        workers.at_once(lambda worker: workers.send(worker, ROLE, "rebase", base, worker not in lost))
 
-    def call(self, method: str, arguments: Callable[[int], tuple[object, ...]] = lambda own: ()) -> list[Reply]:
-        return self._workers.together(lambda own: self._workers.send(own, ROLE, method, *arguments(own)), self._recover)
+    def _call(self, method: str, arguments: Callable[[int], tuple[object, ...]] = lambda worker: ()) -> list[Reply]:
+        workers = self._workers
+        return workers.together(lambda worker: workers.send(worker, ROLE, method, *arguments(worker)), self._recover)
 
-    def step(self, epoch: int, index: int) -> LossSum:
+    def _run_step(self, epoch: int, index: int) -> LossSum:
         indices = range(*(self._rounds * self._turns * edge // self._steps for edge in (index, index + 1)))
-        loss, count = np.sum(self.call("rounds", lambda own: (epoch, indices)), axis=0).tolist()
-        self._done, self._is_gathered = self._done + len(indices), False
+        loss, count = np.sum(self._call("rounds", lambda worker: (epoch, indices)), axis=0).tolist()
+        self._done += len(indices)
         return loss, count
 
+    def _fetch(self) -> Fetched:
+        self._bytes = float(np.mean(self._call("flush")))
+        base = self._call("base", lambda worker: (worker == 0,))[0]
+        return [(self._weights[name], values) for name, values in base.items()]
+
+    def _load(self) -> None:
+        base = self._workers.ray.put(self._weights)
+        self._call("rebase", lambda worker: (base, False))
+        self._done = 0
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        return self._journal.step(epoch, index)
+
     def gather(self) -> None:
-        if not self._is_gathered:
-            self._bytes = float(np.mean(self.call("flush")))
-            self._take(self.call("base", lambda own: (own == 0,)))
-            self._is_gathered = True
+        if not self._journal.is_gathered:
+            self._journal.gather(self._fetch)
 
     def restored(self) -> None:
-        base = self._workers.ray.put(self._weights)
-        self.call("rebase", lambda own: (base, False))
+        self._journal.restored()
 
     def report_traffic(self) -> None:
         if rounds := self._done // self._turns:

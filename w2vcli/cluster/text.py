@@ -48,7 +48,6 @@ class TextRole:
                 self._resources,
                 request.fixed_vocabulary(),
                 keep_tokens=keep_tokens,
-                openings=request.openings,
             )
 
     def scanned(self) -> tuple[int, int, int, Catalog, bool]:

@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 _ROOM_SECONDS = 20  # that a job waits for CPUs that another job holds
 _START_SECONDS = 600  # that it waits for workers that have room, on machines that are busy
-_MOST_LOSSES = 3  # of one worker, with no call completed between them
+MOST_LOSSES = 3  # of one worker, with no call completed between them
 
 
 class WorkerLost(Exception):
     """A worker died. It has been replaced, and its set-up has been repeated."""
+
+
+class AllWorkersLost(Exception):
+    """Every worker has been replaced, so none has what was learnt on them."""
 
 
 class WorkerPool:
@@ -105,7 +109,7 @@ class WorkerPool:
             set_up(worker)
 
     def _replace(self, worker: int) -> None:
-        while self._losses[worker] < _MOST_LOSSES:
+        while self._losses[worker] < MOST_LOSSES:
             self._losses[worker] += 1
             report.notice(f"worker {worker + 1} was lost; a new one takes its shard and repeats its round")
             with contextlib.suppress(*losses(self.ray)):
@@ -182,17 +186,31 @@ class WorkerPool:
             raise WorkerLost
         return [results[worker] for worker in range(self.size)]
 
+    def _introduce_strangers(self, recover: Callable[[set[int]], object]) -> None:
+        self._generation += 1
+        self.at_once(lambda worker: self._actors[worker].meet.remote(worker, self._actors, self._generation))
+        if self._has_met:
+            try:
+                recover(set(self._strangers))
+            except AllWorkersLost:
+                self._strangers = set()  # the caller loads them all afresh
+                raise
+        self._strangers = set()
+        self._has_met = True
+
+    def first_survivor(self, lost: set[int]) -> int:
+        if len(lost) == self.size:
+            raise AllWorkersLost
+        return min(set(range(self.size)) - lost)
+
     def together(self, send: "Callable[[int], ObjectRef]", recover: Callable[[set[int]], object]) -> list[Reply]:
         """As `at_once`, until it succeeds. Before it, `recover` gets the workers that have been replaced, if any. They
-        have their set-up, but nothing that was learnt since, and the others may have stopped anywhere in a call."""
+        have their set-up, but nothing that was learnt since, and the others may have stopped anywhere in a call.
+        `recover` may give up with `AllWorkersLost`."""
         while True:
             with contextlib.suppress(WorkerLost):
                 if self._strangers:
-                    self._generation += 1
-                    self.at_once(lambda own: self._actors[own].meet.remote(own, self._actors, self._generation))
-                    if self._has_met:
-                        recover(set(self._strangers))
-                    self._strangers, self._has_met = set(), True
+                    self._introduce_strangers(recover)
                 results = self.at_once(send)
                 self._losses = [0] * self.size
                 return results
