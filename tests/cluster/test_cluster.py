@@ -7,6 +7,7 @@ import shlex
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -33,12 +34,13 @@ class Nodes:
     def __init__(self, folder):
         with socket.socket() as probe:
             probe.bind((LOOPBACK, 0))
-            self.address = f"{LOOPBACK}:{probe.getsockname()[1]}"
+            self.port = str(probe.getsockname()[1])
+        self.address = f"{LOOPBACK}:{self.port}"
         self._folder, self.started = folder, []
 
     def begin(self):
         subprocess.run(self.command("ray get-auth-token"), check=True, capture_output=True)
-        self.start("ray start --head", "--port", self.address.split(":")[1])
+        self.start("ray start --head", "--port", self.port)
         self.start("ray start --address")
 
     def command(self, opening):
@@ -176,6 +178,55 @@ def test_a_job_finishes_on_the_machine_that_is_left(nodes, corpus):
         said = process.stderr.read()
     assert process.returncode == 0 and "was lost" in said, said
     assert samples.word_purity(w2vcli.load("corpus.sgns.w2v")) > 0.9
+
+
+def test_a_driver_whose_token_is_turned_off_is_refused(cli, corpus):
+    said = cli("vocab corpus.txt --cluster local", env={"RAY_AUTH_MODE": "disabled"}, code=1).err
+    assert "needs Ray's token" in said
+
+
+@pytest.mark.slow
+def test_a_cluster_that_has_no_token_is_refused(cli, corpus, monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps the open cluster and its driver to loopback
+    monkeypatch.setenv("PATH", f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}")
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        cluster = Nodes(folder)
+        try:
+            with monkeypatch.context() as patch:
+                patch.setenv("RAY_AUTH_MODE", "disabled")
+                cluster.address = cluster.address.replace(LOOPBACK, "127.0.0.1")
+                cluster.start("ray start --head", "--node-ip-address", "127.0.0.1", "--port", cluster.port)
+            line = f"vocab corpus.txt --cluster {cluster.address}"
+            said = cli(line, env={"RAY_AUTH_TOKEN": "ab" * 32}, code=1).err
+        finally:
+            while cluster.started:
+                cluster.kill_last()
+    assert "A cluster that has no token" in said
+
+
+LISTENING = """
+import ray, psutil, w2vcli
+from w2vcli.pipeline.executors import executor_for
+from w2vcli.resources import Resources
+from w2vcli.settings.options import Options
+
+address_before = ray.util.get_node_ip_address()
+options = Options({"cluster": "local", "workers": 1, "threads": 1})
+with executor_for(options, Resources.of(options)):
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        if process.status() != "zombie":
+            print(*(socket.laddr.ip for socket in process.net_connections() if socket.status == "LISTEN"))
+assert ray.util.get_node_ip_address() == address_before
+"""
+
+
+@pytest.mark.slow
+def test_a_local_cluster_listens_on_loopback_though_ray_was_imported_first():
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    run = subprocess.run([sys.executable, "-c", LISTENING], env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    hosts = set(run.stdout.split())
+    assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1"}
 
 
 def test_a_local_cluster_listens_on_loopback_and_ends_with_its_command(corpus):

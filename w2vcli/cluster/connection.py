@@ -16,6 +16,7 @@ from types import ModuleType
 import psutil
 
 from w2vcli import machine, signals, system
+from w2vcli.cluster import safety
 from w2vcli.cluster.workers import WorkerPool
 from w2vcli.errors import DataError, UsageError, import_extra
 from w2vcli.resources import Resources
@@ -25,7 +26,6 @@ _JOIN_SECONDS = 15
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _SAFE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
 _LOCAL = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray to the loopback address
     "RAY_enable_metrics_collection": "0",
     "RAY_raylet_start_wait_time_s": "600",  # these two let a busy machine take its time
     "RAY_worker_register_timeout_seconds": "600",
@@ -42,9 +42,11 @@ def _check_address(address: str) -> None:
     if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
         raise UsageError(f"--cluster takes `local`, or the HOST:PORT of a Ray head such as head:6379, not {address!r}")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+        with socket.create_connection((host.strip("[]"), int(port)), timeout=5) as connection:
+            head_ip = connection.getpeername()[0]
     except (OSError, UnicodeError) as error:
         raise _no_cluster(address, getattr(error, "strerror", None) or error) from None
+    safety.require_private_or_encrypted(address, head_ip)
 
 
 def _no_node(address: str) -> DataError:
@@ -73,7 +75,7 @@ def _join(ray: ModuleType, address: str) -> None:
     if failures and type(failures[0]).__name__ == "AuthenticationError":
         raise DataError(
             f"--cluster {address}: the cluster's token is missing here, or is another; copy ~/.ray/auth_token from the "
-            "head, or set RAY_AUTH_TOKEN. If the cluster has no token, set RAY_AUTH_MODE=disabled"
+            "head, or set RAY_AUTH_TOKEN. A cluster that has no token is open to anyone, so start it again with one"
         )
     if failures:
         raise _no_cluster(address, " ".join(str(failures[0]).split())[:200])
@@ -132,6 +134,7 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
     with contextlib.ExitStack() as stack:
         stack.enter_context(_environment(local))
         ray = import_extra("ray", "cluster")
+        safety.require_token(ray)
         stack.enter_context(signals.raised())
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
@@ -142,6 +145,8 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
                     dir=system.short_temporary_folder(), prefix="w2vcli-", ignore_cleanup_errors=True
                 )
             )
+            if local:
+                stack.enter_context(safety.loopback_only(ray))
             stack.callback(ray.shutdown)
             if local:
                 assert workers and threads
