@@ -18,5 +18,5 @@ def test_shards_hold_every_byte_in_order_and_cut_no_token(texts, workers, whole)
     for name, content in files.items():
         Path(name).write_bytes(content)
     pieces = sum(shards_of(list(map(Piece, files)), Reading(), workers, whole), [])
-    assert b"".join(files[path][start:stop] for path, start, stop, _ in pieces) == b"".join(files.values())
-    assert all(files[path][start - 1] in (b"\n" if whole else b"\n ") for path, start, _, _ in pieces if start)
+    assert b"".join(files[path][start:stop] for path, start, stop, *_ in pieces) == b"".join(files.values())
+    assert all(files[path][start - 1] in (b"\n" if whole else b"\n ") for path, start, *_ in pieces if start)

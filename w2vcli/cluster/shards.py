@@ -6,7 +6,8 @@ import re
 from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.settings.reading import Reading
-from w2vcli.text.sources import Documents, Piece, Source, format_of
+from w2vcli.text.detection import format_of_file
+from w2vcli.text.sources import Documents, Piece, Source
 
 _NEARBY = 1 << 20  # bytes within which a line's end is looked for, before a space will do
 _SPACE = re.compile(rb"[ \t]")
@@ -14,7 +15,7 @@ _SPACE = re.compile(rb"[ \t]")
 
 def _can_cut(path: str, reading: Reading) -> bool:
     """Whether the file's bytes are its text, in lines that mean the same wherever reading starts."""
-    if format_of(path, reading) not in ("lines", "jsonl", "fasttext") or reading.encoding != "utf-8":
+    if format_of_file(path, reading) not in ("lines", "jsonl", "fasttext") or reading.encoding != "utf-8":
         return False
     return next(byte_blocks(path, size=1024), b"") == next(byte_blocks(path, stop=1024), b"")
 
@@ -52,7 +53,9 @@ def shards_of(source: Source, reading: Reading, workers: int, whole_lines: bool)
         if (edges := [edge for edge in edges if 0 < edge < size]) and _can_cut(path, reading):
             for edge in edges:
                 cuts.append(
-                    _cut_after(path, max(edge, cuts[-1][0]), size, whole_lines or format_of(path, reading) != "lines")
+                    _cut_after(
+                        path, max(edge, cuts[-1][0]), size, whole_lines or format_of_file(path, reading) != "lines"
+                    )
                 )
         spans = [
             (start, stop, within)
@@ -61,6 +64,6 @@ def shards_of(source: Source, reading: Reading, workers: int, whole_lines: bool)
         ]
         for start, stop, within in spans if len(spans) > 1 else [(0, size, False)]:
             owner = min(int((before + (start + stop) / 2) / share), workers - 1)
-            shards[owner].append(Piece(piece.path, start, stop if len(spans) > 1 else None, within))
+            shards[owner].append(piece._replace(start=start, stop=stop if len(spans) > 1 else None, open_end=within))
         before += size
     return shards

@@ -23,6 +23,7 @@ from w2vcli.text.catalog import Catalog
 from w2vcli.text.corpus import Corpus
 from w2vcli.text.corpus_builder import CorpusBuilder, report_dropped, report_prose
 from w2vcli.text.counting import hash_ranges, merge_counts, rank_counts
+from w2vcli.text.narrowing import narrowed_corpus, narrowed_vocabulary
 from w2vcli.text.reading import CorpusRequest, announce, encoded_file, read_corpus
 from w2vcli.text.sources import source_name
 
@@ -43,11 +44,7 @@ class TextRole:
             self.corpus = read_corpus(request, self._resources).part(*part)
         else:
             self._builder = CorpusBuilder(
-                request.source,
-                request.reading,
-                self._resources,
-                request.fixed_vocabulary(),
-                keep_tokens=keep_tokens,
+                request.source, request.reading, self._resources, request.fixed_vocabulary(), keep_tokens=keep_tokens
             )
 
     def scanned(self) -> tuple[int, int, int, Catalog, bool]:
@@ -69,6 +66,9 @@ class TextRole:
 
     def neighboured(self) -> Array:
         return self.corpus.neighboured(self._resources.pool)
+
+    def keep_words(self, kept: Array) -> None:
+        self.corpus = narrowed_corpus(self.corpus, kept, self._resources.folder)
 
     def tokens(self, start: int) -> Array:
         return self.corpus.tokens.read(start, start + _TOKENS_AT_ONCE)
@@ -147,6 +147,12 @@ class ShardedText:
 
     def neighboured(self) -> Array:
         return np.logical_or.reduce(self._workers.call_all(self.role, "neighboured"))
+
+    def keep_words(self, kept: Array) -> None:
+        self._workers.set_up(self.role, "keep_words", lambda worker: (kept,))
+        self.vocabulary = narrowed_vocabulary(self.vocabulary, kept)
+        self.lengths, _, counts = zip(*self._workers.call_all(self.role, "sizes"))
+        self._first_known = offsets_of([shard_counts.sum() for shard_counts in counts])
 
     def corpus(self) -> Corpus:
         """All shards in one, on the driver."""

@@ -15,6 +15,7 @@ from w2vcli.settings.families import Settings
 from w2vcli.settings.options import Options
 from w2vcli.text.catalog import Catalog
 from w2vcli.text.corpus import Corpus
+from w2vcli.text.narrowing import narrowed_corpus
 from w2vcli.text.reading import CorpusRequest, announce, count_words, read_corpus
 from w2vcli.text.sources import Source
 
@@ -39,6 +40,9 @@ class Text(Protocol):
     def fingerprint(self) -> str: ...
 
     def neighboured(self) -> Array: ...
+
+    def keep_words(self, kept: Array) -> None:
+        """Leave all but the words of these ids out of the vocabulary."""
 
 
 class Executor(Protocol):
@@ -71,6 +75,10 @@ class LocalText:
     def neighboured(self) -> Array:
         return self._corpus.neighboured(self._resources.pool)
 
+    def keep_words(self, kept: Array) -> None:
+        self._corpus = narrowed_corpus(self._corpus, kept, self._resources.folder)
+        self.vocabulary = self._corpus.vocabulary
+
 
 class LocalExecutor:
     def __init__(self, resources: Resources) -> None:
@@ -80,19 +88,21 @@ class LocalExecutor:
         return count_words(request, self._resources)
 
     def read(self, request: CorpusRequest, whole_lines: bool = True) -> LocalText:
-        self._corpus = corpus = read_corpus(request, self._resources)
+        corpus = read_corpus(request, self._resources)
         any_known = any(batch.max() >= 0 for batch in corpus.tokens.batches())
         announce(
             corpus.name, len(corpus.tokens) - corpus.catalog.count, corpus.catalog.count, corpus.vocabulary, any_known
         )
-        return LocalText(corpus, self._resources)
+        self._text = LocalText(corpus, self._resources)
+        return self._text
 
     def trainer(self, model: ModelType[Settings], settings: Settings, data: TrainingData) -> Trainer:
         if model.traits(settings).data == "corpus":
             from w2vcli.prediction.model import PredictionModel
             from w2vcli.training.replicas import ReplicatedTrainer
 
-            data.corpus, pool = self._corpus, self._resources.pool
+            data.corpus = self._text.corpus()
+            pool = self._resources.pool
             if isinstance(model, PredictionModel) and settings.deterministic and pool.threads > 1:
                 network, start = model.network(settings, data.corpus.vocabulary, data.corpus.catalog, data.start)
                 return ReplicatedTrainer(network, start, data.corpus, pool)
