@@ -12,6 +12,7 @@ from w2vcli.settings.options import Options
 @click.argument("corpus", nargs=-1, type=shared.PATH)
 @shared.output("Where to write the collection. It may be MODEL, if that is one.")
 @shared.file_option("--remove", "Drop the documents whose ids this file lists, one a line.")
+@click.option("--overwrite", is_flag=True, help="Replace another collection at the output, and lose its documents.")
 @shared.ruled("title_field")
 @shared.lang
 @shared.untagged_reading
@@ -19,7 +20,8 @@ from w2vcli.settings.options import Options
 def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
     """Make a collection to search, from any model and some documents.
 
-    If MODEL is a collection, the documents are added to it, and replace those that have their ids.
+    If MODEL is a collection, the documents are added to it, and replace those that have their ids. They are
+    read with the fields and the format that the collection remembers.
     """
     from w2vcli.tasks.indexing import index_file
     from w2vcli.text.sources import list_pieces

@@ -86,7 +86,7 @@ class Reading:
             labelled=False,
             beside_text=False,
             joining=None,
-            cr_is_space="cr_is_space" in options,
+            cr_is_space=False,
         )
 
 

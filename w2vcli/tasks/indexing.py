@@ -1,16 +1,20 @@
 """The whole job of `w2vcli index`: make a collection from a model and some documents, or change one."""
 
+import contextlib
 import dataclasses
-import itertools
 import json
-from collections.abc import Iterable, Mapping
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 
+import filelock
 import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array, offsets_of, unit
 from w2vcli.errors import DataError, UsageError, shown
-from w2vcli.formats.atomic import check_outputs
+from w2vcli.formats.atomic import check_outputs, holds_collection, is_stream
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.strings import Strings, StringsBuilder
@@ -19,6 +23,8 @@ from w2vcli.pipeline.inference import Texts, for_words, report_empty
 from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
+from w2vcli.tasks.index_ids import ids_of_files, numbered, path_hashes, rows_of_files
+from w2vcli.tasks.index_reading import reading_to_add, remembered_by, to_remember
 from w2vcli.text.batches import whole_documents
 from w2vcli.text.catalog import BETWEEN_LABELS, Catalog, CatalogBuilder
 from w2vcli.text.corpus import END, UNKNOWN, Corpus
@@ -27,15 +33,16 @@ from w2vcli.text.records import is_missing
 from w2vcli.text.sources import Documents, Source, paths_of
 from w2vcli.text.tokenizers import tokenize
 from w2vcli.text.word_table import WordTable
-from w2vcli.vectors.collection import Collection, Openings
+from w2vcli.vectors.collection import NO_FILE, Collection, Openings
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.index import Index
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.loading import ModelFile
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
 PASSAGE = 48  # words
 _FITTED = 100_000  # documents, to which the whitening is fitted
+_WHITENED_AT_ONCE = 1 << 14  # documents, which bounds the memory for copies
 _POWER = 0.4  # of the variances, by which the axes are divided; 0.5 would make them all equal
 
 
@@ -47,19 +54,24 @@ def _as_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, (bool, Mapping)) else str(value)
 
 
-def _read_records(source: Source, reading: Reading) -> tuple[Strings, dict[str, Strings], Catalog]:
-    """The texts, and every other field."""
+def _read_records(source: Source, reading: Reading) -> tuple[Strings, dict[str, Strings], Catalog, bool]:
+    """The texts, every other field, the catalog, and whether any document was a record."""
+    ids_are_elsewhere = reading.id_field not in ("", "id")
+    stored_apart = {reading.text_field} if ids_are_elsewhere else {reading.text_field, "id"}
+    has_records = False
     texts, columns = StringsBuilder(), dict[str, StringsBuilder]()
 
     def keep(number: int, whole: str | Mapping[str, object] | None) -> None:
+        nonlocal has_records
+        has_records = has_records or whole is not None
         values = json.loads(whole, strict=False, parse_float=str) if isinstance(whole, str) else whole or {}
         for name, value in values.items():
-            if name not in (reading.text_field, "id"):
+            if name not in stored_apart:
                 column = columns[name] if name in columns else columns.setdefault(name, StringsBuilder())
                 column.pad(number)
                 column.append(_as_text(value))
 
-    builder = CatalogBuilder(openings=False, on_record=keep)
+    builder = CatalogBuilder(on_record=keep)
     for block in whole_documents(source, reading, builder):
         for line in block.text.decode().replace("\0", " ").split("\n")[:-1]:
             texts.append(line)
@@ -67,7 +79,7 @@ def _read_records(source: Source, reading: Reading) -> tuple[Strings, dict[str, 
     for column in columns.values():
         column.pad(catalog.count)
     fields = {str(name): column.build() for name, column in columns.items()}
-    return texts.build(), fields or ({"label": catalog.labels} if catalog.labels else {}), catalog
+    return texts.build(), fields or ({"label": catalog.labels} if catalog.labels else {}), catalog, has_records
 
 
 def _tokenizer_for(embedding: Embedding, language: str, asked: str) -> str:
@@ -120,7 +132,9 @@ def _index_of(corpus: Corpus, ranks: Array, titled: bool) -> tuple[Index, Index,
 def _rows_in(table: VectorTable, words: Strings) -> Array:
     """Each word's row, or that of its most frequent spelling in another case, or -1."""
     rows = WordTable(table.keys).find(words)
-    if not table.ngrams and len(unknown := np.flatnonzero(rows < 0)):
+    unknown = np.flatnonzero(rows < 0)
+    unknown = unknown[~table.composable(words.take(unknown))]
+    if len(unknown):
         cased = {key.lower(): row for row, key in reversed(list(enumerate(table.keys))) if not key.islower()}
         rows[unknown] = [cased.get(word, UNKNOWN) for word in words.take(unknown)]
     return rows
@@ -152,50 +166,95 @@ def _whitening(vectors: Array) -> Array:
     return np.vstack([axes * variances**-_POWER @ axes.T, centre]).astype(np.float32)
 
 
-def _new_documents(
-    base: Embedding, source: Source, old: Collection | None, options: Options, resources: Resources
-) -> tuple[Strings, Array, Collection]:
-    """Their ids, their vectors, and the rest of them."""
-    texts, fields, catalog = _read_records(source, Reading.of(options))
-    if not catalog.count:
-        raise DataError("the corpus is empty; it has no documents")
-    given = itertools.repeat(b"") if catalog.ids is None else catalog.ids.encoded()
-    numbers = range((old.added if old else 0) + 1, (old.added if old else 0) + catalog.count + 1)
-    catalog.ids = Strings.of_bytes([name or b"%d" % number for name, number in zip(given, numbers)])
-    catalog.check_ids()
+def _corpus_of(texts: Strings, titles: Strings | None, reading: Reading, resources: Resources) -> Corpus:
+    """With titles, each document is two: its title, and then its text."""
+    columns = (titles, texts) if titles else (texts,)
+    parts = (column[row] for row in range(len(texts)) for column in columns)
+    return read_every_word(Documents(parts), reading, resources)
+
+
+def _title_field(options: Options, old: Collection | None, fields: Mapping[str, Strings]) -> str:
     title_field = options.get("title_field", old.title_field if old else "title")
     if old and title_field != old.title_field:
         raise UsageError(f"this collection's titles are in the field {old.title_field!r}; leave out --title-field")
     if "title_field" in options and title_field not in fields:
         raise DataError(f"no document has the field {title_field!r}, which --title-field names")
-    titles = fields.get(title_field)
+    return title_field
 
-    def read(reading: Reading) -> Corpus:
-        parts = (column[row] for row in range(len(texts)) for column in ((titles, texts) if titles else (texts,)))
-        return read_every_word(Documents(parts), reading, resources)
 
-    corpus = read(Reading(base.tokenizer))
-    order, ranks = corpus.vocabulary.words.order(), np.full(corpus.vocabulary.size + 2, -1, np.int64)
+def _new_documents(
+    embedding: Embedding, tokenizer: str, source: Source, options: Options, resources: Resources
+) -> tuple[Strings, Collection]:
+    """Their ids, and all else but their vectors."""
+    old = embedding.collection
+    old_ids = embedding.require_documents().keys if old else Strings.of([])
+    reading = reading_to_add(source, options, old, old_ids) if old else Reading.of(options)
+    texts, fields, catalog, has_records = _read_records(source, reading)
+    if not catalog.count:
+        raise DataError("the corpus is empty; it has no documents")
+    files = paths_of(source) if reading.input_format == "files" else []
+    if old and files:
+        catalog.ids = ids_of_files(files, catalog.names(), texts, old, old_ids)
+    given = [b""] * catalog.count if catalog.ids is None else catalog.ids.encoded()
+    catalog.ids, last_number = numbered(given, old_ids.encoded(), old.added if old else 0)
+    catalog.check_ids()
+
+    title_field = _title_field(options, old, fields)
+    corpus = _corpus_of(texts, fields.get(title_field), Reading(tokenizer), resources)
+    order = corpus.vocabulary.words.order()
+    ranks = np.full(corpus.vocabulary.size + 2, -1, np.int64)
     ranks[order] = np.arange(len(order))
-    indexes = _index_of(corpus, ranks, bool(titles))
-    collection = Collection(texts, fields, title_field, corpus.vocabulary.words.take(order), *indexes, catalog.count)
-    corpus = read(Reading(base.tokenizer, joining=base.joining)) if base.joining else corpus
-    return (
-        catalog.ids,
-        _vectors_of(base, base.language(options.text("lang")), corpus, bool(titles), resources),
-        collection,
+    passages, titles, first_passages = _index_of(corpus, ranks, title_field in fields)
+    return catalog.ids, Collection(
+        texts=texts,
+        fields=fields,
+        title_field=title_field,
+        terms=corpus.vocabulary.words.take(order),
+        passages=passages,
+        titles=titles,
+        first_passages=first_passages,
+        added=last_number,
+        path_hashes=path_hashes(files) if files else np.full(catalog.count, NO_FILE, np.int64),
+        reading=to_remember(remembered_by(old, old_ids) if old else {}, reading, has_records),
     )
 
 
-def _kept(embedding: Embedding, removed: list[str], new: Strings | None) -> Array:
-    ids = WordTable(embedding.require_documents().keys)
-    kept, rows = np.ones(len(ids) + 1, bool), ids.find(Strings.of(removed))
+def _inferred(base: Embedding, language: str, collection: Collection, resources: Resources) -> Array:
+    if not len(collection):
+        return np.zeros((0, base.dimension), np.float32)
+    titles = collection.fields.get(collection.title_field)
+    corpus = _corpus_of(collection.texts, titles, Reading(base.tokenizer, joining=base.joining), resources)
+    return _vectors_of(base, language, corpus, bool(titles), resources)
+
+
+def _whiten(base: Embedding, vectors: Array) -> None:
+    """Fit the model's whitening to the vectors, and apply it to them in place."""
+    base.weights = {"whitening": _whitening(vectors)}
+    for start in range(0, len(vectors), _WHITENED_AT_ONCE):
+        span = slice(start, start + _WHITENED_AT_ONCE)
+        vectors[span] = base.whitened(vectors[span])
+
+
+def _kept(old: Collection, old_ids: Strings, removed: list[str], new_ids: Strings) -> Array:
+    """For each document, whether it stays. One that is a file is also removed by its path."""
+    table = WordTable(old_ids)
+    rows = table.find(Strings.of(removed))
+    if len(unknown := np.flatnonzero(rows < 0)):
+        rows[unknown] = rows_of_files([removed[place].replace("\0", "") for place in unknown], old, old_ids)
     if len(missing := np.flatnonzero(rows < 0)):
         report.warn(
             f"the collection lacks {report.counted(len(missing), 'id')} to remove, such as {shown(removed[missing[0]])}"
         )
-    kept[rows] = kept[ids.find(new or Strings.of([]))] = False
-    return kept[:-1]
+    dropped = np.concatenate([rows, table.find(new_ids)])
+    kept = np.ones(len(old), bool)
+    kept[dropped[dropped >= 0]] = False
+    if not kept.any() and not len(new_ids):
+        raise DataError("that would remove every document; delete the collection's file instead")
+    report.notice(
+        f"{len(new_ids):,} added and {np.count_nonzero(~kept):,} removed or replaced, "
+        f"of {report.counted(len(old), 'document')}"
+    )
+    return kept
 
 
 def indexed(
@@ -211,47 +270,86 @@ def indexed(
         raise UsageError(f"{embedding.name}: is no collection, so there is nothing to remove; give a CORPUS")
     tokenizer = _tokenizer_for(embedding, language, options.get("tokenizer", ""))
     base = dataclasses.replace(embedding.without_documents(), tokenizer=tokenizer)
+    base.privacy |= Privacy.of(paths_of(source or []))
+    resources = Resources.of(options, output)
     if source is None:
         assert old is not None
-        ids, vectors = Strings.of([]), np.zeros((0, base.dimension), np.float32)
-        nothing = Index(np.zeros(1, np.int64), np.zeros(0, np.int32), *np.zeros((2, 0), np.float32))
-        collection = Collection(ids, {}, old.title_field, ids, nothing, nothing, np.zeros(1, np.int64), 0)
+        new_ids = Strings.of([])
+        new = dataclasses.replace(old.emptied(), reading=remembered_by(old, embedding.require_documents().keys))
     else:
-        ids, vectors, collection = _new_documents(base, source, old, options, Resources.of(options, output))
-    if not old and not base.learns_documents:
-        base.weights = {"whitening": _whitening(vectors)}
-        for start in range(0, len(vectors), 1 << 14):
-            vectors[start : start + (1 << 14)] = base.whitened(vectors[start : start + (1 << 14)])
-    report_empty(vectors, ids)
+        new_ids, new = _new_documents(embedding, tokenizer, source, options, resources)
+
+    ids = new_ids
+    collection = new
+    kept_vectors = VectorStore(np.zeros((0, base.dimension), np.float32))
     if old:
-        documents, kept = embedding.require_documents(), _kept(embedding, removed, ids)
-        if not kept.any() and not len(ids):
-            raise DataError("that would remove every document; delete the collection's file instead")
-        report.notice(
-            f"{len(ids):,} added and {np.count_nonzero(~kept):,} removed or replaced, "
-            f"of {report.counted(len(old), 'document')}"
-        )
-        whole = np.empty((kept.sum() + len(ids), base.dimension), np.float32)
-        documents.store.matrix().compress(kept, axis=0, out=whole[: kept.sum()])
-        whole[kept.sum() :] = vectors
-        ids, vectors, collection = (
-            Strings.joined([documents.keys.select(kept), ids]),
-            whole,
-            old.joined(kept, collection),
-        )
-    base.documents, base.collection = VectorTable(ids, VectorStore(vectors), noun="document id"), collection
+        documents = embedding.require_documents()
+        kept = _kept(old, documents.keys, removed, new_ids)
+        ids = Strings.joined([documents.keys.select(kept), new_ids])
+        collection = old.joined(kept, new)
+        kept_vectors = documents.store.select(kept)
+
+    if base.learns_documents:
+        vectors = np.concatenate([kept_vectors.matrix(), _inferred(base, language, new, resources)])
+    else:
+        # Every vector depends on the whitening, and that on every document. Means of words are quick to take again.
+        base.weights = {}
+        vectors = _inferred(base, language, collection, resources)
+        _whiten(base, vectors)
+    report_empty(vectors[len(kept_vectors) :], new_ids)
+    base.documents = VectorTable(ids, VectorStore(vectors).stored_as(kept_vectors.dtype), noun="document id")
+    base.collection = collection
     base.openings = dict.fromkeys(base.words, Openings(collection.texts.text, collection.texts.offsets))
     return base
 
 
-def index_file(model: ModelSource, source: Source | None, output: str, options: Options) -> None:
+@contextlib.contextmanager
+def _only_writer(output: str) -> Iterator[None]:
+    """Wait until no other run of `index` is writing this file."""
+    folder, name = os.path.split(os.path.realpath(output))
+    lock = filelock.FileLock(os.path.join(folder, f".{name[:40]}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        report.notice(f"{output}: another run is changing it; waiting for that to end")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        # A run that waits on the removed file starts over with a new one. On Windows, `release` removes it.
+        with contextlib.suppress(OSError):
+            os.unlink(lock.lock_file)
+        lock.release()
+
+
+def _check_replacing(output: str, source: Source | None, in_place: bool, overwrite: bool) -> None:
+    if in_place and overwrite:
+        raise UsageError(f"{output}: is changed in place, so there is no use for --overwrite; leave it out")
+    if holds_collection(output) and not in_place and not overwrite:
+        paths = paths_of(source or [])
+        added = shlex.quote(paths[0]) if len(paths) == 1 else "CORPUS"
+        raise UsageError(
+            f"{output}: is a collection, whose documents would be lost. To add to it, run "
+            f"`w2vcli index {shlex.quote(output)} {added} -o {shlex.quote(output)}`; to replace it, give --overwrite"
+        )
+
+
+def index_file(model: ModelFile, source: Source | None, output: str, options: Options) -> None:
     """The output may be the collection itself, which is then replaced at once."""
     remove = options.text("remove")
     if vector_format(output) != "w2v":
         raise UsageError(f"{output}: a collection has only the native format; name a .w2v file")
     if source is None and not remove:
         raise UsageError("give a CORPUS to add, or --remove")
-    embedding = model.open()
-    check_outputs([output], [remove, *paths_of(source or []), *([] if embedding.collection else model.paths())])
-    removed = [line.strip() for _, line in read_lines(remove, Reading.of(options)) if line.strip()] if remove else []
-    indexed(embedding, source, removed, options, output).save(output, "w2v")
+    inputs = [remove, *paths_of(source or [])]
+    check_outputs([output], inputs, replaces_collection=True)
+    with contextlib.nullcontext() if is_stream(output) else _only_writer(output):
+        is_model = os.path.realpath(output) == os.path.realpath(model.path)
+        in_place = is_model and holds_collection(output)
+        _check_replacing(output, source, in_place, "overwrite" in options)
+        if not in_place:
+            check_outputs([output], [*inputs, *model.paths()], replaces_collection=True)
+        lines = read_lines(remove, Reading.of(options)) if remove else []
+        removed = [line.strip() for _, line in lines if line.strip()]
+        indexed(model.open(), source, removed, options, output).save(output, "w2v")
+    report.notice(f"{output}: stores the text and fields of its documents, so whoever has the file can read them")

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from w2vcli.arrays import Array, offsets_of, valid_offsets
-from w2vcli.errors import DataError
+from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
+from w2vcli.settings.reading import checked_reading
+from w2vcli.settings.rules import Scalar
 from w2vcli.text.catalog import BETWEEN_LABELS, opening
 from w2vcli.text.records import listed
 from w2vcli.vectors.index import Index
+
+NO_FILE = 0  # the path hash of a document that is a line or a record
 
 
 class Openings(Strings):
@@ -32,7 +36,9 @@ class Collection:
     passages: Index  # whose documents are runs of a text's words
     titles: Index
     first_passages: Array  # int64 (documents + 1,): every document has one or more
-    added: int  # documents so far, from which those without an id are numbered
+    added: int  # documents without an id get the numbers above this
+    path_hashes: Array  # int64 (documents,): of the file that each document is
+    reading: dict[str, Scalar] | None  # the options that later documents are read with; None in format version 2
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -66,28 +72,59 @@ class Collection:
         return found
 
     def joined(self, kept: Array, new: "Collection") -> "Collection":
-        """The documents that are `kept`, by a flag for each, and then the new ones."""
-        rows, parts = np.flatnonzero(kept), (self, new)
-        terms = sorted({*self.terms.encoded(), *new.terms.encoded()})
+        """The documents that are `kept`, by a flag for each, and then the new ones. No term or field of the others
+        stays."""
+        kept_passages = kept[self.owners]
+        kept_terms = self.terms.select(self.passages.words_in(kept_passages) | self.titles.words_in(kept))
+        terms = sorted({*kept_terms.encoded(), *new.terms.encoded()})
         numbers = {term: number for number, term in enumerate(terms)}
-        renamed = [np.array([numbers[term] for term in part.terms.encoded()], np.int32) for part in parts]
+        renamed = [np.array([numbers.get(term, -1) for term in part.terms.encoded()], np.int32) for part in (self, new)]
         fields = {
             name: Strings.joined([_column(self, name).select(kept), _column(new, name)])
             for name in self.fields | new.fields
         }
-        counts = np.concatenate([np.diff(self.first_passages)[rows], np.diff(new.first_passages)])
-        return Collection(
-            Strings.joined([self.texts.select(kept), new.texts]), fields, self.title_field, Strings.of_bytes(terms),
-            self.passages.joined(kept[self.owners], new.passages, renamed, len(terms)),
-            self.titles.joined(kept, new.titles, renamed, len(terms)), offsets_of(counts), self.added + new.added,
-        )  # fmt: skip
+        counts = np.concatenate([np.diff(self.first_passages)[kept], np.diff(new.first_passages)])
+        return dataclasses.replace(
+            new,
+            texts=Strings.joined([self.texts.select(kept), new.texts]),
+            fields={name: column for name, column in fields.items() if len(column.text)},
+            terms=Strings.of_bytes(terms),
+            passages=self.passages.joined(kept_passages, new.passages, renamed, len(terms)),
+            titles=self.titles.joined(kept, new.titles, renamed, len(terms)),
+            first_passages=offsets_of(counts),
+            path_hashes=np.concatenate([self.path_hashes[kept], new.path_hashes]),
+        )
+
+    def emptied(self) -> "Collection":
+        """With the same settings, and no documents."""
+        no_strings = Strings.of([])
+        no_index = Index(np.zeros(1, np.int64), np.zeros(0, np.int32), *np.zeros((2, 0), np.float32))
+        return dataclasses.replace(
+            self,
+            texts=no_strings,
+            fields={},
+            terms=no_strings,
+            passages=no_index,
+            titles=no_index,
+            first_passages=np.zeros(1, np.int64),
+            path_hashes=np.zeros(0, np.int64),
+        )
 
     def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
         tensors = self.texts.tensors("texts") | self.terms.tensors("terms") | {"first_passages": self.first_passages}
         tensors |= self.passages.tensors("passages") | self.titles.tensors("titles")
         for number, column in enumerate(self.fields.values()):
             tensors |= column.tensors(f"fields.{number}")
-        return {"fields": list(self.fields), "title_field": self.title_field, "added": self.added}, tensors
+        if self.path_hashes.any():
+            tensors["path_hashes"] = self.path_hashes
+        metadata: dict[str, object] = {
+            "fields": list(self.fields),
+            "title_field": self.title_field,
+            "added": self.added,
+        }
+        if self.reading is not None:
+            metadata["reading"] = self.reading
+        return metadata, tensors
 
     @classmethod
     def stored_in(cls, file: NativeFile, count: int) -> "Collection":
@@ -96,12 +133,23 @@ class Collection:
         fields = {
             str(name): file.strings(f"fields.{number}", count) for number, name in enumerate(file.value("fields", list))
         }
+        try:
+            reading = checked_reading(file.value("reading", dict)) if "reading" in file.metadata else None
+        except UsageError as error:
+            raise file.damaged(str(error)) from None
+        has_files = "path_hashes" in file
         return cls(
-            file.strings("texts", count), fields, file.value("title_field", str), terms,
-            Index.stored_in(file, "passages", len(terms), int(firsts[-1])), Index.stored_in(file, "titles",
-            len(terms), count),
-            firsts, file.value("added", int),
-        )  # fmt: skip
+            texts=file.strings("texts", count),
+            fields=fields,
+            title_field=file.value("title_field", str),
+            terms=terms,
+            passages=Index.stored_in(file, "passages", len(terms), int(firsts[-1])),
+            titles=Index.stored_in(file, "titles", len(terms), count),
+            first_passages=firsts,
+            added=file.value("added", int),
+            path_hashes=file.tensor("path_hashes", np.int64, count) if has_files else np.full(count, NO_FILE, np.int64),
+            reading=reading,
+        )
 
 
 def _column(collection: Collection, name: str) -> Strings:

@@ -37,6 +37,10 @@ class Index(NamedTuple):
         """Each posting's."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
 
+    def words_in(self, kept: Array) -> Array:
+        """For each word, whether one of the documents that are `kept` has it."""
+        return np.bincount(self.words()[kept[self.documents]], minlength=len(self.offsets) - 1) > 0
+
     def joined(self, kept: Array, new: "Index", renamed: Sequence[Array], size: int) -> "Index":
         """Of the documents that are `kept`, and then of the new ones. `renamed` has the words' new numbers, for
         both."""

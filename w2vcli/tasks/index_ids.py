@@ -1,0 +1,91 @@
+"""Ids for a collection's new documents, such that none replaces a document by accident."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from w2vcli import report
+from w2vcli.arrays import Array
+from w2vcli.errors import shown
+from w2vcli.formats.strings import Strings
+from w2vcli.vectors.collection import NO_FILE, Collection
+
+
+def numbered(given: Sequence[bytes], in_use: Sequence[bytes], last_number: int) -> tuple[Strings, int]:
+    """Each empty id becomes the next number that no document has. Also returns the last number that was reached."""
+    taken = {*given, *in_use}
+    ids = []
+    for name in given:
+        last_number += 1
+        while not name and b"%d" % last_number in taken:
+            last_number += 1
+        ids.append(name or b"%d" % last_number)
+    return Strings.of_bytes(ids), last_number
+
+
+def _path_hash(path: str) -> int:
+    """Tells one file from another, and does not show where it lies."""
+    if path == "-":
+        return NO_FILE
+    place = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+    digest = hashlib.blake2b(os.fsencode(place), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def path_hashes(paths: Sequence[str]) -> Array:
+    return np.array([_path_hash(path) for path in paths], np.int64)
+
+
+def rows_of_files(paths: Sequence[str], collection: Collection, ids: Strings) -> list[int]:
+    """The document that each file is, however its path is spelt, or -1."""
+    rows = {path_hash: row for row, path_hash in enumerate(collection.path_hashes.tolist())}
+    file_names = {os.path.basename(path) for path in paths}
+    for row, name in enumerate(ids):  # in format version 2, a file's id is its path as it was typed
+        if os.path.basename(name) in file_names and collection.path_hashes[row] == NO_FILE and os.path.isfile(name):
+            rows.setdefault(_path_hash(name), row)
+    rows.pop(NO_FILE, None)
+    return [rows.get(_path_hash(path), -1) for path in paths]
+
+
+def _longer_id(name: str, path: str, taken: set[str]) -> str:
+    """With the name of the folder above it, and then with a number, if that is in use too."""
+    parts = PurePath(os.path.abspath(path)).parts[1:]
+    stem = "/".join(parts[-len(PurePath(name).parts) - 1 :])
+    longer = stem
+    number = 1
+    while longer in taken:
+        number += 1
+        longer = f"{stem}~{number}"
+    return longer
+
+
+def ids_of_files(paths: Sequence[str], names: Strings, texts: Strings, collection: Collection, ids: Strings) -> Strings:
+    """A file that the collection has keeps its id. Another file of the same name gets a longer one, unless it has the
+    same text, as after its folder has moved."""
+    row_of_id = {name: row for row, name in enumerate(ids)}
+    known_rows = rows_of_files(paths, collection, ids)
+    claimed = set(known_rows)
+    taken = {*ids, *names}
+    chosen = []
+    lengthened = []
+    for path, name, text, known_row in zip(paths, names, texts, known_rows):
+        namesake = row_of_id.get(name)
+        if known_row >= 0:
+            chosen.append(ids[known_row])
+        elif namesake is None or (
+            namesake not in claimed
+            and (collection.path_hashes[namesake] == NO_FILE or collection.texts[namesake] == text)
+        ):
+            chosen.append(name)
+        else:
+            longer = _longer_id(name, path, taken)
+            taken.add(longer)
+            chosen.append(longer)
+            lengthened.append(longer)
+    if lengthened:
+        files = report.counted(len(lengthened), "file")
+        report.notice(f"{files} with the name of another document got a longer id, such as {shown(lengthened[0])}")
+    return Strings.of(chosen)

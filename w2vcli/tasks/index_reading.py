@@ -1,0 +1,100 @@
+"""How a collection reads the documents that are added to it: in the way that it read its first ones."""
+
+from collections.abc import Mapping
+
+from w2vcli import report
+from w2vcli.errors import UsageError
+from w2vcli.formats.strings import Strings
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading, with_remembered
+from w2vcli.settings.rules import Scalar, flag
+from w2vcli.tasks.index_ids import rows_of_files
+from w2vcli.text.sources import Documents, Source, format_of, paths_of
+from w2vcli.vectors.collection import Collection
+
+_TABLES = {"csv", "tsv"}
+_RECORDS = _TABLES | {"jsonl"}
+_OF_TABLES = ("delimiter", "no_header")
+_OF_RECORDS = ("text_field", "id_field", "group_by", "order_by", *_OF_TABLES)
+
+
+def _formats(source: Source, input_format: str) -> set[str]:
+    """Documents from Python may be records, as those of JSON Lines are."""
+    if isinstance(source, Documents):
+        return {"jsonl"}
+    return {format_of(piece.path, Reading(input_format=input_format)) for piece in source}
+
+
+def remembered_by(collection: Collection, ids: Strings) -> dict[str, Scalar]:
+    """A file of format version 2 does not say how it was read, but a field that equals the ids shows their source."""
+    if collection.reading is not None:
+        return collection.reading
+    encoded = ids.encoded()
+    for name, column in collection.fields.items():
+        if column.encoded() == encoded:
+            return {"id_field": name}
+    return {}
+
+
+def _input_format(remembered: str, source: Source, collection: Collection, ids: Strings) -> str:
+    """The remembered format, unless the files' names say that they hold records."""
+    if isinstance(source, Documents):
+        return ""
+    if any(row >= 0 for row in rows_of_files(paths_of(source), collection, ids)):
+        return "files"
+    named = _formats(source, "")
+    if not named <= _RECORDS:
+        return remembered
+    if remembered == "files":
+        raise UsageError(
+            f"{source[0].path}: each file is one document of this collection, but this one looks like records; "
+            f"give --input-format {min(named)}, or --input-format files"
+        )
+    return ""
+
+
+def _unsuited(remembered: Mapping[str, Scalar], formats: set[str], options: Options) -> set[str]:
+    """The options that do not apply to these formats, or that the given ones rule out."""
+    if not formats & _RECORDS:
+        return set(_OF_RECORDS)
+    unsuited = set()
+    if not formats <= _TABLES:
+        unsuited.update(_OF_TABLES)
+    names_a_column = not options.get("text_field", "1").isdecimal()
+    if "no_header" in remembered and (names_a_column or not formats <= _TABLES):
+        unsuited.update(_OF_RECORDS)  # its fields are numbers of columns
+    if "group_by" in options:
+        unsuited.update(["id_field", "order_by"])
+    if "id_field" in options or "label_field" in options:
+        unsuited.update(["group_by", "order_by"])
+    return unsuited
+
+
+def reading_to_add(source: Source, options: Options, collection: Collection, ids: Strings) -> Reading:
+    """An option that is given wins over the one that the collection remembers."""
+    remembered = dict(remembered_by(collection, ids))
+    remembered_format = str(remembered.pop("input_format", ""))
+    input_format = options.get("input_format", "") or _input_format(remembered_format, source, collection, ids)
+    if input_format:
+        remembered["input_format"] = input_format
+    unsuited = _unsuited(remembered, _formats(source, input_format), options)
+    applied = {
+        name: value
+        for name, value in remembered.items()
+        if name not in unsuited and name not in options and value != getattr(Reading, name)
+    }
+    if applied:
+        flags = [flag(name) if value is True else f"{flag(name)} {value}" for name, value in applied.items()]
+        report.notice(f"reading with {' '.join(flags)}, as this collection did before")
+    return Reading.of(with_remembered(options, applied))
+
+
+def to_remember(earlier: Mapping[str, Scalar], reading: Reading, has_records: bool) -> dict[str, Scalar]:
+    """The first format that was named stays, and so do the fields of the first records."""
+    latest = reading.stored_form()
+    latest.pop("label_field", None)  # every field is stored anyway, and later records may lack this one
+    if has_records:
+        latest["text_field"] = reading.text_field
+    if "text_field" in earlier:
+        latest = {name: value for name, value in latest.items() if name not in _OF_RECORDS}
+    return latest | dict(earlier)
