@@ -108,6 +108,7 @@ def test_label_tokens_are_labels_and_no_part_of_the_text(cli):
         (f"{TRAIN} isolated-node.txt --sample 1e-12", "--sample 1e-12 keeps only 1 token in"),
         (f"{TRAIN} space-in-key.bin", "is a model or a vector file, not text"),
         (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
+        (f"{TRAIN} --min-count 1 corpus.txt", "most vectors would be random"),
         ("vocab corpus.tar.gz", "tar archive; unpack it"),
         ("vocab corpus.zip --errors replace", "zip archive; unpack it"),
         ("vocab lfs-pointer.bin", "git lfs pull"),
@@ -135,8 +136,7 @@ def test_projector_rows_without_their_keys_are_refused():
 @pytest.mark.parametrize(
     "line, words",
     [
-        (f"{TRAIN} isolated-node.txt", "1 word never had a neighbour, such as '99'"),
-        (f"{TRAIN} --min-count 1 corpus.txt", "epoch 1/5  no predictions"),
+        (f"{TRAIN} isolated-node.txt", "left out 1 word that never had a neighbour, such as '99'"),
         ("query expand words.vec 'otter unheard'", "left out 1 unknown word: 'unheard'"),
         (
             f"convert {ROOT}/tests/fixtures/version-1/subwords.w2v x.w2v --normalize",

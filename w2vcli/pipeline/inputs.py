@@ -5,9 +5,11 @@ import dataclasses
 import numpy as np
 
 from w2vcli import limits, machine, report
+from w2vcli.arrays import Array
 from w2vcli.base.trainer import TrainingData
 from w2vcli.counts.cooccurrence import CountSettings
 from w2vcli.counts.documents import BagFile
+from w2vcli.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
@@ -53,18 +55,35 @@ def _with_word_filter(settings: Settings, word_filter: WordFilter, ready_made: V
     return dataclasses.replace(settings, min_count=least, max_vocab=word_filter.max_vocab)
 
 
-def _check_neighbours(text: Text, old_words: int) -> None:
+def _report_neighbourless(vocabulary: Vocabulary, marks: Array) -> None:
+    alone = np.flatnonzero(~marks)
+    report.notice(
+        f"left out {report.counted(len(alone), 'word')} that never had a neighbour, "
+        f"such as {shown(vocabulary.words[alone[0]])}"
+    )
+
+
+def _keep_neighboured(text: Text, old_words: int, imitates_tool: bool) -> None:
     """A model of words learns only from their neighbours. The old words of --init have vectors already."""
-    if not (marks := text.neighboured()).any():
+    marks = text.neighboured()
+    if not marks.any():
         raise DataError(
             f"{text.name}: no two words stand within a window of each other, so there is nothing to train on; "
             "a window ends with its line, so put a whole sentence or sequence on each, or lower --min-count"
         )
-    if len(alone := old_words + np.flatnonzero(~marks[old_words:])):
-        report.notice(
-            f"{report.counted(len(alone), 'word')} never had a neighbour, such as "
-            f"{shown(text.vocabulary.words[alone[0]])}; their vectors are not trained"
-        )
+    marks[:old_words] = True
+    if not marks.all() and not imitates_tool:
+        _report_neighbourless(text.vocabulary, marks)
+        text.keep_words(np.flatnonzero(marks))
+
+
+def _neighboured_matrix(matrix: Matrix) -> Matrix:
+    """One with no cell at all is left for the trainer to refuse."""
+    marks = neighboured(matrix)
+    if marks.all() or not marks.any():
+        return matrix
+    _report_neighbourless(matrix.vocabulary, marks)
+    return narrowed_matrix(matrix, marks)
 
 
 def check_predictions(request: TrainingRequest, found: TrainingInput, predictions: float) -> None:
@@ -102,6 +121,8 @@ def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | 
                 f"{first.name} has {first.catalog.count:,} lines and {other.name} has {other.catalog.count:,}; "
                 "--parallel files must be aligned line by line"
             )
+    if not (traits.documents or traits.labels):
+        _keep_neighboured(first, len(old_words or ()), request.imitates_tool)
     if word_filter.min_count is None and (file := encoded_file(next(iter(request.sources.values())))):
         word_filter = dataclasses.replace(word_filter, min_count=file.value("min_count", int))
     settings = _with_word_filter(request.settings, word_filter, word_filter.vocabulary)
@@ -112,8 +133,6 @@ def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | 
     if (valid := request.options.value("valid")) is not None:
         wanted = CorpusRequest(source_of(valid), reading, WordFilter(min_count=1))
         found.data.valid = read_corpus(wanted, Resources.of(request.options))
-    if not (traits.documents or traits.labels):
-        _check_neighbours(first, len(old_words or ()))
     if traits.data == "window":
         found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
     elif traits.data == "bow":
@@ -125,6 +144,8 @@ def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingInp
     kind, word_filter = request.traits.data, request.word_filter()
     matrix = read_matrix(path, kind, word_filter.vocabulary, request.reading)
     settings = _with_word_filter(request.settings, word_filter, matrix.vocabulary)
+    if kind == "window":
+        matrix = _neighboured_matrix(matrix)
     found = TrainingInput(
         TrainingData(), settings, matrix.vocabulary, Catalog(), str(matrix.details["tokenizer"]), folder
     )

@@ -8,7 +8,7 @@ from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import mean_rows
 from w2vcli.prediction.network import Network
 from w2vcli.prediction.warm_start import WarmStart
-from w2vcli.prediction.weights import Weights, ngram_rows, output_rows, word_rows
+from w2vcli.prediction.weights import Weights, ngram_rows, output_rows, randomise_inputs, word_rows
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.table import VectorTable
 
@@ -39,8 +39,22 @@ def _for_documents(network: Network, weights: Weights, documents: Array) -> Weig
     )
 
 
-def export(network: Network, weights: Weights, documents: Array | None, start: WarmStart | None) -> Result:
-    """`documents` has padded rows."""
+def _without_random_rows(network: Network, vectors: Array) -> Array:
+    """Input rows, with zeros for those that are as they started.
+
+    A model of documents keeps a word that never had a neighbour, since documents predict it.
+    Nothing trains its input row.
+    """
+    start = np.zeros(vectors.shape, np.float32)
+    randomise_inputs(network, start)
+    is_trained = (vectors != start).any(axis=1, keepdims=True)
+    return np.where(is_trained, vectors, np.float32(0))
+
+
+def export(
+    network: Network, weights: Weights, documents: Array | None, start: WarmStart | None, zero_untrained: bool = False
+) -> Result:
+    """`documents` has padded rows. `zero_untrained` is for weights that began as `random_weights`."""
     exported, layer, (words, counts) = network.settings.vectors, network.input_layer, network.vocabulary
     vectors, output, ngrams = word_rows(network, weights), output_rows(network, weights), None
     stored = {"output": output}
@@ -48,6 +62,8 @@ def export(network: Network, weights: Weights, documents: Array | None, start: W
         rows, order = ngram_rows(network, weights), np.argsort(layer.buckets)
         ngrams = Ngrams(*layer.ngram_lengths, layer.bucket_count, layer.buckets[order], rows[order])
         vectors = mean_rows(vectors, rows, layer.ngram_offsets, layer.ngram_rows)
+    elif zero_untrained and network.inputs.document and network.inputs.window:
+        vectors = _without_random_rows(network, vectors)
     if exported == "output":
         vectors = output[: len(words), 0]
     elif exported in OUTPUT_SHARES:

@@ -51,7 +51,9 @@ class PredictionTrainer(Trainer):
         ) * self.settings.dim
 
     def result(self) -> Result:
-        return export(self.network, self.weights, self.state.get("documents"), self._start)
+        return export(
+            self.network, self.weights, self.state.get("documents"), self._start, zero_untrained=not self._start
+        )
 
 
 class HogwildTrainer(PredictionTrainer):

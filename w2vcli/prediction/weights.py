@@ -54,11 +54,15 @@ def output_rows(network: Network, weights: Weights) -> Array:
     ]
 
 
+def randomise_inputs(network: Network, rows: Array) -> None:
+    randomise(rows, 1 / network.settings.dim, network.settings.seed, 0)
+
+
 def random_weights(network: Network) -> Weights:
     """Inputs are uniform in ±1/d and outputs are zero. The softmax's bias starts at the targets' log frequencies."""
     weights, settings, outputs = empty_weights(network), network.settings, network.output_layer
     if network.inputs.window:
-        randomise(weights["input"][:-1, : settings.dim], 1 / settings.dim, settings.seed, 0)
+        randomise_inputs(network, weights["input"][:-1, : settings.dim])
     if outputs.exact:
         weights["bias"][: outputs.size] = np.log(np.maximum(outputs.rates / max(outputs.rates.sum(), 1e-300), 1e-12))
     return weights
