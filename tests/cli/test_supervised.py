@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import command_of
+from w2vcli.models.supervised import features
 
 TEXTS = samples.planted(400, 12)
 LINES = [f"__label__{samples.topic_of(number)} {text}" for number, text in enumerate(TEXTS)]
@@ -156,3 +158,65 @@ def test_a_classifier_with_no_form_in_fasttext_names_the_flags(cli, classifier):
         samples.write_lines("held.txt", LINES)
         assert "--weighting tfidf and --tokenizer words" in cli(line, code=2).err
     assert os.listdir() == ["held.txt"]
+
+
+@pytest.mark.parametrize("limit", [{"min_count": 50}, {"max_vocab": 1}, {"vocab": "vocab.txt"}])
+@pytest.mark.parametrize("ngrams", [{"subwords": "3-5", "word_ngrams": 1}, {"subwords": "0", "word_ngrams": 2}])
+def test_words_without_a_row_still_train_their_ngrams(limit, ngrams):
+    samples.write_lines("vocab.txt", ["the 200"])
+    records = [{"text": f"the {label}{number % 10}", "label": label} for number in range(100) for label in ("up", "in")]
+    fitted = w2vcli.train(records, "supervised", output="c.w2v", **limit, **ngrams)
+    assert fitted.test(records)["accuracy"] == 1
+    assert list(w2vcli.load("c.w2v", vectors=True).words) == ["the"]
+
+
+@pytest.mark.parametrize("weighting", ["tfidf", "counts"])
+def test_a_document_that_is_counted_in_pieces_gets_the_same_answer(weighting, monkeypatch):
+    options = {"weighting": weighting, "subwords": "1-4", "word_ngrams": 3, "buckets": 5000, "epochs": 5}
+    fitted = w2vcli.train(samples.write_lines("t.txt", LINES), "supervised", **options)
+    texts = ["a1", " ".join(TEXTS[:40]), "", "b2 c3", "a1é" * 300 + " b1", *(" ".join(TEXTS[:n]) for n in range(2, 9))]
+    expected = fitted.predict(texts, k=3)
+    monkeypatch.setattr(features, "MOST_LISTED", 200)
+    monkeypatch.setattr(features, "_PIECE_BYTES", 50)
+    for found, wanted in zip(fitted.predict(texts, k=3), expected, strict=True):
+        assert dict(found) == pytest.approx(dict(wanted), rel=1e-3)
+
+
+def test_a_long_line_takes_a_small_multiple_of_its_size(classifier):
+    fitted = w2vcli.load(classifier)
+    line = " ".join(word * 4 for word in " ".join(TEXTS).split()) * 200
+    fitted.predict("a1")
+    tracemalloc.start()
+    try:
+        fitted.predict(line)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 40 * len(line)  # half of that is room for tokens, which is reserved and never touched
+
+
+def test_a_classifier_remembers_its_fields(cli):
+    records = [{"key": f"k{n}", "body": text, "topic": samples.topic_of(n)} for n, text in enumerate(TEXTS)]
+    for name in ("train.jsonl", "unnamed.txt"):
+        samples.write_lines(name, map(json.dumps, records))
+    fields = {"text_field": "body", "label_field": "topic", "id_field": "key", "input_format": "jsonl"}
+    w2vcli.train("unnamed.txt", "supervised", output="c.w2v", **fields)
+    topic = records[0]["topic"]
+    assert float(dict(cli("classify test c.w2v train.jsonl").rows)["accuracy"]) > 0.95
+    assert list(cli("classify predict c.w2v unnamed.txt").rows[0][:2]) == ["k0", topic]
+    assert cli("classify predict c.w2v -", stdin=TEXTS[0]).rows[0][1] == topic
+    fitted = w2vcli.load("c.w2v")
+    assert fitted.test(iter(records))["accuracy"] > 0.95
+    assert fitted.test(samples.write_posts("default.jsonl", TEXTS))["accuracy"] > 0.95
+    table = samples.write_lines("new.csv", ["body", TEXTS[0]])
+    lines = samples.write_lines("lines.txt", TEXTS[:1])
+    for documents in (TEXTS[:1], [{"body": TEXTS[0]}], [{"text": TEXTS[0]}], Path(table), Path(lines)):
+        assert fitted.predict(documents)[0][0][0] == topic
+
+
+def test_remembered_column_numbers_do_not_misread_a_table_with_a_header():
+    rows = [(samples.topic_of(number), text) for number, text in enumerate(TEXTS)]
+    bare = samples.write_lines("bare.csv", [f"{label},{text}" for label, text in rows])
+    headed = samples.write_lines("headed.csv", ["text,label", *(f"{text},{label}" for label, text in rows)])
+    fitted = w2vcli.train(bare, "supervised", no_header=True, text_field=2, label_field=1)
+    assert fitted.test(bare) == fitted.test(headed) and fitted.test(bare)["accuracy"] > 0.95

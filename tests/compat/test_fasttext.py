@@ -137,3 +137,38 @@ def test_any_model_of_words_is_written_for_fasttext(corpus):
 )
 def test_bad_usage_is_named(cli, line, message):
     assert message in cli(f"fasttext {line}", code=2).err
+
+
+def test_words_under_the_least_count_train_their_ngrams_as_in_fasttext(theirs, cli):
+    endings = {"one": "ing", "two": "ung", "three": "ción"}
+    lines = [f"__label__{label} the x{number}{ending}" for number in range(400) for label, ending in endings.items()]
+    samples.write_lines("train.txt", lines[:900])
+    samples.write_lines("test.txt", lines[900:])
+    flags = "-input train.txt -minCount 100 -minn 2 -maxn 4 -bucket 5000 -dim 8 -lr 0.5 -epoch 10 -thread 1 -verbose 0"
+    theirs(f"supervised {flags} -output t")
+    cli(f"fasttext supervised {flags} -output o")
+    assert sorted(fasttext.load_model("o.bin").words) == sorted(fasttext.load_model("t.bin").words) == ["</s>", "the"]
+    assert theirs("test o.bin test.txt") == theirs("test t.bin test.txt") == "N\t300\nP@1\t1\nR@1\t1\n"
+
+
+def test_a_lone_carriage_return_is_a_space(theirs, train, cli):
+    Path("returns.txt").write_bytes("".join(line.replace(" ", "\r", 2) + "\r\n" for line in LINES).encode())
+    cli(f"fasttext supervised -input returns.txt -output s {FLAGS}")
+    assert cli("fasttext dump s.bin dict").out.count(" label\n") == len(samples.TOPICS)
+    assert_alike(cli("fasttext predict-prob s.bin returns.txt").out, theirs("predict-prob s.bin returns.txt"))
+    typed = "a1\rb2 a3\nc1\r\n"
+    assert_alike(
+        cli("fasttext print-sentence-vectors s.bin", stdin=typed).out, theirs("print-sentence-vectors s.bin", typed)
+    )
+    model = fasttext.load_model("s.bin")
+    assert model.test("returns.txt") == model.test(train) and model.test(train)[1] > 0.9
+    assert model.predict(LINES[0].replace(" ", "\r"))[1] == model.predict(LINES[0])[1]
+
+
+@pytest.mark.parametrize("separator", [" ", ""], ids=["many words", "one word"])
+def test_a_very_long_line_gets_the_answer_of_fasttext(separator, theirs, train):
+    theirs(f"supervised -input {train} -output t {FLAGS}")
+    line = separator.join(" ".join(samples.planted(300, 10)).split() + ["é中"]) * 130
+    expected = np.array(theirs("print-sentence-vectors t.bin", line + "\n").split(), float)
+    # fastText adds a million rows in single precision.
+    assert fasttext.load_model("t.bin").get_sentence_vector(line) == pytest.approx(expected, rel=0.02, abs=1e-3)

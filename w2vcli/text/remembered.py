@@ -1,0 +1,82 @@
+"""Reading a corpus with the fields that a classifier was trained with, if the corpus has them."""
+
+import itertools
+import os
+from collections.abc import Mapping
+
+from w2vcli.errors import DataError, UsageError
+from w2vcli.settings.options import Options
+from w2vcli.settings.reading import Reading, with_remembered
+from w2vcli.settings.rules import Scalar
+from w2vcli.text.blocks import source_blocks
+from w2vcli.text.catalog import CatalogBuilder
+from w2vcli.text.sources import Documents, Source, format_of
+
+Fields = Mapping[str, Scalar]  # as `Reading.stored_form` gives them
+
+_RECORD_FORMATS = ("jsonl", "csv", "tsv")
+_OF_TABLES = ("delimiter", "no_header")
+_PROBE_BYTES = 1 << 16
+
+
+def _without(fields: Fields, *names: str) -> Fields:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def _can_read(sample: Source, options: Options) -> bool:
+    """Whether the first document has every field that the options name."""
+    try:
+        next(source_blocks(sample, Reading.of(options), CatalogBuilder(False), _PROBE_BYTES), None)
+    except (DataError, UsageError):
+        return False
+    return True
+
+
+def _fitting(sample: Source, options: Options, fields: Fields) -> Fields | None:
+    """As many of the fields as the sample has, or None if it has no text under them."""
+    for missing in ((), ("id_field",), ("label_field",), ("id_field", "label_field")):
+        if _can_read(sample, with_remembered(options, fewer := _without(fields, *missing))):
+            return fewer
+    return None
+
+
+def _for_records(sample: Source, options: Options, fields: Fields) -> Fields:
+    # Columns have numbers in any table, so only a header that names the text tells that this one is different.
+    if "no_header" in fields and _can_read(sample, options):
+        return {}
+    for candidate in (fields, _without(fields, "delimiter"), _without(fields, "text_field"), {}):
+        if (found := _fitting(sample, options, candidate)) is not None:
+            return found
+    return _without(fields, "id_field")  # so that the error names the field that is missing
+
+
+def _for_file(sample: Source, path: str, options: Options, fields: Fields) -> Fields:
+    kind = format_of(path, Reading.of(options))
+    can_probe = path != "-" and os.path.isfile(path)  # a pipe can be read only once
+    if kind in _RECORD_FORMATS:
+        fields = _without(fields, "input_format")
+        if kind == "jsonl":
+            fields = _without(fields, *_OF_TABLES)
+        return _for_records(sample, options, fields) if can_probe else _without(fields, "id_field")
+    # Plain lines would pass for a table with no header.
+    may_be_records = fields.get("input_format") in _RECORD_FORMATS and "no_header" not in fields
+    if can_probe and may_be_records and "input_format" not in options:
+        return _fitting(sample, options, fields) or {}
+    return {}
+
+
+def with_fields(source: Source, options: Options, fields: Fields, with_labels: bool) -> tuple[Source, Options]:
+    """The source to read in place of this one, and the options with those fields that its first document has."""
+    fields = _without(fields, "label_prefix", "group_by", "order_by")
+    if not with_labels:
+        fields = _without(fields, "label_field")
+    if not fields:
+        return source, options
+    if not isinstance(source, Documents):
+        return source, with_remembered(options, _for_file(source[:1], source[0].path, options, fields))
+    rest = iter(source.items)
+    head = list(itertools.islice(rest, 1))
+    fields = _without(fields, "input_format", *_OF_TABLES)
+    if head and isinstance(head[0], Mapping):
+        fields = _for_records(Documents(head), options, fields)
+    return Documents(itertools.chain(head, rest)), with_remembered(options, fields)
