@@ -9,13 +9,14 @@ import numpy as np
 from w2vcli import limits
 from w2vcli.arrays import Array, all_finite, within
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
 from w2vcli.formats.native import NativeFile, write_native
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import CENTROIDS, Quantised
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.settings.reading import LABEL_PREFIX
+from w2vcli.settings.reading import LABEL_PREFIX, checked_reading
 from w2vcli.settings.rules import Scalar
 
 METHOD = "supervised"
@@ -37,6 +38,8 @@ class LabelModel(FastTextFile):
     prefix: str = LABEL_PREFIX  # of a label in a line of text; `labels` are without it
     settings: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # of its training, if w2vcli did that
     exponent: float = 1.0  # calibrates `hs`: the labels' probabilities are raised to it, and scaled to sum to 1
+    fields: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # how its training records were read
+    privacy: Privacy = Privacy()  # of the files that it was made or loaded from
 
     @classmethod
     def of_fasttext(cls, file: FastTextFile, name: str) -> "LabelModel":
@@ -72,7 +75,7 @@ class LabelModel(FastTextFile):
                 tensors[name] = matrix
         plain = {
             name: getattr(self, name)
-            for name in ("tokens", "counts_missing", "tokenizer", "prefix", "settings", "exponent")
+            for name in ("tokens", "counts_missing", "tokenizer", "prefix", "settings", "exponent", "fields")
         }
         return plain | {"method": METHOD, "arguments": self.arguments._asdict()}, tensors
 
@@ -107,16 +110,24 @@ class LabelModel(FastTextFile):
             given, words, labels, file.value("tokens", int), used, _stored_matrix(file, "input", rows, given.dim),
             _stored_matrix(file, "output", labels.size, given.dim), rarities, biases,
             file.value("counts_missing", bool), file.value("tokenizer", str),
-            file.value("prefix", str), file.value("settings", dict), exponent,
+            file.value("prefix", str), file.value("settings", dict), exponent, _stored_fields(file), file.privacy,
         )  # fmt: skip
 
     def save(self, path: str, format: str) -> None:
+        keep_private([path], self.privacy)
         if format == "w2v":
             write_native(path, "classifier", *self.stored_form())
         else:
             written = self.as_fasttext()
             with atomic_write(path) as file:
                 write_fasttext(file, written)
+
+
+def _stored_fields(file: NativeFile) -> dict[str, Scalar]:
+    try:
+        return checked_reading(file.value("fields", dict)) if "fields" in file.metadata else {}
+    except UsageError:
+        raise DataError(f"{file.path}: the names of its fields are damaged; copy it again") from None
 
 
 def _stored_matrix(file: NativeFile, name: str, rows: int, dimension: int) -> Any:
@@ -139,4 +150,4 @@ def no_fasttext_form(obstacles: list[str]) -> str:
 
 
 def open_fasttext_classifier(path: str) -> LabelModel:
-    return LabelModel.of_fasttext(open_fasttext(path), path)
+    return dataclasses.replace(LabelModel.of_fasttext(open_fasttext(path), path), privacy=Privacy.of([path]))

@@ -96,17 +96,22 @@ def count_lines(data: bytes) -> int:
 
 
 def utf8_blocks(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[bytes]:
-    """Valid UTF-8 with no byte order mark, and with CRLF and CR as LF. A block may end within a character."""
+    """Valid UTF-8 with no byte order mark, and with CRLF as LF. A block may end within a character.
+
+    A lone CR becomes LF too, or a space if the reading says so.
+    """
     decoder, line, after_return = codecs.getincrementaldecoder(reading.encoding)(reading.errors), 1, False
     unchanged, mark = (reading.encoding, reading.errors) == ("utf-8", "strict"), codecs.BOM_UTF8
     try:
         for block in itertools.chain(filter(None, blocks), [b""]):
             text = decoder.decode(block, final=not block)
             if data := block if unchanged else text.encode():
-                start, mark, after_return = b"\n" if after_return else mark, b"", data.endswith(b"\r")
+                start = b"\n" if after_return else mark
+                mark = b""
+                after_return = data.endswith(b"\r") and not reading.cr_is_space
                 data = data.removeprefix(start)
                 if b"\r" in data:
-                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b" " if reading.cr_is_space else b"\n")
                 line += count_lines(data)
                 if data:
                     yield data

@@ -13,8 +13,10 @@ from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import write_table
 from w2vcli.resources import wants_cluster
 from w2vcli.settings.options import Options
+from w2vcli.settings.rules import Scalar
 from w2vcli.text.catalog import BETWEEN_LABELS
 from w2vcli.text.records import listed
+from w2vcli.text.remembered import with_fields
 from w2vcli.text.sources import Source, paths_of, source_name
 
 
@@ -34,6 +36,7 @@ class Answers(NamedTuple):
 
 class Labeller(Protocol):
     labels: list[str]
+    fields: dict[str, Scalar]  # how its training records were read
 
     def answers(self, source: Source, options: Options, with_truths: bool) -> Iterator[Answers]:
         """In the corpus's order, and without waiting for documents that have not arrived."""
@@ -63,6 +66,7 @@ def _answered_part(labeller: Labeller, part: Source, options: Options) -> list[t
 
 def all_answers(labeller: Labeller, source: Source, options: Options) -> Iterator[Answers]:
     """Without truths: on this machine, or on --cluster."""
+    source, options = with_fields(source, options, labeller.fields, with_labels=False)
     if not wants_cluster(options):
         yield from labeller.answers(source, options, with_truths=False)
         return
@@ -114,6 +118,7 @@ def report_card(labeller: Labeller, source: Source, options: Options) -> list[tu
     """Accuracy, each label's precision, recall and F1, and then precision and recall over all labels."""
     tally, name, confusion = Tally(), source_name(source), options.text("confusion")
     check_outputs([confusion], [*paths_of(source), options.text("classifier")])
+    source, options = with_fields(source, options, labeller.fields, with_labels=True)
     for answers in labeller.answers(source, options, with_truths=True):
         if "" in (truths := answers.truths()):
             number = truths.index("")

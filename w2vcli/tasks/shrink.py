@@ -106,7 +106,7 @@ def retrained(model: LabelModel, source: Source, options: Options) -> LabelModel
     """After pruning: train a model of fastText's kind on, with the features that it has kept. `options` has
     --epochs."""
     given, resources = model.arguments, Resources.of(options)
-    reading = Reading(model.tokenizer, "fasttext", errors="replace", label_prefix=model.prefix)
+    reading = Reading(model.tokenizer, "fasttext", errors="replace", label_prefix=model.prefix, cr_is_space=True)
     corpus = read_corpus(CorpusRequest(source, reading, WordFilter(min_count=1)), resources)
     settings = SupervisedSettings(
         dim=given.dim, epochs=options.get("epochs", 5), lr=options.get("lr", 0.05), loss=given.loss,

@@ -21,6 +21,7 @@ class SupervisedClassifier:
     def __init__(self, model: LabelModel, guess: bool = False) -> None:
         """With `guess`, a line with no known word gets the labels of an empty line, as in fastText."""
         self.model, self.labels, self.predictor, self._guess = model, list(model.labels.words), Predictor(model), guess
+        self.fields = model.fields
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.model, self._guess)

@@ -38,10 +38,10 @@ class _Fields(CatalogBuilder):
     """Keeps ids and labels only until they are taken."""
 
     def __init__(self) -> None:
-        super().__init__(openings=False)
+        super().__init__()
         self.records: dict[int, tuple[str, str]] = {}
 
-    def add(self, text: str, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
         if id or label:
             self.records[self.count] = id, label
         self.count += 1

@@ -26,7 +26,7 @@ def _without(fields: Fields, *names: str) -> Fields:
 def _can_read(sample: Source, options: Options) -> bool:
     """Whether the first document has every field that the options name."""
     try:
-        next(source_blocks(sample, Reading.of(options), CatalogBuilder(False), _PROBE_BYTES), None)
+        next(source_blocks(sample, Reading.of(options), CatalogBuilder(), _PROBE_BYTES), None)
     except (DataError, UsageError):
         return False
     return True

@@ -1,5 +1,6 @@
 """fastText's Python module: `from w2vcli.compat import fasttext` takes the place of `import fasttext`."""
 
+import dataclasses
 import os
 from typing import Any
 
@@ -10,6 +11,7 @@ from w2vcli.errors import UsageError
 from w2vcli.formats.fasttext import open_fasttext
 from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.formats.native import is_native
+from w2vcli.formats.privacy import Privacy
 from w2vcli.settings.rules import memory_size
 from w2vcli.text.sources import list_pieces
 from w2vcli.vectors.fasttext_form import as_fasttext
@@ -20,7 +22,8 @@ _MODELS = {"skipgram": "sgns", "cbow": "cbow", METHOD: METHOD}
 
 
 def trained(model: str, given: Flags) -> _FastText:
-    from w2vcli.pipeline.train import train_model
+    from w2vcli.pipeline.request import training_request
+    from w2vcli.pipeline.train import Training
 
     if model not in _MODELS or not given.get("input"):
         raise ValueError("give an input file, and skipgram or cbow as the model")
@@ -29,7 +32,9 @@ def trained(model: str, given: Flags) -> _FastText:
     try:
         size = memory_size(flags["autotuneModelSize"], "autotune_modelsize") if flags.get("autotuneModelSize") else 0
         with report.speaking(flags["verbose"] > 0):
-            embedding = train_model(list_pieces([flags["input"]]), _MODELS[model], None, translated(model, given))
+            request = training_request(list_pieces([flags["input"]]), _MODELS[model], translated(model, given))
+            reading = dataclasses.replace(request.reading, cr_is_space=True)
+            embedding = Training(dataclasses.replace(request, reading=reading, imitates_tool=True)).run()
     except UsageError as error:
         raise in_their_names(error) from None
     if classifier := embedding.classifier:
@@ -37,9 +42,9 @@ def trained(model: str, given: Flags) -> _FastText:
             from w2vcli.tasks.shrink import within_size
 
             classifier = within_size(classifier, size)
-        return _FastText(classifier, flags | {"lr": classifier.settings["lr"]})
+        return _FastText(classifier, embedding.privacy, flags | {"lr": classifier.settings["lr"]})
     table = embedding.words[""]
-    return _FastText(as_fasttext(table, embedding.settings, embedding.weights.get("output")), flags)
+    return _FastText(as_fasttext(table, embedding.settings, embedding.weights.get("output")), embedding.privacy, flags)
 
 
 def train_supervised(*values: Any, **by_name: Any) -> _FastText:
@@ -58,7 +63,8 @@ def load_model(path: Path) -> _FastText:
         embedding = ModelFile(path).open()
         table = embedding.words[embedding.language(None)]
         return _FastText(
-            embedding.classifier or as_fasttext(table, embedding.settings, embedding.weights.get("output"))
+            embedding.classifier or as_fasttext(table, embedding.settings, embedding.weights.get("output")),
+            Privacy.of([path]),
         )
     file = open_fasttext(path)
-    return _FastText(LabelModel.of_fasttext(file, path) if file.arguments.model == METHOD else file)
+    return _FastText(LabelModel.of_fasttext(file, path) if file.arguments.model == METHOD else file, Privacy.of([path]))

@@ -103,7 +103,7 @@ def _numbers(vector: Array) -> str:
 
 
 def _typed_lines() -> Iterator[str]:
-    return itertools.chain.from_iterable(arriving_lines(Reading(errors="replace")))
+    return itertools.chain.from_iterable(arriving_lines(Reading(errors="replace", cr_is_space=True)))
 
 
 def _typed_words() -> Iterator[str]:

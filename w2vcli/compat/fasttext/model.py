@@ -12,10 +12,11 @@ import numpy as np
 from w2vcli import report
 from w2vcli.arrays import Array, unit
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import FastTextFile, write_fasttext
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import Quantised, rows_of
 from w2vcli.settings.options import Options
 from w2vcli.tasks.labelling import Answers, Tally
@@ -49,7 +50,8 @@ def _line(text: str) -> str:
 
 
 class _FastText:
-    def __init__(self, file: FastTextFile, given: dict[str, Any] | None = None) -> None:
+    def __init__(self, file: FastTextFile, privacy: Privacy, given: dict[str, Any] | None = None) -> None:
+        self._privacy = privacy
         self._file = file
         vars(self).update(given or {}, **{theirs: getattr(file.arguments, ours) for theirs, ours in ARGUMENTS.items()})
 
@@ -226,6 +228,7 @@ class _FastText:
                 "threshold": min(max(threshold, 0), 1),
                 "input_format": "fasttext",
                 "errors": "replace",
+                "cr_is_space": True,
             }
         )
         for answers in self._classifier.answers(list_pieces([os.fspath(path)]), options, with_truths):
@@ -272,6 +275,7 @@ class _FastText:
                 "lr": lr or vars(self).get("lr", 0.05),
                 "threads": thread,
             }
+            self._privacy |= Privacy.of([os.fspath(input)])
             with report.speaking(bool(verbose)):
                 model = retrained(model, list_pieces([os.fspath(input)]), Options(given))
         output = quantised(rows_of(model.output), 2, qnorm) if qout else model.output
@@ -279,5 +283,6 @@ class _FastText:
 
     def save_model(self, path: Path) -> None:
         file = self._file.as_fasttext() if isinstance(self._file, LabelModel) else self._file
+        keep_private([os.fspath(path)], self._privacy)
         with atomic_write(os.fspath(path)) as stream:
             write_fasttext(stream, file)

@@ -62,6 +62,7 @@ class Supervised(ModelType[SupervisedSettings]):
             own = derived_settings(own, corpus, labels)
             start = untrained(own, corpus, words, labels, data.start, resources.pool)
             start.prefix = options.get("label_prefix", start.prefix)
+            start.fields = reading.stored_form()
             return kind(own, start, corpus, data.valid, resources)
 
         if "tune" not in options:
