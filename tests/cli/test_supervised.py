@@ -167,7 +167,7 @@ def test_words_without_a_row_still_train_their_ngrams(limit, ngrams):
     records = [{"text": f"the {label}{number % 10}", "label": label} for number in range(100) for label in ("up", "in")]
     fitted = w2vcli.train(records, "supervised", output="c.w2v", **limit, **ngrams)
     assert fitted.test(records)["accuracy"] == 1
-    assert list(w2vcli.load("c.w2v", vectors=True).words) == ["the"]
+    assert list(w2vcli.load("c.w2v", vectors=True)) == ["the"]
 
 
 @pytest.mark.parametrize("weighting", ["tfidf", "counts"])

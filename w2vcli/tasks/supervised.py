@@ -1,6 +1,7 @@
 """A supervised classifier, ours or fastText's, on a stream of documents."""
 
 import dataclasses
+import os
 from collections.abc import Iterator
 
 from w2vcli.errors import UsageError
@@ -11,10 +12,21 @@ from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
 from w2vcli.tasks.labelling import Answers, Labeller, limits_of
 from w2vcli.text.batches import Batch, document_batches
-from w2vcli.text.sources import Documents, Source, format_of
+from w2vcli.text.detection import format_of_file
+from w2vcli.text.sources import Documents, Source
 from w2vcli.vectors.loading import open_label_model
 
 _BATCH_BYTES, _MOST_SCORES = 1 << 18, 1 << 26
+
+
+def _is_lines(source: Source, reading: Reading) -> bool:
+    """Whether it is known to be lines of text, with or without labels. What a pipe holds shows only as it is read."""
+    if isinstance(source, Documents):
+        return False
+    paths = {piece.path for piece in source}
+    if not reading.input_format and any(path == "-" or not os.path.isfile(path) for path in paths):
+        return False
+    return all(format_of_file(path, reading) in ("lines", "fasttext") for path in paths)
 
 
 class SupervisedClassifier:
@@ -32,8 +44,7 @@ class SupervisedClassifier:
             raise UsageError(f"this classifier reads one language, and only with --tokenizer {self.model.tokenizer}")
         prefix = options.get("label_prefix", self.model.prefix or reading.label_prefix)
         reading = dataclasses.replace(reading, tokenizer=self.model.tokenizer, labelled=True, label_prefix=prefix)
-        kinds = set() if isinstance(source, Documents) else {format_of(piece.path, reading) for piece in source}
-        if not with_truths and prefix == self.model.prefix and kinds and kinds <= {"lines", "fasttext"}:
+        if not with_truths and prefix == self.model.prefix and _is_lines(source, reading):
             reading = dataclasses.replace(reading, input_format="lines")  # the predictor drops labels far faster
 
         def answer(batch: Batch) -> Answers:

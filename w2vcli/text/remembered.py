@@ -10,7 +10,8 @@ from w2vcli.settings.reading import Reading, with_remembered
 from w2vcli.settings.rules import Scalar
 from w2vcli.text.blocks import source_blocks
 from w2vcli.text.catalog import CatalogBuilder
-from w2vcli.text.sources import Documents, Source, format_of
+from w2vcli.text.detection import format_of_file
+from w2vcli.text.sources import Documents, Source
 
 Fields = Mapping[str, Scalar]  # as `Reading.stored_form` gives them
 
@@ -51,7 +52,7 @@ def _for_records(sample: Source, options: Options, fields: Fields) -> Fields:
 
 
 def _for_file(sample: Source, path: str, options: Options, fields: Fields) -> Fields:
-    kind = format_of(path, Reading.of(options))
+    kind = format_of_file(path, Reading.of(with_remembered(options, _without(fields, "input_format"))))
     can_probe = path != "-" and os.path.isfile(path)  # a pipe can be read only once
     if kind in _RECORD_FORMATS:
         fields = _without(fields, "input_format")

@@ -132,12 +132,8 @@ class Featuriser:
             counts_missing=model.counts_missing,
         )
 
-    def listed(self, data: Array, spans: Array, words: Array) -> Features:
-        """Of whole documents: each feature as often as it occurs, and without weights. Its memory grows with them."""
-        return _listed(data, spans, words, self.hashing)
-
     def _weighted_at_once(self, data: Array, spans: Array, words: Array) -> Features:
-        found = self.listed(data, spans, words)
+        found = _listed(data, spans, words, self.hashing)
         weigh_features(found, self._rarities, np.empty(4 * np.diff(found.ends).max(initial=1), np.int64))
         return found
 
