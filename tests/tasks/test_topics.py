@@ -59,3 +59,10 @@ def test_scikit_learn_gets_one_thread(trained, posts, monkeypatch):
     w2vcli.load(trained("docmodel")).topics(4)
     fit_classifier(ModelFile(str(trained("docmodel"))), source_of(posts), None, "linear", Options({}))
     assert set(seen) == {1}
+
+
+def test_a_png_whose_labels_the_font_cannot_draw_is_refused():
+    Path("words.vec").write_text("3 2\n猫 1 0\n犬 0 1\nfox 1 1\n", "utf-8")
+    with pytest.raises(w2vcli.DataError, match=r"write an \.svg"):
+        w2vcli.load("words.vec").plot("p.png")
+    assert not Path("p.png").exists()

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from w2vcli import report
 from w2vcli.arrays import Array
-from w2vcli.errors import UsageError, import_extra, printable
+from w2vcli.errors import DataError, UsageError, import_extra, printable
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.settings.options import Options
 from w2vcli.tasks.layout import MOST_POINTS, flatten, sampled
@@ -78,5 +77,7 @@ def draw(path: str, model: ModelSource, keys: Sequence[str], options: Options) -
         figure.savefig(
             file, format=picture_format(path), dpi=130, bbox_inches="tight", pad_inches=0.3, metadata={"Date": None}
         )
-    if picture_format(path) == "png" and any("missing from" in str(warning.message) for warning in warned):
-        report.notice("the font lacks some of these characters; an .svg leaves the choice of font to its viewer")
+        if picture_format(path) == "png" and any("missing from" in str(warning.message) for warning in warned):
+            raise DataError(
+                f"{path}: the font lacks some characters of the labels; write an .svg, whose viewer chooses the font"
+            )

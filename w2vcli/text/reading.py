@@ -63,7 +63,6 @@ class CorpusRequest(NamedTuple):
     source: Source
     reading: Reading
     word_filter: WordFilter
-    openings: bool = False  # keep each document's first words
     old_words: Strings | None = None  # words that come first, and stay however rare they are here
 
     def fixed_vocabulary(self) -> Vocabulary | None:
