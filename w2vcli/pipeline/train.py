@@ -184,6 +184,8 @@ class Training(contextlib.ExitStack):
         embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
         embedding.classifier, embedding.joining = result.classifier, self.input.joining
         embedding.privacy = self._privacy
+        if embedding.classifier:
+            embedding.classifier.privacy = self._privacy
         if result.documents is not None:
             keys = self.input.catalog.vector_rows()[0]
             embedding.documents = VectorTable(keys, VectorStore(result.documents), noun="document id")

@@ -7,7 +7,7 @@ import numpy as np
 from w2vcli import report
 from w2vcli.arrays import Array, unit
 from w2vcli.errors import DataError, UsageError, shown
-from w2vcli.formats.atomic import check_outputs, suffix_of
+from w2vcli.formats.atomic import check_outputs, keep_private, suffix_of
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import name_of, read_lines
@@ -65,6 +65,7 @@ def _parts(embedding: Embedding) -> list[str]:
 
 def save_classifier(model: LabelModel, output: str, format: str, size: int | None = None) -> None:
     """A .ftz file, and one of at most `size` bytes, is quantised."""
+    keep_private([output], model.privacy)
     if format == "fasttext":
         model.as_fasttext()  # a refusal comes before the work
     if size or (format == "fasttext" and suffix_of(output) == ".ftz"):
