@@ -221,3 +221,9 @@ def test_a_large_layout_keeps_groups_together(monkeypatch):
     places = layout.flatten(vectors.astype(np.float32), 1)
     nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
     assert (groups[nearest] == groups).all() and 0 <= places.min() < places.max() <= 1 + 1e-6
+
+
+def test_a_corpus_that_lacks_some_documents_is_refused(site):
+    lines = site[1].with_name("posts.jsonl").read_text("utf-8").splitlines()
+    with pytest.raises(w2vcli.DataError, match="lacks 1 of"):
+        site[0].explore("p.html", samples.write_lines("fewer.jsonl", lines[1:]))
