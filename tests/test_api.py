@@ -78,7 +78,7 @@ def test_records_are_read_as_records_and_paths_as_files(posts):
     assert model.infer(pandas.Series(["a1", None, float("nan")])).any(axis=1).tolist() == [True, False, False]
     with pytest.raises(ValueError, match="no field 'text', only 'id', 'label', 'body'"):
         model.infer(frame.rename(columns={"text": "body"}))
-    with pytest.warns(UserWarning, match="are the names of files"):
+    with pytest.raises(w2vcli.DataError, match="are the names of files"):
         model.infer(["posts.jsonl"])
 
 

@@ -29,7 +29,7 @@ class CorpusBuilder:
 
     def __init__(
         self, source: Source, reading: Reading, resources: Resources, vocabulary: Vocabulary | None = None, *,
-        keep_tokens: bool = True, openings: bool = False, longest: int = limits.TOKEN_BYTES,
+        keep_tokens: bool = True, longest: int = limits.TOKEN_BYTES,
         on_record: RecordHook | None = None, prepare: Callable[[Block], Block] = lambda block: block,
     ) -> None:  # fmt: skip
         """`prepare` may change each block before it is tokenised."""
@@ -39,7 +39,7 @@ class CorpusBuilder:
         self._pool, self._tokens = resources.pool, Scratch(resources.folder, np.int32)
         self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
         table = None if vocabulary is None else WordTable(vocabulary.words)
-        scanners, catalog = PerThread(Scanner), CatalogBuilder(openings, on_record)
+        scanners, catalog = PerThread(Scanner), CatalogBuilder(on_record=on_record)
         joiner = Joiner(reading.joining) if reading.joining else None
 
         def encode(block: Block) -> tuple[Block, Generation | None, Array, int, int]:
