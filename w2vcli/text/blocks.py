@@ -20,7 +20,7 @@ from w2vcli.formats.streams import (
 )
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
-from w2vcli.text.catalog import OPENING_CHARACTERS, CatalogBuilder
+from w2vcli.text.catalog import CatalogBuilder
 from w2vcli.text.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_file
 from w2vcli.text.events import grouped
 from w2vcli.text.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
@@ -28,7 +28,6 @@ from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of, sou
 from w2vcli.text.table_records import table_records
 from w2vcli.text.tokenizers import SEPARATORS, fold
 
-_HEAD = 12 * OPENING_CHARACTERS  # bytes of a document from which its opening words are taken
 _OF_RECORDS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field", "no_header")
 
 
@@ -38,19 +37,13 @@ class Block(NamedTuple):
 
 
 def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool) -> Iterator[bytes]:
-    head, unfinished = b"", False
+    unfinished = False
     for text in texts:
-        if catalog.wants_openings:
-            *lines, head = (head + text).split(b"\n")
-            head = head[:_HEAD]
-            for line in lines:
-                catalog.add(line[:_HEAD].decode(errors="ignore"))
-        else:
-            catalog.count += count_lines(text)
+        catalog.count += count_lines(text)
         unfinished = not text.endswith(b"\n")
         yield text
     if unfinished or open_end:
-        catalog.add(head.decode(errors="ignore"))
+        catalog.add()
         catalog.unterminated += 1
         yield b"\n"
 
@@ -77,7 +70,7 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
             raise DataError(f"{place}: the token {shown(token)} holds a newline or NUL; leave it out")
     if catalog.on_record:
         catalog.on_record(catalog.count, record.whole)
-    catalog.add(text, record.line, record.id, record.label, record.tag)
+    catalog.add(line=record.line, id=record.id, label=record.label, tag=record.tag)
     try:
         return Block(text.encode(), tokenizer)
     except UnicodeEncodeError:
@@ -126,11 +119,9 @@ def _file_blocks(
             Block(text, tokenizer) for text in _line_texts(utf8_blocks(blocks, name, reading), catalog, piece.open_end)
         )
     elif kind == "files":
-        opening = b""
         for text in utf8_blocks(blocks, name, reading):
-            opening = opening or text[:_HEAD]
             yield Block(text.replace(b"\n", b" "), tokenizer)
-        catalog.add(opening.decode(errors="ignore"), id=piece.id or name)
+        catalog.add(id=piece.id or name)
         yield Block(b"\n", tokenizer)
     else:
         yield from (
@@ -151,7 +142,7 @@ def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuild
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
         if type(document) is Joined:
-            catalog.add(document)
+            catalog.add()
             yield Block(document.encode() + b"\n", "given")
             continue
         place = f"document {number}"
