@@ -33,6 +33,7 @@ def test_labels_that_cannot_be_learnt_are_refused(second, words, cli, trained):
     assert words in cli(f"classify fit {trained('sgns')} p.csv -o c.w2v", code=1).err
 
 
+@pytest.mark.slow
 def test_the_lstm_solves_a_task_that_only_word_order_decides(cli, trained):
     pytest.importorskip("torch")
     generator = random.Random(0)
