@@ -135,3 +135,12 @@ def test_a_small_collection_keeps_its_type(trained, name, dtype):
     grown = reopened(small.index(TEXTS[-1:]))
     assert load_file("saved.w2v")["documents.vectors"].dtype == dtype
     assert grown.search(TEXTS[-1], 1)[0].key == str(len(TEXTS))
+
+
+def test_a_removal_that_finds_nothing_is_refused(model):
+    with pytest.raises(w2vcli.DataError, match="none of the ids to remove, such as 'd1'; its ids are like '1'"):
+        model.index(TEXTS).index(remove="d1")
+
+
+def test_a_document_of_unknown_words_is_found_by_them(model):
+    assert model.index([*TEXTS, {"id": "u", "text": "quokka wombat"}]).search("quokka", 1)[0].key == "u"

@@ -57,7 +57,7 @@ def _unsuited(remembered: Mapping[str, Scalar], formats: set[str], options: Opti
     """The options that do not apply to these formats, or that the given ones rule out."""
     if not formats & _RECORDS:
         return set(_OF_RECORDS)
-    unsuited = set()
+    unsuited: set[str] = set()
     if not formats <= _TABLES:
         unsuited.update(_OF_TABLES)
     names_a_column = not options.get("text_field", "1").isdecimal()

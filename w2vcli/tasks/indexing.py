@@ -241,6 +241,11 @@ def _kept(old: Collection, old_ids: Strings, removed: list[str], new_ids: String
     rows = table.find(Strings.of(removed))
     if len(unknown := np.flatnonzero(rows < 0)):
         rows[unknown] = rows_of_files([removed[place].replace("\0", "") for place in unknown], old, old_ids)
+    if removed and (rows < 0).all() and not len(new_ids):
+        raise DataError(
+            f"the collection has none of the ids to remove, such as {shown(removed[0])}; "
+            f"its ids are like {shown(old_ids[0])}"
+        )
     if len(missing := np.flatnonzero(rows < 0)):
         report.warn(
             f"the collection lacks {report.counted(len(missing), 'id')} to remove, such as {shown(removed[missing[0]])}"
@@ -261,7 +266,8 @@ def indexed(
     embedding: Embedding, source: Source | None, removed: list[str], options: Options, output: str | None = None
 ) -> Embedding:
     """A new collection. If `embedding` is one, it is left as it is."""
-    old, language = embedding.collection, embedding.language(options.text("lang"))
+    old = embedding.collection
+    language = embedding.language(options.text("lang"))
     if embedding.only_documents:
         raise DataError(
             f"{embedding.name}: holds the vectors of documents, and no model; give the model that made them"
