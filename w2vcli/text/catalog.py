@@ -103,11 +103,10 @@ class Catalog:
 
 
 class CatalogBuilder:
-    def __init__(self, openings: bool = False, on_record: RecordHook | None = None) -> None:
+    def __init__(self, on_record: RecordHook | None = None) -> None:
         self.on_record = on_record
         self.count = 0
         self.unterminated = 0
-        self.wants_openings = False
         self._columns: dict[str, StringsBuilder] = {}
         self._lines = array.array("q")
         self._files: list[tuple[int, str]] = []
@@ -115,7 +114,7 @@ class CatalogBuilder:
     def start_file(self, name: str) -> None:
         self._files.append((self.count, name))
 
-    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+    def add(self, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
         values = id, label, tag
         for name, value in zip(_COLUMNS, values) if any(values) else ():
             if value:

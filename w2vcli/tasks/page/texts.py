@@ -34,7 +34,7 @@ class _Records(CatalogBuilder):
     def _keep(self, number: int, whole: str | Mapping[str, object] | None) -> None:
         self._whole = whole
 
-    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+    def add(self, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
         self.pending[self.count], self._whole = (tag or id, label, self._whole), None
         self.count += 1
 
