@@ -51,8 +51,9 @@ def whole_documents(source: Source, reading: Reading, fields: CatalogBuilder) ->
     pending: list[bytes] = []
     for text, tokenizer in source_blocks(source, reading, fields, _READ, eager=True):
         if end := text.rfind(b"\n") + 1:
-            yield Block(b"".join([*pending, text[:end]]), tokenizer)
+            block = Block(b"".join([*pending, text[:end]]), tokenizer)
             pending.clear()
+            yield block
         pending.append(text[end:])
         if len(pending) > 1 and sum(map(len, pending)) > limits.RECORD_CHARACTERS:
             raise too_long(f"{source_name(source)}, document {fields.count + 1}")

@@ -14,6 +14,7 @@ from w2vcli.text.word_table import WordTable
 # A document with more features than this is counted in pieces, since listing them takes about 30 bytes for each.
 MOST_LISTED = 1 << 21
 _PIECE_BYTES = 1 << 16
+_TOKENS_AT_ONCE = 1 << 16
 _CHARACTER_BYTES = 4  # at most, in UTF-8
 
 
@@ -74,7 +75,9 @@ class _FeatureCounts:
         self._data = data
         self._add_words(spans[:-1], words[:-1], hashing._replace(longest=0))
         if hashing.longest:
-            self._add_characters(spans[:-1], hashing._replace(word_ngrams=1, line_end=END))
+            characters_only = hashing._replace(word_ngrams=1, line_end=END)
+            for first in range(0, len(spans) - 1, _TOKENS_AT_ONCE):
+                self._add_characters(spans[:-1][first : first + _TOKENS_AT_ONCE], characters_only)
 
     def _add(self, spans: Array, words: Array, hashing: Hashing, sign: int) -> None:
         ended_spans = np.concatenate([spans, [[-1, -1]]])
