@@ -19,7 +19,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from tests.running import EXECUTABLE, ROOT, read_until, start
+from tests.running import EXECUTABLE, ROOT, command_of, read_until, start
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
@@ -97,11 +97,12 @@ def workers():
 
 
 def run_losing_a_worker(line):
-    with start(line) as process:
+    with subprocess.Popen(command_of(line), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         read_until(process, "epoch 2/")
         assert len({worker.ppid() for worker in workers()}) == 2
         workers()[0].kill()
         said = process.stderr.read()
+        assert process.stdout.read() in ("many\n", "m.w2v\n")  # the output's name, and nothing from Ray
     assert process.returncode == 0 and "was lost" in said, said
 
 
@@ -119,6 +120,7 @@ def test_glove_gives_the_bytes_of_one_machine_though_a_worker_is_lost(address, c
     assert Path("one").read_bytes() == Path("many").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["pv-dbow --sample 0", "docmodel"])
 def test_a_model_is_good_though_a_worker_is_lost(model, address, corpus):
     run_losing_a_worker(

@@ -104,6 +104,16 @@ def _environment(local: bool) -> Iterator[None]:
         os.environ.update(before)
 
 
+@contextlib.contextmanager
+def _stdout_kept_clean(ray: ModuleType) -> Iterator[None]:
+    """Even with `log_to_driver` off, Ray reports a worker's death on stdout, among a command's results."""
+    ray._private.worker._worker_logs_enabled = False
+    try:
+        yield
+    finally:
+        ray._private.worker._worker_logs_enabled = True
+
+
 def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tuple[int, int]:
     """Workers, and threads for each, on machines with these numbers of cores."""
 
@@ -135,6 +145,7 @@ def connect(address: str, workers: int | None, threads: int | None, resources: R
         stack.enter_context(_environment(local))
         ray = import_extra("ray", "cluster")
         safety.require_token(ray)
+        stack.enter_context(_stdout_kept_clean(ray))
         stack.enter_context(signals.raised())
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
