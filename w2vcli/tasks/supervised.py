@@ -31,7 +31,10 @@ def _is_lines(source: Source, reading: Reading) -> bool:
 
 class SupervisedClassifier:
     def __init__(self, model: LabelModel, guess: bool = False) -> None:
-        """With `guess`, a line with no known word gets the labels of an empty line, as in fastText."""
+        """With `guess` it answers as fastText does.
+
+        A line with no known word then gets the labels of an empty line, and a lone CR is a space.
+        """
         self.model, self.labels, self.predictor, self._guess = model, list(model.labels.words), Predictor(model), guess
         self.fields = model.fields
 
@@ -43,7 +46,9 @@ class SupervisedClassifier:
         if reading.tokenizer not in ("", self.model.tokenizer) or "lang" in options:
             raise UsageError(f"this classifier reads one language, and only with --tokenizer {self.model.tokenizer}")
         prefix = options.get("label_prefix", self.model.prefix or reading.label_prefix)
-        reading = dataclasses.replace(reading, tokenizer=self.model.tokenizer, labelled=True, label_prefix=prefix)
+        reading = dataclasses.replace(
+            reading, tokenizer=self.model.tokenizer, labelled=True, label_prefix=prefix, cr_is_space=self._guess
+        )
         if not with_truths and prefix == self.model.prefix and _is_lines(source, reading):
             reading = dataclasses.replace(reading, input_format="lines")  # the predictor drops labels far faster
 

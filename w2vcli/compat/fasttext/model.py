@@ -228,7 +228,6 @@ class _FastText:
                 "threshold": min(max(threshold, 0), 1),
                 "input_format": "fasttext",
                 "errors": "replace",
-                "cr_is_space": True,
             }
         )
         for answers in self._classifier.answers(list_pieces([os.fspath(path)]), options, with_truths):
