@@ -41,7 +41,7 @@ class _Fields(CatalogBuilder):
         super().__init__()
         self.records: dict[int, tuple[str, str]] = {}
 
-    def add(self, text: str = "", line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
+    def add(self, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
         if id or label:
             self.records[self.count] = id, label
         self.count += 1
