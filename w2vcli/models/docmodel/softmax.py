@@ -1,5 +1,7 @@
 """The document model's softmax for one language, on the compiled matrix products."""
 
+import functools
+
 import numpy as np
 
 from w2vcli.arrays import Array, aligned_rows
@@ -13,7 +15,7 @@ class CompiledSoftmax:
     def __init__(self, weights: Array, bias: Array, dimension: int) -> None:
         self.weights, self.bias, self.dimension = weights, bias, dimension
         self._block = 64 if len(weights) < 200_000 else PANEL
-        self._panels = PerThread(lambda: empty_panels(self._block, weights))
+        self._panels = PerThread(functools.partial(empty_panels, self._block, weights))
 
     @classmethod
     def of(cls, vectors: Array, bias: Array) -> "CompiledSoftmax":

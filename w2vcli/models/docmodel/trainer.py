@@ -68,6 +68,10 @@ def _default_penalty(languages: list[Language]) -> float:
     return float(f"{_PENALTY * relief * np.sqrt(length):.2g}")
 
 
+def _shuffled(seed: int, count: int, epoch: int) -> Array:
+    return np.random.default_rng([seed, 2, epoch]).permutation(count)
+
+
 class DocumentTrainer(Trainer):
     unit = " documents"
     maximises = True
@@ -107,10 +111,7 @@ class DocumentTrainer(Trainer):
         self.words = WordShare(self.state, self.unigrams, settings, self.steps)
         texts = [(language.file, language.idf) for language in self.languages]
         self._share = DocumentShare(texts, self.words.softmaxes, vectors, self.batch, settings.l2, self._pool)
-        self._order = functools.lru_cache(1)(self._shuffled)
-
-    def _shuffled(self, epoch: int) -> Array:
-        return np.random.default_rng([self.settings.seed, 2, epoch]).permutation(self.units)
+        self._order = functools.lru_cache(1)(functools.partial(_shuffled, self.settings.seed, self.units))
 
     def learn(self, documents: Array, done: int, penalty: float) -> LossSum:
         """One batch, after `done` steps. `penalty` is its share of that on the weights."""

@@ -1,5 +1,6 @@
 """A classifier's likeliest labels for documents."""
 
+import functools
 import re
 
 import numpy as np
@@ -85,7 +86,8 @@ class Predictor:
 
     def __init__(self, model: LabelModel, featuriser: Featuriser | None = None) -> None:
         self.model, self.featuriser, self.rows = model, featuriser or Featuriser(model), output_rows(model)
-        self._layers, self._scanners = PerThread(lambda: layer_of(model, self.rows)), PerThread(Scanner)
+        self._layers = PerThread(functools.partial(layer_of, model, self.rows))
+        self._scanners = PerThread(Scanner)
         self._labels = re.compile(label_pattern(model.prefix).encode()) if model.prefix else None
         self._usual_share = usual_known_share(model)
 
