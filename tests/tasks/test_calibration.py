@@ -107,6 +107,7 @@ def test_the_lstm_is_calibrated(trained):
     pytest.importorskip("torch")
     classifier = w2vcli.load(trained("sgns")).classify(noisy_records(400, 1), "lstm", epochs=30, threads=1)
     assert gap(classifier, noisy_records(1000, 2)) < 0.12
+    assert np.float32(1e-38) / np.float32(10) > 0  # the caller's subnormal numbers are not flushed
 
 
 def test_a_model_that_knows_no_word_of_the_corpus_is_refused(trained):

@@ -1,5 +1,7 @@
 """An LSTM over a document's word vectors, which stay fixed. Its mean state and its last state give the scores."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,11 +42,21 @@ def inputs(texts: Texts) -> Array:
     return np.fromiter(sequences, object, len(sequences))
 
 
+@contextlib.contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Gradients that fade along a document would slow every step tenfold. The caller's arithmetic stays exact."""
+    torch = import_extra("torch", "lstm")
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class _Network:
     def __init__(self, texts: Texts, labels: int, centre: Array, scale: Array) -> None:
         self.torch = torch = import_extra("torch", "lstm")
         torch.set_num_threads(texts.resources.pool.threads)
-        torch.set_flush_denormal(True)  # gradients that fade along a document would slow every step tenfold
         self._vectors, self._centre, self._scale = texts.embedding.words[texts.language].store, centre, scale
         layers = {
             "lstm": torch.nn.LSTM(len(centre), _HIDDEN, batch_first=True),
@@ -70,6 +82,7 @@ def _batches(sequences: Array, generator: np.random.Generator) -> list[Array]:
     return np.array_split(order, -(-len(order) // _BATCH))
 
 
+@_flushing_denormals()
 def fit(texts: Texts, sequences: Array, targets: Array, labels: int, seed: int, epochs: int | None) -> dict[str, Array]:
     torch = import_extra("torch", "lstm")
     torch.manual_seed(seed)
@@ -100,6 +113,7 @@ def fit(texts: Texts, sequences: Array, targets: Array, labels: int, seed: int, 
     return learnt | {"centre": centre, "scale": scale}
 
 
+@_flushing_denormals()
 def scores(texts: Texts, sequences: Array, parameters: dict[str, Array]) -> Array:
     network = _Network(texts, len(parameters["head.bias"]), parameters["centre"], parameters["scale"])
     network.layers.load_state_dict(

@@ -52,7 +52,7 @@ def as_new_text(model: LabelModel, batch: Judged) -> Judged:
         return batch
     found = batch.features
     rows, places = np.unique(found.rows, return_inverse=True)
-    weights = found.weights * rows_of(model.input, rows).any(axis=1)[places]
+    weights = found.weights * rows_of(model.input, rows).any(axis=1).take(places)
     documents = np.repeat(np.arange(len(found.totals)), np.diff(found.ends))
     lengths = np.sqrt(np.bincount(documents, weights**2))
     weights = weights / np.maximum(lengths[documents], 1e-30)
