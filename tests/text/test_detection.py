@@ -69,3 +69,9 @@ def test_a_python_list_of_file_names_is_refused():
     Path("first.txt").write_text("plain words\n")
     with pytest.raises(ValueError, match="give each as a pathlib.Path"):
         w2vcli.train(["first.txt"], model="sgns")
+
+
+def test_phrases_keeps_label_tokens(cli):
+    Path("data").write_text("__label__a red fox\nred fox\n__label__b __label__c red fox\n")
+    joined = cli("phrases data --min-count 1 --threshold 0.1").out
+    assert joined == "__label__a red_fox\nred_fox\n__label__b __label__c red_fox\n"
