@@ -91,3 +91,11 @@ def test_a_name_that_promises_nothing_is_native(name, vectors):
 def test_a_json_table_is_one_json_value():
     write_table("x.json", ("id", "topic"), [("a", 1), ("b", 2)])
     assert json.loads(Path("x.json").read_text()) == [{"id": "a", "topic": 1}, {"id": "b", "topic": 2}]
+
+
+def test_phrases_keeps_the_labels_of_a_text_file():
+    lines = ["__label__city in new york today", "__label__pet a cat sleeps"] * 10
+    Path("labelled.txt").write_text("\n".join(lines) + "\n")
+    w2vcli.phrases("labelled.txt", "out.txt")
+    written = Path("out.txt").read_text().splitlines()
+    assert [line.split()[0] for line in written] == [line.split()[0] for line in lines]

@@ -33,9 +33,7 @@ def test_the_longest_phrase_wins_and_stop_words_go_afterwards():
 )
 def test_compiled_joining_is_its_twins_wherever_blocks_end(texts, tokenizer, size):
     joiner, found = Joiner(JOINING), []
-    for block in joiner.whole_phrases(
-        text_blocks(Documents(texts), Reading(tokenizer), CatalogBuilder(False), 99, size)
-    ):
+    for block in joiner.whole_phrases(text_blocks(Documents(texts), Reading(tokenizer), CatalogBuilder(), 99, size)):
         data, spans = joiner.scan(Scanner(), block)
         found += ["\n" if start < 0 else data[start:end].tobytes().decode() for start, end in spans]
     assert found == [token for text in texts for token in [*joined_tokens(text, tokenizer, JOINING), "\n"]]

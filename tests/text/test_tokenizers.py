@@ -43,7 +43,7 @@ def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
 @pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
 @given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
 def test_blocks_never_cut_a_token(tokenizer, documents, size):
-    blocks = text_blocks(Documents(documents), Reading(tokenizer), CatalogBuilder(False), 4096, size)
+    blocks = text_blocks(Documents(documents), Reading(tokenizer), CatalogBuilder(), 4096, size)
     found = [token for block in blocks for token in tokenize(block.text.decode(), tokenizer)]
     assert found == [token for document in documents for token in tokenize(document, tokenizer)]
 

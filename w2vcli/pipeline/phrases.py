@@ -32,6 +32,7 @@ from w2vcli.text.corpus import END, Corpus
 from w2vcli.text.corpus_builder import CorpusBuilder
 from w2vcli.text.joiner import Trie, broken_at_sentences
 from w2vcli.text.joining import BREAK, ENGLISH_CONNECTORS, listed_phrases, listed_words
+from w2vcli.text.label_tokens import with_label_tokens
 from w2vcli.text.reading import DEFAULT_MIN_COUNT, WordFilter, encoded_file
 from w2vcli.text.record_copy import RecordCopy
 from w2vcli.text.sources import Source, paths_of
@@ -148,4 +149,7 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
         _save(saved, phrases, corpus.vocabulary.words, 4 if npmi else 2)
     parts = (part.tobytes() for part in _joined_text(corpus, phrases))
     with atomic_write(output) as text:
-        text.writelines(records.with_texts(parts, corpus.catalog) if records else parts)
+        if records:
+            text.writelines(records.with_texts(parts, corpus.catalog))
+        else:
+            text.writelines(with_label_tokens(parts, source, reading, corpus.catalog))

@@ -10,7 +10,7 @@ from w2vcli import report
 from w2vcli.arrays import Array
 from w2vcli.errors import DataError, NoDocuments, UsageError
 from w2vcli.formats.atomic import check_outputs
-from w2vcli.formats.tables import write_table
+from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.resources import wants_cluster
 from w2vcli.settings.options import Options
 from w2vcli.settings.rules import Scalar
@@ -117,6 +117,7 @@ class Tally:
 def report_card(labeller: Labeller, source: Source, options: Options) -> list[tuple[str, float]]:
     """Accuracy, each label's precision, recall and F1, and then precision and recall over all labels."""
     tally, name, confusion = Tally(), source_name(source), options.text("confusion")
+    check_table_name(confusion)
     check_outputs([confusion], [*paths_of(source), options.text("classifier")])
     source, options = with_fields(source, options, labeller.fields, with_labels=True)
     for answers in labeller.answers(source, options, with_truths=True):
