@@ -205,6 +205,7 @@ def test_a_classifier_remembers_its_fields(cli):
     assert float(dict(cli("classify test c.w2v train.jsonl").rows)["accuracy"]) > 0.95
     assert list(cli("classify predict c.w2v unnamed.txt").rows[0][:2]) == ["k0", topic]
     assert cli("classify predict c.w2v -", stdin=TEXTS[0]).rows[0][1] == topic
+    assert list(cli("classify predict c.w2v -", stdin=json.dumps(records[0])).rows[0][:2]) == ["k0", topic]
     fitted = w2vcli.load("c.w2v")
     assert fitted.test(iter(records))["accuracy"] > 0.95
     assert fitted.test(samples.write_posts("default.jsonl", TEXTS))["accuracy"] > 0.95

@@ -51,7 +51,9 @@ def test_a_short_row_of_a_csv_is_named():
         w2vcli.load("x.csv")
 
 
-@pytest.mark.parametrize("ending", [".json", ".parquet", ".xlsx", ".pkl", ".h5", ".PKL", ".json.gz"])
+@pytest.mark.parametrize(
+    "ending", [".json", ".parquet", ".xlsx", ".pkl", ".h5", ".PKL", ".json.gz", ".kv", ".wv", ".gensim"]
+)
 def test_a_format_that_cannot_be_written_is_refused_before_the_input_is_read(ending):
     Path("empty.txt").touch()
     jobs = [

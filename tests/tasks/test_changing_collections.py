@@ -12,6 +12,8 @@ from safetensors.numpy import load_file
 
 import w2vcli
 from tests import samples
+from w2vcli.compat import fasttext
+from w2vcli.compat.gensim.models import KeyedVectors
 
 TEXTS = samples.planted(60, 40)
 VERSION_2 = Path(__file__).parents[1] / "fixtures" / "version-2"
@@ -90,7 +92,7 @@ def test_a_file_is_one_document_however_it_is_named(model):
     write_files({"notes/a.md": "a1", "notes/sub/b.md": "b1", "work/a.md": "c1\nc2"})
     collection = reopened(model.index("notes", input_format="files"))
     write_files({"notes/sub/b.md": "b2\nb3"})
-    for path in ("./notes/sub/b.md", os.path.abspath("notes/a.md"), "work", "work/a.md"):
+    for path in ("./notes/sub/b.md", os.path.abspath("notes/a.md"), "work/a.md", "work"):
         collection = collection.index(path)
     expected = {"a.md": "a1", "sub/b.md": "b2 b3", "work/a.md": "c1 c2"}
     assert texts_of(collection) == expected
@@ -144,3 +146,58 @@ def test_a_removal_that_finds_nothing_is_refused(model):
 
 def test_a_document_of_unknown_words_is_found_by_them(model):
     assert model.index([*TEXTS, {"id": "u", "text": "quokka wombat"}]).search("quokka", 1)[0].key == "u"
+
+
+def test_the_fields_are_remembered_for_records_that_only_their_content_shows(cli, model):
+    first = write("first.jsonl", [{"title": "Moon", "body": "a1"}])
+    collection = model.index(first, id_field="title", text_field="body")
+    collection = collection.index(write("more.txt", [{"title": "Moon", "body": "b1"}]))
+    assert texts_of(collection) == {"Moon": "b1"}
+    collection.save("c.w2v")
+    for piped in ("title,body\nMoon,c1\n", "d1\n"):
+        cli("index c.w2v - -o c.w2v --threads 1", stdin=piped)
+    assert texts_of(w2vcli.load("c.w2v")) == {"Moon": "c1", "4": "d1"}
+
+
+def test_a_moved_folder_replaces_its_edited_files(model):
+    write_files({"notes/a.md": "a1", "notes/b.md": "b1"})
+    collection = model.index("notes", input_format="files")
+    os.rename("notes", "moved")
+    write_files({"moved/a.md": "a2"})
+    assert texts_of(collection.index("moved")) == {"a.md": "a2", "b.md": "b1"}
+
+
+def test_a_file_that_may_or_may_not_have_moved_is_refused(model):
+    write_files({"notes/a.md": "a1", "work/a.md": "b1"})
+    collection = model.index("notes", input_format="files")
+    with pytest.raises(w2vcli.DataError, match="--remove"):
+        collection.index("work")
+    assert texts_of(collection.index("work", remove="a.md")) == {"a.md": "b1"}
+    assert texts_of(collection.index([Path("notes"), Path("work")])) == {"a.md": "a1", "work/a.md": "b1"}
+
+
+def test_an_automatic_id_is_replaced_only_with_remove(model):
+    collection = reopened(model.index(["a1", "b1", "c1"]))
+    record = {"id": 2, "text": "d1"}
+    with pytest.raises(w2vcli.DataError, match="--remove"):
+        collection.index([record])
+    replaced = collection.index([record], remove="2").index([record | {"text": "d2"}])
+    assert texts_of(replaced) == {"1": "a1", "3": "c1", "2": "d2"}
+
+
+def test_a_collection_of_lines_stays_one_after_a_run_of_files(model):
+    write_files({"n1.txt": "a1\n", "notes/a.md": "b1", "n2.txt": "c1\nc2\n"})
+    collection = reopened(model.index("n1.txt").index("notes", input_format="files"))
+    assert list(texts_of(collection.index("n2.txt")).values()) == ["a1", "b1", "c1", "c2"]
+
+
+def test_the_interfaces_of_other_tools_do_not_save_over_a_collection(model):
+    model.index(TEXTS).save("c.w2v")
+    vectors = KeyedVectors.load("c.w2v")
+    subwords = fasttext.load_model(str(VERSION_2.parent / "fasttext.bin"))
+    for save in (vectors.save, vectors.save_word2vec_format, subwords.save_model):
+        with pytest.raises(w2vcli.DataError, match="is a collection"):
+            save("c.w2v")
+    assert len(w2vcli.load("c.w2v").docs) == len(TEXTS)
+    vectors.save("words.kv")
+    assert len(KeyedVectors.load("words.kv")) == len(vectors)

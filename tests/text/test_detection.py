@@ -39,6 +39,9 @@ def test_records_on_stdin_are_read_as_records_and_one_line_says_so(cli):
         '{"a": 1} is an object\nand this is prose\n',
         "red,fox\nblue,jay,bird\n" * 4,
         "data\ndata\n",
+        "milk,bread,eggs\ntea,jam,rice\n" * 8,
+        "Text,please\nOk,fine\n",
+        "text,please\nok,fine\nsee you then\n",
     ],
 )
 def test_plain_lines_that_resemble_records_stay_lines(text):
@@ -51,7 +54,6 @@ def test_plain_lines_that_resemble_records_stay_lines(text):
     [
         ('{"body": "red fox"}\n', "no field 'text'"),
         ('[\n  {"text": "red fox"}\n]\n', "not a JSON object"),
-        ("stars,review\n" + "5,a red fox\n" * 6, "its columns are 'stars', 'review'"),
         ("2 3\nfox 0.1 0.2 0.3\njay 0.3 0.2 0.1\n", "is a vector file"),
         ("2 3\n__label__a 0.1 0.2 0.3\njay 0.3 0.2 0.1\n", "is a vector file"),
         ("first.txt\n./first.txt\n", "is a list of files"),

@@ -9,7 +9,8 @@ from w2vcli.formats.atomic import suffix_of
 # Endings from which people and programs expect one format. Others, such as .model, promise nothing.
 _WELL_KNOWN = re.compile(
     r"\.(bin|vec|ftz|txt|np[yz]|[ct]sv|xls[xm]?|ods|jsonl?|ndjson|xml|ya?ml|parquet|arrow|feather|avro|orc|sqlite3?|db"
-    r"|mtx|mat|rds|h5|hdf5?|zip|tar|tgz|7z|magnitude|pkl|pickle|joblib|pth?|onnx|gguf|html?|pdf|docx?|png|svg|jpe?g)"
+    r"|mtx|mat|rds|h5|hdf5?|zip|tar|tgz|7z|magnitude|pkl|pickle|joblib|pth?|onnx|gguf|html?|pdf|docx?|png|svg|jpe?g"
+    r"|kv|wv|gensim)"
 )
 
 

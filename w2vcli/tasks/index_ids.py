@@ -1,5 +1,6 @@
 """Ids for a collection's new documents, such that none replaces a document by accident."""
 
+import collections
 import hashlib
 import os
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import numpy as np
 
 from w2vcli import report
 from w2vcli.arrays import Array
-from w2vcli.errors import shown
+from w2vcli.errors import DataError, shown
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.collection import NO_FILE, Collection
 
@@ -24,6 +25,17 @@ def numbered(given: Sequence[bytes], in_use: Sequence[bytes], last_number: int) 
             last_number += 1
         ids.append(name or b"%d" % last_number)
     return Strings.of_bytes(ids), last_number
+
+
+def check_given_ids(given: Sequence[bytes], collection: Collection, ids: Strings, removed: set[str]) -> None:
+    """A number that a document was given for lack of an id says nothing of a new document that has it as its id."""
+    automatic = set(ids.select(collection.automatic).encoded())
+    clashes = [name.decode() for name in given if name in automatic and name.decode() not in removed]
+    if clashes:
+        raise DataError(
+            f"the id {shown(clashes[0])} is the number that another document got automatically, and that one would be "
+            "lost; give the new document another id, or to replace the old one, list its id in --remove in the same run"
+        )
 
 
 def _path_hash(path: str) -> int:
@@ -62,29 +74,61 @@ def _longer_id(name: str, path: str, taken: set[str]) -> str:
     return longer
 
 
-def ids_of_files(paths: Sequence[str], names: Strings, texts: Strings, collection: Collection, ids: Strings) -> Strings:
-    """A file that the collection has keeps its id. Another file of the same name gets a longer one, unless it has the
-    same text, as after its folder has moved."""
+def _folder_of(path: str, name: str) -> PurePath:
+    """The folder within which the file has this id."""
+    return PurePath(*PurePath(os.path.abspath(path)).parts[: -len(PurePath(name).parts)])
+
+
+def _check_moved(
+    namesakes: dict[int, int], paths: Sequence[str], names: Strings, texts: Strings, collection: Collection
+) -> None:
+    """`namesakes` has the row of the document whose id a file from a new place has, by the file's number.
+
+    A folder has moved if half or more of such files in it have their documents' texts. Empty files show nothing.
+    """
+    unchanged = collections.Counter[PurePath]()
+    changed = collections.defaultdict[PurePath, list[int]](list)
+    for number, row in namesakes.items():
+        folder = _folder_of(paths[number], names[number])
+        if collection.texts[row] != texts[number]:
+            changed[folder].append(number)
+        elif texts[number].strip():
+            unchanged[folder] += 1
+    for folder, numbers in changed.items():
+        if unchanged[folder] < len(numbers):
+            raise DataError(
+                f"{paths[numbers[0]]}: its id {shown(names[numbers[0]])} is that of a file from another place, with "
+                "another text. To replace that document, list its id in --remove in the same run. To keep both, name "
+                "both folders as the corpus, or this file by a relative path that has its folder"
+            )
+
+
+def ids_of_files(
+    paths: Sequence[str], names: Strings, texts: Strings, collection: Collection, ids: Strings, removed: set[str]
+) -> Strings:
+    """A file that the collection has keeps its id, also after its folder has moved. A file gets a longer id if
+    another file of this run keeps that one."""
     row_of_id = {name: row for row, name in enumerate(ids)}
     known_rows = rows_of_files(paths, collection, ids)
     claimed = set(known_rows)
     taken = {*ids, *names}
     chosen = []
     lengthened = []
-    for path, name, text, known_row in zip(paths, names, texts, known_rows):
+    namesakes = {}
+    for number, (path, name, known_row) in enumerate(zip(paths, names, known_rows)):
         namesake = row_of_id.get(name)
         if known_row >= 0:
             chosen.append(ids[known_row])
-        elif namesake is None or (
-            namesake not in claimed
-            and (collection.path_hashes[namesake] == NO_FILE or collection.texts[namesake] == text)
-        ):
-            chosen.append(name)
-        else:
+        elif namesake in claimed:
             longer = _longer_id(name, path, taken)
             taken.add(longer)
             chosen.append(longer)
             lengthened.append(longer)
+        else:
+            chosen.append(name)
+            if namesake is not None and collection.path_hashes[namesake] != NO_FILE and name not in removed:
+                namesakes[number] = namesake
+    _check_moved(namesakes, paths, names, texts, collection)
     if lengthened:
         files = report.counted(len(lengthened), "file")
         report.notice(f"{files} with the name of another document got a longer id, such as {shown(lengthened[0])}")

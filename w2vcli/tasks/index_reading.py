@@ -9,6 +9,7 @@ from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading, with_remembered
 from w2vcli.settings.rules import Scalar, flag
 from w2vcli.tasks.index_ids import rows_of_files
+from w2vcli.text.detection import format_of_piece
 from w2vcli.text.sources import Documents, Source, format_of, paths_of
 from w2vcli.vectors.collection import Collection
 
@@ -18,11 +19,20 @@ _OF_TABLES = ("delimiter", "no_header")
 _OF_RECORDS = ("text_field", "id_field", "group_by", "order_by", *_OF_TABLES)
 
 
-def _formats(source: Source, input_format: str) -> set[str]:
+def _formats(source: Source, reading: Reading) -> set[str]:
     """Documents from Python may be records, as those of JSON Lines are."""
     if isinstance(source, Documents):
         return {"jsonl"}
-    return {format_of(piece.path, Reading(input_format=input_format)) for piece in source}
+    return {format_of_piece(piece, reading) for piece in source}
+
+
+def _is_piped(source: Source) -> bool:
+    return not isinstance(source, Documents) and all(piece.head is not None for piece in source)
+
+
+def _encoding(options: Options) -> str:
+    """Checked apart from the other options, which may need remembered ones to be valid."""
+    return Reading.of(Options({"encoding": options.get("encoding", Reading.encoding)})).encoding
 
 
 def remembered_by(collection: Collection, ids: Strings) -> dict[str, Scalar]:
@@ -42,7 +52,7 @@ def _input_format(remembered: str, source: Source, collection: Collection, ids: 
         return ""
     if any(row >= 0 for row in rows_of_files(paths_of(source), collection, ids)):
         return "files"
-    named = _formats(source, "")
+    named = {format_of(piece.path, Reading()) for piece in source}
     if not named <= _RECORDS:
         return remembered
     if remembered == "files":
@@ -75,9 +85,18 @@ def reading_to_add(source: Source, options: Options, collection: Collection, ids
     remembered = dict(remembered_by(collection, ids))
     remembered_format = str(remembered.pop("input_format", ""))
     input_format = options.get("input_format", "") or _input_format(remembered_format, source, collection, ids)
+    detecting = Reading(
+        input_format=input_format,
+        text_field=options.get("text_field", str(remembered.get("text_field", Reading.text_field))),
+        encoding=_encoding(options),
+    )
+    formats = _formats(source, detecting)
+    if not input_format and formats == {"lines"} and "no_header" in remembered and _is_piped(source):
+        input_format = "csv"  # a table with no header cannot be told by its content
+        formats = {input_format}
     if input_format:
         remembered["input_format"] = input_format
-    unsuited = _unsuited(remembered, _formats(source, input_format), options)
+    unsuited = _unsuited(remembered, formats, options)
     applied = {
         name: value
         for name, value in remembered.items()
@@ -89,9 +108,17 @@ def reading_to_add(source: Source, options: Options, collection: Collection, ids
     return Reading.of(with_remembered(options, applied))
 
 
-def to_remember(earlier: Mapping[str, Scalar], reading: Reading, has_records: bool) -> dict[str, Scalar]:
-    """The first format that was named stays, and so do the fields of the first records."""
+def _may_be_files_of_version_2(collection: Collection, ids: Strings) -> bool:
+    """Such a file does not say how it was read, so the next run's format stands for the first."""
+    return collection.reading is None and not collection.fields and not ids[0].isdecimal()
+
+
+def to_remember(reading: Reading, has_records: bool, old: Collection | None, ids: Strings) -> dict[str, Scalar]:
+    """The first run's format stays, even if it was the default, and so do the fields of the first records."""
+    earlier = remembered_by(old, ids) if old else {}
     latest = reading.stored_form()
+    if old and not _may_be_files_of_version_2(old, ids):
+        latest.pop("input_format", None)
     latest.pop("label_field", None)  # every field is stored anyway, and later records may lack this one
     if has_records:
         latest["text_field"] = reading.text_field

@@ -23,14 +23,14 @@ from w2vcli.pipeline.inference import Texts, for_words, report_empty
 from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
-from w2vcli.tasks.index_ids import ids_of_files, numbered, path_hashes, rows_of_files
+from w2vcli.tasks.index_ids import check_given_ids, ids_of_files, numbered, path_hashes, rows_of_files
 from w2vcli.tasks.index_reading import reading_to_add, remembered_by, to_remember
 from w2vcli.text.batches import whole_documents
 from w2vcli.text.catalog import BETWEEN_LABELS, Catalog, CatalogBuilder
 from w2vcli.text.corpus import END, UNKNOWN, Corpus
 from w2vcli.text.reading import read_every_word
 from w2vcli.text.records import is_missing
-from w2vcli.text.sources import Documents, Source, paths_of
+from w2vcli.text.sources import Documents, Source, paths_of, peeked
 from w2vcli.text.tokenizers import tokenize
 from w2vcli.text.word_table import WordTable
 from w2vcli.vectors.collection import NO_FILE, Collection, Openings
@@ -183,19 +183,23 @@ def _title_field(options: Options, old: Collection | None, fields: Mapping[str, 
 
 
 def _new_documents(
-    embedding: Embedding, tokenizer: str, source: Source, options: Options, resources: Resources
+    embedding: Embedding, tokenizer: str, source: Source, removed: set[str], options: Options, resources: Resources
 ) -> tuple[Strings, Collection]:
     """Their ids, and all else but their vectors."""
     old = embedding.collection
     old_ids = embedding.require_documents().keys if old else Strings.of([])
+    if old and not isinstance(source, Documents):
+        source = [peeked(piece) for piece in source]
     reading = reading_to_add(source, options, old, old_ids) if old else Reading.of(options)
     texts, fields, catalog, has_records = _read_records(source, reading)
     if not catalog.count:
         raise DataError("the corpus is empty; it has no documents")
     files = paths_of(source) if reading.input_format == "files" else []
     if old and files:
-        catalog.ids = ids_of_files(files, catalog.names(), texts, old, old_ids)
+        catalog.ids = ids_of_files(files, catalog.names(), texts, old, old_ids, removed)
     given = [b""] * catalog.count if catalog.ids is None else catalog.ids.encoded()
+    if old:
+        check_given_ids(given, old, old_ids, removed)
     catalog.ids, last_number = numbered(given, old_ids.encoded(), old.added if old else 0)
     catalog.check_ids()
 
@@ -215,7 +219,8 @@ def _new_documents(
         first_passages=first_passages,
         added=last_number,
         path_hashes=path_hashes(files) if files else np.full(catalog.count, NO_FILE, np.int64),
-        reading=to_remember(remembered_by(old, old_ids) if old else {}, reading, has_records),
+        automatic=np.array([not name for name in given], bool),
+        reading=to_remember(reading, has_records, old, old_ids),
     )
 
 
@@ -283,7 +288,7 @@ def indexed(
         new_ids = Strings.of([])
         new = dataclasses.replace(old.emptied(), reading=remembered_by(old, embedding.require_documents().keys))
     else:
-        new_ids, new = _new_documents(embedding, tokenizer, source, options, resources)
+        new_ids, new = _new_documents(embedding, tokenizer, source, set(removed), options, resources)
 
     ids = new_ids
     collection = new

@@ -1,5 +1,6 @@
 """From a source to blocks of text in which a newline ends each document."""
 
+import itertools
 import operator
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -84,7 +85,11 @@ def _opened(
     name, kind = name_of(piece.path), format_of(piece.path, reading)
     if piece.start:
         name += f" from byte {piece.start:,}"
-    head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size, eager))
+    if piece.head is None:
+        head, blocks = with_head(byte_blocks(piece.path, piece.start, piece.stop, size, eager))
+    else:
+        head = piece.head
+        blocks = itertools.chain([head], piece.rest)
     if not piece.start and is_binary_model(head):
         raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
     if kind == "lines" and not reading.input_format:

@@ -9,17 +9,16 @@ import re
 
 from w2vcli.errors import DataError, shown
 from w2vcli.formats.recognition import is_vector_text
-from w2vcli.formats.streams import byte_blocks
+from w2vcli.formats.streams import byte_blocks, name_of
 from w2vcli.settings.reading import Reading
-from w2vcli.text.sources import FIRST_DOCUMENTS, format_of, names_a_file
+from w2vcli.text.sources import FIRST_DOCUMENTS, Piece, format_of, names_a_file
 
 FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
 AS_LINES = "--input-format lines reads it as plain text"
 
 _HEAD_BYTES = 1 << 16  # holds two rows of a vector file of 2,000 dimensions
-_TABLE_ROWS = 6  # of one width under a header, which prose does not have by chance
+_TABLE_ROWS = 20  # under a header, which must all have its width
 _JSON_START = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
-_COLUMN_NAME = re.compile(r"[^\W\d][\w.-]*( [\w.-]+){0,2}")
 
 
 def _is_json(head: str) -> bool:
@@ -37,22 +36,14 @@ def _is_json(head: str) -> bool:
 
 
 def _is_table(head: str, delimiter: str, text_field: str) -> bool:
-    """A header of names, above rows of its width.
-
-    Tabs and bars also stand between the tokens of plain lines, so with them the header must name the text's column.
-    """
+    """A header that has the text's column, spelt exactly, above rows of its width."""
     whole_lines = head if len(head.encode()) < _HEAD_BYTES else head.rpartition("\n")[0]
     reader = csv.reader(io.StringIO(whole_lines, newline=""), delimiter=delimiter)
     rows = list(itertools.islice(filter(None, reader), _TABLE_ROWS + 1))
     if len(rows) < 2 or len(rows[0]) < 2:
         return False
     header = rows[0]
-    if text_field.casefold() in (name.casefold() for name in header):
-        return len(rows[1]) == len(header)
-    if delimiter not in ",;" or len(rows) <= _TABLE_ROWS:
-        return False
-    has_names = all(_COLUMN_NAME.fullmatch(name) for name in header[1:])  # pandas leaves the first one empty
-    return has_names and all(len(row) == len(header) for row in rows)
+    return text_field in header and all(len(row) == len(header) for row in rows)
 
 
 def _refuse_other_content(head: str, name: str) -> None:
@@ -86,3 +77,10 @@ def format_of_file(path: str, reading: Reading) -> str:
     if reading.input_format or named != "lines" or path == "-" or not os.path.isfile(path):
         return named
     return format_of_content(next(byte_blocks(path, size=_HEAD_BYTES), b""), path, reading)
+
+
+def format_of_piece(piece: Piece, reading: Reading) -> str:
+    """As `format_of_file`, and by its content for a pipe that has been peeked at."""
+    if piece.head is None or reading.input_format or format_of(piece.path, reading) != "lines":
+        return format_of_file(piece.path, reading)
+    return format_of_content(piece.head, name_of(piece.path), reading)

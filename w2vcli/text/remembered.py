@@ -1,7 +1,6 @@
 """Reading a corpus with the fields that a classifier was trained with, if the corpus has them."""
 
 import itertools
-import os
 from collections.abc import Mapping
 
 from w2vcli.errors import DataError, UsageError
@@ -10,8 +9,8 @@ from w2vcli.settings.reading import Reading, with_remembered
 from w2vcli.settings.rules import Scalar
 from w2vcli.text.blocks import source_blocks
 from w2vcli.text.catalog import CatalogBuilder
-from w2vcli.text.detection import format_of_file
-from w2vcli.text.sources import Documents, Source
+from w2vcli.text.detection import format_of_piece
+from w2vcli.text.sources import Documents, Piece, Source, peeked
 
 Fields = Mapping[str, Scalar]  # as `Reading.stored_form` gives them
 
@@ -51,17 +50,24 @@ def _for_records(sample: Source, options: Options, fields: Fields) -> Fields:
     return _without(fields, "id_field")  # so that the error names the field that is missing
 
 
-def _for_file(sample: Source, path: str, options: Options, fields: Fields) -> Fields:
-    kind = format_of_file(path, Reading.of(with_remembered(options, _without(fields, "input_format"))))
-    can_probe = path != "-" and os.path.isfile(path)  # a pipe can be read only once
+def _readable_twice(piece: Piece) -> Piece:
+    """A file, or the whole lines among a pipe's first bytes."""
+    if piece.head is None:
+        return piece
+    return piece._replace(head=piece.head.rpartition(b"\n")[0] or piece.head, rest=())
+
+
+def _for_file(piece: Piece, options: Options, fields: Fields) -> Fields:
+    kind = format_of_piece(piece, Reading.of(with_remembered(options, _without(fields, "input_format"))))
+    sample = [_readable_twice(piece)]
     if kind in _RECORD_FORMATS:
         fields = _without(fields, "input_format")
         if kind == "jsonl":
             fields = _without(fields, *_OF_TABLES)
-        return _for_records(sample, options, fields) if can_probe else _without(fields, "id_field")
+        return _for_records(sample, options, fields)
     # Plain lines would pass for a table with no header.
     may_be_records = fields.get("input_format") in _RECORD_FORMATS and "no_header" not in fields
-    if can_probe and may_be_records and "input_format" not in options:
+    if may_be_records and "input_format" not in options:
         return _fitting(sample, options, fields) or {}
     return {}
 
@@ -74,7 +80,8 @@ def with_fields(source: Source, options: Options, fields: Fields, with_labels: b
     if not fields:
         return source, options
     if not isinstance(source, Documents):
-        return source, with_remembered(options, _for_file(source[:1], source[0].path, options, fields))
+        first = peeked(source[0], eager=not with_labels)  # predictions follow their lines at once
+        return [first, *source[1:]], with_remembered(options, _for_file(first, options, fields))
     rest = iter(source.items)
     head = list(itertools.islice(rest, 1))
     fields = _without(fields, "input_format", *_OF_TABLES)

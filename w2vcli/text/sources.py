@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from w2vcli.errors import DataError, UsageError, shown
 from w2vcli.formats.atomic import suffix_of
-from w2vcli.formats.streams import files_in, name_of
+from w2vcli.formats.streams import byte_blocks, files_in, name_of
 from w2vcli.settings.reading import Reading
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
@@ -24,6 +24,8 @@ class Piece(NamedTuple):
     stop: int | None = None
     open_end: bool = False  # the range stops within a line
     id: str = ""  # of the document that the file is under --input-format files
+    head: bytes | None = None  # the first bytes of a pipe that has been peeked at
+    rest: Iterable[bytes] = ()  # and the blocks that follow them
 
 
 class Joined(str):
@@ -41,6 +43,14 @@ Source = Sequence[Piece] | Documents
 
 def format_of(path: str, reading: Reading) -> str:
     return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
+
+
+def peeked(piece: Piece, eager: bool = False) -> Piece:
+    """The piece to read in place of this one. A pipe can be read only once, so it keeps its first bytes."""
+    if piece.path != "-" and os.path.isfile(piece.path):
+        return piece
+    blocks = byte_blocks(piece.path, eager=eager)
+    return piece._replace(head=next(blocks, b""), rest=blocks)
 
 
 def names_a_file(text: str) -> bool:

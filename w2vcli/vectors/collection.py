@@ -38,6 +38,7 @@ class Collection:
     first_passages: Array  # int64 (documents + 1,): every document has one or more
     added: int  # documents without an id get the numbers above this
     path_hashes: Array  # int64 (documents,): of the file that each document is
+    automatic: Array  # bool (documents,): whether each one's id is a number that it was given for lack of an id
     reading: dict[str, Scalar] | None  # the options that later documents are read with; None in format version 2
 
     def __len__(self) -> int:
@@ -93,6 +94,7 @@ class Collection:
             titles=self.titles.joined(kept, new.titles, renamed, len(terms)),
             first_passages=offsets_of(counts),
             path_hashes=np.concatenate([self.path_hashes[kept], new.path_hashes]),
+            automatic=np.concatenate([self.automatic[kept], new.automatic]),
         )
 
     def emptied(self) -> "Collection":
@@ -108,6 +110,7 @@ class Collection:
             titles=no_index,
             first_passages=np.zeros(1, np.int64),
             path_hashes=np.zeros(0, np.int64),
+            automatic=np.zeros(0, bool),
         )
 
     def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
@@ -117,6 +120,8 @@ class Collection:
             tensors |= column.tensors(f"fields.{number}")
         if self.path_hashes.any():
             tensors["path_hashes"] = self.path_hashes
+        if self.automatic.any():
+            tensors["automatic"] = self.automatic.astype(np.uint8)
         metadata: dict[str, object] = {
             "fields": list(self.fields),
             "title_field": self.title_field,
@@ -138,6 +143,7 @@ class Collection:
         except UsageError as error:
             raise file.damaged(str(error)) from None
         has_files = "path_hashes" in file
+        automatic = file.tensor("automatic", np.uint8, count) if "automatic" in file else np.zeros(count, np.uint8)
         return cls(
             texts=file.strings("texts", count),
             fields=fields,
@@ -148,6 +154,7 @@ class Collection:
             first_passages=firsts,
             added=file.value("added", int),
             path_hashes=file.tensor("path_hashes", np.int64, count) if has_files else np.full(count, NO_FILE, np.int64),
+            automatic=automatic.astype(bool),
             reading=reading,
         )
 

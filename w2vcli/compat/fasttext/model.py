@@ -12,7 +12,7 @@ import numpy as np
 from w2vcli import report
 from w2vcli.arrays import Array, unit
 from w2vcli.errors import DataError, UsageError
-from w2vcli.formats.atomic import atomic_write, keep_private
+from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import FastTextFile, write_fasttext
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
@@ -282,6 +282,7 @@ class _FastText:
 
     def save_model(self, path: Path) -> None:
         file = self._file.as_fasttext() if isinstance(self._file, LabelModel) else self._file
+        check_outputs([os.fspath(path)], [])
         keep_private([os.fspath(path)], self._privacy)
         with atomic_write(os.fspath(path)) as stream:
             write_fasttext(stream, file)

@@ -11,6 +11,7 @@ from xopen import xopen
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import Key
 from w2vcli.errors import DataError, UsageError
+from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.strings import Strings
 from w2vcli.vectors.embedding import Embedding
@@ -29,6 +30,13 @@ def path_of(name: object) -> str:
     if not isinstance(name, (str, os.PathLike)):
         raise UsageError("give a file's name: a native file is mapped, so it cannot go through an open file")
     return os.fspath(name)
+
+
+def output_path(name: object) -> str:
+    """A name that can be written, and that is no collection."""
+    path = path_of(name)
+    check_outputs([path], [])
+    return path
 
 
 def refuse_pickle(path: str) -> None:

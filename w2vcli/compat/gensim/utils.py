@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from xopen import xopen as open
 
-from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.atomic import atomic_write, check_outputs
 
 __all__ = [
     "RULE_DEFAULT",
@@ -57,5 +57,6 @@ def simple_preprocess(doc: str | bytes, deacc: bool = False, min_len: int = 2, m
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: str | os.PathLike[str]) -> None:
     """As `corpus_file` and `LineSentence` read it."""
+    check_outputs([os.fspath(filename)], [])
     with atomic_write(os.fspath(filename)) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)

@@ -16,7 +16,7 @@ from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.errors import UsageError
-from w2vcli.formats.atomic import atomic_write, keep_private
+from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists
@@ -214,6 +214,7 @@ def save_facebook_model(
     file = FastTextFile(arguments, words, no_labels(), model.corpus_total_words, wv._ngrams.used, rows, output)
     if not isinstance(path, (str, os.PathLike)):
         return write_fasttext(path, file)
+    check_outputs([os.fspath(path)], [])
     keep_private([os.fspath(path)], wv._file_privacy)
     with atomic_write(os.fspath(path)) as stream:
         write_fasttext(stream, file)

@@ -15,7 +15,7 @@ from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.similarity import Similarities
 from w2vcli.errors import CutShort, DataError, UsageError
-from w2vcli.formats.atomic import atomic_write, keep_private
+from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
@@ -216,7 +216,7 @@ class KeyedVectors(Similarities):
         """As one native file, so gensim's arguments on which arrays to store apart have nothing to decide."""
         if not len(self):
             raise UsageError("there are no vectors to save")
-        self._embedding().save(saving.path_of(fname_or_handle), "w2v")
+        self._embedding().save(saving.output_path(fname_or_handle), "w2v")
 
     @classmethod
     def load(cls, fname: Path, mmap: str | None = None) -> Any:
@@ -231,7 +231,9 @@ class KeyedVectors(Similarities):
             raise ValueError(f"Cannot store vocabulary with '{sort_attr}' because that attribute does not exist")
         order = np.argsort(-self.expandos.get(sort_attr, np.zeros(len(self))), kind="stable")
         keys = Strings.of(f"{prefix}{self.index_to_key[row]}" for row in order)
-        for path in (os.fspath(name) for name in (fvocab, fname) if name):
+        paths = [os.fspath(name) for name in (fvocab, fname) if name]
+        check_outputs(paths, [])
+        for path in paths:
             keep_private([path], self._file_privacy)
             with atomic_write(path) as file:
                 file.writelines(byte_blocks(path) if append and os.path.exists(path) else ())

@@ -120,7 +120,7 @@ class _PhrasesTransformation:
             "scoring": [self.scoring.__module__, self.scoring.__name__],
         }
         tensors = Strings.of(table).tensors("tokens") | {"values": np.array(list(table.values()), np.float64)}
-        path = saving.path_of(fname_or_handle)
+        path = saving.output_path(fname_or_handle)
         keep_private([path], self._file_privacy)
         write_native(path, "phrases", {"table": self._TABLE, "attributes": attributes}, tensors)
 

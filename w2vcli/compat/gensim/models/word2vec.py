@@ -270,7 +270,7 @@ class Word2Vec(VocabularyStage):
 
     def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
         """As one native file, which every command of w2vcli takes too."""
-        self._embedding().save(saving.path_of(fname_or_handle), "w2v")
+        self._embedding().save(saving.output_path(fname_or_handle), "w2v")
 
     @classmethod
     def _stored_in(cls, embedding: Embedding, mapped: bool) -> Any:
