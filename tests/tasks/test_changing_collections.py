@@ -201,3 +201,26 @@ def test_the_interfaces_of_other_tools_do_not_save_over_a_collection(model):
     assert len(w2vcli.load("c.w2v").docs) == len(TEXTS)
     vectors.save("words.kv")
     assert len(KeyedVectors.load("words.kv")) == len(vectors)
+
+
+def test_a_header_and_a_name_win_over_what_is_remembered(model):
+    bare = model.index(samples.write_lines("bare.csv", ["1,a1"]), no_header=True, text_field=2, id_field=1)
+    assert texts_of(bare.index(samples.write_lines("headed.csv", ["text,id", "b1,3"]))) == {"1": "a1", "3": "b1"}
+    commas = model.index("headed.csv", delimiter=",")
+    assert texts_of(commas.index(samples.write_lines("tabs.tsv", ["text\tid", "c1\t4"]))) == {"3": "b1", "4": "c1"}
+
+
+def test_a_group_is_replaced_only_with_group_by(model):
+    write_files({"jan.csv": "who,item\nann,a1\n", "feb.csv": "who,item\nann,b1\n", "mar.csv": "who,item\nbob,c1\n"})
+    collection = model.index("jan.csv", group_by="who", text_field="item").index("mar.csv")
+    with pytest.raises(w2vcli.DataError, match="--group-by who"):
+        collection.index("feb.csv")
+    assert texts_of(collection.index("feb.csv", group_by="who")) == {"bob": "c1", "ann": "b1"}
+
+
+def test_records_that_an_earlier_run_gave_ids_gain_no_second_copies(model):
+    products = [{"sku": "x7", "text": "b1"}]
+    collection = model.index([{"id": "first", "text": "a1"}]).index(products, id_field="sku")
+    with pytest.raises(w2vcli.DataError, match="--id-field sku"):
+        collection.index(products)
+    assert len(collection.index(products, id_field="").docs) == 3

@@ -40,6 +40,7 @@ def test_records_on_stdin_are_read_as_records_and_one_line_says_so(cli):
         "red,fox\nblue,jay,bird\n" * 4,
         "data\ndata\n",
         "milk,bread,eggs\ntea,jam,rice\n" * 8,
+        "a token such as __label__a is a label\nand this is prose\n",
         "Text,please\nOk,fine\n",
         "text,please\nok,fine\nsee you then\n",
     ],
@@ -77,3 +78,10 @@ def test_phrases_keeps_label_tokens(cli):
     Path("data").write_text("__label__a red fox\nred fox\n__label__b __label__c red fox\n")
     joined = cli("phrases data --min-count 1 --threshold 0.1").out
     assert joined == "__label__a red_fox\nred_fox\n__label__b __label__c red_fox\n"
+
+
+def test_json_without_the_text_field_is_lines_within_a_folder():
+    Path("notes").mkdir()
+    Path("notes/package").write_text('{"name":"pkg"}\n')
+    Path("notes/posts").write_text('{"text": "red fox"}\n')
+    assert list(read("notes").values()) == [['{"name":"pkg"}'], ["red", "fox"]]

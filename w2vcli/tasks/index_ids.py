@@ -3,7 +3,7 @@
 import collections
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 import numpy as np
@@ -36,6 +36,35 @@ def check_given_ids(given: Sequence[bytes], collection: Collection, ids: Strings
             f"the id {shown(clashes[0])} is the number that another document got automatically, and that one would be "
             "lost; give the new document another id, or to replace the old one, list its id in --remove in the same run"
         )
+
+
+def check_new_groups(groups: Strings, field: str, ids: Strings, removed: set[str]) -> None:
+    """A file of later events would erase a group's earlier ones."""
+    in_use = set(ids) - removed
+    for group in groups:
+        if group in in_use:
+            raise DataError(
+                f"the collection has the group {shown(group)}, whose earlier events would be lost; give the files "
+                f"of all its events, and --group-by {field} to replace it"
+            )
+
+
+def check_missing_ids(
+    given: Sequence[bytes], fields: Mapping[str, Strings], collection: Collection, ids: Strings
+) -> None:
+    """Refuse a record with no id if one of its fields gave an earlier document the same value as its id."""
+    without_id = [row for row, name in enumerate(given) if not name]
+    if not without_id:
+        return
+    for name in sorted(fields.keys() & collection.fields.keys()):
+        stored = zip(ids.encoded(), collection.fields[name].encoded(), collection.automatic)
+        from_field = {key for key, value, is_automatic in stored if key == value and not is_automatic}
+        for row in without_id:
+            if fields[name].raw(row) in from_field:
+                raise DataError(
+                    f"a record has no id, but its {name!r}, {shown(fields[name][row])}, is a document's id; give "
+                    f"--id-field {name} to replace that document, or --id-field '' to add a second one"
+                )
 
 
 def _path_hash(path: str) -> int:

@@ -10,6 +10,7 @@ from w2vcli.settings.reading import Reading, with_remembered
 from w2vcli.settings.rules import Scalar, flag
 from w2vcli.tasks.index_ids import rows_of_files
 from w2vcli.text.detection import format_of_piece
+from w2vcli.text.remembered import has_header
 from w2vcli.text.sources import Documents, Source, format_of, paths_of
 from w2vcli.vectors.collection import Collection
 
@@ -80,6 +81,18 @@ def _unsuited(remembered: Mapping[str, Scalar], formats: set[str], options: Opti
     return unsuited
 
 
+def _contradicted(remembered: Mapping[str, Scalar], formats: set[str], source: Source, options: Options) -> set[str]:
+    """The options that these tables' names or header show to be wrong for them."""
+    if isinstance(source, Documents) or not formats <= _TABLES:
+        return set()
+    may_have_header = "no_header" in remembered and "no_header" not in options and "text_field" not in options
+    if may_have_header and has_header(source[0], min(formats), options):
+        return set(_OF_RECORDS)
+    if "tsv" in formats and remembered.get("delimiter") != "\t":
+        return {"delimiter"}
+    return set()
+
+
 def reading_to_add(source: Source, options: Options, collection: Collection, ids: Strings) -> Reading:
     """An option that is given wins over the one that the collection remembers."""
     remembered = dict(remembered_by(collection, ids))
@@ -96,7 +109,7 @@ def reading_to_add(source: Source, options: Options, collection: Collection, ids
         formats = {input_format}
     if input_format:
         remembered["input_format"] = input_format
-    unsuited = _unsuited(remembered, formats, options)
+    unsuited = _unsuited(remembered, formats, options) | _contradicted(remembered, formats, source, options)
     applied = {
         name: value
         for name, value in remembered.items()

@@ -23,7 +23,15 @@ from w2vcli.pipeline.inference import Texts, for_words, report_empty
 from w2vcli.resources import Resources
 from w2vcli.settings.options import Options
 from w2vcli.settings.reading import Reading
-from w2vcli.tasks.index_ids import check_given_ids, ids_of_files, numbered, path_hashes, rows_of_files
+from w2vcli.tasks.index_ids import (
+    check_given_ids,
+    check_missing_ids,
+    check_new_groups,
+    ids_of_files,
+    numbered,
+    path_hashes,
+    rows_of_files,
+)
 from w2vcli.tasks.index_reading import reading_to_add, remembered_by, to_remember
 from w2vcli.text.batches import whole_documents
 from w2vcli.text.catalog import BETWEEN_LABELS, Catalog, CatalogBuilder
@@ -200,6 +208,10 @@ def _new_documents(
     given = [b""] * catalog.count if catalog.ids is None else catalog.ids.encoded()
     if old:
         check_given_ids(given, old, old_ids, removed)
+        if reading.group_by and "group_by" not in options:
+            check_new_groups(catalog.names(), reading.group_by, old_ids, removed)
+        if "id_field" not in options:
+            check_missing_ids(given, fields, old, old_ids)
     catalog.ids, last_number = numbered(given, old_ids.encoded(), old.added if old else 0)
     catalog.check_ids()
 

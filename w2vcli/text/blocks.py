@@ -22,7 +22,7 @@ from w2vcli.formats.streams import (
 from w2vcli.settings.reading import Reading
 from w2vcli.settings.rules import flag
 from w2vcli.text.catalog import CatalogBuilder
-from w2vcli.text.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_file
+from w2vcli.text.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_piece
 from w2vcli.text.events import grouped
 from w2vcli.text.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
 from w2vcli.text.sources import Documents, Joined, Piece, Source, format_of, source_name
@@ -51,7 +51,7 @@ def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool)
 
 def _detected_format(piece: Piece, head: bytes, name: str, reading: Reading, announced: set[str]) -> str:
     """For a file whose name says nothing. Each format is announced for the first file of a corpus that has it."""
-    kind = format_of_file(piece.path, reading) if piece.start else format_of_content(head, name, reading)
+    kind = format_of_piece(piece, reading) if piece.start else format_of_content(head, name, reading, piece.in_folder)
     is_expected = kind == "lines" or (kind == "fasttext" and reading.labelled)
     if not is_expected and kind not in announced:
         announced.add(kind)

@@ -35,6 +35,14 @@ def _is_json(head: str) -> bool:
     return True
 
 
+def _is_labelled(head: str, reading: Reading) -> bool:
+    """Prose may mention a label token, so most lines must have one, unless the command is about labels."""
+    label = re.compile(rf"(?<!\S){re.escape(reading.label_prefix)}\S")
+    lines = [line for line in head.split("\n") if line.strip()]
+    labelled = len(list(filter(label.search, lines)))
+    return labelled > 0 if reading.labelled else 2 * labelled > len(lines)
+
+
 def _is_table(head: str, delimiter: str, text_field: str) -> bool:
     """A header that has the text's column, spelt exactly, above rows of its width."""
     whole_lines = head if len(head.encode()) < _HEAD_BYTES else head.rpartition("\n")[0]
@@ -57,12 +65,16 @@ def _refuse_other_content(head: str, name: str) -> None:
         )
 
 
-def format_of_content(first_bytes: bytes, name: str, reading: Reading) -> str:
-    """The --input-format of a file that starts so. Content that is no corpus is refused."""
+def format_of_content(first_bytes: bytes, name: str, reading: Reading, in_folder: bool) -> str:
+    """The --input-format of a file that starts so. Content that is no corpus is refused.
+
+    A folder of prose may hold some JSON, so there only objects with the text's field are records.
+    """
     head = first_bytes[:_HEAD_BYTES].decode(reading.encoding, "replace").lstrip("\ufeff").replace("\0", " ")
     if _is_json(head):
-        return "jsonl"
-    if re.search(rf"(?<!\S){re.escape(reading.label_prefix)}\S", head) and not is_vector_text(head.encode()):
+        has_text = re.search(rf'"{re.escape(reading.text_field)}"\s*:', head)
+        return "jsonl" if has_text or not in_folder else "lines"
+    if _is_labelled(head, reading) and not is_vector_text(head.encode()):
         return "fasttext"
     for delimiter in reading.delimiter or ",;\t|":
         if _is_table(head, delimiter, reading.text_field):
@@ -71,16 +83,16 @@ def format_of_content(first_bytes: bytes, name: str, reading: Reading) -> str:
     return "lines"
 
 
-def format_of_file(path: str, reading: Reading) -> str:
+def format_of_file(path: str, reading: Reading, in_folder: bool = False) -> str:
     """By --input-format, the name, or else the content. A pipe can be read only once, so it is not looked into."""
     named = format_of(path, reading)
     if reading.input_format or named != "lines" or path == "-" or not os.path.isfile(path):
         return named
-    return format_of_content(next(byte_blocks(path, size=_HEAD_BYTES), b""), path, reading)
+    return format_of_content(next(byte_blocks(path, size=_HEAD_BYTES), b""), path, reading, in_folder)
 
 
 def format_of_piece(piece: Piece, reading: Reading) -> str:
     """As `format_of_file`, and by its content for a pipe that has been peeked at."""
     if piece.head is None or reading.input_format or format_of(piece.path, reading) != "lines":
-        return format_of_file(piece.path, reading)
-    return format_of_content(piece.head, name_of(piece.path), reading)
+        return format_of_file(piece.path, reading, piece.in_folder)
+    return format_of_content(piece.head, name_of(piece.path), reading, piece.in_folder)

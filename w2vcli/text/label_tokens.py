@@ -12,7 +12,7 @@ from w2vcli.text.sources import Documents, Source
 def with_label_tokens(texts: Iterable[bytes], source: Source, reading: Reading, catalog: Catalog) -> Iterator[bytes]:
     """Pieces of a text with a line for each document. Labels that were tokens of the source's lines come first."""
     is_lines = not isinstance(source, Documents) and all(
-        format_of_file(piece.path, reading) in ("lines", "fasttext") for piece in source
+        format_of_file(piece.path, reading, piece.in_folder) in ("lines", "fasttext") for piece in source
     )
     if not catalog.labels or not is_lines:
         yield from texts

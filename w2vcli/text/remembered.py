@@ -57,6 +57,11 @@ def _readable_twice(piece: Piece) -> Piece:
     return piece._replace(head=piece.head.rpartition(b"\n")[0] or piece.head, rest=())
 
 
+def has_header(piece: Piece, table_format: str, options: Options) -> bool:
+    """Whether a header of this table names the columns that the options need."""
+    return _can_read([_readable_twice(piece)], with_remembered(options, {"input_format": table_format}))
+
+
 def _for_file(piece: Piece, options: Options, fields: Fields) -> Fields:
     kind = format_of_piece(piece, Reading.of(with_remembered(options, _without(fields, "input_format"))))
     sample = [_readable_twice(piece)]

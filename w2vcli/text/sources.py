@@ -24,6 +24,7 @@ class Piece(NamedTuple):
     stop: int | None = None
     open_end: bool = False  # the range stops within a line
     id: str = ""  # of the document that the file is under --input-format files
+    in_folder: bool = False  # it was found in a folder, and not named
     head: bytes | None = None  # the first bytes of a pipe that has been peeked at
     rest: Iterable[bytes] = ()  # and the blocks that follow them
 
@@ -99,7 +100,9 @@ def _pieces_in(folder: str, id_prefix: str) -> list[Piece]:
     files = list(files_in(folder))
     if not files:
         raise DataError(f"{folder}: the folder is empty, or has only hidden files")
-    return [Piece(file, id=PurePath(id_prefix, os.path.relpath(file, folder)).as_posix()) for file in files]
+    return [
+        Piece(file, id=PurePath(id_prefix, os.path.relpath(file, folder)).as_posix(), in_folder=True) for file in files
+    ]
 
 
 def _rows_of_frame(corpus: Any) -> Iterable[object] | None:
