@@ -102,6 +102,7 @@ class HeldModel:
         However the run ends, the arrays have what it learnt, unless it diverged.
         """
         trainer = HogwildTrainer(self._network, None, corpus, threads, rows)
+        arrays_are_newest = False
 
         def store() -> None:
             trainer.gather()
@@ -120,7 +121,6 @@ class HeldModel:
                 arrays_are_newest = False
 
         self._loaded(trainer.state)
-        arrays_are_newest = False
         pool = Pool(threads)
         try:
             Loop(trainer, self.settings, pool, None).run(ended, self.settings.epochs)
