@@ -27,7 +27,8 @@ def blocks(page):
 
 
 def write_stand_ins():
-    texts = [f"{text} new york {text} {WORDS}" for text in samples.planted()]
+    # --align-to needs as many shared words as the vectors have dimensions.
+    texts = [f"{text} new york {text} {WORDS} word{number % 30}" for number, text in enumerate(samples.planted())]
     for name in ("corpus", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
         samples.write_lines(f"{name}.txt", texts)
     for name in ("labelled", "held-out"):
@@ -35,7 +36,7 @@ def write_stand_ins():
     samples.write_lines("train.txt", (f"__label__{samples.topic_of(n)} {text}" for n, text in enumerate(texts)))
     articles = ({"title": number or "Aristotle", "text": text} for number, text in enumerate(texts))
     samples.write_lines("articles.jsonl", map(json.dumps, articles))
-    samples.write_lines("de-en.txt", (f"{word} {word}" for word in WORDS.split()))
+    samples.write_lines("de-en.txt", (f"{word} {word}" for word in dict.fromkeys(" ".join(texts).split())))
     samples.write_lines("stop.txt", ["he", "his"])
     samples.write_lines("events.csv", ["user,time,item", *(f"{n % 9},{n},{85123 + n % 7}A" for n in range(900))])
     samples.write_lines("questions-words.txt", [": family", "he man she woman"])

@@ -61,7 +61,7 @@ for model in ("sgns", "cbow", "glove", "docmodel"):
     w2vcli.train("corpus.txt", model, dim=16, epochs=1)
 w2vcli.train("corpus.txt", "cbow", dim=16, epochs=1, loss="hs")
 for kernel in gc.get_objects():
-    if isinstance(kernel, numba.core.dispatcher.Dispatcher) and kernel.targetoptions.get("nogil"):
+    if issubclass(type(kernel), numba.core.dispatcher.Dispatcher) and kernel.targetoptions.get("nogil"):
         for code in kernel.inspect_llvm().values():
             portable = re.sub(r'(?m)^target (triple|datalayout).*|"target-(cpu|features)"="[^"]*"', "", code)
             module = binding.parse_assembly(portable)
@@ -71,6 +71,7 @@ for kernel in gc.get_objects():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="on Arm the whole suite does this")
+@pytest.mark.slow
 def test_the_kernels_compile_for_64_bit_arm(corpus):
     """As for a CPU with none of x86's own instructions, and then through LLVM's back end for Arm."""
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": "cold"}

@@ -122,7 +122,11 @@ def test_a_fasttext_model_gives_fasttexts_own_vectors():
     expected = [line.split() for line in (ROOT / "tests/fixtures/fasttext-vectors.txt").read_text("utf-8").splitlines()]
     assert {word in model for word, *_ in expected} == {True, False}
     for word, *vector in expected:
-        assert np.allclose(model[word], np.array(vector, float), rtol=5e-5, atol=1e-6), word  # it prints five digits
+        if word in ("unseen", "x"):  # none of their n-grams was trained, so fastText's vector is noise
+            with pytest.raises(KeyError):
+                model[word]
+        else:
+            assert np.allclose(model[word], np.array(vector, float), rtol=5e-5, atol=1e-6), word  # it prints 5 digits
 
 
 def test_the_projectors_labels_are_never_blank_or_a_formula_and_read_back():

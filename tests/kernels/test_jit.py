@@ -14,6 +14,7 @@ SOME = "window-7-1 or window-100-5 or pair-300-25 or (glove_matches and 100)"
 
 
 @pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.slow
 def test_kernels_match_their_twins_when_compiled_for_another_cpu(cpu):
     """W2VCLI_TEST_ALL_CPUS=1 runs every shape, which takes minutes of compiling."""
     if cpu == "haswell" and platform.machine() != "x86_64":
