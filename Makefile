@@ -42,7 +42,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	npx --yes @biomejs/biome@2.6.11 ci --colors=off w2vcli/tasks/page
+	npx --yes @biomejs/biome@2.6.11 ci --colors=off w2vcli/studies/page
 
 # With W2VCLI_DATA, on Wikipedia and with quality; without it, on CORPUS.
 bench: .venv/dev $(if $(W2VCLI_DATA),,$(CORPUS))

@@ -19,8 +19,8 @@ TUNED = f"-lr 1.0 -epoch 25 -wordNgrams 2 -thread {THREADS} -verbose 0"
 def calibration_error(classifier, path, flags):
     """Over ten bins of the likeliest label's probability."""
     import w2vcli
-    from w2vcli.settings.options import Options
-    from w2vcli.text.sources import source_of
+    from w2vcli.api.options import Options
+    from w2vcli.corpus.sources import source_of
 
     labeller, options = w2vcli.load(WORK / classifier)._labeller, Options({"label_field": flags[1] if flags else None})
     gaps, count = np.zeros(10), 0

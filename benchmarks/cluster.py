@@ -14,15 +14,15 @@ from classifiers import SETS
 from harness import W2VCLI, WORK, ask, data, heading, measure, run_cases, table, warm_text, word_corpus, word_quality
 
 import w2vcli
-from w2vcli.arrays import padded
-from w2vcli.cluster.prediction import Pace
+from w2vcli.api.options import Options
+from w2vcli.corpus.catalog import Catalog
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models import model_type
-from w2vcli.prediction.network import Network
-from w2vcli.settings.options import Options
-from w2vcli.text.catalog import Catalog
-from w2vcli.training import exchange, replicas
+from w2vcli.runtime.arrays import padded
+from w2vcli.training.copies import exchange, replicas
+from w2vcli.training.models import model_type
+from w2vcli.training.prediction.distributed import Pace
+from w2vcli.training.prediction.network import Network
 
 SETTINGS = {"defaults": {}, "input vectors": {"window": 5, "sample": 1e-3, "vectors": "input"}}
 EPOCHS = 5

@@ -14,7 +14,7 @@ import numpy as np
 from harness import WORK, data, heading, measure, table, word_corpus
 
 from w2vcli.kernels.block_sgd import HEIGHT, RUN
-from w2vcli.prediction.block_learner import noise_rows
+from w2vcli.training.prediction.block_learner import noise_rows
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 KERNELS = {

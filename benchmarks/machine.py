@@ -13,9 +13,9 @@ STAGES = ("start-up", "reading", "weights", "epochs", "writing")
 
 
 def timed_stages(corpus, threads):
-    from w2vcli.pipeline.train import training_for
-    from w2vcli.settings.options import Options
-    from w2vcli.text.sources import source_of
+    from w2vcli.api.options import Options
+    from w2vcli.corpus.sources import source_of
+    from w2vcli.training.job import training_for
 
     options = Options({"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input", "threads": int(threads)})
     training, seconds = training_for(source_of(corpus), "sgns", "stages.w2v", options), []

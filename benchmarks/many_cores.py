@@ -13,18 +13,18 @@ import time
 import numpy as np
 from harness import WORK, heading, run_cases, table, word_corpus, word_quality
 
-from w2vcli.base.seeding import seed_of
+from w2vcli.api.options import Options
+from w2vcli.corpus.sources import source_of
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.copies import MERGE_INTERVAL
 from w2vcli.kernels.plan import GROUPS_END, INPUTS_END, PLACES
 from w2vcli.kernels.planners import plan_windows
-from w2vcli.pipeline.request import training_request
-from w2vcli.pipeline.train import Training
-from w2vcli.prediction.chunks import new_learner, rate_at
-from w2vcli.prediction.hot_rows import hot_rows_for
-from w2vcli.prediction.learner import Chunk
-from w2vcli.settings.options import Options
-from w2vcli.text.sources import source_of
+from w2vcli.training.job import Training
+from w2vcli.training.prediction.chunks import new_learner, rate_at
+from w2vcli.training.prediction.hot_rows import hot_rows_for
+from w2vcli.training.prediction.learner import Chunk
+from w2vcli.training.request import training_request
+from w2vcli.training.seeding import seed_of
 
 EQUAL = {"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input", "threads": 1}
 REPLAYED = 40_000  # tokens of each thread

@@ -159,7 +159,7 @@ def glove():
 
 def _paragraphs(model, settings, flags):
     """Training, and then inference; the posts are tokenised beforehand, since gensim's fastest mode needs that."""
-    from w2vcli.text.tokenizers import tokenize
+    from w2vcli.corpus.tokenizers import tokenize
 
     for part in ("train", "test"):
         if not (WORK / f"news-{part}.txt").exists():

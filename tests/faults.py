@@ -82,7 +82,7 @@ def _in_child(line):
 
 def fuzz(count):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    import w2vcli.pipeline.train  # noqa: F401  (once, not in every child)
+    import w2vcli.training.job  # noqa: F401  (once, not in every child)
 
     samples.write_posts("p.jsonl", samples.planted(24))
     for name in ("fasttext.bin", "fasttext.ftz"):

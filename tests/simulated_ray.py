@@ -114,7 +114,7 @@ def simulated_ray(**faults):
     """Within it, `cluster="local"` runs in this process."""
     before, sys.modules["ray"] = sys.modules.pop("ray", None), SimulatedRay(**faults)
     try:
-        with mock.patch("w2vcli.cluster.connection._WORKER_BYTES", 0):
+        with mock.patch("w2vcli.training.cluster.connection._WORKER_BYTES", 0):
             yield sys.modules["ray"]
     finally:
         _KNOWN.clear()

@@ -15,8 +15,9 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import EXECUTABLE, ROOT
-from w2vcli import limits, models
 from w2vcli.cli.main import program
+from w2vcli.runtime import limits
+from w2vcli.training import models
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 WORDS = "france spain king man woman he his she space flight landing moon police"
@@ -67,8 +68,8 @@ def next_word(monkeypatch):
     """The model that the architecture page adds."""
     module = types.ModuleType("next_word")
     exec(blocks("architecture.md")[0][1], vars(module))
-    monkeypatch.setitem(sys.modules, "w2vcli.models.next_word", module)
-    monkeypatch.setitem(models.MODULES, "next-word", "next_word")
+    monkeypatch.setitem(sys.modules, "w2vcli.training.models.next_word", module)
+    monkeypatch.setitem(models.MODULES, "next-word", "w2vcli.training.models.next_word")
 
 
 @pytest.mark.parametrize("options", [{}, {"combine": "concat"}, {"combine": "concat", "loss": "softmax"}])

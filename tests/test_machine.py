@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from w2vcli import machine
-from w2vcli.errors import DataError
+from w2vcli.runtime import machine
+from w2vcli.runtime.errors import DataError
 
 
 @pytest.fixture

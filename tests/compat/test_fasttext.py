@@ -14,9 +14,9 @@ import w2vcli
 from tests import samples
 from tests.running import ROOT
 from w2vcli.compat import fasttext
-from w2vcli.errors import DataError
 from w2vcli.formats.fasttext import open_fasttext, parse_fasttext, write_fasttext
 from w2vcli.formats.streams import ByteReader
+from w2vcli.runtime.errors import DataError
 
 FIXTURES = ROOT / "tests/fixtures"
 LINES = [f"__label__{samples.topic_of(number)} {text} é" for number, text in enumerate(samples.planted(300, 10))]

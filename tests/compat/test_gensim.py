@@ -15,7 +15,7 @@ from tests.open_files import files_left_open
 from tests.running import ROOT
 from w2vcli.compat.gensim import models, utils
 from w2vcli.compat.gensim.models import Doc2Vec, FastText, KeyedVectors, Word2Vec
-from w2vcli.prediction.trainer import HogwildTrainer
+from w2vcli.training.prediction.trainer import HogwildTrainer
 
 SENTENCES = [text.split() for text in samples.planted()]
 TAGGED = [models.doc2vec.TaggedDocument(words, [number]) for number, words in enumerate(SENTENCES)]

@@ -7,11 +7,11 @@ import scipy.sparse
 
 import w2vcli
 from tests import samples
-from w2vcli.counts.cooccurrence import CountSettings
-from w2vcli.errors import DataError
-from w2vcli.pipeline.counting import make_matrix, make_vocabulary
-from w2vcli.settings.options import Options
-from w2vcli.text.sources import source_of
+from w2vcli.api.options import Options
+from w2vcli.corpus.counts.cooccurrence import CountSettings
+from w2vcli.corpus.sources import source_of
+from w2vcli.runtime.errors import DataError
+from w2vcli.training.counting import make_matrix, make_vocabulary
 
 NAMES = ["c.w2v", "c.bin", "c.mtx", "c.npz", "c.tsv"]
 

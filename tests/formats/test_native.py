@@ -11,8 +11,8 @@ from safetensors import safe_open
 import w2vcli
 from tests import samples
 from tests.running import ROOT
-from w2vcli.errors import DataError
 from w2vcli.formats import native
+from w2vcli.runtime.errors import DataError
 
 
 def test_the_safetensors_library_reads_what_we_write():

@@ -10,8 +10,8 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import ROOT, command_of
-from w2vcli import report
 from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.runtime import report
 
 QUICK = {"dim": 8, "epochs": 1, "threads": 1}
 TEXTS = samples.planted(40)

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.testsets import read_testset
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.errors import DataError
 
 
 def read(text):

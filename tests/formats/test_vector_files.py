@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import w2vcli
 from tests.running import ROOT
-from w2vcli.errors import DataError
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.errors import DataError
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 FORMATS = {"m.w2v": "w2v", "m.bin": "binary", "m.bin.gz": "binary", "m.vec": "text", "m.txt": "glove", "m.npy": "npy"}
 ODD_KEYS = ["<unk>", "</s>", "nan", "1.5", "#", '"', "a\xa0b", "7", "\u2028"]
@@ -22,7 +22,7 @@ ROW = np.array([1, 2], "<f4").tobytes()
 
 
 def save(name, keys, vectors, format=None):
-    Embedding({"": VectorTable(Strings.of(keys), VectorStore(np.array(vectors, np.float32)))}).save(
+    Embedding({"": Vectors(Strings.of(keys), VectorStore(np.array(vectors, np.float32)))}).save(
         name, format or FORMATS[name]
     )
 

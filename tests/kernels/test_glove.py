@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tests import twins
-from w2vcli.arrays import aligned_zeros, padded
 from w2vcli.kernels.glove import CELL, learn_cells
 from w2vcli.kernels.simd import vectors_in
+from w2vcli.runtime.arrays import aligned_zeros, padded
 
 
 @pytest.mark.parametrize("dim", [7, 16, 100])

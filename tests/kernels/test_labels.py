@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 
 import w2vcli
 from tests import samples, twins
+from w2vcli.api.options import Options
+from w2vcli.classify.supervised.predictor import Predictor, layer_of
+from w2vcli.classify.supervised.shrinking import quantised
+from w2vcli.corpus.sources import source_of
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
 from w2vcli.formats.quantised import rows_of
 from w2vcli.kernels.labels import MARGIN
 from w2vcli.kernels.numbers import short_rows
-from w2vcli.models.supervised.predictor import Predictor, layer_of
-from w2vcli.pipeline.train import training_for
-from w2vcli.settings.options import Options
-from w2vcli.tasks.shrink import quantised
-from w2vcli.text.sources import source_of
+from w2vcli.training.job import training_for
 
 POSTS = [{"text": f"{text} é日", "label": f"l{number % 7}"} for number, text in enumerate(samples.planted(42, 6))]
 
@@ -85,7 +85,7 @@ def path_of(model, turns, label):
 @pytest.mark.parametrize("weighting", ["counts", "tfidf"])
 @pytest.mark.parametrize("loss", ["softmax", "ova", "hs", "ns"])
 def test_a_step_and_the_probabilities_match_their_twins(loss, weighting, monkeypatch):
-    monkeypatch.setattr("w2vcli.models.supervised.learner.seed_of", lambda *parts: np.uint64(7))
+    monkeypatch.setattr("w2vcli.classify.supervised.learner.seed_of", lambda *parts: np.uint64(7))
     options = {"loss": loss, "weighting": weighting, "dim": 19, "dropout": 0, "lr": 1e-3, "epochs": 10**6, "threads": 1}
     trainer = training_for(source_of(POSTS), "supervised", None, Options(options))._trainer
     model, state, (layer, learning, *_) = trainer._start, trainer.state, trainer._learner._rooms.get()

@@ -10,17 +10,17 @@ import numpy as np
 import pytest
 
 from tests import twins
-from w2vcli.arrays import aligned_rows, row_addresses
+from w2vcli.api.options import Options
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models import model_type
-from w2vcli.prediction.chunks import new_learner
-from w2vcli.prediction.examples import Targets
-from w2vcli.prediction.hot_rows import HotRows
-from w2vcli.prediction.learner import Chunk
-from w2vcli.prediction.network import Network
-from w2vcli.prediction.weights import empty_weights, output_rows
-from w2vcli.settings.options import Options
+from w2vcli.runtime.arrays import aligned_rows, row_addresses
+from w2vcli.training.models import model_type
+from w2vcli.training.prediction.chunks import new_learner
+from w2vcli.training.prediction.examples import Targets
+from w2vcli.training.prediction.hot_rows import HotRows
+from w2vcli.training.prediction.learner import Chunk
+from w2vcli.training.prediction.network import Network
+from w2vcli.training.prediction.weights import empty_weights, output_rows
 
 WORDS, RATES, SEED = 50, (1.5e-4, 1e-4), 12345
 

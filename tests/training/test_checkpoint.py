@@ -8,7 +8,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import read_until, start
-from w2vcli.errors import DataError
+from w2vcli.runtime.errors import DataError
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@ import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.arrays import aligned_rows
-from w2vcli.parallel import Pool
-from w2vcli.training.exchange import ExchangeSchedule, combine_copies
-from w2vcli.training.peers import Interrupted, Mailbox, Peers
-from w2vcli.training.sharing import SharedWeights
+from w2vcli.runtime.arrays import aligned_rows
+from w2vcli.runtime.parallel import Pool
+from w2vcli.training.copies.exchange import ExchangeSchedule, combine_copies
+from w2vcli.training.copies.peers import Interrupted, Mailbox, Peers
+from w2vcli.training.copies.sharing import SharedWeights
 
 
 def rule(changes, boost):

@@ -6,14 +6,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from w2vcli import report, system
 from w2vcli.api.arguments import Corpus, Path, options_of
 from w2vcli.api.classifier import Classifier
 from w2vcli.api.jobs import convert, cooc, info, phrases, vocab
 from w2vcli.api.model import Documents, Model
-from w2vcli.errors import DataError, UsageError
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
+from w2vcli.api.options import Options
+from w2vcli.corpus.reading import Reading
+from w2vcli.runtime import report, system
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.loading import ModelFile, is_classifier
 
@@ -38,7 +38,7 @@ class Epoch:
 def _public(embedding: Embedding, history: list[float | None]) -> Model | Classifier:
     if embedding.classifier is None:
         return Model(embedding, history=history)
-    from w2vcli.tasks.supervised import SupervisedClassifier
+    from w2vcli.classify.supervised.classifier import SupervisedClassifier
 
     return Classifier(SupervisedClassifier(embedding.classifier), history)
 
@@ -53,7 +53,7 @@ def load(
     """
     options = options_of(reading, limit=limit)
     if not (vectors or limit) and is_classifier(os.fspath(path)):
-        from w2vcli.tasks.supervised import open_classifier
+        from w2vcli.classify.supervised.classifier import open_classifier
 
         return Classifier(open_classifier(os.fspath(path)))
     # A program may keep a model while it writes a new one under the same name.
@@ -73,8 +73,8 @@ def train(
     The options are the flags of `w2vcli train`, such as `min_count=2`. With `output`, the model is also saved. `init`
     is a model to go on from, and is left as it is. `on_epoch` gets each `Epoch`, and stops the run by returning True.
     """
-    from w2vcli.pipeline.train import training_for
-    from w2vcli.text.sources import source_of
+    from w2vcli.corpus.sources import source_of
+    from w2vcli.training.job import training_for
 
     source, path = None if corpus is None else source_of(corpus), os.fspath(output) if output else None
     start = init._embedding if isinstance(init, Model) else init

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from w2vcli.errors import UsageError
-from w2vcli.settings.options import Options
-from w2vcli.settings.rules import READING_RULES
+from w2vcli.api.options import Options
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import READING_RULES
 
 Path = str | os.PathLike[str]
 Key = str | int

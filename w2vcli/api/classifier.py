@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from w2vcli.api.arguments import Corpus, Path, options_of
 
 if TYPE_CHECKING:
-    from w2vcli.tasks.labelling import Labeller
+    from w2vcli.classify.predictions import Labeller
 
 
 class Classifier:
@@ -35,8 +35,8 @@ class Classifier:
         A text with no known feature gets none. The options are `threads`, `lang`, `cluster`, `workers`, and those on
         how to read text.
         """
-        from w2vcli.tasks.labelling import all_answers
-        from w2vcli.text.sources import source_of
+        from w2vcli.classify.predictions import all_answers
+        from w2vcli.corpus.sources import source_of
 
         if isinstance(documents, str):
             return self.predict([documents], k, threshold, **options)[0]
@@ -51,20 +51,20 @@ class Classifier:
 
     def test(self, corpus: Corpus, k: int = 1, threshold: float = 0.0, **options: Any) -> dict[str, float]:
         """The rows of `w2vcli classify test`, such as `accuracy`, on labelled documents. It also takes `confusion`."""
-        from w2vcli.tasks.labelling import report_card
-        from w2vcli.text.sources import source_of
+        from w2vcli.classify.predictions import report_card
+        from w2vcli.corpus.sources import source_of
 
         checked = options_of(options, "threads", "lang", "confusion", k=k, threshold=threshold)
         return dict(report_card(self._labeller, source_of(corpus), checked))
 
     def save(self, path: Path, format: str | None = None, *, max_size: str | int | None = None) -> None:
         """The names .bin and .ftz select fastText's formats. `max_size`, such as "2M", prunes and quantises."""
-        from w2vcli.errors import UsageError
+        from w2vcli.classify.supervised.classifier import SupervisedClassifier
+        from w2vcli.files.convert import save_classifier
         from w2vcli.formats.atomic import check_outputs
         from w2vcli.formats.vector_files import vector_format
-        from w2vcli.settings.rules import memory_size
-        from w2vcli.tasks.convert import save_classifier
-        from w2vcli.tasks.supervised import SupervisedClassifier
+        from w2vcli.runtime.errors import UsageError
+        from w2vcli.runtime.rules import memory_size
 
         check_outputs([path := os.fspath(path)], [])
         is_supervised = isinstance(self._labeller, SupervisedClassifier)

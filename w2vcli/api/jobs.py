@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
-from w2vcli import report
 from w2vcli.api.arguments import CONVERTING, Corpus, Path, options_of
 from w2vcli.api.model import Model
-from w2vcli.settings.reading import Reading
+from w2vcli.corpus.reading import Reading
+from w2vcli.runtime import report
 from w2vcli.vectors.loading import ModelFile
 
 _COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers")
@@ -14,8 +14,8 @@ _COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers"
 
 def vocab(corpus: Corpus, output: Path | None = None, *, quiet: bool = True, **options: Any) -> dict[str, int]:
     """Each word's count, by falling count. With `output`, they are also written as `w2vcli vocab` writes them."""
-    from w2vcli.pipeline.counting import make_vocabulary
-    from w2vcli.text.sources import source_of
+    from w2vcli.corpus.sources import source_of
+    from w2vcli.training.counting import make_vocabulary
 
     counts: dict[str, int] = {}
     with report.speaking(not quiet):
@@ -36,10 +36,10 @@ def cooc(
 ) -> None:
     """Write a matrix of counts. A name that ends in .npz is for `scipy.sparse.load_npz`, and any for
     `train(cooc=...)`."""
-    from w2vcli.counts.cooccurrence import CountSettings
-    from w2vcli.errors import UsageError
-    from w2vcli.pipeline.counting import make_matrix
-    from w2vcli.text.sources import source_of
+    from w2vcli.corpus.counts.cooccurrence import CountSettings
+    from w2vcli.corpus.sources import source_of
+    from w2vcli.runtime.errors import UsageError
+    from w2vcli.training.counting import make_matrix
 
     if kind not in ("window", "follow", "context", "ngram", "bow") or weighting not in (None, "harmonic", "flat"):
         raise UsageError("kind must be window, follow, context, ngram or bow, and weighting harmonic or flat")
@@ -50,8 +50,8 @@ def cooc(
 
 def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any) -> None:
     """Write the corpus with its phrases joined, as in new_york. `save` lists them in a file, and `apply` takes one."""
-    from w2vcli.pipeline.phrases import make_phrases
-    from w2vcli.text.sources import source_of
+    from w2vcli.corpus.phrases import make_phrases
+    from w2vcli.corpus.sources import source_of
 
     checked = options_of(
         options, "min_count", "threshold", "scoring", "connectors", "save", "apply", "memory", "threads"
@@ -62,7 +62,7 @@ def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any)
 
 def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:
     """Write a model, or a file's, in another format. It takes `format`, `lang` and the options of `Model.convert`."""
-    from w2vcli.tasks.convert import convert
+    from w2vcli.files.convert import convert
 
     if isinstance(options.get("align_to"), Model):
         options["align_to"] = options["align_to"]._words_alone()
@@ -78,7 +78,7 @@ def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options:
 
 def info(path: Path, *, verify: bool = False, **options: Any) -> dict[str, object]:
     """What `w2vcli info` says of a model, matrix, vocabulary or other file."""
-    from w2vcli.tasks.describe import describe
+    from w2vcli.files.describe import describe
 
     checked = options_of(options, "limit")
     return dict(describe(os.fspath(path), Reading.of(checked), checked.number("limit"), verify))

@@ -9,20 +9,20 @@ import numpy as np
 
 from w2vcli.api.arguments import CONVERTING, Corpus, Key, Path, options_of
 from w2vcli.api.classifier import Classifier
-from w2vcli.arrays import Array, all_finite
-from w2vcli.errors import UsageError
-from w2vcli.settings.options import Options
-from w2vcli.settings.rules import checked
+from w2vcli.api.options import Options
+from w2vcli.runtime.arrays import Array, all_finite
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import checked
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
-    from w2vcli.tasks.clustering import Topic
-    from w2vcli.tasks.comparison import Change
-    from w2vcli.tasks.duplicates import Member, Pair
-    from w2vcli.tasks.search import Hit
+    from w2vcli.search.duplicates import Member, Pair
+    from w2vcli.search.searcher import Hit
+    from w2vcli.studies.clustering import Topic
+    from w2vcli.studies.comparison import Change
     from w2vcli.vectors.evaluation import Score
 
 
@@ -36,7 +36,7 @@ def _keys(keys: Key | Iterable[Key]) -> list[str]:
 class Documents(Mapping[str, Array]):
     """Document vectors by id. Ids are strings."""
 
-    def __init__(self, table: VectorTable) -> None:
+    def __init__(self, table: Vectors) -> None:
         self._table = table
 
     @property
@@ -170,7 +170,7 @@ class Model:
     ) -> "list[Change]":
         """These words, or the k whose use differs most in the other model's corpus, each as its `key`, `change`,
         `count_a`, `count_b`, `near_a` and `near_b`. `baseline` is a second run on this model's corpus."""
-        from w2vcli.tasks.comparison import Comparison
+        from w2vcli.studies.comparison import Comparison
 
         if not all(isinstance(own, Model) for own in (other, self if baseline is None else baseline)):
             raise UsageError("compare takes models; open a file with `w2vcli.load`")
@@ -181,7 +181,7 @@ class Model:
     def convert(self, *, align_to: "Model | Path | None" = None, **options: Any) -> "Model":
         """A new model, as `w2vcli convert` would write it. It also takes `dictionary`, `dim`, `dtype`, `max_size`,
         `limit`, `keep`, `normalize` and `docs`."""
-        from w2vcli.tasks.convert import converted
+        from w2vcli.files.convert import converted
 
         lang = self._language if len(self._embedding.words) > 1 else None
         given = options_of(
@@ -200,8 +200,8 @@ class Model:
 
         A `pathlib.Path` or a data frame is read as a corpus. With files it also takes `cluster` and `workers`.
         """
-        from w2vcli.pipeline.inference import inferred
-        from w2vcli.text.sources import source_of
+        from w2vcli.corpus.sources import source_of
+        from w2vcli.training.inference import inferred
 
         if isinstance(documents, str):
             return self.infer([documents], lang=lang, threads=threads, **reading)[0]
@@ -227,7 +227,7 @@ class Model:
     ) -> "list[Hit]":
         """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
         the passage that matched. `where` has the values that a collection's fields must have."""
-        from w2vcli.tasks.search import Searcher
+        from w2vcli.search.searcher import Searcher
 
         lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
         conditions = tuple(
@@ -241,8 +241,8 @@ class Model:
     def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
         """A new collection of these documents, to search and to save. If this model is one, the new one also has its
         documents, but for those that the corpus replaces or `remove` lists. It takes `title_field` and `threads`."""
-        from w2vcli.tasks.indexing import indexed
-        from w2vcli.text.sources import source_of
+        from w2vcli.corpus.sources import source_of
+        from w2vcli.search.indexing import indexed
 
         given = options_of({"lang": self._language} | options, "title_field", "threads", "lang")
         return Model(
@@ -262,7 +262,7 @@ class Model:
         """The pairs of documents that are nearly the same, best first, each as `a`, `b` and `score`. An exact copy is
         paired only with its earliest copy. With `groups`, the documents that pairs link, each as `group` and `key`; a
         group starts with its earliest document."""
-        from w2vcli.tasks.duplicates import duplicate_groups, duplicates
+        from w2vcli.search.duplicates import duplicate_groups, duplicates
 
         least = checked("min_score", min_score)
         return duplicate_groups(self._embedding, least) if groups else duplicates(self._embedding, least)
@@ -279,7 +279,7 @@ class Model:
         html: Path | None = None,
     ) -> "list[Topic]":
         """Clusters of the "docs" or the "words", each as its `number`, its `size`, and its `words` in each language."""
-        from w2vcli.tasks.topics import find_topics
+        from w2vcli.studies.topics import find_topics
 
         return find_topics(
             self._embedding,
@@ -291,15 +291,15 @@ class Model:
     def explore(self, output: Path, corpus: Corpus | None = None, **options: Any) -> None:
         """Write a page for exploring the model. `corpus` has its documents' whole texts. It takes `k`, `words`, `seed`,
         `title_field` and `threads`."""
-        from w2vcli.tasks.page import explore
-        from w2vcli.text.sources import source_of
+        from w2vcli.corpus.sources import source_of
+        from w2vcli.studies.page import explore
 
         given = options_of(options, "k", "words", "seed", "title_field", "threads", lang=self._language)
         explore(self._embedding, None if corpus is None else source_of(corpus), os.fspath(output), given)
 
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""
-        from w2vcli.tasks.evaluate import evaluate
+        from w2vcli.studies.evaluate import evaluate
 
         options = options_of(reading, "lexical", "feedback", lang=self._language, restrict=restrict)
         return [score for _, score in evaluate(self._embedding, [os.fspath(testset)], options)]
@@ -308,8 +308,8 @@ class Model:
         self, corpus: Corpus, method: str = "linear", *, output: Path | None = None, **options: Any
     ) -> Classifier:
         """Fit a classifier on these vectors, as `w2vcli classify fit` does. It takes `seed`, `epochs` and `threads`."""
-        from w2vcli.tasks.classifier import METHODS, fit_classifier
-        from w2vcli.text.sources import source_of
+        from w2vcli.classify.fitted import METHODS, fit_classifier
+        from w2vcli.corpus.sources import source_of
 
         if method not in METHODS:
             raise UsageError(f"method must be {' or '.join(METHODS)}, not {method!r}")
@@ -321,7 +321,7 @@ class Model:
 
     def plot(self, output: Path, keys: Iterable[Key] = (), *, docs: bool = False, seed: int = 1) -> None:
         """Draw these words or documents, or else the most frequent, in a .png or .svg file."""
-        from w2vcli.tasks.plot import draw
+        from w2vcli.studies.plot import draw
 
         draw(
             os.fspath(output),

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from w2vcli import report
 from w2vcli.cli.printing import print_rows
-from w2vcli.errors import UnknownKey, printable, shown
+from w2vcli.corpus.tokenizers import SEPARATORS, tokenize
 from w2vcli.formats.tables import Exact
-from w2vcli.parallel import spans
-from w2vcli.text.tokenizers import SEPARATORS, tokenize
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UnknownKey, printable, shown
+from w2vcli.runtime.parallel import spans
 from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
 

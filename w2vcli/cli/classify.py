@@ -4,10 +4,10 @@ import os
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
 from w2vcli.formats.tables import plain, tsv_field
-from w2vcli.settings.options import Options
 
 _applying = shared.together(
     click.argument("classifier", type=shared.PATH), shared.corpora,
@@ -48,8 +48,8 @@ def command() -> None:
 @shared.computes(own_threads=True)
 def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> None:
     """Learn the labels of a corpus of records."""
-    from w2vcli.tasks.classifier import fit_classifier
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.classify.fitted import fit_classifier
+    from w2vcli.corpus.sources import list_pieces
 
     fit_classifier(shared.model_file(options, beside_text=True), list_pieces(corpus), output, method, options)
     print_path(output)
@@ -60,9 +60,9 @@ def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> 
 @_applying
 def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Give each document its likeliest labels, a row for each."""
-    from w2vcli.tasks.labelling import Prediction, predictions
-    from w2vcli.tasks.supervised import open_classifier
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.classify.predictions import Prediction, predictions
+    from w2vcli.classify.supervised.classifier import open_classifier
+    from w2vcli.corpus.sources import list_pieces
 
     for rows in predictions(open_classifier(classifier), list_pieces(corpus), options):
         if as_json or os.isatty(1):
@@ -83,9 +83,9 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
 @_applying
 def test(corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Accuracy, each label's precision, recall and F1, and precision and recall at k."""
-    from w2vcli.tasks.labelling import report_card
-    from w2vcli.tasks.supervised import open_classifier
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.classify.predictions import report_card
+    from w2vcli.classify.supervised.classifier import open_classifier
+    from w2vcli.corpus.sources import list_pieces
 
     print_rows(
         ("name", "value"),

@@ -2,11 +2,11 @@
 
 import click
 
-from w2vcli import report
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.errors import UnknownKey, UsageError, printable
-from w2vcli.settings.options import Options
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UnknownKey, UsageError, printable
 
 
 @click.command("compare")
@@ -25,7 +25,7 @@ def command(other: str, words: tuple[str, ...], baseline: str | None, as_json: b
 
     Each has its counts and its nearest words on both sides. With WORDs, only those are listed.
     """
-    from w2vcli.tasks.comparison import Change, Comparison
+    from w2vcli.studies.comparison import Change, Comparison
 
     if words and "k" in options:
         raise UsageError("every WORD is listed, so there is no use for -k; leave it out")

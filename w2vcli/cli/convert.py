@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("convert")
@@ -31,7 +31,7 @@ def command(output: str, options: Options) -> None:
     OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .csv a table, .npy NumPy with
     STEM.keys.txt, .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
     """
-    from w2vcli.tasks.convert import convert
+    from w2vcli.files.convert import convert
 
     convert(shared.model_file(options, hint=False), output, options)
     print_path(output)

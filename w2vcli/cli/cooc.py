@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("cooc")
@@ -31,9 +31,9 @@ from w2vcli.settings.options import Options
 @shared.computes(own_threads=True)
 def command(corpus: tuple[str, ...], output: str, kind: str, weighting: str | None, options: Options) -> None:
     """Count which words occur together, as a sparse matrix."""
-    from w2vcli.counts.cooccurrence import CountSettings
-    from w2vcli.pipeline.counting import make_matrix
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.counts.cooccurrence import CountSettings
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.training.counting import make_matrix
 
     settings = CountSettings.of(kind, weighting, options)
     make_matrix(list_pieces(corpus), output, settings, options)

@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.settings.options import Options
 
 
 @click.command("eval")
@@ -31,7 +31,7 @@ def command(testset: tuple[str, ...], also: tuple[str, ...], as_json: bool, opti
     word pairs, or a folder of such files, is scored as BATS's analogies. Rated sentences get the vectors that
     `index` would give them. JSON Lines of a query's `text` and its `relevant` ids score mean average precision.
     """
-    from w2vcli.tasks.evaluate import evaluate_several
+    from w2vcli.studies.evaluate import evaluate_several
 
     first, columns = (
         shared.model_file(options, beside_text=True),

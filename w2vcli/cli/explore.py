@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("explore")
@@ -23,8 +23,8 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
 
     It is one file, which works offline in a browser.
     """
-    from w2vcli.tasks.page import explore
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.studies.page import explore
 
     explore(
         shared.model_file(options, beside_text=bool(corpus)), list_pieces(corpus) if corpus else None, output, options

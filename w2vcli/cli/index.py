@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("index")
@@ -23,8 +23,8 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
     If MODEL is a collection, the documents are added to it, and replace those that have their ids. They are
     read with the fields and the format that the collection remembers.
     """
-    from w2vcli.tasks.indexing import index_file
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.search.indexing import index_file
 
     index_file(shared.model_file(options, beside_text=True), list_pieces(corpus) if corpus else None, output, options)
     print_path(output)

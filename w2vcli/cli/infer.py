@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("infer")
@@ -21,8 +21,8 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
 
     With a model that has only words, a document's vector is the weighted mean of its words' vectors.
     """
-    from w2vcli.pipeline.inference import infer_file
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.training.inference import infer_file
 
     infer_file(shared.model_file(options, beside_text=True), list_pieces(corpus), output, options)
     print_path(output)

@@ -2,10 +2,10 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
+from w2vcli.corpus.reading import Reading
 
 
 @click.command("info")
@@ -16,8 +16,8 @@ from w2vcli.settings.reading import Reading
 @shared.computes()
 def command(file: str, as_json: bool, options: Options) -> None:
     """Describe a model, matrix, vocabulary or other file."""
+    from w2vcli.files.describe import describe
     from w2vcli.formats.tables import Exact
-    from w2vcli.tasks.describe import describe
 
     facts = describe(file, Reading.of(options), options.number("limit"), "verify" in options)
     rows = [(name, Exact(value) if type(value) is float else value) for name, value in facts.items()]

@@ -7,8 +7,8 @@ import sys
 
 import click
 
-from w2vcli import report, signals
-from w2vcli.errors import DataError, UsageError
+from w2vcli.runtime import report, signals
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.version import __version__
 
 # Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.

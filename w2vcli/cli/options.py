@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from w2vcli import limits, machine, report
-from w2vcli.errors import UsageError
-from w2vcli.parallel import library_threads
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
-from w2vcli.settings.rules import ALL_RULES, READING_RULES, checked, flag
+from w2vcli.api.options import Options
+from w2vcli.corpus.reading import Reading
+from w2vcli.runtime import limits, machine, report
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.parallel import library_threads
+from w2vcli.runtime.rules import ALL_RULES, READING_RULES, checked, flag
 
 if TYPE_CHECKING:
     from w2vcli.vectors.loading import ModelFile

@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("phrases")
@@ -25,8 +25,8 @@ def command(corpus: tuple[str, ...], output: str | None, options: Options) -> No
     Each document becomes one line of tokens or, in an output named .jsonl, .csv or .tsv, a record with its other
     fields. Run it twice for longer phrases.
     """
-    from w2vcli.pipeline.phrases import make_phrases
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.phrases import make_phrases
+    from w2vcli.corpus.sources import list_pieces
 
     make_phrases(list_pieces(corpus), output or "-", options)
     print_path(output or "-")

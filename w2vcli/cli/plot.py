@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("plot")
@@ -21,7 +21,7 @@ def command(words: tuple[str, ...], output: str, options: Options) -> None:
 
     With no WORD: the 300 most frequent words, or up to 2,000 documents.
     """
-    from w2vcli.tasks.plot import draw
+    from w2vcli.studies.plot import draw
 
     draw(output, shared.model_file(options), words, options)
     print_path(output)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from w2vcli.errors import printable
 from w2vcli.formats.tables import json_line, plain, tsv_line
+from w2vcli.runtime.errors import printable
 
 
 def emit(text: str) -> None:

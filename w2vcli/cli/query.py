@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from w2vcli import report
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import emit, print_rows
-from w2vcli.errors import UsageError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.tables import json_line
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from w2vcli.cli.answers import Answerer, Prepared, Query
@@ -207,7 +207,7 @@ def expand(text: tuple[str, ...], k: int, options: Options) -> int:
 def search(text: tuple[str, ...], k: int, options: Options) -> int:
     """The documents that best match a text."""
     from w2vcli.cli.answers import searches
-    from w2vcli.tasks.search import Searcher
+    from w2vcli.search.searcher import Searcher
 
     asking = _Asking(options)
     searcher = Searcher(asking.lookup(), options)
@@ -225,7 +225,7 @@ def duplicates(groups: bool, as_json: bool, options: Options) -> None:
 
     An exact copy is paired only with its earliest copy.
     """
-    from w2vcli.tasks.duplicates import Member, Pair, duplicate_rows, group_rows
+    from w2vcli.search.duplicates import Member, Pair, duplicate_rows, group_rows
 
     embedding = shared.model_file(options).open()
     least = options.get("min_score", 0.9)

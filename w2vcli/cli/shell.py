@@ -11,14 +11,14 @@ from types import ModuleType
 
 import platformdirs
 
-from w2vcli import report, signals, system
+from w2vcli.api.options import Options
 from w2vcli.cli import answers
 from w2vcli.cli.printing import emit
-from w2vcli.errors import DataError, Terminated, UsageError, printable
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.streams import arriving_lines
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
-from w2vcli.tasks.search import Searcher
+from w2vcli.runtime import report, signals, system
+from w2vcli.runtime.errors import DataError, Terminated, UsageError, printable
+from w2vcli.search.searcher import Searcher
 from w2vcli.vectors.queries import Lookup
 
 _HELP = """\

@@ -4,9 +4,9 @@ import os
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.settings.options import Options
 
 
 @click.command("topics")
@@ -27,7 +27,7 @@ def command(as_json: bool, options: Options) -> None:
     On a terminal and with --json, a cluster of documents also has its most typical document: the id
     and, in a collection, the opening words.
     """
-    from w2vcli.tasks.topics import find_topics
+    from w2vcli.studies.topics import find_topics
 
     topics = find_topics(shared.model_file(options), options, typical := list[tuple[str, str]]())
     columns = ("topic", "size", "lang", "words", "typical", "text")[: 6 if typical and (as_json or os.isatty(1)) else 4]

@@ -4,11 +4,11 @@ import os
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.models import MODULES
-from w2vcli.settings.options import Options
-from w2vcli.settings.rules import RULES
+from w2vcli.runtime.rules import RULES
+from w2vcli.training.models import MODULES
 
 
 def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> str:
@@ -56,8 +56,8 @@ def command(corpus: tuple[str, ...], model: str, output: str | None, options: Op
     A CORPUS is a file (plain, gz, bz2, xz or zst), a folder, or - for stdin. Each model has defaults of its own, which
     `w2vcli info` shows for a trained one.
     """
-    from w2vcli.pipeline.train import train_model
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.training.job import train_model
 
     output = output or _default_output(corpus, model, options)
     train_model(list_pieces(corpus) if corpus else None, model, output, options)

@@ -2,9 +2,9 @@
 
 import click
 
+from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
-from w2vcli.settings.options import Options
 
 
 @click.command("vocab")
@@ -18,8 +18,8 @@ from w2vcli.settings.options import Options
 @shared.computes(own_threads=True)
 def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Count words, and list them by falling count."""
-    from w2vcli.pipeline.counting import make_vocabulary
-    from w2vcli.text.sources import list_pieces
+    from w2vcli.corpus.sources import list_pieces
+    from w2vcli.training.counting import make_vocabulary
 
     make_vocabulary(list_pieces(corpus), output or "-", options)
     print_path(output or "-")

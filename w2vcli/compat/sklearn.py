@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from w2vcli import api
-from w2vcli.arrays import Array, unit
-from w2vcli.errors import UsageError
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.errors import UsageError
 
 _NAMED = ("dim", "window", "epochs", "lr", "min_count", "tokenizer", "seed", "threads")
 

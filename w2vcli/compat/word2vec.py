@@ -5,23 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli import report
-from w2vcli.arrays import Array
+from w2vcli.api.options import Options
 from w2vcli.compat.word2vec_flags import in_their_names, parse, translated
-from w2vcli.errors import DataError, UsageError, import_extra
+from w2vcli.corpus.catalog import Catalog
+from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
+from w2vcli.corpus.sources import list_pieces
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import write_text
 from w2vcli.formats.vocabulary import Vocabulary, write_vocabulary
 from w2vcli.formats.word2vec_binary import write_binary
-from w2vcli.pipeline.request import training_request
-from w2vcli.pipeline.train import Training
-from w2vcli.resources import Resources
-from w2vcli.settings.options import Options
-from w2vcli.tasks.clustering import cluster
-from w2vcli.text.catalog import Catalog
-from w2vcli.text.reading import CorpusRequest, WordFilter, read_corpus
-from w2vcli.text.sources import list_pieces
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError, UsageError, import_extra
+from w2vcli.runtime.resources import Resources
+from w2vcli.studies.clustering import cluster
+from w2vcli.training.job import Training
+from w2vcli.training.request import training_request
 
 _LINE_END = b"</s>"
 

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from w2vcli import signals, system
-from w2vcli.errors import DataError
 from w2vcli.formats.privacy import Input, Privacy
+from w2vcli.runtime import signals, system
+from w2vcli.runtime.errors import DataError
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _NAMES = (".columns.txt", ".rows.txt")

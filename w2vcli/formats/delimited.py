@@ -4,8 +4,8 @@ import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from w2vcli import limits, report
-from w2vcli.errors import DataError
+from w2vcli.runtime import limits, report
+from w2vcli.runtime.errors import DataError
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:

@@ -9,16 +9,16 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from w2vcli import limits
-from w2vcli.arrays import Array, all_finite, offsets_of, within
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.keyed import KeyedRows, Ngrams, check_claim, check_dimension, decode_key
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.quantised import CENTROIDS, Quantised, row_count, rows_of
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, plain_size
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, all_finite, offsets_of, within
+from w2vcli.runtime.errors import DataError
 
 MAGIC = struct.pack("<i", 793712314)
 LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vcli import limits, report
-from w2vcli.arrays import Array, all_finite
-from w2vcli.errors import CutShort, DataError, shown
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.streams import undecodable
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits, report
+from w2vcli.runtime.arrays import Array, all_finite
+from w2vcli.runtime.errors import CutShort, DataError, shown
 
 
 class Ngrams(NamedTuple):

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli import limits
-from w2vcli.arrays import Array, all_finite, within
-from w2vcli.errors import DataError, UsageError
+from w2vcli.corpus.reading import LABEL_PREFIX, checked_reading
 from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
 from w2vcli.formats.native import NativeFile, write_native
@@ -16,8 +14,10 @@ from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import CENTROIDS, Quantised
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.settings.reading import LABEL_PREFIX, checked_reading
-from w2vcli.settings.rules import Scalar
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, all_finite, within
+from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.rules import Scalar
 
 METHOD = "supervised"
 _LARGEST_EXPONENT = 1000  # far beyond what calibration finds

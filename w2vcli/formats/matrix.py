@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2vcli.arrays import Array, all_finite, offsets_of, within
-from w2vcli.errors import DataError
 from w2vcli.formats.native import NativeFile, Stream, write_native
 from w2vcli.formats.scratch import DiskArray, Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.runtime.arrays import Array, all_finite, offsets_of, within
+from w2vcli.runtime.errors import DataError
 
 KINDS = ("window", "follow", "context", "ngram", "bow")
 NAMED_ROWS = ("ngram", "bow")

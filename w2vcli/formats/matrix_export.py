@@ -5,7 +5,6 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, folder_of, is_stream, stem_of
 from w2vcli.formats.matrix import NAMED_ROWS, Matrix, spool, write_native_matrix
 from w2vcli.formats.npy import write_header
@@ -13,7 +12,8 @@ from w2vcli.formats.strings import Strings
 from w2vcli.formats.tables import as_text
 from w2vcli.formats.vector_files import check_keys, format_by_name
 from w2vcli.formats.vocabulary import write_vocabulary
-from w2vcli.parallel import spans
+from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.parallel import spans
 
 STANFORD_RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])  # ids count from 1
 _BY_SUFFIX = {".bin": "glove", ".mtx": "mtx", ".npz": "npz", ".tsv": "tsv"}

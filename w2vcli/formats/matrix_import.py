@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli import limits
-from w2vcli.arrays import Array, valid_offsets
-from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import COMPRESSED, suffix_of
 from w2vcli.formats.matrix import BATCH, Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
 from w2vcli.formats.matrix_export import STANFORD_RECORD, name_paths
@@ -18,7 +16,9 @@ from w2vcli.formats.streams import ByteReader, byte_blocks, read_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.tables import from_text
 from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, valid_offsets
+from w2vcli.runtime.errors import DataError, UsageError, shown
 
 
 class Listing(NamedTuple):

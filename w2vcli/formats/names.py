@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from w2vcli.errors import UsageError
 from w2vcli.formats.atomic import suffix_of
+from w2vcli.runtime.errors import UsageError
 
 # Endings from which people and programs expect one format. Others, such as .model, promise nothing.
 _WELL_KNOWN = re.compile(

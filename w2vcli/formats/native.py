@@ -19,12 +19,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2vcli.arrays import Array, valid_offsets
-from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array, valid_offsets
+from w2vcli.runtime.errors import DataError, UsageError
 
 VERSION = 3
 _KEY = "w2vcli"

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from w2vcli.arrays import Array, offsets_of
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array, offsets_of
 
 BUCKETS = 2_000_000
 _WORDS_AT_ONCE = 50_000

@@ -8,12 +8,12 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import stem_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, wrong_row_count
 from w2vcli.formats.streams import ByteReader, read_lines
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError
 
 MAGIC = b"\x93NUMPY"
 

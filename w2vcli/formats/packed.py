@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.formats.native import NativeFile
+from w2vcli.runtime.arrays import Array
 
 _LARGEST = {"float16": 2.0**14, "int8": 127.0}  # the code of a row's largest number
 _TILE = 1 << 16  # numbers, which stay in the cache between their unpacking and their use

@@ -7,14 +7,14 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import stem_of, suffix_of
 from w2vcli.formats.keyed import KeyedRows, check_dimension
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.tables import as_text, from_text
 from w2vcli.formats.vector_text import EXACT
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError
 
 _BLANK = re.compile(r"[\s\ufeff]+")
 _SPELT_OUT = re.compile(r"(?:\\u[0-9a-f]{4})+")

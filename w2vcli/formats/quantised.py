@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.runtime.arrays import Array
 
 CENTROIDS = 256
 

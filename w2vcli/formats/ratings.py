@@ -5,8 +5,8 @@ import re
 import statistics
 from typing import NamedTuple
 
-from w2vcli import report
-from w2vcli.errors import DataError, shown
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import DataError, shown
 
 # Names of a column of ratings, the surest first; and of columns that only describe the ratings.
 _RATING_NAMES = [r"sim(ilarity|lex|verb|\b)|related", r"score|rating|gold|human", r"mean|avg|average"]

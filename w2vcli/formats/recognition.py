@@ -2,7 +2,7 @@
 
 import re
 
-from w2vcli.errors import DataError
+from w2vcli.runtime.errors import DataError
 
 _UNPACK = "unpack it, and give the file or folder that it holds"
 _EXPORT = "export it as CSV or JSON Lines"

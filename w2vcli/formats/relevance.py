@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from w2vcli.errors import DataError
+from w2vcli.runtime.errors import DataError
 
 
 class Queries(NamedTuple):

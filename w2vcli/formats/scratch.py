@@ -9,9 +9,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2vcli import system
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError
+from w2vcli.runtime import system
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError
 
 
 class DiskArray:

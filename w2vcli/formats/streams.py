@@ -9,10 +9,10 @@ from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
-from w2vcli import limits, system
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.recognition import refuse_foreign
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits, system
+from w2vcli.runtime.errors import DataError
 
 BLOCK_BYTES = 1 << 20
 

@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 
-from w2vcli.arrays import Array, offsets_of, run_indices
+from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 
 
 class Strings(Sequence[str]):

@@ -4,13 +4,13 @@ import itertools
 import os
 from typing import NamedTuple
 
-from w2vcli import limits
-from w2vcli.errors import DataError, shown
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.ratings import Line, Ratings, as_number, read_ratings
 from w2vcli.formats.recognition import is_binary_model, is_vector_text
 from w2vcli.formats.streams import byte_blocks, files_in, name_of, numbered_lines, with_head
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits
+from w2vcli.runtime.errors import DataError, shown
 
 
 class Analogy(NamedTuple):

@@ -7,13 +7,13 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.keyed import KeyedRows, check_dimension
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.tables import as_text, from_text
 from w2vcli.formats.vector_text import EXACT
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError
 
 HEADER = re.compile(r'\ufeff?"?key"?,"?d1"?[,\r\n]')
 

@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError, UsageError, shown
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats import fasttext, npy, projector, vector_csv
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, suffix_of
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
@@ -15,7 +14,8 @@ from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_li
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import read_text, write_text
 from w2vcli.formats.word2vec_binary import read_binary, write_binary
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError, UsageError, shown
 
 FORMATS = ("w2v", "binary", "text", "glove", "csv", "npy", "projector", "fasttext")
 _BY_SUFFIX = {".bin": "binary", ".vec": "text", ".txt": "text", ".csv": "csv", ".npy": "npy", ".tsv": "projector"}

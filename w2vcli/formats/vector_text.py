@@ -8,10 +8,10 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError, shown
 from w2vcli.formats.keyed import KeyedRows, check_dimension, wrong_row_count
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError, shown
 
 EXACT = b" %.9g"  # enough digits to give back the same float32
 _LAST_NUMBER = re.compile(rb"[ \t](-?)(\d+)(?:\.(\d+))?(e[-+]?\d+)?$", re.IGNORECASE)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array, within
-from w2vcli.errors import DataError, shown
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array, within
+from w2vcli.runtime.errors import DataError, shown
 
 _FIELD = re.compile(rb"[^ \t]+")  # Stanford's tools keep a form feed in a word
 Entry = tuple[int, bytes]  # minus the count, and the word: entries sort into a vocabulary's order

@@ -5,13 +5,13 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli import limits
-from w2vcli.arrays import Array
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.keyed import KeyedRows, decode_key, wrong_row_count
 from w2vcli.formats.streams import ByteReader
 from w2vcli.formats.strings import Strings
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError
 
 _NEXT_RECORD = re.compile(rb"\n|[!-~]+ ")
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.plan import Rows, row_address
 from w2vcli.kernels.random import draw, mix
+from w2vcli.runtime.arrays import Array
 
 
 @kernel

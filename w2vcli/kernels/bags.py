@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.products import add_row
+from w2vcli.runtime.arrays import Array
 
 
 @kernel

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.block_step import HEIGHT, gathering, logistic_step, positional, scattering, weigh
 from w2vcli.kernels.copies import MERGE_INTERVAL, Copies, merge_due
 from w2vcli.kernels.jit import helper, specialised
@@ -17,6 +16,7 @@ from w2vcli.kernels.plan import copy_addresses
 from w2vcli.kernels.random import below, mix
 from w2vcli.kernels.rows import copy_row, subtract_row
 from w2vcli.kernels.simd import address_of, read_int, read_long, write_long
+from w2vcli.runtime.arrays import Array
 
 STRETCH = HEIGHT * HEIGHT  # words whose contexts CBOW sums before it learns from any
 RUN = 8  # words that a document predicts at once

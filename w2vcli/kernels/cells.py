@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.simd import address_of, prefetch, trailing_zeros
+from w2vcli.runtime.arrays import Array
 
 
 class Neighbours(NamedTuple):

@@ -7,7 +7,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.simd import (
     BYTE,
@@ -22,6 +21,7 @@ from w2vcli.kernels.simd import (
     prefetch,
     primitive,
 )
+from w2vcli.runtime.arrays import Array
 
 _CODES = ir.VectorType(BYTE, LANES)
 _LEAST = 1e-20  # a smaller change counts as none

@@ -5,9 +5,9 @@ errors, and add up, as they would have on one machine. Equal changes correct one
 times their mean. `training/exchange.py` derives each row's boost B.
 """
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.simd import LONG, VECTOR_BYTES, Code, Value, Variable, address_of, prefetch, primitive
+from w2vcli.runtime.arrays import Array
 
 
 @primitive

@@ -6,10 +6,10 @@ travels, once for many uses.
 
 from typing import NamedTuple
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.plan import Rows
 from w2vcli.kernels.simd import LINE_BYTES, VECTOR_BYTES, Code, Value, prefetch, primitive
+from w2vcli.runtime.arrays import Array
 
 MERGE_INTERVAL = 512  # words that a thread learns between two rounds of merging
 _AHEAD = 2  # rows that are being fetched

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.table import END
+from w2vcli.runtime.arrays import Array
 
 _START, _PRIME, _WORDS_FACTOR = 2166136261, 16777619, 116049371
 _OPENING, _CLOSING = 60, 62  # < and >

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numba import types
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.random import below, mix
 from w2vcli.kernels.simd import Code, Value, Variable, address_of, primitive
+from w2vcli.runtime.arrays import Array
 
 GROUPS = 64  # fixed, so that the result does not depend on the number of threads
 CELL = np.dtype([("row", np.int32), ("column", np.int32), ("log", np.float32), ("weight", np.float32)])

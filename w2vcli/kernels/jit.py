@@ -15,8 +15,8 @@ import platformdirs
 from llvmlite import binding
 from numba import config
 
-from w2vcli import report
 from w2vcli.kernels.numba_internals import KernelCache, install_cache, known_options
+from w2vcli.runtime import report
 
 Compiled = Callable[..., Any]  # Numba's dispatchers and intrinsics have no type annotations
 Function = Callable[..., object]

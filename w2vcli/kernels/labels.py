@@ -12,13 +12,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.block_step import HEIGHT, TILE, gathering, logistic, scattering, score
 from w2vcli.kernels.copies import Copies, merge_copies
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.jit import helper, kernel, specialised
 from w2vcli.kernels.random import below, draw, mix
 from w2vcli.kernels.simd import BYTE, FLOAT, LONG, Code, Value, Variable, address_of, primitive
+from w2vcli.runtime.arrays import Array
 
 SOFTMAX, OVA, NS, HS = range(4)
 LOSSES = {"softmax": SOFTMAX, "ova": OVA, "ns": NS, "hs": HS}

@@ -14,9 +14,9 @@ from collections.abc import Sequence
 import numpy as np
 from llvmlite import ir
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import LANES, Compiled, helper
 from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive
+from w2vcli.runtime.arrays import Array
 
 STEEPEST = 30.0
 TALLY_LANES = 16

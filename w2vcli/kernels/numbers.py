@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
+from w2vcli.runtime.arrays import Array
 
 _ZERO, _POINT, _MINUS, _PLUS, _SPACE, _NEWLINE, _E = b"0.-+ \ne"
 _DIGITS, _LOWEST = 5, -46

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper
 from w2vcli.kernels.random import below, draw, mix
 from w2vcli.kernels.sampling import Sample
 from w2vcli.kernels.simd import LONG, Code, Value, address_of, primitive
+from w2vcli.runtime.arrays import Array
 
 # A step's kind. OPEN and CLOSE list a slot's address and then a word's rows: OPEN puts the rows' mean in the slot,
 # and CLOSE adds to each row what the slot has learnt since.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite import ir
 
-from w2vcli.arrays import Array, aligned_zeros
 from w2vcli.kernels.jit import LANES, Compiled, helper, kernel
 from w2vcli.kernels.simd import FLOAT, Code, Value, Variable, address_of, primitive
+from w2vcli.runtime.arrays import Array, aligned_zeros
 
 PANEL = 16
 _STRIP = ir.VectorType(FLOAT, PANEL)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
+from w2vcli.runtime.arrays import Array
 
 
 @helper

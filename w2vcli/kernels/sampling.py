@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.random import mix
 from w2vcli.kernels.table import END
+from w2vcli.runtime.arrays import Array
 
 
 class Sample(NamedTuple):

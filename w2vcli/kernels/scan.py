@@ -4,10 +4,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.simd import BYTE, LONG, Code, Value, Variable, address_of, count_bits, primitive
 from w2vcli.kernels.table import UNKNOWN
+from w2vcli.runtime.arrays import Array
 
 _TAB, _NEWLINE, _SPACE, _APOSTROPHE = 9, 10, 32, 39
 

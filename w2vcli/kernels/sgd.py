@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.copies import MERGE_INTERVAL, Copies, merge_due
 from w2vcli.kernels.jit import Compiled, helper, specialised
 from w2vcli.kernels.logistic import clear_tally, many_inputs_step, one_input_step, tallied_loss
@@ -29,6 +28,7 @@ from w2vcli.kernels.plan import (
 from w2vcli.kernels.planners import plan_contexts, plan_pairs, plan_windows
 from w2vcli.kernels.rows import copy_row, gather_rows, prefetch_row, scatter_rows, subtract_row
 from w2vcli.kernels.simd import address_of
+from w2vcli.runtime.arrays import Array
 
 MANY_INPUTS_GROUP = 6  # six targets and their six changes fill the registers of AVX2
 _AHEAD = 2  # groups between the one that is learnt and the one that is fetched

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array, aligned_zeros
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.plan import GROUPS_END, INPUTS_END, PLACES, Plan
 from w2vcli.kernels.products import PANEL, Panels, add_outer_products, add_row, empty_panels, softmax_panels
 from w2vcli.kernels.sgd import Workspace, drop_frozen
 from w2vcli.kernels.simd import address_of
+from w2vcli.runtime.arrays import Array, aligned_zeros
 
 
 class Batch(NamedTuple):

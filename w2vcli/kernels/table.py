@@ -10,9 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.arrays import Array
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.simd import BYTE, LONG, Code, Value, address_of, prefetch, primitive, read_long, write_long
+from w2vcli.runtime.arrays import Array
 
 UNKNOWN, END = -1, -2  # in a stream of ids: a word outside the vocabulary, and a document's end
 SLACK = 64  # readable bytes that must follow the last word, since bytes are read many at a time

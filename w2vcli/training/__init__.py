@@ -1,1 +1,1 @@
-"""The one epoch loop, with its checkpoints and its replicas."""
+"""Training: the request, the epoch loop, checkpoints, the models, and the cluster."""

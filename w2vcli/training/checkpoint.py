@@ -8,14 +8,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from w2vcli import report
-from w2vcli.arrays import all_finite
-from w2vcli.base.trainer import Trainer
-from w2vcli.errors import DataError, UsageError
+from w2vcli.api.options import Options
 from w2vcli.formats.native import NativeFile, is_native, write_native
-from w2vcli.settings.families import Settings
-from w2vcli.settings.options import Options
-from w2vcli.settings.rules import RULES, checked, flag
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import all_finite
+from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.rules import RULES, checked, flag
+from w2vcli.training.settings import Settings
+from w2vcli.training.trainer import Trainer
 
 _DEFAULTS = 2  # raised by a release that changes a default, or the steps into which an epoch is cut
 _LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay", "buckets")  # which format version 1 lacks

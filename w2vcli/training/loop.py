@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from w2vcli import report, signals
-from w2vcli.arrays import all_finite
-from w2vcli.base.trainer import Trainer
-from w2vcli.errors import DataError
-from w2vcli.parallel import Pool
-from w2vcli.settings.families import EpochSettings
+from w2vcli.runtime import report, signals
+from w2vcli.runtime.arrays import all_finite
+from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.parallel import Pool
 from w2vcli.training.checkpoint import Checkpoint, Position
+from w2vcli.training.settings import EpochSettings
+from w2vcli.training.trainer import Trainer
 
 
 class Epoch(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from w2vcli.arrays import Array, all_finite
-from w2vcli.errors import DataError
+from w2vcli.runtime.arrays import Array, all_finite
+from w2vcli.runtime.errors import DataError
 
 
 def not_finite() -> DataError:

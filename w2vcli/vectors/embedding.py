@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli import limits
-from w2vcli.arrays import Array, all_finite, unit
-from w2vcli.errors import DataError, UsageError
+from w2vcli.corpus.joining import joined_tokens
+from w2vcli.corpus.reading import Joining
+from w2vcli.corpus.tokenizers import SEPARATORS, tokenize
 from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import write_fasttext
 from w2vcli.formats.label_model import LabelModel
@@ -16,16 +16,16 @@ from w2vcli.formats.native import NativeFile, write_native
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
-from w2vcli.settings.families import Settings, stored_settings
-from w2vcli.settings.reading import Joining
-from w2vcli.settings.rules import Scalar, checked
-from w2vcli.text.joining import joined_tokens
-from w2vcli.text.tokenizers import SEPARATORS, tokenize
-from w2vcli.vectors.collection import Collection, Openings
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, all_finite, unit
+from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.rules import Scalar, checked
+from w2vcli.search.collection import Collection, Openings
+from w2vcli.search.word_index import Index
+from w2vcli.training.settings import Settings, stored_settings
 from w2vcli.vectors.fasttext_form import as_fasttext
-from w2vcli.vectors.index import Index
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 
 def tagged(name: str, language: str) -> str:
@@ -36,8 +36,8 @@ def tagged(name: str, language: str) -> str:
 class Embedding:
     """What is kept for each language is keyed by its name, which is empty in a model of one language."""
 
-    words: dict[str, VectorTable]
-    documents: VectorTable | None = None
+    words: dict[str, Vectors]
+    documents: Vectors | None = None
     settings: Settings | None = None  # None for another tool's vectors
     tokenizer: str = ""
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
@@ -103,7 +103,7 @@ class Embedding:
             raise DataError(f"{self.name}: has no language {wanted!r}, {known}")
         return wanted
 
-    def require_documents(self) -> VectorTable:
+    def require_documents(self) -> Vectors:
         if self.documents is None:
             raise DataError(f"{self.name}: has no document vectors; train one with --model docmodel, pv-dbow or pv-dm")
         return self.documents
@@ -127,14 +127,14 @@ class Embedding:
         tokens = self.tokens(word)
         return tokens[0] if len(tokens) == 1 else word.strip(SEPARATORS)
 
-    def towards_documents(self, language: str) -> VectorTable:
+    def towards_documents(self, language: str) -> Vectors:
         """The words, with the vectors that the model scores documents against."""
         words = self.words[language]
         if "whitening" in self.weights:
-            return VectorTable(words.keys, VectorStore(self.whitened(words.store.matrix())), words.counts)
+            return Vectors(words.keys, VectorStore(self.whitened(words.store.matrix())), words.counts)
         if "affinity" not in self.weights:
             return words
-        return VectorTable(words.keys, VectorStore(self.weight("affinity", len(words), self.dimension)), words.counts)
+        return Vectors(words.keys, VectorStore(self.weight("affinity", len(words), self.dimension)), words.counts)
 
     def settings_record(self) -> dict[str, Scalar]:
         """The settings as a file stores them and `info` shows them."""
@@ -174,8 +174,7 @@ class Embedding:
         file.require(languages and all(isinstance(language, str) for language in languages), "it names no language")
         file.require(1 <= dimension <= limits.DIMENSION, "its dimension is out of range")
         words = {
-            language: VectorTable.stored_in(file, tagged("words", language), "word", dimension)
-            for language in languages
+            language: Vectors.stored_in(file, tagged("words", language), "word", dimension) for language in languages
         }
         embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path, file=file, privacy=file.privacy)
         file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
@@ -192,7 +191,7 @@ class Embedding:
         if lists := file.optional_strings("joining", 2):
             embedding.joining = Joining(*lists)
         if file.names("documents."):
-            embedding.documents = VectorTable.stored_in(file, "documents", "document id", dimension)
+            embedding.documents = Vectors.stored_in(file, "documents", "document id", dimension)
             if "texts.text" in file:
                 embedding.collection = Collection.stored_in(file, len(embedding.documents))
                 embedding.openings = dict.fromkeys(
@@ -209,7 +208,7 @@ class Embedding:
                 embedding.indexes[language] = Index.stored_in(file, tagged("index", language), len(table), described)
         return embedding
 
-    def only(self, table: VectorTable) -> "Embedding":
+    def only(self, table: Vectors) -> "Embedding":
         """Plain vectors, with nothing of the model that made them but its way of reading text."""
         return Embedding(
             {"": table},
@@ -255,7 +254,7 @@ class Embedding:
             dataclasses.replace(cut, settings=None) if self.documents is None else dataclasses.replace(cut, limit=limit)
         )
 
-    def save(self, path: str, format: str, table: VectorTable | None = None) -> None:
+    def save(self, path: str, format: str, table: Vectors | None = None) -> None:
         """Another tool's format holds one table: the one given, or else the words."""
         from w2vcli.formats.vector_files import companion_path, write_vector_file
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array, unit
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.testsets import Analogies, Analogy
+from w2vcli.runtime.arrays import Array, unit
 from w2vcli.vectors.ranking import Question, rank, similarity
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 DEFAULT_RESTRICT = 300_000
 _PART_OF_SPEECH = re.compile(r"-[nvjar]$")  # as in the lemma form of MEN
@@ -43,7 +43,7 @@ def _folded(word: str) -> str:
 class Evaluator:
     """Ignores case: of words that differ only in case, the most frequent stands for all."""
 
-    def __init__(self, table: VectorTable, restrict: int = DEFAULT_RESTRICT, exact_case: bool = False) -> None:
+    def __init__(self, table: Vectors, restrict: int = DEFAULT_RESTRICT, exact_case: bool = False) -> None:
         self._table, self._folded = table, str if exact_case else _folded
         self._keys = [self._folded(key) for key in table.keys.first(restrict)]
         self._rows = dict(zip(reversed(self._keys), range(len(self._keys) - 1, -1, -1)))

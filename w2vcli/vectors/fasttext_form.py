@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.settings.families import Settings
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array
+from w2vcli.training.settings import Settings
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 
-def words_of(model: FastTextFile) -> VectorTable:
+def words_of(model: FastTextFile) -> Vectors:
     rows = model.keyed_rows("the classifier", Reading(errors="replace"))
-    return VectorTable(model.words.words, VectorStore(rows.vectors), rows.counts, rows.ngrams)
+    return Vectors(model.words.words, VectorStore(rows.vectors), rows.counts, rows.ngrams)
 
 
-def as_fasttext(table: VectorTable, settings: Settings | None, output: Array | None) -> FastTextFile:
+def as_fasttext(table: Vectors, settings: Settings | None, output: Array | None) -> FastTextFile:
     """A word model that gives every word, seen or not, the same vector. `output` has the rows of negative sampling."""
     rows, ngrams, given = table.store.finite_matrix(), table.ngrams, vars(settings) if settings else {}
     output = output.reshape(rows.shape) if output is not None and output.size == rows.size else np.zeros_like(rows)

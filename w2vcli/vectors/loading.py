@@ -7,8 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from w2vcli import report, system
-from w2vcli.errors import DataError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats import projector
 from w2vcli.formats.atomic import with_second_files
 from w2vcli.formats.fasttext import MAGIC
@@ -17,11 +16,12 @@ from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime import report, system
+from w2vcli.runtime.errors import DataError
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.fasttext_form import words_of
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 _SLOW_SECONDS = 2.0
 
@@ -85,5 +85,5 @@ class ModelFile(NamedTuple):
         if self.hint and (seconds := time.monotonic() - started) > _SLOW_SECONDS:
             report.notice(f"loading took {seconds:.0f} s; after `w2vcli convert {path} model.w2v` it opens at once")
         store = VectorStore(np.asarray(rows.vectors, np.float32))
-        table = VectorTable(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
+        table = Vectors(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
         return Embedding({"": table}, tokenizer=reading.tokenizer, name=path, format=format)

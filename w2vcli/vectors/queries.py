@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from w2vcli import report
-from w2vcli.arrays import Array, all_finite, row_norms, unit
-from w2vcli.errors import UnknownKey, UsageError, shown
-from w2vcli.settings.families import PredictionSettings
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array, all_finite, row_norms, unit
+from w2vcli.runtime.errors import UnknownKey, UsageError, shown
+from w2vcli.training.settings import PredictionSettings
 from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, similarity, three_cos_mul
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 Ranking = list[tuple[str, float]]
 _SMOOTHING = 1e-3
@@ -22,14 +22,14 @@ _CANCELLED = 1e-6  # what rounding leaves of unit vectors that add up to zero
 _DOUBT = 10  # occurrences at which a word gets half of its cosine with a document
 
 
-def frequency_weights(table: VectorTable) -> Array:
+def frequency_weights(table: Vectors) -> Array:
     """a / (a + the word's frequency), with a = 0.001; all 1 when the file has no counts."""
     if table.counts is None:
         return np.ones(len(table), np.float32)
     return (_SMOOTHING / (_SMOOTHING + table.counts / max(table.counts.sum(dtype=np.float64), 1))).astype(np.float32)
 
 
-def _discriminative(words: VectorTable, documents: VectorTable) -> VectorTable:
+def _discriminative(words: Vectors, documents: Vectors) -> Vectors:
     """A paragraph model's word vectors, adjusted for comparison with its documents.
 
     The mean word vector and the direction of the mean document say only how frequent a word is, so both are removed.
@@ -60,7 +60,7 @@ class Lookup:
         self.asked = self._table(self.source, self.language)
         self.answering = self._table(self.target, self.answer_language)
 
-    def _table(self, side: str, language: str) -> VectorTable:
+    def _table(self, side: str, language: str) -> Vectors:
         if side == "docs":
             return self.embedding.require_documents()
         if self.source == self.target:

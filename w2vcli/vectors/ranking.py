@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.arrays import Array, all_finite, unit
+from w2vcli.runtime.arrays import Array, all_finite, unit
 from w2vcli.vectors.best import checked_cosines, not_finite
 from w2vcli.vectors.store import TILE_SCORES, Scoring, VectorStore
 

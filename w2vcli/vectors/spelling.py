@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from w2vcli.arrays import Array
-from w2vcli.errors import shown
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import shown
 
 _CANDIDATES = 400
 _BITS_SET = np.array([value.bit_count() for value in range(256)], np.uint8)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.arrays import Array, all_finite, row_norms
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.packed import Packed, Rows, packed, row_tensors, selected, stored_rows
+from w2vcli.runtime.arrays import Array, all_finite, row_norms
 from w2vcli.vectors.best import best_in_tiles, not_finite
 
 Scoring = Callable[[Array], Array]  # cosines (questions, probes, rows) -> scores (questions, rows)

@@ -6,11 +6,11 @@ use, nearly any string meets some. So the words of the vocabulary are asked inst
 
 import numpy as np
 
-from w2vcli.arrays import Array, offsets_of
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.strings import Strings
-from w2vcli.parallel import spans
+from w2vcli.runtime.arrays import Array, offsets_of
+from w2vcli.runtime.parallel import spans
 
 _WIDE_HASH = 2**31 - 1  # so many buckets that two n-grams hardly ever share one
 _BLOCK_WORDS = 20_000  # the first block has the frequent words, and settles nearly every real word

@@ -4,16 +4,16 @@ import dataclasses
 import os
 from typing import Any
 
-from w2vcli import report
 from w2vcli.compat.fasttext.arguments import SUPERVISED, UNSUPERVISED, Flags, in_their_names, named, translated
 from w2vcli.compat.fasttext.model import BOW, EOS, EOW, Path, _FastText, tokenize
-from w2vcli.errors import UsageError
+from w2vcli.corpus.sources import list_pieces
 from w2vcli.formats.fasttext import open_fasttext
 from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.formats.native import is_native
 from w2vcli.formats.privacy import Privacy
-from w2vcli.settings.rules import memory_size
-from w2vcli.text.sources import list_pieces
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import memory_size
 from w2vcli.vectors.fasttext_form import as_fasttext
 from w2vcli.vectors.loading import ModelFile
 
@@ -22,8 +22,8 @@ _MODELS = {"skipgram": "sgns", "cbow": "cbow", METHOD: METHOD}
 
 
 def trained(model: str, given: Flags) -> _FastText:
-    from w2vcli.pipeline.request import training_request
-    from w2vcli.pipeline.train import Training
+    from w2vcli.training.job import Training
+    from w2vcli.training.request import training_request
 
     if model not in _MODELS or not given.get("input"):
         raise ValueError("give an input file, and skipgram or cbow as the model")
@@ -39,7 +39,7 @@ def trained(model: str, given: Flags) -> _FastText:
         raise in_their_names(error) from None
     if classifier := embedding.classifier:
         if size:
-            from w2vcli.tasks.shrink import within_size
+            from w2vcli.classify.supervised.shrinking import within_size
 
             classifier = within_size(classifier, size)
         return _FastText(classifier, embedding.privacy, flags | {"lr": classifier.settings["lr"]})

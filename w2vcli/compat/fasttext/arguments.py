@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from w2vcli import machine
-from w2vcli.errors import UsageError
-from w2vcli.settings.options import Options
+from w2vcli.api.options import Options
+from w2vcli.runtime import machine
+from w2vcli.runtime.errors import UsageError
 
 Flags = dict[str, Any]  # each has the type of its default
 

@@ -4,18 +4,18 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from w2vcli.arrays import Array
 from w2vcli.compat.fasttext import load_model, trained
 from w2vcli.compat.fasttext.arguments import QUANTISING, parse
 from w2vcli.compat.fasttext.model import ARGUMENTS, _FastText
-from w2vcli.errors import UsageError
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.tokenizers import tokenize
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.numbers import short_rows
-from w2vcli.parallel import Pool
-from w2vcli.settings.reading import Reading
-from w2vcli.text.tokenizers import tokenize
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.parallel import Pool
 
 Arguments = tuple[str, ...]
 _SPELT = {"ova": "one-vs-all", "sgns": "sg", "supervised": "sup"}

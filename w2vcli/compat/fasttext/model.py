@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli import report
-from w2vcli.arrays import Array, unit
-from w2vcli.errors import DataError, UsageError
+from w2vcli.api.options import Options
+from w2vcli.classify.predictions import Answers, Tally
+from w2vcli.classify.supervised.classifier import SupervisedClassifier
+from w2vcli.corpus.catalog import BETWEEN_LABELS
+from w2vcli.corpus.sources import list_pieces
+from w2vcli.corpus.tokenizers import tokenize as split
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import FastTextFile, write_fasttext
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import Quantised, rows_of
-from w2vcli.settings.options import Options
-from w2vcli.tasks.labelling import Answers, Tally
-from w2vcli.tasks.supervised import SupervisedClassifier
-from w2vcli.text.catalog import BETWEEN_LABELS
-from w2vcli.text.sources import list_pieces
-from w2vcli.text.tokenizers import tokenize as split
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.vectors.fasttext_form import words_of
 from w2vcli.vectors.ranking import Question, rank
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
 Path = str | os.PathLike[str]
@@ -67,7 +67,7 @@ class _FastText:
         return SupervisedClassifier(self._file, guess=True)
 
     @functools.cached_property
-    def _table(self) -> VectorTable:
+    def _table(self) -> Vectors:
         return words_of(self._file)
 
     @functools.cached_property
@@ -261,7 +261,7 @@ class _FastText:
         dsub: int = 2, qnorm: bool = False,
     ) -> None:  # fmt: skip
         """Keep `cutoff` features, train those again on `input` if it is to `retrain`, and quantise their rows."""
-        from w2vcli.tasks.shrink import pruned, quantised, retrained
+        from w2vcli.classify.supervised.shrinking import pruned, quantised, retrained
 
         if self.is_quantized() or dsub < 1 or (retrain and not input):
             raise UsageError(

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from w2vcli.compat.gensim.utils import to_unicode
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded, files_in
-from w2vcli.settings.reading import Reading
 
 MAX_WORDS_IN_BATCH = 10_000
 File = str | os.PathLike[str] | IO[Any]

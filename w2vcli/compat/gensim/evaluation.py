@@ -9,10 +9,10 @@ import numpy as np
 
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.errors import DataError, UsageError, import_extra
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.testsets import Analogies, read_testset
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator
 from w2vcli.vectors.ranking import similarity
 

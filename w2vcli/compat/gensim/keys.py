@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli import limits, machine
+from w2vcli.api.options import Options
 from w2vcli.compat.gensim.corpora import existing
+from w2vcli.corpus.corpus_builder import CorpusBuilder
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import Documents, Joined, list_pieces
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.resources import Resources
-from w2vcli.settings.options import Options
-from w2vcli.settings.reading import Reading
-from w2vcli.text.corpus_builder import CorpusBuilder
-from w2vcli.text.sources import Documents, Joined, list_pieces
+from w2vcli.runtime import limits, machine
+from w2vcli.runtime.resources import Resources
 
 Key = Any  # a string or a whole number; gensim's own signatures say no more
 KEY_TYPES = (str, int, np.integer)

@@ -10,10 +10,10 @@ from xopen import xopen
 
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import Key
-from w2vcli.errors import DataError, UsageError
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.vectors.embedding import Embedding
 
 Path = str | os.PathLike[str]

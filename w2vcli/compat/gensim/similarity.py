@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.arrays import Array, row_norms, unit
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key
-from w2vcli.errors import import_extra
+from w2vcli.runtime.arrays import Array, row_norms, unit
+from w2vcli.runtime.errors import import_extra
 from w2vcli.vectors.best import best_of
 from w2vcli.vectors.ranking import similarity
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.arrays import Array
 from w2vcli.compat.gensim.corpora import TaggedDocument, TaggedLineDocument
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key, read_text
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.errors import UsageError
+from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.settings.families import PredictionSettings
-from w2vcli.text.corpus_builder import CorpusBuilder
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import UsageError
+from w2vcli.training.settings import PredictionSettings
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.ranking import similarity
 

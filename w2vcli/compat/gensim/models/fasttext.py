@@ -7,7 +7,6 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2vcli.arrays import Array, unit
 from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.evaluation import codec
 from w2vcli.compat.gensim.keys import Key, spelt, vocabulary_of
@@ -15,18 +14,19 @@ from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.errors import UsageError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists
 from w2vcli.formats.quantised import rows_of
 from w2vcli.formats.strings import Strings
-from w2vcli.pipeline.held import composed, with_ngrams_of
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.errors import UsageError
+from w2vcli.training.prediction.in_memory import composed, with_ngrams_of
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.subwords import ngram_means
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
@@ -94,7 +94,7 @@ class FastTextKeyedVectors(KeyedVectors):
         words, own = Strings.of(map(spelt, self.index_to_key)), self.vectors_vocab
         self.vectors, self.norms = composed(own, words, self._ngrams) if self.bucket and len(own) else own.copy(), None
 
-    def _table(self) -> tuple[VectorTable, dict[str, object]]:
+    def _table(self) -> tuple[Vectors, dict[str, object]]:
         table, notes = super()._table()
         table.ngrams = self._ngrams if len(self._ngrams.used) else None
         return table, notes | {"ngrams": [self.min_n, self.max_n, self.bucket]}

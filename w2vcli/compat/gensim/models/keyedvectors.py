@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2vcli.arrays import Array, unit
 from w2vcli.compat.gensim import evaluation, saving
 from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.similarity import Similarities
-from w2vcli.errors import CutShort, DataError, UsageError
+from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded
@@ -22,10 +21,11 @@ from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import read_vector_file
 from w2vcli.formats.vector_text import write_text
 from w2vcli.formats.word2vec_binary import write_binary
-from w2vcli.settings.reading import Reading
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.errors import CutShort, DataError, UsageError
 from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.table import VectorTable
+from w2vcli.vectors.vectors import Vectors
 
 REAL = np.float32
 _REMOVED = {"vocab": "key_to_index and get_vecattr", "index2word": "index_to_key", "index2entity": "index_to_key"}
@@ -184,16 +184,16 @@ class KeyedVectors(Similarities):
     log_accuracy = staticmethod(evaluation.log_accuracy)
     log_evaluate_word_pairs = staticmethod(evaluation.log_evaluate_word_pairs)
 
-    def _table(self) -> tuple[VectorTable, dict[str, object]]:
+    def _table(self) -> tuple[Vectors, dict[str, object]]:
         """As a native file holds the vectors, and the notes beside them."""
         (keys, numbers), counts = saving.key_notes(self.index_to_key), self.expandos.get("count")
-        table = VectorTable(
+        table = Vectors(
             keys, VectorStore(np.asarray(self.vectors, REAL)), None if counts is None else counts.astype(np.int64)
         )
         others = {name: values.tolist() for name, values in self.expandos.items() if name != "count"}
         return table, {"numbers": numbers, "attributes": others, "locks": self.vectors_lockf.tolist()}
 
-    def _restore(self, table: VectorTable, notes: dict[str, Any], mapped: bool) -> None:
+    def _restore(self, table: Vectors, notes: dict[str, Any], mapped: bool) -> None:
         self._set_keys(saving.noted_keys(table.keys, notes.get("numbers", [])))
         self.vectors = table.store.matrix() if mapped else np.array(table.store.matrix())
         self.vectors_lockf = np.array(notes.get("locks", [1]), REAL)

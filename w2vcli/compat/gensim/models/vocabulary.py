@@ -12,8 +12,8 @@ from w2vcli.compat.gensim.keys import Key, counts_in, read_text
 from w2vcli.compat.gensim.models.keyedvectors import KeyedVectors
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.utils import RULE_DISCARD, RULE_KEEP
+from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.privacy import Privacy
-from w2vcli.text.corpus_builder import CorpusBuilder
 
 TrimRule = Callable[[Key, int, int], int | None] | None
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from w2vcli.arrays import Array
+from w2vcli.api.options import Options
 from w2vcli.compat.gensim import saving
 from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus, privacy_of
 from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
@@ -17,14 +17,14 @@ from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.vocabulary import TrimRule, VocabularyStage, one_corpus
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.errors import UsageError
+from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.models import model_type
-from w2vcli.pipeline.held import HeldModel
-from w2vcli.settings.families import PredictionSettings
-from w2vcli.settings.options import Options
-from w2vcli.text.corpus_builder import CorpusBuilder
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import UsageError
 from w2vcli.training.loop import Epoch
+from w2vcli.training.models import model_type
+from w2vcli.training.prediction.in_memory import HeldModel
+from w2vcli.training.settings import PredictionSettings
 from w2vcli.vectors.best import best_of
 from w2vcli.vectors.embedding import Embedding
 

@@ -1,0 +1,45 @@
+import json
+import os
+import random
+import shutil
+
+import pytest
+
+from tests import samples
+from w2vcli.classify.predictions import Tally
+
+
+@pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "sgns"])
+def test_a_classifier_works_without_its_model(name, cli, trained, posts):
+    shutil.copy(trained(name), "m.w2v")
+    cli("classify fit m.w2v posts.jsonl -o c.w2v")
+    os.remove("m.w2v")
+    samples.write_posts("new.jsonl", samples.planted(8, seed=1))
+    rows = cli("classify predict c.w2v new.jsonl --json").records
+    assert [(row["id"][0], row["label"]) for row in rows] == list(zip("abcdabcd", "abcdabcd"))
+    assert all(0.5 < row["probability"] <= 1 for row in rows)
+
+
+def test_the_report_has_accuracy_and_each_labels_shares():
+    tally = Tally()
+    for truth, given in zip("aaab", "aabb"):
+        tally.add([truth], [given])
+    assert [tally.shares(labels) for labels in ("a", "b", "ab")] == [(1, 2 / 3, 0.8), (0.5, 1, 2 / 3), (0.75,) * 3]
+
+
+@pytest.mark.parametrize("second, words", [("", "line 3: has no label"), ("x", "two or more classes")])
+def test_labels_that_cannot_be_learnt_are_refused(second, words, cli, trained):
+    samples.write_lines("p.csv", ["text,label", "a1,x", f"b1,{second}"])
+    assert words in cli(f"classify fit {trained('sgns')} p.csv -o c.w2v", code=1).err
+
+
+@pytest.mark.slow
+def test_the_lstm_solves_a_task_that_only_word_order_decides(cli, trained):
+    pytest.importorskip("torch")
+    generator = random.Random(0)
+    for name, count in (("train.jsonl", 400), ("test.jsonl", 100)):
+        texts = [generator.sample(["a1", "b1", "z0", "z1", "z2", "c3"], 6) for _ in range(count)]
+        posts = [{"text": " ".join(words), "label": words.index("a1") < words.index("b1")} for words in texts]
+        samples.write_lines(name, map(json.dumps, posts))
+    cli(f"classify fit {trained('sgns')} train.jsonl --method lstm --threads 1 -o c.w2v")
+    assert float(cli("classify test c.w2v test.jsonl").rows[0][1]) > 0.95

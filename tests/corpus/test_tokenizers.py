@@ -1,0 +1,56 @@
+import unicodedata
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2vcli.corpus.blocks import text_blocks
+from w2vcli.corpus.catalog import CatalogBuilder
+from w2vcli.corpus.loading import CorpusRequest, WordFilter, count_words
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.scanner import Scanner
+from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.runtime.parallel import Pool
+from w2vcli.runtime.resources import Resources
+
+AWKWARD = "aZ9_'’ \t\n\r\0\f\v.-\xa0\u2009é\u0301ΣßİﬁⅣ中文あक्षि\U0001f600"
+texts = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters(codec="utf-8")), max_size=80)
+
+
+@pytest.mark.parametrize(
+    "tokenizer, text, tokens",
+    [
+        ("whitespace", "A-1\0b\fc\vd\xa0e\u2009f \t<unk>", ["A-1", "b", "c", "d\xa0e\u2009f", "<unk>"]),
+        ("words", "Don’t 'quote' ME, x_1.5\xa0no\u2009break", ["don't", "quote", "me", "x_1", "5", "no", "break"]),
+        ("words", unicodedata.normalize("NFD", "Café") + " ﬁne ＡＢ", ["café", "fine", "ab"]),
+        ("words", "हिन्दी، مُحَمَّد", ["हिन्दी", unicodedata.normalize("NFKC", "مُحَمَّد")]),
+        ("words", "我爱python。", ["我", "爱", "python"]),
+    ],
+)
+def test_tokens_are_as_documented(tokenizer, text, tokens):
+    assert tokenize(text, tokenizer) == tokens
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+@given(text=texts)
+def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
+    data, spans = Scanner().scan(text.encode(), tokenizer)
+    assert [data[start:stop].tobytes().decode() for start, stop in spans if start >= 0] == tokenize(text, tokenizer)
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+@given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
+def test_blocks_never_cut_a_token(tokenizer, documents, size):
+    blocks = text_blocks(Documents(documents), Reading(tokenizer), CatalogBuilder(), 4096, size)
+    found = [token for block in blocks for token in tokenize(block.text.decode(), tokenizer)]
+    assert found == [token for document in documents for token in tokenize(document, tokenizer)]
+
+
+@pytest.mark.parametrize("memory", [64 << 10, 2 << 30])
+def test_counts_are_exact_with_and_without_spills(memory):
+    words = [f"w{number * number % 30011}" * (1 + number % 3) for number in range(100_000)]
+    request = CorpusRequest(Documents([" ".join(words)]), Reading(), WordFilter(min_count=2))
+    expected = sorted((-count, word.encode()) for word, count in Counter(words).items() if count >= 2)
+    assert list(count_words(request, Resources(Pool(3), ".", memory))) == expected

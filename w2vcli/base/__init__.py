@@ -1,1 +1,0 @@
-"""What every model implements: a `ModelType` that describes it, and a `Trainer` that the epoch loop drives."""

@@ -1,0 +1,1 @@
+"""Classifiers: training or fitting them, calibrating, predicting and testing."""

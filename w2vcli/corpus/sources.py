@@ -1,0 +1,148 @@
+"""Where a corpus comes from: files, folders, or the documents of a Python iterable."""
+
+import collections
+import itertools
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from w2vcli.corpus.reading import Reading
+from w2vcli.formats.atomic import suffix_of
+from w2vcli.formats.streams import byte_blocks, files_in, name_of
+from w2vcli.runtime.errors import DataError, UsageError, shown
+
+_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
+FIRST_DOCUMENTS = 3  # that are looked at, to tell documents from paths
+
+
+class Piece(NamedTuple):
+    """A file, or a range of a plain file's bytes."""
+
+    path: str
+    start: int = 0
+    stop: int | None = None
+    open_end: bool = False  # the range stops within a line
+    id: str = ""  # of the document that the file is under --input-format files
+    in_folder: bool = False  # it was found in a folder, and not named
+    head: bytes | None = None  # the first bytes of a pipe that has been peeked at
+    rest: Iterable[bytes] = ()  # and the blocks that follow them
+
+
+class Joined(str):
+    """A document's tokens, joined by NUL, and none with a newline: the quickest way to give them."""
+
+
+class Documents(NamedTuple):
+    """Documents from Python: strings, lists of tokens, or records."""
+
+    items: Iterable[object]
+
+
+Source = Sequence[Piece] | Documents
+
+
+def format_of(path: str, reading: Reading) -> str:
+    return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
+
+
+def peeked(piece: Piece, eager: bool = False) -> Piece:
+    """The piece to read in place of this one. A pipe can be read only once, so it keeps its first bytes."""
+    if piece.path != "-" and os.path.isfile(piece.path):
+        return piece
+    blocks = byte_blocks(piece.path, eager=eager)
+    return piece._replace(head=next(blocks, b""), rest=blocks)
+
+
+def names_a_file(text: str) -> bool:
+    """A plain word is text, even where a file has that name."""
+    return ("." in text or os.sep in text) and os.path.isfile(text)
+
+
+def _short_names(paths: Sequence[str]) -> list[str]:
+    """A name for each path that does not say where it lies on this machine.
+
+    A relative path below the working folder keeps all of its parts. Any other keeps its last part, and as many more
+    as tell it from the other paths.
+    """
+    places = [PurePath(os.path.abspath(path)).parts[1:] for path in paths]
+    lengths = []
+    for path in paths:
+        typed = PurePath(os.path.normpath(path))
+        is_below = not typed.anchor and os.pardir not in typed.parts
+        lengths.append(max(len(typed.parts), 1) if is_below else 1)
+    while True:
+        names = ["/".join(place[-length:]) for place, length in zip(places, lengths)]
+        uses = collections.Counter(name for name, _ in set(zip(names, places)))
+        shared = [index for index, name in enumerate(names) if uses[name] > 1 and lengths[index] < len(places[index])]
+        if not shared:
+            return names
+        for index in shared:
+            lengths[index] += 1
+
+
+def list_pieces(paths: Sequence[str]) -> list[Piece]:
+    """A file's id is its path within the folder that was given. Among several paths, the folder's name comes first."""
+    pieces = []
+    for path, name in zip(paths, _short_names(paths)):
+        if path == "-":
+            pieces.append(Piece(path, id=name_of(path)))
+        elif os.path.isdir(path):
+            pieces += _pieces_in(path, name if len(paths) > 1 else "")
+        elif os.path.exists(path):
+            pieces.append(Piece(path, id=name))
+        else:
+            raise DataError(f"{path}: no such file or folder")
+    return pieces
+
+
+def _pieces_in(folder: str, id_prefix: str) -> list[Piece]:
+    files = list(files_in(folder))
+    if not files:
+        raise DataError(f"{folder}: the folder is empty, or has only hidden files")
+    return [
+        Piece(file, id=PurePath(id_prefix, os.path.relpath(file, folder)).as_posix(), in_folder=True) for file in files
+    ]
+
+
+def _rows_of_frame(corpus: Any) -> Iterable[object] | None:
+    """The rows of a pandas or Polars frame, an Arrow table, or a dictionary of columns, as records."""
+    if isinstance(corpus, Mapping):
+        if (
+            all(isinstance(column, Collection) and not isinstance(column, str) for column in corpus.values())
+            and len({*map(len, corpus.values())}) == 1
+        ):
+            return (dict(zip(corpus, row)) for row in zip(*corpus.values()))
+        raise DataError("a dictionary is no corpus; give its .values(), or a list of records such as [{'text': '...'}]")
+    if hasattr(corpus, "iter_rows"):
+        return corpus.iter_rows(named=True)
+    if hasattr(corpus, "itertuples"):
+        return (dict(zip(map(str, corpus.columns), row)) for row in corpus.itertuples(index=False, name=None))
+    return corpus.to_pylist() if hasattr(corpus, "to_pylist") else None
+
+
+def source_of(corpus: Any) -> Source:
+    """A path, some `pathlib` paths, a data frame, or any other iterable of documents."""
+    if isinstance(corpus, (str, os.PathLike)):
+        return list_pieces([os.fspath(corpus)])
+    if not isinstance(rows := _rows_of_frame(corpus) or corpus, Iterable):
+        raise UsageError(f"a corpus is a path or an iterable of documents, not {type(corpus).__name__}")
+    first = list(itertools.islice(items := iter(rows), FIRST_DOCUMENTS))
+    if any(isinstance(item, os.PathLike) for item in first):
+        return list_pieces([os.fspath(item) for item in itertools.chain(first, items)])
+    if first and all(isinstance(item, str) and names_a_file(item) for item in first):
+        raise DataError(
+            f"the documents, such as {shown(first[0])}, are the names of files; to read those files, give each "
+            "as a pathlib.Path, and to take the names as text, give records such as {'text': name}"
+        )
+    return Documents(itertools.chain(first, items))
+
+
+def paths_of(source: Source) -> list[str]:
+    return [] if isinstance(source, Documents) else [piece.path for piece in source]
+
+
+def source_name(source: Source) -> str:
+    if isinstance(source, Documents) or not source:
+        return "the corpus"
+    return name_of(source[0].path) + (f" and {len(source) - 1:,} more" if len(source) > 1 else "")

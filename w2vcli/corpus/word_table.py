@@ -1,0 +1,90 @@
+"""A growing table of words and counts, around the compiled hash table."""
+
+import numpy as np
+
+from w2vcli.formats.strings import Strings
+from w2vcli.kernels.table import AHEAD, COLUMNS, COUNT, SLACK, Table, hash_words, intern
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, aligned_zeros
+from w2vcli.runtime.errors import DataError
+
+_ANY_LENGTH = 2**31 - 1
+
+
+def _spans(words: Strings) -> tuple[Array, Array]:
+    data = np.concatenate([words.text, np.zeros(SLACK, np.uint8)])
+    data.flags.writeable = False
+    return data, np.column_stack([words.offsets[:-1], words.offsets[1:]])
+
+
+def hashes_of(words: Strings) -> Array:
+    """16 bits for each word, which do not decide its slot in a table."""
+    hash_words(*_spans(words), hashes := np.empty(len(words) + 2, np.int64))
+    return hashes[:-2] >> 16 & 0xFFFF
+
+
+def _empty_table(capacity: int, text_size: int) -> Table:
+    slots = aligned_zeros((2 * capacity, COLUMNS), np.int64)  # never more than half full
+    places, offsets = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
+    return Table(slots, np.empty(text_size, np.uint8), offsets, places, np.zeros(2, np.int64))
+
+
+class WordTable:
+    """Ids count from 0 in order of arrival. Many threads may look words up at once; one may add them."""
+
+    def __init__(self, words: Strings | None = None, room: int = 0) -> None:
+        """`room` is the number of words that are expected."""
+        capacity = 1 << (max(room, len(words or ()), 256) - 1).bit_length()
+        self._table = _empty_table(capacity, 16 * capacity)
+        if words is not None:
+            self.add(words)
+
+    def __len__(self) -> int:
+        return int(self._table.totals[0])
+
+    @property
+    def words(self) -> Strings:
+        return Strings(self._table.text, self._table.offsets).first(len(self))
+
+    @property
+    def counts(self) -> Array:
+        return self._table.slots[self._table.places[: len(self)], COUNT]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._table)
+
+    def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
+        """The id of each span, and how many were longer than `longest`."""
+        ids, done, dropped = np.empty(len(spans), np.int32), 0, 0
+        keys = np.empty((AHEAD, 3), np.int64)
+        while True:
+            table = self._table._replace(totals=np.array([len(self), 0], np.int64))
+            done = intern(table, data, spans, keys, done, longest, insert, ids)
+            dropped += int(table.totals[1])
+            if insert:
+                self._table.totals[0] = table.totals[0]
+            if done == len(spans):
+                return ids, dropped
+            self._grow(int(spans[done, 1] - spans[done, 0]))
+
+    def _grow(self, length: int) -> None:
+        words, counts = self.words, self.counts
+        if len(words) > limits.VOCABULARY // 2:
+            raise DataError("the corpus has too many distinct words for one table; lower --memory")
+        if len(words) < len(self._table.places):
+            text = np.concatenate([self._table.text, np.empty(len(self._table.text) + length, np.uint8)])
+            self._table = self._table._replace(text=text)
+        else:
+            self._table = _empty_table(2 * len(words), len(self._table.text))
+            self.add(words, counts)
+
+    def add(self, words: Strings, counts: Array | None = None) -> Array:
+        """Add distinct words, with their counts, and return their ids."""
+        ids, _ = self.ids(*_spans(words), insert=True)
+        if counts is not None:
+            self._table.slots[self._table.places[ids], COUNT] += counts - 1
+        return ids
+
+    def find(self, words: Strings) -> Array:
+        return self.ids(*_spans(words), insert=False)[0]

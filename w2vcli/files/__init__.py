@@ -1,0 +1,1 @@
+"""Jobs on a file of any kind: opening it, describing it and converting it."""

@@ -1,0 +1,1 @@
+"""Collections of documents: making and changing them, ranking them for a query, and finding duplicates."""

@@ -1,0 +1,1 @@
+"""What is learnt from a model: scores on test sets, topics, comparisons, plots and the page."""

@@ -1,1 +1,0 @@
-"""What is done with vectors: search, topics, classification and plots."""

@@ -1,1 +1,0 @@
-"""From sources, through a tokenizer and a vocabulary, to a corpus of ids."""

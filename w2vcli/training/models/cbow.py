@@ -1,0 +1,33 @@
+"""Continuous bag of words: the mean or sum of a window's vectors predicts its centre word.
+
+With `--combine positional` each vector is first multiplied, number by number, by a learnt vector for its offset from
+the centre (Mikolov et al., 2018).
+"""
+
+from w2vcli.api.options import Options
+from w2vcli.runtime.errors import UsageError
+from w2vcli.training.prediction.examples import Inputs
+from w2vcli.training.prediction.model import PredictionModel
+from w2vcli.training.settings import WordSettings
+
+
+class Cbow(PredictionModel[WordSettings]):
+    name = "cbow"
+
+    def defaults(self, options: Options) -> WordSettings:
+        if options.text("combine") == "concat":
+            raise UsageError("cbow takes --combine mean, sum or positional; concat is for --model pv-dm")
+        rate = 0.015 if options.text("combine") == "sum" else 0.05
+        return WordSettings(window=5, epochs=5, lr=rate, combine="mean", history=False)
+
+    def inputs(self, settings: WordSettings) -> Inputs:
+        return Inputs(
+            window=settings.window,
+            history=bool(settings.history),
+            fixed=bool(settings.fixed_window),
+            subwords=settings.subwords,
+            combine=settings.combine,
+        )
+
+
+MODEL = Cbow()

@@ -1,0 +1,165 @@
+"""The settings of each family of models. One such object goes from the flags, through the trainer, into the file.
+
+A field has the name of its flag. None means that the model, as it is set up, has no such setting: the flag is then
+refused, and nothing is stored.
+"""
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from typing import ClassVar, TypeVar
+
+from w2vcli.api.options import Options
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import Scalar, checked, flag
+
+FROM_DATA = -2  # a default that depends on the corpus, until `derived` fills it in
+
+Family = TypeVar("Family", bound="Settings")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    family: ClassVar[str]
+
+    model: str = ""
+    dim: int = 100
+    seed: int = 1
+    deterministic: bool = False
+    min_count: int | None = None  # these two are filled in as the vocabulary is built
+    max_vocab: int | None = None
+
+    def flags(self) -> set[str]:
+        """The options that these settings have a use for."""
+        return {name for name, value in vars(self).items() if value is not None} - {"model"}
+
+    def with_given(self: Family, options: Options) -> Family:
+        """These defaults, with the caller's values in their places."""
+        return dataclasses.replace(self, **{name: options.get(name, getattr(self, name)) for name in self.flags()})
+
+    def replaced(self: Family, name: str, value: Scalar | None) -> Family:
+        return type(self)(**{**vars(self), name: value})
+
+    def derived(self: Family, name: str, value: Scalar) -> Family:
+        """With a default from the data, unless the caller gave a value."""
+        return self.replaced(name, value) if getattr(self, name) == FROM_DATA else self
+
+    def record(self) -> dict[str, Scalar]:
+        """As a file stores them."""
+        return {name: value for name, value in vars(self).items() if value not in (None, FROM_DATA)}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EpochSettings(Settings):
+    """Of a model that learns by gradient steps, in passes over its data."""
+
+    epochs: int
+    lr: float
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PredictionSettings(EpochSettings):
+    """What the loss and the training of every prediction model need."""
+
+    loss: str = "ns"
+    negative: int | None = 5
+    negatives_per: str | None = "window"
+    ns_exponent: float | None = 0.75
+    sample: float = FROM_DATA
+    min_lr: float | None = 0.0
+    schedule: str = "linear"
+    vectors: str = "sum"
+    freeze: bool | None = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WordSettings(PredictionSettings):
+    """Skip-gram and CBOW."""
+
+    family = "words"
+
+    window: int
+    fixed_window: bool | None = False
+    subwords: str = ""
+    buckets: int | None = 2_000_000
+    combine: str | None = None
+    history: bool | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ParagraphSettings(PredictionSettings):
+    """PV-DBOW and PV-DM."""
+
+    family = "paragraphs"
+
+    window: int | None = None
+    fixed_window: bool | None = None
+    combine: str | None = None
+    history: bool | None = None
+    train_words: bool | None = None
+    no_index: bool = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GloveSettings(EpochSettings):
+    family = "glove"
+
+    window: int | None  # unknown for a matrix that another tool counted
+    x_max: float = FROM_DATA
+    weight_power: float = 0.75
+    decay: float | None = 0.015
+    vectors: str = "sum"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SvdSettings(Settings):
+    family = "svd"
+
+    kind: str = "window"
+    window: int | None = None
+    no_index: bool | None = None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DocModelSettings(EpochSettings):
+    family = "docmodel"
+
+    weighting: str = "tfidf"
+    l2: float = FROM_DATA
+    no_index: bool = False
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SupervisedSettings(EpochSettings):
+    family = "supervised"
+
+    loss: str = typing.cast(str, FROM_DATA)
+    negative: int | None
+    weighting: str = "tfidf"
+    word_ngrams: int = 2
+    subwords: str = typing.cast(str, FROM_DATA)
+    buckets: int = FROM_DATA
+    dropout: float = FROM_DATA
+    min_label_count: int = 1
+    no_calibration: bool = False
+
+
+_FAMILIES: tuple[type[Settings], ...] = (WordSettings, ParagraphSettings, GloveSettings, SvdSettings, DocModelSettings)
+# A file of format version 1 names only its model.
+_FAMILY_OF_MODEL = {"sgns": "words", "cbow": "words", "pv-dbow": "paragraphs", "pv-dm": "paragraphs"}
+
+
+def stored_settings(record: Mapping[str, object], family: object) -> Settings:
+    """The settings in a file's `record`, each checked as its flag would be."""
+    if not isinstance(model := record.get("model"), str):
+        raise UsageError("it names no model")
+    family = family or _FAMILY_OF_MODEL.get(model, model)
+    if (kind := next((own for own in _FAMILIES if own.family == family), None)) is None:
+        raise UsageError(f"the model {model!r} is unknown to this version of w2vcli")
+    values: dict[str, typing.Any] = {}  # from a file
+    for field in dataclasses.fields(kind):
+        if field.name not in record and type(None) not in typing.get_args(field.type):
+            raise UsageError(f"it lacks {flag(field.name)}")
+        if field.name != "model":
+            values[field.name] = checked(field.name, record[field.name]) if field.name in record else None
+    return kind(model=model, **values)
