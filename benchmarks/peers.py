@@ -159,13 +159,13 @@ def glove():
 
 def _paragraphs(model, settings, flags):
     """Training, and then inference; the posts are tokenised beforehand, since gensim's fastest mode needs that."""
-    from w2vcli.corpus.tokenizers import tokenize
+    from w2vcli.corpus.tokenizers import WORDS
 
     for part in ("train", "test"):
         if not (WORK / f"news-{part}.txt").exists():
             posts = records(f"documents/20news-{part}.jsonl.xz")
             (WORK / f"news-{part}.txt").write_text(
-                "".join(" ".join(tokenize(post["text"], "words")) + "\n" for post in posts)
+                "".join(" ".join(WORDS.split(post["text"])) + "\n" for post in posts)
             )
     settings = {"vector_size": 100, "negative": 5, "sample": 1e-3, "epochs": 20, "workers": THREADS} | settings
     train = [Entry("gensim", f"{GENSIM} documents news-train.txt gensim-{model} {shlex.quote(json.dumps(settings))}")]

@@ -6,7 +6,7 @@ from w2vcli.version import __version__ as __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import, and the command has yet to take over Ctrl-C
 if TYPE_CHECKING:
-    from w2vcli.api import (
+    from w2vcli.api.training import (
         Classifier,
         DataError,
         Documents,
@@ -31,7 +31,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `w2vcli --help` does not pay for NumPy.
     if name in __all__:
-        return getattr(importlib.import_module("w2vcli.api"), name)
+        return getattr(importlib.import_module("w2vcli.api.training"), name)
     raise AttributeError(f"module 'w2vcli' has no attribute {name!r}")
 
 

@@ -11,32 +11,36 @@ from tests import samples
 from w2vcli.corpus.blocks import text_blocks
 from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.joiner import Joiner
-from w2vcli.corpus.joining import joined_tokens, read_joining
-from w2vcli.corpus.reading import Joining, Reading
+from w2vcli.corpus.joining import Joining
+from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.tokenizers import WHITESPACE, WORDS
+from w2vcli.corpus.word_lists import with_word_lists
 
-JOINING = Joining("a b\na b c\nb c d\nd of a\né a", "of\nc")
+JOINING = Joining(frozenset(["a b", "a b c", "b c d", "d of a", "é a"]), frozenset(["of", "c"]))
 
 
 def test_the_longest_phrase_wins_and_stop_words_go_afterwards():
     text = "A b c d of a, of c. A. B"
-    assert joined_tokens(text, "words", JOINING) == ["a_b_c", "d_of_a", "a", "b"]
+    assert WORDS.with_joining(JOINING).tokens(text) == ["a_b_c", "d_of_a", "a", "b"]
 
 
 @given(
     st.lists(
         st.lists(st.sampled_from(["a", "b", "c", "d", "of", "é", "A", "b.", "-", "a-b"])).map(" ".join), min_size=1
     ),
-    st.sampled_from(["whitespace", "words"]),
+    st.sampled_from([WHITESPACE, WORDS]),
     st.integers(4, 64),
 )
 def test_compiled_joining_is_its_twins_wherever_blocks_end(texts, tokenizer, size):
     joiner, found = Joiner(JOINING), []
-    for block in joiner.whole_phrases(text_blocks(Documents(texts), Reading(tokenizer), CatalogBuilder(), 99, size)):
+    for block in joiner.whole_phrases(
+        text_blocks(Documents(texts), Reading(tokenizer=tokenizer), CatalogBuilder(), 99, size)
+    ):
         data, spans = joiner.scan(Scanner(), block)
         found += ["\n" if start < 0 else data[start:end].tobytes().decode() for start, end in spans]
-    assert found == [token for text in texts for token in [*joined_tokens(text, tokenizer, JOINING), "\n"]]
+    assert found == [token for text in texts for token in [*tokenizer.with_joining(JOINING).tokens(text), "\n"]]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +50,8 @@ def test_compiled_joining_is_its_twins_wherever_blocks_end(texts, tokenizer, siz
 def test_a_list_as_people_write_it(line):
     samples.write_lines("list.txt", [line, ""])
     samples.write_lines("stop.txt", ["The, of", "", "A"])
-    assert read_joining("list.txt", "stop.txt", Reading("words")) == ("new york", "a\nof\nthe")
+    tokenizer = with_word_lists(WORDS, "list.txt", "stop.txt", Reading())
+    assert tokenizer.joining == Joining(frozenset(["new york"]), frozenset(["a", "of", "the"]))
 
 
 @pytest.mark.parametrize("name", ["sgns", "glove", "docmodel"])

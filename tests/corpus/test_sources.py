@@ -17,9 +17,8 @@ from xopen import xopen
 from w2vcli.api.options import Options
 from w2vcli.corpus.corpus import END
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
-from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import list_pieces
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
@@ -31,7 +30,7 @@ DOCUMENTS = {"1": ["café", "<unk>", "</s>"], "2": [], "3": ["nan", "1.5", "#", 
 
 def read(*paths, **options):
     """Each document's words, by its id."""
-    request = CorpusRequest(list_pieces(paths), Reading.of(Options(options)), WordFilter(min_count=1))
+    request = CorpusRequest(list_pieces(paths), Options(options).reading(), WordFilter(min_count=1))
     corpus, documents = read_corpus(request, Resources(Pool(2), ".")), [[]]
     for token in corpus.tokens.read(0, len(corpus.tokens)).tolist():
         if token == END:
@@ -113,7 +112,7 @@ def test_records_come_back_as_they_were_written(suffix, delimiter, texts):
             csv.writer(file, delimiter=delimiter).writerows([["id", "text"], *map(dict.values, records)])
         else:
             file.writelines(json.dumps(record) + "\r\n" for record in records)
-    assert read(name, delimiter=delimiter) == {own["id"]: tokenize(own["text"], "whitespace") for own in records}
+    assert read(name, delimiter=delimiter) == {own["id"]: WHITESPACE.split(own["text"]) for own in records}
 
 
 def test_numbers_as_ids_stay_as_typed_and_long_fields_stay_whole():

@@ -11,7 +11,7 @@ from w2vcli.corpus.loading import CorpusRequest, WordFilter, count_words
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Documents
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.resources import Resources
 
@@ -30,22 +30,22 @@ texts = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters(codec="utf-8")
     ],
 )
 def test_tokens_are_as_documented(tokenizer, text, tokens):
-    assert tokenize(text, tokenizer) == tokens
+    assert TOKENIZERS[tokenizer].split(text) == tokens
 
 
-@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+@pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=list(TOKENIZERS))
 @given(text=texts)
 def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
-    data, spans = Scanner().scan(text.encode(), tokenizer)
-    assert [data[start:stop].tobytes().decode() for start, stop in spans if start >= 0] == tokenize(text, tokenizer)
+    data, spans = tokenizer.scan(text.encode(), Scanner())
+    assert [data[start:stop].tobytes().decode() for start, stop in spans if start >= 0] == tokenizer.split(text)
 
 
-@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+@pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=list(TOKENIZERS))
 @given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
 def test_blocks_never_cut_a_token(tokenizer, documents, size):
-    blocks = text_blocks(Documents(documents), Reading(tokenizer), CatalogBuilder(), 4096, size)
-    found = [token for block in blocks for token in tokenize(block.text.decode(), tokenizer)]
-    assert found == [token for document in documents for token in tokenize(document, tokenizer)]
+    blocks = text_blocks(Documents(documents), Reading(tokenizer=tokenizer), CatalogBuilder(), 4096, size)
+    found = [token for block in blocks for token in tokenizer.split(block.text.decode())]
+    assert found == [token for document in documents for token in tokenizer.split(document)]
 
 
 @pytest.mark.parametrize("memory", [64 << 10, 2 << 30])

@@ -6,7 +6,7 @@ import pytest
 import w2vcli
 from tests import samples
 from w2vcli.search.searcher import _smooth
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])

@@ -13,7 +13,7 @@ from w2vcli.api.options import Options
 from w2vcli.classify.fitted import fit_classifier
 from w2vcli.corpus.sources import source_of
 from w2vcli.runtime.errors import DataError, import_extra
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 
 
 def test_topics_are_the_planted_ones(cli, trained):

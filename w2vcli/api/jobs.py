@@ -5,9 +5,8 @@ from typing import Any
 
 from w2vcli.api.arguments import CONVERTING, Corpus, Path, options_of
 from w2vcli.api.model import Model
-from w2vcli.corpus.reading import Reading
 from w2vcli.runtime import report
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 
 _COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers")
 
@@ -70,7 +69,7 @@ def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options:
     source = (
         model._embedding
         if isinstance(model, Model)
-        else ModelFile(os.fspath(model), Reading.of(checked), checked.number("limit"))
+        else ModelFile(os.fspath(model), checked.reading(), checked.number("limit"))
     )
     with report.speaking(not quiet):
         convert(source, os.fspath(output), checked)
@@ -81,4 +80,4 @@ def info(path: Path, *, verify: bool = False, **options: Any) -> dict[str, objec
     from w2vcli.files.describe import describe
 
     checked = options_of(options, "limit")
-    return dict(describe(os.fspath(path), Reading.of(checked), checked.number("limit"), verify))
+    return dict(describe(os.fspath(path), checked.reading(), checked.number("limit"), verify))

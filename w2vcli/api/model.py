@@ -10,6 +10,7 @@ import numpy as np
 from w2vcli.api.arguments import CONVERTING, Corpus, Key, Path, options_of
 from w2vcli.api.classifier import Classifier
 from w2vcli.api.options import Options
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import checked
@@ -80,7 +81,7 @@ class Model:
     def settings(self) -> dict[str, Any]:
         """The options that it was trained with, defaults included; empty for another tool's vectors."""
         settings = self._embedding.settings
-        return settings.record() | {"tokenizer": self._embedding.tokenizer} if settings else {}
+        return settings.record() | {"tokenizer": (self._embedding.tokenizer or WHITESPACE).name} if settings else {}
 
     @property
     def history(self) -> list[float | None]:

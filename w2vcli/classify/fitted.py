@@ -14,9 +14,9 @@ from w2vcli.classify.supervised import calibration
 from w2vcli.corpus.batches import document_batches
 from w2vcli.corpus.catalog import BETWEEN_LABELS
 from w2vcli.corpus.corpus import END, Corpus
-from w2vcli.corpus.reading import Reading, checked_reading
 from w2vcli.corpus.records import listed
 from w2vcli.corpus.sources import Documents, Joined, Source, paths_of
+from w2vcli.corpus.tokenizers import GIVEN
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.atomic import check_outputs, keep_private
 from w2vcli.formats.native import NativeFile, write_native
@@ -26,10 +26,10 @@ from w2vcli.formats.vector_files import format_by_name, vector_format
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import DataError, UsageError, import_extra, shown
-from w2vcli.runtime.rules import Scalar
+from w2vcli.runtime.rules import Scalar, checked_reading
 from w2vcli.training.inference import Texts, composes
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.embedding_file import ModelSource
 
 _FOLDS = 5  # parts of the documents, which calibration holds out in turn
 _BATCH_TOKENS = 1 << 20
@@ -184,11 +184,11 @@ class Classifier:
                 catalog.place,
             )
             return
-        reading = dataclasses.replace(Reading.of(options), labelled=True)
+        reading = dataclasses.replace(options.reading(), labelled=True)
         own = Options({name: options.value(name) for name in ("lang", "threads", "tokenizer")})
         for batch in itertools.chain.from_iterable(document_batches(source, reading, 1 << 22, 1)):
             lines = batch.text().decode().split("\n")[:-1]
-            documents = Documents(map(Joined, lines) if batch.tokenizer == "given" else lines)
+            documents = Documents(map(Joined, lines) if batch.tokenizer == GIVEN else lines)
             yield Answers(
                 batch.ids, batch.labels, *self._best(Texts.read(self.embedding, documents, own), k, threshold)
             )
@@ -235,7 +235,7 @@ def fit_classifier(model: ModelSource, source: Source, output: str | None, metho
     check_outputs([output], [*model.paths(), *paths_of(source)])
     texts = Texts.read(embedding := model.open(), source, options, output, labelled=True)
     classifier = Classifier.fit(embedding, texts, method, options.get("seed", 1), options.number("epochs"))
-    classifier.fields = Reading.of(options).stored_form()
+    classifier.fields = options.reading().stored_form()
     privacy = embedding.privacy | Privacy.of(paths_of(source))
     classifier.embedding = dataclasses.replace(classifier.embedding, privacy=privacy)
     if output:

@@ -16,7 +16,6 @@ from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, NoDocuments, UsageError
-from w2vcli.runtime.resources import wants_cluster
 from w2vcli.runtime.rules import Scalar
 
 
@@ -66,8 +65,9 @@ def _answered_part(labeller: Labeller, part: Source, options: Options) -> list[t
 
 def all_answers(labeller: Labeller, source: Source, options: Options) -> Iterator[Answers]:
     """Without truths: on this machine, or on --cluster."""
-    source, options = with_fields(source, options, labeller.fields, with_labels=False)
-    if not wants_cluster(options):
+    source, reading = with_fields(source, options.reading(), labeller.fields, with_labels=False)
+    options = Options(reading.stored_form() | {name: options.value(name) for name in options})
+    if not options.compute().cluster:
         yield from labeller.answers(source, options, with_truths=False)
         return
     from w2vcli.training.executors import on_cluster
@@ -119,7 +119,8 @@ def report_card(labeller: Labeller, source: Source, options: Options) -> list[tu
     tally, name, confusion = Tally(), source_name(source), options.text("confusion")
     check_table_name(confusion)
     check_outputs([confusion], [*paths_of(source), options.text("classifier")])
-    source, options = with_fields(source, options, labeller.fields, with_labels=True)
+    source, reading = with_fields(source, options.reading(), labeller.fields, with_labels=True)
+    options = Options(reading.stored_form() | {name: options.value(name) for name in options})
     for answers in labeller.answers(source, options, with_truths=True):
         if "" in (truths := answers.truths()):
             number = truths.index("")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from w2vcli.cli.printing import print_rows
-from w2vcli.corpus.tokenizers import SEPARATORS, tokenize
+from w2vcli.corpus.tokenizers import SEPARATORS, WHITESPACE
 from w2vcli.formats.tables import Exact
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UnknownKey, printable, shown
@@ -44,13 +44,17 @@ class Answerer(Generic[Prepared]):
 
 def fields_of(line: str) -> list[str]:
     if "\t" not in line:
-        return tokenize(line, "whitespace")
+        return WHITESPACE.split(line)
     return [field for part in line.split("\t") if (field := part.strip(SEPARATORS))]
 
 
 def _is_phrase(lookup: Lookup, text: str) -> bool:
     embedding = lookup.embedding
-    return bool(embedding.joining) and embedding.tokens(text) == ["_".join(tokenize(text, embedding.tokenizer))]
+    return bool(
+        embedding.tokenizer
+        and embedding.tokenizer.joining
+        and embedding.tokens(text) == ["_".join(embedding.tokenizer.split(text))]
+    )
 
 
 def _single_keys(lookup: Lookup) -> Callable[[str], list[Query]]:

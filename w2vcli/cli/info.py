@@ -5,7 +5,6 @@ import click
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
-from w2vcli.corpus.reading import Reading
 
 
 @click.command("info")
@@ -19,6 +18,6 @@ def command(file: str, as_json: bool, options: Options) -> None:
     from w2vcli.files.describe import describe
     from w2vcli.formats.tables import Exact
 
-    facts = describe(file, Reading.of(options), options.number("limit"), "verify" in options)
+    facts = describe(file, options.reading(), options.number("limit"), "verify" in options)
     rows = [(name, Exact(value) if type(value) is float else value) for name, value in facts.items()]
     print_rows(("name", "value"), rows, as_json)

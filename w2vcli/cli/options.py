@@ -19,7 +19,7 @@ from w2vcli.runtime.parallel import library_threads
 from w2vcli.runtime.rules import ALL_RULES, READING_RULES, checked, flag
 
 if TYPE_CHECKING:
-    from w2vcli.vectors.loading import ModelFile
+    from w2vcli.vectors.embedding_file import ModelFile
 
 Callback = Callable[..., int | None]  # a command's function, which may return an exit code
 Decorator = Callable[[Callback], Callback]
@@ -135,7 +135,11 @@ model_reading = ruled("tokenizer", "encoding", "errors")
 
 def model_file(options: Options, beside_text: bool = False, hint: bool = True) -> "ModelFile":
     """The command's MODEL. `beside_text` says that --encoding describes some other input."""
-    from w2vcli.vectors.loading import ModelFile
+    from w2vcli.vectors.embedding_file import ModelFile
 
-    reading = Reading.of(options).for_side_file() if beside_text else Reading.of(options)
+    reading = (
+        Reading(tokenizer=options.reading().tokenizer, errors=options.reading().errors, beside_text=True)
+        if beside_text
+        else options.reading()
+    )
     return ModelFile(options.get("model", ""), reading, options.number("limit"), hint)

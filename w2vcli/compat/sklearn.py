@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from w2vcli import api
+from w2vcli.api.model import Model
+from w2vcli.api.training import load, train
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import UsageError
 
@@ -44,11 +45,9 @@ class Embedder(TransformerMixin, BaseEstimator):
             raise UsageError("an Embedder learns from the texts alone; for a classifier, use w2vcli.train")
         if self.pretrained is None:
             given = {name: getattr(self, name) for name in _NAMED} | (self.options or {})
-            self.model_ = api.train(_documents(X), self.model, **given)
+            self.model_ = train(_documents(X), self.model, **given)
         else:
-            self.model_ = (
-                self.pretrained if isinstance(self.pretrained, api.Model) else api.load(self.pretrained, vectors=True)
-            )
+            self.model_ = self.pretrained if isinstance(self.pretrained, Model) else load(self.pretrained, vectors=True)
         return self
 
     def transform(self, X: Any) -> Array:

@@ -18,7 +18,6 @@ from w2vcli.formats.word2vec_binary import write_binary
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
-from w2vcli.runtime.resources import Resources
 from w2vcli.studies.clustering import cluster
 from w2vcli.training.job import Training
 from w2vcli.training.request import training_request
@@ -49,7 +48,7 @@ def _imitate(corpus: str, model: str, options: Options, outputs: Outputs) -> Non
     counted = "vocab" not in options
     if not outputs.path:
         wanted = CorpusRequest(request.sources[""], request.reading, WordFilter.of(options, request.reading))
-        text = read_corpus(wanted, Resources.of(options, outputs.vocabulary))
+        text = read_corpus(wanted, options.compute().resources(outputs.vocabulary))
         write_vocabulary(outputs.vocabulary, _with_line_end(text.vocabulary, text.catalog, counted)[0].entries())
         return
     if outputs.classes:

@@ -8,6 +8,7 @@ from w2vcli.corpus.blocks import Block, source_blocks
 from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Source, source_name
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.streams import count_lines, too_long
 from w2vcli.runtime import limits
 
@@ -17,7 +18,7 @@ _READ = 1 << 16
 @dataclasses.dataclass
 class Batch:
     first: int  # its first document's number, from 0
-    tokenizer: str
+    tokenizer: Tokenizer
     parts: list[bytes] = dataclasses.field(default_factory=list)  # a newline ends each document
     count: int = 0
     size: int = 0

@@ -3,7 +3,7 @@
 import itertools
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import Record, fasttext_records, is_missing, json_records, record_of, wanted_fields
 from w2vcli.corpus.sources import Documents, Joined, Piece, Source, format_of, source_name
 from w2vcli.corpus.table_records import table_records
-from w2vcli.corpus.tokenizers import SEPARATORS, fold
+from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, Tokenizer
 from w2vcli.formats.recognition import is_binary_model
 from w2vcli.formats.streams import (
     BLOCK_BYTES,
@@ -25,16 +25,23 @@ from w2vcli.formats.streams import (
     utf8_blocks,
     with_head,
 )
-from w2vcli.runtime import limits, report
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.rules import flag
+
+if TYPE_CHECKING:
+    from w2vcli.corpus.scanner import Scanner
 
 _OF_RECORDS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field", "no_header")
 
 
 class Block(NamedTuple):
     text: bytes  # UTF-8
-    tokenizer: str
+    tokenizer: Tokenizer
+
+    def scan(self, scanner: "Scanner") -> tuple[Array, Array]:
+        return self.tokenizer.scan(self.text, scanner)
 
 
 def _line_texts(texts: Iterator[bytes], catalog: CatalogBuilder, open_end: bool) -> Iterator[bytes]:
@@ -63,9 +70,9 @@ def _record_block(record: Record, place: str, reading: Reading, catalog: Catalog
     if reading.tag_field and not record.tag:
         raise DataError(f"{place}: {reading.tag_field!r} is empty, and --tag-field needs a value")
     if isinstance(tokens := record.text, str):
-        text, tokenizer = tokens.replace("\n", " ") + "\n", reading.tokenizer or "whitespace"
+        text, tokenizer = tokens.replace("\n", " ") + "\n", reading.tokenizer or WHITESPACE
     else:
-        text, tokenizer = "\0".join(tokens) + "\n", "given"
+        text, tokenizer = "\0".join(tokens) + "\n", GIVEN
         if text.find("\n") < len(text) - 1 or text.count("\0") > max(len(tokens) - 1, 0):
             token = next(token for token in tokens if "\n" in token or "\0" in token)
             raise DataError(f"{place}: the token {shown(token)} holds a newline or NUL; leave it out")
@@ -117,7 +124,7 @@ def _file_blocks(
     piece: Piece, reading: Reading, catalog: CatalogBuilder, size: int, announced: set[str], eager: bool
 ) -> Iterator[Block]:
     name, kind, blocks = _opened(piece, reading, size, announced, eager)
-    tokenizer = reading.tokenizer or "whitespace"
+    tokenizer = reading.tokenizer or WHITESPACE
     catalog.start_file(name)
     if kind == "lines":
         yield from (
@@ -148,7 +155,7 @@ def _python_blocks(documents: Documents, reading: Reading, catalog: CatalogBuild
     for number, document in enumerate(documents.items, 1):
         if type(document) is Joined:
             catalog.add()
-            yield Block(document.encode() + b"\n", "given")
+            yield Block(document.encode() + b"\n", GIVEN)
             continue
         place = f"document {number}"
         try:
@@ -196,25 +203,11 @@ def source_blocks(
             yield from _file_blocks(piece, reading, catalog, size, announced, eager and piece.path == "-")
 
 
-def _last_boundary(data: bytes, tokenizer: str) -> int:
-    """The length of the longest start of `data` that ends between tokens."""
-    boundary = 0
-    for separator in b"\0\n" if tokenizer == "given" else SEPARATORS.encode():
-        boundary = max(boundary, data.rfind(separator, boundary) + 1)
-    if tokenizer == "words" and len(data) - boundary > limits.TOKEN_BYTES:  # Chinese has no spaces
-        text = data[boundary:].decode(errors="surrogateescape")
-        for place in range(len(text) - 5, max(len(text) - limits.TOKEN_BYTES, 0), -1):  # clear of a cut character
-            before, after = text[place - 1], text[place : place + 2]
-            if fold(text[place]).startswith(" ") and fold(before + after) == fold(before) + fold(after):
-                return boundary + len(text[:place].encode(errors="surrogateescape"))
-    return boundary
-
-
 def text_blocks(
     source: Source, reading: Reading, catalog: CatalogBuilder, longest: int, size: int = BLOCK_BYTES
 ) -> Iterator[Block]:
     """Blocks of about `size` bytes that never cut a token, however long the lines are."""
-    tokenizer = reading.tokenizer or "whitespace"
+    tokenizer = reading.tokenizer or WHITESPACE
     pending: list[bytes] = []
     held = 0
     for part in source_blocks(source, reading, catalog, size):
@@ -227,7 +220,7 @@ def text_blocks(
             held += len(pending[-1])
             if held >= size // 2:
                 text = b"".join(pending)
-                boundary = _last_boundary(text, tokenizer)
+                boundary = tokenizer.last_boundary(text)
                 if boundary:
                     yield Block(text[:boundary], tokenizer)
                 # Of a token past the limit, keep only enough that it is still past the limit.

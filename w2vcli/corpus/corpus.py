@@ -9,6 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2vcli.corpus.catalog import Catalog
+from w2vcli.corpus.stored_tokenizer import stored_tokenizer
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.native import NativeFile, Stream, write_native
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.vocabulary import Vocabulary
@@ -25,7 +27,7 @@ class Corpus:
     tokens: DiskArray
     vocabulary: Vocabulary
     catalog: Catalog
-    tokenizer: str
+    tokenizer: Tokenizer
     name: str
 
     @functools.cached_property
@@ -108,7 +110,7 @@ class Corpus:
 
     def save(self, path: str, min_count: int) -> None:
         metadata = {
-            "tokenizer": self.tokenizer,
+            "tokenizer": self.tokenizer.name,
             "documents": self.catalog.count,
             "min_count": min_count,
             "vocabulary_hash": self.vocabulary.hash,
@@ -131,5 +133,4 @@ class Corpus:
         file.require(
             0 < documents == ends and tokens.read(len(tokens) - 1, len(tokens))[0] == END, "its documents do not add up"
         )
-        file.require(file.value("tokenizer", str) in ("whitespace", "words"), "its tokenizer is unknown")
-        return cls(tokens, vocabulary, Catalog.stored_in(file, documents), file.metadata["tokenizer"], file.path)
+        return cls(tokens, vocabulary, Catalog.stored_in(file, documents), stored_tokenizer(file), file.path)

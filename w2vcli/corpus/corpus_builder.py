@@ -13,7 +13,7 @@ from w2vcli.corpus.joiner import Joiner
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Source, source_name
-from w2vcli.corpus.tokenizers import looks_like_prose
+from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, looks_like_prose
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.streams import BLOCK_BYTES
@@ -33,17 +33,17 @@ class CorpusBuilder:
         on_record: RecordHook | None = None, prepare: Callable[[Block], Block] = lambda block: block,
     ) -> None:  # fmt: skip
         """`prepare` may change each block before it is tokenised."""
-        self.name, self.tokenizer = source_name(source), reading.tokenizer or "whitespace"
+        self.name, self.tokenizer = source_name(source), reading.tokenizer or WHITESPACE
         self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
         self.words, self.dropped, self.is_prose = 0, 0, False
         self._pool, self._tokens = resources.pool, Scratch(resources.folder, np.int32)
         self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
         table = None if vocabulary is None else WordTable(vocabulary.words)
         scanners, catalog = PerThread(Scanner), CatalogBuilder(on_record=on_record)
-        joiner = Joiner(reading.joining) if reading.joining else None
+        joiner = Joiner(self.tokenizer.joining) if self.tokenizer.joining else None
 
         def encode(block: Block) -> tuple[Block, Generation | None, Array, int, int]:
-            data, spans = joiner.scan(scanners.get(), block) if joiner else scanners.get().scan(*prepare(block))
+            data, spans = joiner.scan(scanners.get(), block) if joiner else prepare(block).scan(scanners.get())
             generation, ids, dropped = (
                 (None, *table.ids(data, spans, False, longest)) if table else self.counter.count(data, spans, longest)
             )
@@ -59,7 +59,7 @@ class CorpusBuilder:
                 if (
                     not self.words
                     and not reading.tokenizer
-                    and block.tokenizer != "given"
+                    and block.tokenizer != GIVEN
                     and looks_like_prose(block.text.decode(errors="ignore"))
                 ):
                     self.is_prose = True

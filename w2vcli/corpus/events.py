@@ -61,7 +61,7 @@ def grouped(events: Iterable[tuple[str, Record]], reading: Reading) -> Iterator[
             database.executemany("INSERT INTO events VALUES (?, ?, ?)", _rows(events, reading))
             for owner, rows in itertools.groupby(database.execute(_IN_ORDER), operator.itemgetter(0)):
                 items = [item for _, joined in rows for item in joined.split("\0") if item]
-                text = " ".join(items) if reading.tokenizer == "words" else items
+                text = " ".join(items) if reading.tokenizer and reading.tokenizer.drops_punctuation else items
                 yield Record(0, text, owner, whole={reading.group_by: owner, reading.text_field: text})
     except (sqlite3.Error, UnicodeEncodeError) as error:
         raise DataError(f"could not sort the events in the temporary folder ({error}); TMPDIR names another") from None

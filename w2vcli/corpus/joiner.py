@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.corpus.blocks import Block
-from w2vcli.corpus.joining import BREAK, entries, with_breaks
-from w2vcli.corpus.reading import Joining
+from w2vcli.corpus.joining import SENTENCE_BREAK, Joining
 from w2vcli.corpus.scanner import Scanner
-from w2vcli.corpus.tokenizers import tokenize
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.scan import find_joins, join_spans
@@ -47,18 +45,18 @@ class Trie(NamedTuple):
 
 
 def broken_at_sentences(block: Block) -> Block:
-    if block.tokenizer != "words":
+    if not block.tokenizer.drops_punctuation:
         return block
-    return block._replace(text=with_breaks(block.text.decode(errors="ignore")).encode())
+    return block._replace(text=block.tokenizer.with_sentence_breaks(block.text.decode(errors="ignore")).encode())
 
 
 class Joiner:
     def __init__(self, joining: Joining) -> None:
-        phrases = [phrase.split(" ") for phrase in entries(joining.phrases)]
+        phrases = [phrase.split(" ") for phrase in joining.phrases]
         ids = {word: place for place, word in enumerate({word for phrase in phrases for word in phrase})}
         self._pairs = {pair for phrase in phrases for pair in zip(phrase, phrase[1:])}
         self._words, self._trie = WordTable(Strings.of(ids)), Trie.of((map(ids.get, own) for own in phrases), len(ids))  # type: ignore[misc]
-        self._dropped = WordTable(Strings.of(entries(joining.stop_words) | {BREAK}))
+        self._dropped = WordTable(Strings.of(joining.stop_words | {SENTENCE_BREAK}))
 
     def _boundary(self, block: Block) -> int:
         """The length of a start of the block that no phrase can reach out of."""
@@ -67,7 +65,7 @@ class Joiner:
         while (start := max(text.rfind(gap, 0, max(end - 1, 0)) for gap in b" \t") + 1) > max(len(text) - _TAIL, 0):
             if b"\n" in text[start:end]:
                 break
-            if tokens := tokenize(text[start:end].decode(errors="ignore"), block.tokenizer):
+            if tokens := block.tokenizer.split(text[start:end].decode(errors="ignore")):
                 if later and (tokens[-1], later[0]) not in self._pairs:
                     return end
                 later = tokens
@@ -85,7 +83,7 @@ class Joiner:
 
     def scan(self, scanner: Scanner, block: Block) -> tuple[Array, Array]:
         """As `Scanner.scan`."""
-        data, spans = scanner.scan(*(broken_at_sentences(block) if self._pairs else block))
+        data, spans = (broken_at_sentences(block) if self._pairs else block).scan(scanner)
         if self._pairs:
             joins = self._trie.joins(np.append(self._words.ids(data, spans, False)[0], np.int32(-1)))
             text, joined = np.zeros(len(data) + len(spans) + SLACK, np.uint8), np.empty_like(spans)

@@ -36,8 +36,8 @@ class WordFilter:
     @classmethod
     def of(cls, options: Options, reading: Reading) -> "WordFilter":
         """With --cooc there is no text, so --encoding describes the vocabulary file."""
-        path, reading = options.text("vocab"), reading if "cooc" in options else reading.for_side_file()
-        vocabulary = read_vocabulary(path, reading) if path else None
+        path, decoding = options.text("vocab"), reading if "cooc" in options else reading.for_side_file()
+        vocabulary = read_vocabulary(path, decoding) if path else None
         return cls(vocabulary, options.number("min_count"), options.number("max_vocab"))
 
     @property
@@ -126,16 +126,17 @@ def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, folder: str) -> Cor
 
 def _reopen(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
     corpus, reading, word_filter = Corpus.stored_in(file), request.reading, request.word_filter
-    if reading.tokenizer not in ("", corpus.tokenizer):
+    if reading.tokenizer and reading.tokenizer.name != corpus.tokenizer.name:
         raise DataError(
-            f"{file.path}: was encoded with --tokenizer {corpus.tokenizer}, not {reading.tokenizer}; encode it again"
+            f"{file.path}: was encoded with --tokenizer {corpus.tokenizer.name}, not {reading.tokenizer.name}; "
+            "encode it again"
         )
     if word_filter.min_count is not None and word_filter.least < file.value("min_count", int):
         raise DataError(
             f"{file.path}: holds only words seen {file.metadata['min_count']} times; "
             "encode it again with a lower --min-count"
         )
-    if reading.joining or reading.group_by:
+    if (reading.tokenizer and reading.tokenizer.joining) or reading.group_by:
         need = "--group-by" if reading.group_by else "a model's phrases and stop words"
         raise DataError(
             f"{file.path}: an encoded corpus has lost the text, which {need} would need; give the text itself"

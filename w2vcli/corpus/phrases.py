@@ -19,12 +19,13 @@ from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.counts.collocations import count_collocations
 from w2vcli.corpus.counts.cooccurrence import CountSettings, count_matrix
 from w2vcli.corpus.joiner import Trie, broken_at_sentences
-from w2vcli.corpus.joining import BREAK, ENGLISH_CONNECTORS, listed_phrases, listed_words
+from w2vcli.corpus.joining import SENTENCE_BREAK
 from w2vcli.corpus.label_tokens import with_label_tokens
 from w2vcli.corpus.loading import DEFAULT_MIN_COUNT, WordFilter, encoded_file
-from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.record_copy import RecordCopy
 from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.tokenizers import WHITESPACE
+from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS, listed_phrases, listed_words
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.names import check_name
@@ -51,7 +52,10 @@ def _ids(vocabulary: Vocabulary, words: Iterable[str]) -> Array:
 def _learn(corpus: Corpus, connectors: Iterable[str], options: Options, resources: Resources) -> Phrases:
     least, npmi = options.get("min_count", DEFAULT_MIN_COUNT), options.text("scoring") == "npmi"
     threshold, counts = options.get("threshold", 0.5 if npmi else 100), corpus.vocabulary.counts.astype(np.float64)
-    is_connector, (gap, *connector_ids) = np.zeros(len(counts) + 2, bool), _ids(corpus.vocabulary, [BREAK, *connectors])
+    is_connector, (gap, *connector_ids) = (
+        np.zeros(len(counts) + 2, bool),
+        _ids(corpus.vocabulary, [SENTENCE_BREAK, *connectors]),
+    )
     is_connector[[own for own in connector_ids if own >= 0]] = True
     tokens = len(corpus.tokens) - corpus.catalog.count - (counts[gap] if gap >= 0 else 0)
 
@@ -103,7 +107,7 @@ def _save(path: str, phrases: Phrases, words: Strings, decimals: int) -> None:
 def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
     words = Strings(np.array(corpus.vocabulary.words.text), corpus.vocabulary.words.offsets)
     trie, lengths = Trie.of(phrases, len(words)), np.append(np.diff(words.offsets), [0, 0])
-    previous, rest, (gap,) = END, np.zeros(0, np.int32), _ids(corpus.vocabulary, [BREAK])
+    previous, rest, (gap,) = END, np.zeros(0, np.int32), _ids(corpus.vocabulary, [SENTENCE_BREAK])
     for batch in corpus.tokens.batches(1 << 18):
         joins = trie.joins(tokens := np.concatenate([rest, batch]))
         tokens, rest = tokens[: len(joins)], tokens[len(joins) :]
@@ -115,7 +119,7 @@ def _joined_text(corpus: Corpus, phrases: Phrases) -> Iterator[Array]:
 
 
 def make_phrases(source: Source, output: str, options: Options) -> None:
-    reading, listed, saved = Reading.of(options), options.text("apply"), options.text("save")
+    reading, listed, saved = options.reading(), options.text("apply"), options.text("save")
     if listed and (unused := {*options} & {"min_count", "threshold", "save", "scoring", "connectors"}):
         raise UsageError(f"--apply joins the phrases of its list, so it has no use for {flag(min(unused))}")
     npmi, linking = options.text("scoring") == "npmi", options.text("connectors")
@@ -129,8 +133,14 @@ def make_phrases(source: Source, output: str, options: Options) -> None:
     if file := encoded_file(source):
         raise DataError(f"{file.path}: an encoded corpus has lost its rare words; give the text itself")
     given = list(listed_phrases(listed, reading)) if listed else None
-    connectors = ENGLISH_CONNECTORS if linking == "english" else listed_words(linking, reading) if linking else ()
-    resources = Resources.of(options, output)
+    connectors = (
+        ENGLISH_CONNECTORS
+        if linking == "english"
+        else listed_words(linking, reading, reading.tokenizer or WHITESPACE)
+        if linking
+        else ()
+    )
+    resources = options.compute().resources(output)
     records = RecordCopy(output, reading, resources.folder) if RecordCopy.suits(output) else None
     builder = CorpusBuilder(
         source, reading, resources, on_record=records.keep if records else None, prepare=broken_at_sentences,

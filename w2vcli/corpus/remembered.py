@@ -3,11 +3,10 @@
 import itertools
 from collections.abc import Mapping
 
-from w2vcli.api.options import Options
 from w2vcli.corpus.blocks import source_blocks
 from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.detection import format_of_piece
-from w2vcli.corpus.reading import Reading, with_remembered
+from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Piece, Source, peeked
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar
@@ -23,29 +22,29 @@ def _without(fields: Fields, *names: str) -> Fields:
     return {name: value for name, value in fields.items() if name not in names}
 
 
-def _can_read(sample: Source, options: Options) -> bool:
-    """Whether the first document has every field that the options name."""
+def _can_read(sample: Source, reading: Reading) -> bool:
+    """Whether the first document has every field that the reading names."""
     try:
-        next(source_blocks(sample, Reading.of(options), CatalogBuilder(), _PROBE_BYTES), None)
+        next(source_blocks(sample, reading, CatalogBuilder(), _PROBE_BYTES), None)
     except (DataError, UsageError):
         return False
     return True
 
 
-def _fitting(sample: Source, options: Options, fields: Fields) -> Fields | None:
+def _fitting(sample: Source, reading: Reading, fields: Fields) -> Fields | None:
     """As many of the fields as the sample has, or None if it has no text under them."""
     for missing in ((), ("id_field",), ("label_field",), ("id_field", "label_field")):
-        if _can_read(sample, with_remembered(options, fewer := _without(fields, *missing))):
+        if _can_read(sample, reading.with_remembered(fewer := _without(fields, *missing))):
             return fewer
     return None
 
 
-def _for_records(sample: Source, options: Options, fields: Fields) -> Fields:
+def _for_records(sample: Source, reading: Reading, fields: Fields) -> Fields:
     # Columns have numbers in any table, so only a header that names the text tells that this one is different.
-    if "no_header" in fields and _can_read(sample, options):
+    if "no_header" in fields and _can_read(sample, reading):
         return {}
     for candidate in (fields, _without(fields, "delimiter"), _without(fields, "text_field"), {}):
-        if (found := _fitting(sample, options, candidate)) is not None:
+        if (found := _fitting(sample, reading, candidate)) is not None:
             return found
     return _without(fields, "id_field")  # so that the error names the field that is missing
 
@@ -57,39 +56,39 @@ def _readable_twice(piece: Piece) -> Piece:
     return piece._replace(head=piece.head.rpartition(b"\n")[0] or piece.head, rest=())
 
 
-def has_header(piece: Piece, table_format: str, options: Options) -> bool:
+def has_header(piece: Piece, table_format: str, reading: Reading) -> bool:
     """Whether a header of this table names the columns that the options need."""
-    return _can_read([_readable_twice(piece)], with_remembered(options, {"input_format": table_format}))
+    return _can_read([_readable_twice(piece)], reading.with_remembered({"input_format": table_format}))
 
 
-def _for_file(piece: Piece, options: Options, fields: Fields) -> Fields:
-    kind = format_of_piece(piece, Reading.of(with_remembered(options, _without(fields, "input_format"))))
+def _for_file(piece: Piece, reading: Reading, fields: Fields) -> Fields:
+    kind = format_of_piece(piece, reading.with_remembered(_without(fields, "input_format")))
     sample = [_readable_twice(piece)]
     if kind in _RECORD_FORMATS:
         fields = _without(fields, "input_format")
         if kind == "jsonl":
             fields = _without(fields, *_OF_TABLES)
-        return _for_records(sample, options, fields)
+        return _for_records(sample, reading, fields)
     # Plain lines would pass for a table with no header.
     may_be_records = fields.get("input_format") in _RECORD_FORMATS and "no_header" not in fields
-    if may_be_records and "input_format" not in options:
-        return _fitting(sample, options, fields) or {}
+    if may_be_records and "input_format" not in reading.given:
+        return _fitting(sample, reading, fields) or {}
     return {}
 
 
-def with_fields(source: Source, options: Options, fields: Fields, with_labels: bool) -> tuple[Source, Options]:
-    """The source to read in place of this one, and the options with those fields that its first document has."""
+def with_fields(source: Source, reading: Reading, fields: Fields, with_labels: bool) -> tuple[Source, Reading]:
+    """The source to read in place of this one, and the reading with those fields that its first document has."""
     fields = _without(fields, "label_prefix", "group_by", "order_by")
     if not with_labels:
         fields = _without(fields, "label_field")
     if not fields:
-        return source, options
+        return source, reading
     if not isinstance(source, Documents):
         first = peeked(source[0], eager=not with_labels)  # predictions follow their lines at once
-        return [first, *source[1:]], with_remembered(options, _for_file(first, options, fields))
+        return [first, *source[1:]], reading.with_remembered(_for_file(first, reading, fields))
     rest = iter(source.items)
     head = list(itertools.islice(rest, 1))
     fields = _without(fields, "input_format", *_OF_TABLES)
     if head and isinstance(head[0], Mapping):
-        fields = _for_records(Documents(head), options, fields)
-    return Documents(itertools.chain(head, rest)), with_remembered(options, fields)
+        fields = _for_records(Documents(head), reading, fields)
+    return Documents(itertools.chain(head, rest)), reading.with_remembered(fields)

@@ -1,4 +1,4 @@
-"""The tokenizers on compiled code: from a block of text to the spans of its tokens."""
+"""The tokenizers' compiled half: from a block of text to the spans of its tokens."""
 
 import numpy as np
 
@@ -10,39 +10,47 @@ from w2vcli.runtime.arrays import Array
 _ASCII_FOLDING = np.frombuffer("".join(fold(chr(code)) for code in range(128)).encode().ljust(256), np.uint8)
 
 
-def _bytes(text: bytes) -> Array:
+def _padded(text: bytes) -> Array:
+    """The kernels read whole vectors, and so past the text's end."""
     return np.frombuffer(text + bytes(SLACK), np.uint8)
 
 
 class Scanner:
-    """One thread's buffers. What `scan` returns is valid until its next call."""
+    """One thread's buffers.
+
+    Each method returns some bytes, and each token's (start, end) in them. Those are valid until the next call.
+    """
 
     def __init__(self) -> None:
         self._buffers: dict[str, Array] = {}
+
+    def between_spaces(self, text: bytes) -> tuple[Array, Array]:
+        return self._tokens(_padded(text), len(text), only_nul=False)
+
+    def between_nuls(self, text: bytes) -> tuple[Array, Array]:
+        return self._tokens(_padded(text), len(text), only_nul=True)
+
+    def folded_words(self, text: bytes) -> tuple[Array, Array]:
+        folded, size = self._fold(_padded(text), len(text))
+        return self._tokens(folded, size, only_nul=False)
 
     def _buffer(self, name: str, size: int, dtype: type) -> Array:
         if len(self._buffers.get(name, ())) < size:
             self._buffers[name] = np.empty(size + size // 4, dtype)
         return self._buffers[name]
 
-    def scan(self, text: bytes, tokenizer: str) -> tuple[Array, Array]:
-        """The bytes, and each token's (start, end) in them; a newline starts at -1.
-
-        The tokenizer `given` takes tokens that a caller has cut already, joined by NUL.
-        """
-        data = _bytes(text)
-        size = len(data) - SLACK
-        if tokenizer == "words":
-            data, size = self._fold(data, size)
+    def _tokens(self, data: Array, size: int, only_nul: bool) -> tuple[Array, Array]:
         edges = self._buffer("edges", 2 * size + 40, np.int64)
-        count = find_tokens(data, size, tokenizer == "given", edges)
+        count = find_tokens(data, size, only_nul, edges)
         return data, edges[: 2 * count].reshape(count, 2)
 
     def _fold(self, data: Array, size: int) -> tuple[Array, int]:
-        # Unicode's rules never reach across a space, so Python need only see the stretches that are not ASCII.
-        spans, extracted = self._buffer("edges", size + 2, np.int64), self._buffer("extracted", size + 1, np.uint8)
+        """Unicode's rules never reach across a space, so Python need only see the stretches that are not ASCII."""
+        spans = self._buffer("edges", size + 2, np.int64)
+        extracted = self._buffer("extracted", size + 1, np.uint8)
         count, used = extract_foreign(data, size, spans, extracted)
-        replacements = _bytes(fold(extracted[:used].tobytes().decode(errors="ignore")).encode())  # a long token was cut
+        foreign = extracted[:used].tobytes().decode(errors="ignore")  # a token past the limit may have been cut
+        replacements = _padded(fold(foreign).encode())
         folded = self._buffer("folded", size + len(replacements) + 2 + SLACK, np.uint8)
         size = fold_words(data, size, spans, count, replacements, _ASCII_FOLDING, folded)
         view = folded[:]

@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 
 from w2vcli.api.options import Options
-from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.tokenizers import SEPARATORS, tokenize
+from w2vcli.corpus.tokenizers import SEPARATORS, WHITESPACE
 from w2vcli.formats.atomic import check_outputs, keep_private, suffix_of
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import name_of, read_lines
@@ -18,7 +18,7 @@ from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.rules import flag, memory_size
 from w2vcli.vectors.alignment import aligned
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelFile, ModelSource, is_classifier
+from w2vcli.vectors.embedding_file import ModelFile, ModelSource, is_classifier
 from w2vcli.vectors.shrinking import reduced, stored_as, within_size
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
@@ -26,11 +26,11 @@ from w2vcli.vectors.vectors import Vectors
 _CUTTING = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to")  # options that leave plain vectors
 
 
-def _listed_rows(table: Vectors, path: str, reading: Reading) -> Array:
+def _listed_rows(table: Vectors, path: str, reading: Decoding) -> Array:
     """The rows of a file's keys, in the table's order. A line may go on after its key, as a vocabulary's does."""
     rows, missing = set(), []
     for _, line in read_lines(path, reading):
-        if words := tokenize(line, "whitespace"):
+        if words := WHITESPACE.split(line):
             keys = (line.strip(SEPARATORS), line.split("\t")[0], words[0] if words[-1].isdigit() else "")
             if (row := next((row for key in keys if key and (row := table.find(key)) >= 0), -1)) >= 0:
                 rows.add(row)
@@ -76,7 +76,7 @@ def save_classifier(model: LabelModel, output: str, format: str, size: int | Non
 
 
 def _changed(table: Vectors, embedding: Embedding, options: Options) -> Vectors:
-    reading = Reading.of(options) if embedding.format == "w2v" else Reading.of(options).for_side_file()
+    reading = options.reading() if embedding.format == "w2v" else options.reading().for_side_file()
     table = table.first(options.number("limit"))
     if target := options.value("align_to"):
         target = target if isinstance(target, Embedding) else ModelFile(str(target), reading.for_side_file()).open()

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from w2vcli.corpus.corpus import Corpus
-from w2vcli.corpus.joining import entries
 from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.label_model import METHOD, LabelModel
@@ -17,7 +16,7 @@ from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.quantised import Quantised
 from w2vcli.formats.streams import read_lines
 from w2vcli.vectors.embedding import Embedding, tagged
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 
 Facts = dict[str, object]
 
@@ -52,11 +51,18 @@ def _model(embedding: Embedding) -> Facts:
         facts |= {"indexed words": len(embedding.collection.terms), "fields": " ".join(embedding.collection.fields)}
     if ngrams := next(iter(embedding.words.values())).ngrams:
         facts |= {"subwords": f"{ngrams.shortest}-{ngrams.longest}", "ngrams": len(ngrams.used)}
-    if embedding.joining:
-        facts |= {name: len(entries(listed)) for name, listed in embedding.joining._asdict().items() if listed}
+    if joining := embedding.tokenizer and embedding.tokenizer.joining:
+        facts |= {name: len(listed) for name, listed in vars(joining).items() if listed}
     if (dtype := next(iter(embedding.words.values())).store.dtype) != "float32":
         facts["dtype"] = dtype
-    return _scalars({"model": settings.get("model"), **facts, "tokenizer": embedding.tokenizer, **settings})
+    return _scalars(
+        {
+            "model": settings.get("model"),
+            **facts,
+            "tokenizer": embedding.tokenizer and embedding.tokenizer.name,
+            **settings,
+        }
+    )
 
 
 def _classifier(model: LabelModel) -> Facts:
@@ -86,7 +92,7 @@ def _native(file: NativeFile, limit: int | None) -> Facts:
             "tokens": len(corpus.tokens) - documents,
             "documents": documents,
             "words": corpus.vocabulary.size,
-            "tokenizer": corpus.tokenizer,
+            "tokenizer": corpus.tokenizer.name,
         }
     if file.kind == "phrases":
         return {"entries": len(file.strings("tokens"))} | _scalars(file.value("attributes", dict))

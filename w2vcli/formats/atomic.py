@@ -12,6 +12,7 @@ from typing import IO
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.runtime import signals, system
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.system import is_stream
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _NAMES = (".columns.txt", ".rows.txt")
@@ -31,17 +32,6 @@ def suffix_of(path: str) -> str:
 def stem_of(path: str) -> str:
     stem, suffix = os.path.splitext(path)
     return os.path.splitext(stem)[0] if suffix.lower() in COMPRESSED else stem
-
-
-def is_stream(path: str) -> bool:
-    return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
-
-
-def folder_of(output: str | None) -> str:
-    """Where scratch files go: beside the output, since the system's temporary folder is often memory."""
-    if output and not is_stream(output):
-        return os.path.dirname(os.path.realpath(output))
-    return os.getcwd() if os.access(".", os.W_OK) else tempfile.gettempdir()
 
 
 def _clear_dead_parts(folder: str) -> None:

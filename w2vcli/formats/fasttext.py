@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, Ngrams, check_claim, check_dimension, decode_key
 from w2vcli.formats.ngrams import bucket_lists, mean_rows
 from w2vcli.formats.quantised import CENTROIDS, Quantised, row_count, rows_of
@@ -20,6 +20,7 @@ from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, all_finite, offsets_of, within
 from w2vcli.runtime.errors import DataError
 
+LABEL_PREFIX = "__label__"
 MAGIC = struct.pack("<i", 793712314)
 LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 MODELS = {1: "cbow", 2: "sgns", 3: "supervised"}
@@ -63,7 +64,7 @@ class FastTextFile:
         rows = rows_of(self.input, slice(self.words.size, None) if is_whole else self.words.size + order)
         return Ngrams(max(arguments.shortest, 1), arguments.longest, arguments.buckets, self.used[order], rows)
 
-    def keyed_rows(self, name: str, reading: Reading, limit: int | None = None) -> KeyedRows:
+    def keyed_rows(self, name: str, decoding: Decoding, limit: int | None = None) -> KeyedRows:
         """A word's vector is the mean of its own row and those of its n-grams that the file has kept."""
         words, ngrams = self.words.words.first(limit or self.words.size), self.ngrams()
         vectors = rows_of(self.input, slice(len(words)))
@@ -72,7 +73,7 @@ class FastTextFile:
             places = np.minimum(np.searchsorted(ngrams.used, hashed), len(ngrams.used) - 1)
             kept = ngrams.used[places] == hashed
             vectors = mean_rows(vectors, ngrams.rows, offsets_of(kept)[offsets], places[kept])
-        keys = [decode_key(raw, name, row, reading) for row, raw in enumerate(words.encoded())]
+        keys = [decode_key(raw, name, row, decoding) for row, raw in enumerate(words.encoded())]
         return KeyedRows(keys, vectors, self.words.counts[: len(keys)], ngrams)
 
 

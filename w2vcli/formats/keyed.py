@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.streams import undecodable
 from w2vcli.runtime import limits, report
 from w2vcli.runtime.arrays import Array, all_finite
@@ -49,11 +49,11 @@ def wrong_row_count(name: str, claimed: int, found: int) -> DataError:
     return kind(f"{name}: the header says {claimed:,} rows, and row {found + 1:,} {cause}; copy the file again")
 
 
-def decode_key(raw: bytes, name: str, row: int, reading: Reading) -> str:
+def decode_key(raw: bytes, name: str, row: int, decoding: Decoding) -> str:
     try:
-        return raw.decode(reading.encoding, reading.errors)
+        return raw.decode(decoding.encoding, decoding.errors)
     except UnicodeError:
-        raise undecodable(f"{name}, the key of row {row + 1}", reading) from None
+        raise undecodable(f"{name}, the key of row {row + 1}", decoding) from None
 
 
 def cleaned(name: str, rows: KeyedRows) -> KeyedRows:

@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.formats.atomic import COMPRESSED, atomic_write, folder_of, is_stream, stem_of
+from w2vcli.formats.atomic import COMPRESSED, atomic_write, stem_of
 from w2vcli.formats.matrix import NAMED_ROWS, Matrix, spool, write_native_matrix
 from w2vcli.formats.npy import write_header
 from w2vcli.formats.strings import Strings
@@ -14,6 +14,8 @@ from w2vcli.formats.vector_files import check_keys, format_by_name
 from w2vcli.formats.vocabulary import write_vocabulary
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.parallel import spans
+from w2vcli.runtime.resources import scratch_folder
+from w2vcli.runtime.system import is_stream
 
 STANFORD_RECORD = np.dtype([("row", "<i4"), ("column", "<i4"), ("value", "<f8")])  # ids count from 1
 _BY_SUFFIX = {".bin": "glove", ".mtx": "mtx", ".npz": "npz", ".tsv": "tsv"}
@@ -95,7 +97,7 @@ def _write_tsv(file: IO[bytes], path: str, matrix: Matrix) -> None:
 
 
 def write_matrix(path: str, format: str, matrix: Matrix) -> None:
-    folder = folder_of(path)
+    folder = scratch_folder(path)
     if format == "w2v":
         write_native_matrix(path, matrix, folder)
         return

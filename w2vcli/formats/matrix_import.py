@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import COMPRESSED, suffix_of
+from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.matrix import BATCH, Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
 from w2vcli.formats.matrix_export import STANFORD_RECORD, name_paths
 from w2vcli.formats.native import NativeFile, is_native
@@ -66,11 +66,13 @@ def _records(path: str) -> Listing:
     return Listing("glove", (height, width), count, cells)
 
 
-def _market(path: str, reading: Reading) -> Listing:
+def _market(path: str, decoding: Decoding) -> Listing:
     def body() -> Iterator[tuple[int, list[str]]]:
-        return ((number, line.split()) for number, line in read_lines(path, reading) if line.strip() and line[0] != "%")
+        return (
+            (number, line.split()) for number, line in read_lines(path, decoding) if line.strip() and line[0] != "%"
+        )
 
-    banner = next(read_lines(path, reading), (0, ""))[1].lower().split()
+    banner = next(read_lines(path, decoding), (0, ""))[1].lower().split()
     sizes = next(body(), (0, []))[1]
     known = banner[:3] == ["%%matrixmarket", "matrix", "coordinate"] and banner[-1] in ("general", "symmetric")
     if not known or len(sizes) != 3 or not all(size.isdecimal() and len(size) < 16 for size in sizes):
@@ -152,11 +154,11 @@ def _batched(whole: Cells) -> Iterator[Cells]:
     return (Cells(*(part[start : start + BATCH] for part in whole)) for start in range(0, len(whole.rows), BATCH))
 
 
-def _tsv(path: str, reading: Reading) -> Listing:
+def _tsv(path: str, decoding: Decoding) -> Listing:
     names: tuple[dict[str, int], dict[str, int]] = ({}, {})
 
     def cells() -> Iterator[Cells]:
-        lines = ((number, line) for number, line in read_lines(path, reading) if line.strip())
+        lines = ((number, line) for number, line in read_lines(path, decoding) if line.strip())
         while batch := list(itertools.islice(lines, 1 << 16)):
             table = np.empty((len(batch), 3))
             for place, (number, line) in enumerate(batch):
@@ -176,12 +178,12 @@ def _tsv(path: str, reading: Reading) -> Listing:
     return Listing("tsv", (len(names[0]), len(names[1])), count, cells, *map(Strings.of, names))
 
 
-def list_matrix(path: str, reading: Reading) -> Listing:
+def list_matrix(path: str, decoding: Decoding) -> Listing:
     if not os.path.isfile(path):
         raise DataError(f"{path}: no such file; a matrix is read more than once, so it cannot be a pipe")
     suffix = suffix_of(path)
     if suffix in (".mtx", ".tsv"):
-        return (_market if suffix == ".mtx" else _tsv)(path, reading)
+        return (_market if suffix == ".mtx" else _tsv)(path, decoding)
     return _npz(path) if suffix == ".npz" else _records(path)
 
 
@@ -197,7 +199,7 @@ def _wrong_kind(path: str, found: str, wanted: str) -> DataError:
     )
 
 
-def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: Reading) -> Matrix:
+def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, decoding: Decoding) -> Matrix:
     """A `window` or `bow` matrix to train on."""
     if is_native(path):
         matrix = read_native_matrix(NativeFile(path, "matrix"))
@@ -206,10 +208,10 @@ def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: 
         if vocabulary and vocabulary.hash != matrix.vocabulary.hash:
             raise _other_vocabulary(path, "the words or their order differ")
         return matrix
-    listing = list_matrix(path, reading)
+    listing = list_matrix(path, decoding)
     column_file, row_file = name_paths(path)
     if listing.format != "tsv" and os.path.exists(column_file):
-        beside = read_vocabulary(column_file, Reading())
+        beside = read_vocabulary(column_file, UTF8)
         if vocabulary and vocabulary.hash != beside.hash:
             raise _other_vocabulary(path, f"the one in {column_file}")
         vocabulary = beside
@@ -217,7 +219,7 @@ def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: 
         raise UsageError(f"{path}: does not hold its vocabulary; give it with --vocab")
     size, (height, width), names = vocabulary.size, listing.shape, listing.rows
     if names is None and os.path.exists(row_file):
-        names = Strings.of(line for _, line in read_lines(row_file, Reading()))
+        names = Strings.of(line for _, line in read_lines(row_file, UTF8))
         if wanted == "window" and height != width:
             raise _wrong_kind(path, "bow or ngram", wanted)
     column_ids = row_ids = None
@@ -252,7 +254,7 @@ def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, reading: 
                 yield kept
             done += len(rows)
 
-    details = {"tokenizer": reading.tokenizer or "whitespace"}
+    details = {"tokenizer": ""}
     return Matrix(
         path,
         wanted,

@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.migrations import migrate
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
@@ -41,6 +42,16 @@ _KINDS = {
 
 
 Value = TypeVar("Value")
+
+
+class StoredForm(NamedTuple):
+    """What something puts in a native file. `a | b` has the parts of both."""
+
+    metadata: dict[str, object]
+    tensors: dict[str, Array]
+
+    def __or__(self, other: "StoredForm") -> "StoredForm":
+        return StoredForm(self.metadata | other.metadata, self.tensors | other.tensors)
 
 
 class Stream(NamedTuple):
@@ -147,6 +158,7 @@ class NativeFile:
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else self._file.read()
         if not mapped:
             self._file.close()
+        migrate(self)
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -181,6 +193,13 @@ class NativeFile:
     def value(self, name: str, kind: type[Value]) -> Value:
         self.require(type(self.metadata.get(name)) is kind, f"its {name} is missing")
         return self.metadata[name]
+
+    def rename(self, old: str, new: str) -> None:
+        """For a migration: a stored tensor gets today's name."""
+        self._header[new] = self._header.pop(old)
+        if self.has_checksums:
+            checksums = self.value("checksums", dict)
+            checksums[new] = checksums.pop(old, None)
 
     def names(self, prefix: str = "") -> list[str]:
         return [name for name in self._header if name.startswith(prefix) and name != "__metadata__"]

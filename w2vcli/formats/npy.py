@@ -8,8 +8,8 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import stem_of
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, wrong_row_count
 from w2vcli.formats.streams import ByteReader, read_lines
 from w2vcli.runtime.arrays import Array
@@ -38,7 +38,7 @@ def write_header(file: IO[bytes], dtype: np.dtype, shape: tuple[int, ...]) -> No
 
 
 def read_npy(
-    reader: ByteReader, head: bytes, path: str, size: int | None, reading: Reading, limit: int | None
+    reader: ByteReader, head: bytes, path: str, size: int | None, decoding: Decoding, limit: int | None
 ) -> KeyedRows:
     start = io.BytesIO(head)
     shape, by_column, dtype = read_header(start, path)
@@ -50,7 +50,7 @@ def read_npy(
     check_claim(path, count, row_bytes, size)
     if not os.path.exists(keys_path(path)):
         raise DataError(f"{path}: its keys are missing; put them, one a line, in {keys_path(path)}")
-    keys = [line for _, line in read_lines(keys_path(path), reading)]
+    keys = [line for _, line in read_lines(keys_path(path), decoding)]
     while len(keys) > count and not keys[-1].strip():
         keys.pop()
     if len(keys) != count:

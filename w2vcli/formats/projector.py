@@ -7,8 +7,8 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import stem_of, suffix_of
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, check_dimension
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.tables import as_text, from_text
@@ -42,9 +42,9 @@ def _key_of(label: str) -> str:
 
 
 def read_projector(
-    lines: Iterator[tuple[int, str]], path: str, metadata: str, reading: Reading, limit: int | None
+    lines: Iterator[tuple[int, str]], path: str, metadata: str, decoding: Decoding, limit: int | None
 ) -> KeyedRows:
-    labels = [line for _, line in read_lines(metadata, reading) if line.strip()]
+    labels = [line for _, line in read_lines(metadata, decoding) if line.strip()]
     if labels and "\t" in labels[0]:  # several columns have a header, and the first one holds the keys
         labels = [line.split("\t")[0] for line in labels[1:]]
     rows: list[Array] = []

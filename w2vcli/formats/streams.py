@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.recognition import refuse_foreign
 from w2vcli.runtime import limits, system
 from w2vcli.runtime.errors import DataError
@@ -78,14 +78,14 @@ def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return head, itertools.chain([head], blocks)
 
 
-def undecodable(place: str, reading: Reading) -> DataError:
-    if reading.beside_text:
+def undecodable(place: str, decoding: Decoding) -> DataError:
+    if decoding.beside_text:
         return DataError(
             f"{place}: not valid utf-8, and --encoding describes only this command's text; save the file as UTF-8, "
             "or pass --errors replace"
         )
     return DataError(
-        f"{place}: not valid {reading.encoding}; give the file's real encoding with --encoding (such as latin-1 or "
+        f"{place}: not valid {decoding.encoding}; give the file's real encoding with --encoding (such as latin-1 or "
         "utf-16), or pass --errors replace"
     )
 
@@ -95,34 +95,34 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-def utf8_blocks(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[bytes]:
+def utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[bytes]:
     """Valid UTF-8 with no byte order mark, and with CRLF as LF. A block may end within a character.
 
     A lone CR becomes LF too, or a space if the reading says so.
     """
-    decoder, line, after_return = codecs.getincrementaldecoder(reading.encoding)(reading.errors), 1, False
-    unchanged, mark = (reading.encoding, reading.errors) == ("utf-8", "strict"), codecs.BOM_UTF8
+    decoder, line, after_return = codecs.getincrementaldecoder(decoding.encoding)(decoding.errors), 1, False
+    unchanged, mark = (decoding.encoding, decoding.errors) == ("utf-8", "strict"), codecs.BOM_UTF8
     try:
         for block in itertools.chain(filter(None, blocks), [b""]):
             text = decoder.decode(block, final=not block)
             if data := block if unchanged else text.encode():
                 start = b"\n" if after_return else mark
                 mark = b""
-                after_return = data.endswith(b"\r") and not reading.cr_is_space
+                after_return = data.endswith(b"\r") and not decoding.cr_is_space
                 data = data.removeprefix(start)
                 if b"\r" in data:
-                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b" " if reading.cr_is_space else b"\n")
+                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b" " if decoding.cr_is_space else b"\n")
                 line += count_lines(data)
                 if data:
                     yield data
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
-        raise undecodable(f"{name}, line {line}", reading) from None
+        raise undecodable(f"{name}, line {line}", decoding) from None
 
 
-def decoded(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[str]:
-    return codecs.iterdecode(utf8_blocks(blocks, name, reading), "utf-8")
+def decoded(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[str]:
+    return codecs.iterdecode(utf8_blocks(blocks, name, decoding), "utf-8")
 
 
 def line_batches(texts: Iterable[str], name: str) -> Iterator[list[str]]:
@@ -150,17 +150,17 @@ def too_long(place: str) -> DataError:
     )
 
 
-def numbered_lines(blocks: Iterable[bytes], name: str, reading: Reading) -> Iterator[tuple[int, str]]:
-    return enumerate((line for batch in line_batches(decoded(blocks, name, reading), name) for line in batch), 1)
+def numbered_lines(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[tuple[int, str]]:
+    return enumerate((line for batch in line_batches(decoded(blocks, name, decoding), name) for line in batch), 1)
 
 
-def read_lines(path: str, reading: Reading) -> Iterator[tuple[int, str]]:
-    return numbered_lines(byte_blocks(path), name_of(path), reading)
+def read_lines(path: str, decoding: Decoding) -> Iterator[tuple[int, str]]:
+    return numbered_lines(byte_blocks(path), name_of(path), decoding)
 
 
-def arriving_lines(reading: Reading) -> Iterator[list[str]]:
+def arriving_lines(decoding: Decoding) -> Iterator[list[str]]:
     """The lines that have come on stdin so far, each time, without waiting for more."""
-    return line_batches(decoded(iter(lambda: os.read(0, BLOCK_BYTES), b""), "stdin", reading), "stdin")
+    return line_batches(decoded(iter(lambda: os.read(0, BLOCK_BYTES), b""), "stdin", decoding), "stdin")
 
 
 class ByteReader:

@@ -4,7 +4,7 @@ import itertools
 import os
 from typing import NamedTuple
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.ratings import Line, Ratings, as_number, read_ratings
 from w2vcli.formats.recognition import is_binary_model, is_vector_text
@@ -75,11 +75,11 @@ def _pair_analogies(lines: list[Line], name: str) -> list[Analogy]:
     return [Analogy(a, b[0], c, answers) for (a, b), (c, answers) in itertools.permutations(pairs, 2)]
 
 
-def _read_file(path: str, reading: Reading) -> Analogies | Ratings:
+def _read_file(path: str, decoding: Decoding) -> Analogies | Ratings:
     name, (head, blocks) = name_of(path), with_head(byte_blocks(path))
     if is_binary_model(head) or is_vector_text(head):
         raise DataError(f"{name}: is a model or a vector file, not a test set; score one model at a time")
-    texts = numbered_lines(blocks, name, reading)
+    texts = numbered_lines(blocks, name, decoding)
     everything = [Line(number, text.strip(), _cells(text)) for number, text in texts if text.strip(" \t,;")]
     if not (lines := [line for line in everything if not _is_comment(line)]):
         raise DataError(f"{name}: the test set is empty")
@@ -106,15 +106,15 @@ def _read_file(path: str, reading: Reading) -> Analogies | Ratings:
     return Analogies(sections)
 
 
-def read_testset(path: str, reading: Reading) -> Analogies | Ratings:
+def read_testset(path: str, decoding: Decoding) -> Analogies | Ratings:
     """A folder is one set of analogies, with a section for each file. Its README and JSON files are passed over."""
     if not os.path.isdir(path):
-        return _read_file(path, reading)
+        return _read_file(path, decoding)
     sections = []
     for file in files_in(path):
         stem, suffix = os.path.splitext(os.path.relpath(file, path).replace(os.sep, "/"))
         if suffix != ".json" and not os.path.basename(stem).upper().startswith(("README", "LICEN")):
-            if isinstance(found := _read_file(file, reading), Ratings):
+            if isinstance(found := _read_file(file, decoding), Ratings):
                 raise DataError(f"{file}: holds ratings, and a folder is one set of analogies; name each file instead")
             sections += [
                 (f"{stem}/{name}" if name else stem, questions) for name, questions in found.sections if questions

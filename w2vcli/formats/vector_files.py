@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats import fasttext, npy, projector, vector_csv
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, suffix_of
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
 from w2vcli.formats.names import check_name
 from w2vcli.formats.native import looks_native
@@ -52,7 +52,7 @@ def _is_raw_doubles(head: bytes) -> bool:
     return len(head) >= 64 and all(top & 0x7F in (0x3E, 0x3F, 0x40) for top in head[7:512:8])
 
 
-def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> tuple[str, KeyedRows]:
+def read_vector_file(path: str, decoding: Decoding, limit: int | None = None) -> tuple[str, KeyedRows]:
     """The format's name and the rows."""
     name, (head, content) = name_of(path), with_head(byte_blocks(path))
     size = plain_size(path)
@@ -61,25 +61,25 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
             f"{name}: a native file is mapped, so it cannot be compressed or piped; save it as a plain file"
         )
     if head.startswith(npy.MAGIC):
-        return "npy", cleaned(name, npy.read_npy(ByteReader(content), head, path, size, reading, limit))
+        return "npy", cleaned(name, npy.read_npy(ByteReader(content), head, path, size, decoding, limit))
     if head.startswith(fasttext.MAGIC):
         model = fasttext.parse_fasttext(ByteReader(content), name, size, output=False)
-        return "fasttext", cleaned(name, model.keyed_rows(name, reading, limit))
-    start = head.decode(reading.encoding, "replace")
+        return "fasttext", cleaned(name, model.keyed_rows(name, decoding, limit))
+    start = head.decode(decoding.encoding, "replace")
     if vector_csv.HEADER.match(start):
-        return "csv", cleaned(name, vector_csv.read_csv(numbered_lines(content, name, reading), name, limit))
+        return "csv", cleaned(name, vector_csv.read_csv(numbered_lines(content, name, decoding), name, limit))
     if _has_no_keys(start, metadata := projector.metadata_beside(path)):
         if metadata is None:
             raise DataError(f"{name}: its rows are numbers with no keys; {_KEYS_WANTED}")
-        lines = numbered_lines(content, name, reading)
-        return "projector", cleaned(name, projector.read_projector(lines, path, metadata, reading, limit))
+        lines = numbered_lines(content, name, decoding)
+        return "projector", cleaned(name, projector.read_projector(lines, path, metadata, decoding, limit))
     header = None
     if match := _HEADER.match(start):
         header = claimed, dimension = int(match[1]), int(match[2])
         check_dimension(name, dimension)
         if not _is_text(start[match.end() :], dimension):
             check_claim(name, min(claimed, limit or claimed), 4 * dimension + 2, size)
-            return "binary", cleaned(name, read_binary(ByteReader(content), name, claimed, dimension, reading, limit))
+            return "binary", cleaned(name, read_binary(ByteReader(content), name, claimed, dimension, decoding, limit))
     elif _is_raw_doubles(head):
         raise DataError(
             f"{name}: holds float64 numbers and no keys, so it may be Stanford GloVe's vectors.bin; "
@@ -87,7 +87,7 @@ def read_vector_file(path: str, reading: Reading, limit: int | None = None) -> t
         )
     elif "\0" in start[:4096] and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise DataError(f"{name}: not a model or a vector file, or one whose start is damaged")
-    rows = read_text(numbered_lines(content, name, reading), name, header, limit)
+    rows = read_text(numbered_lines(content, name, decoding), name, header, limit)
     return "text" if header else "glove", cleaned(name, rows)
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import atomic_write
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
@@ -87,11 +87,11 @@ def _are_indices(numbers: list[int]) -> bool:
     )
 
 
-def read_vocabulary(path: str, reading: Reading) -> Vocabulary:
+def read_vocabulary(path: str, decoding: Decoding) -> Vocabulary:
     """The words in the file's own order, which a file of Stanford's records depends on."""
     lines: dict[bytes, int] = {}
     counts = []
-    for number, line in read_lines(path, reading):
+    for number, line in read_lines(path, decoding):
         if not (fields := _FIELD.findall(line.encode())):
             continue
         place = f"{name_of(path)}, line {number}"

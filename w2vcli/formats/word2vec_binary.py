@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, decode_key, wrong_row_count
 from w2vcli.formats.streams import ByteReader
 from w2vcli.formats.strings import Strings
@@ -40,7 +40,7 @@ def _rest_of_key(data: bytes, dimension: int) -> bytes:
 
 
 def read_binary(
-    reader: ByteReader, name: str, claimed: int, dimension: int, reading: Reading, limit: int | None
+    reader: ByteReader, name: str, claimed: int, dimension: int, decoding: Decoding, limit: int | None
 ) -> KeyedRows:
     """The C tool ends each record with a newline, and gensim does not. Only the newline shows a key with a space."""
     reader.read_until(b"\n")
@@ -61,7 +61,7 @@ def read_binary(
             raise DataError(f"{name}, row {row + 1}: has no key; the file is damaged")
         if b"\0" in raw or b"\n" in raw:
             raise DataError(f"{name}, row {row}: runs into the next; its key holds a space, or the file is damaged")
-        keys.append(decode_key(raw, name, row, reading))
+        keys.append(decode_key(raw, name, row, decoding))
         numbers += vector
     if len(keys) == claimed and reader.read(4096).strip():
         raise wrong_row_count(name, claimed, claimed)

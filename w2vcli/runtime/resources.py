@@ -1,28 +1,48 @@
-"""The threads, memory and scratch folder of one job."""
+"""The threads, memory, scratch folder and cluster of one job."""
 
 import dataclasses
+import os
+import tempfile
 
-from w2vcli.api.options import Options
-from w2vcli.formats.atomic import folder_of
-from w2vcli.runtime import machine
+from w2vcli.runtime import machine, system
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
-from w2vcli.runtime.rules import memory_size
+
+DEFAULT_MEMORY = 2 << 30
+
+
+def scratch_folder(output: str | None) -> str:
+    """Scratch files go beside the output, since the system's temporary folder is often memory."""
+    if output and not system.is_stream(output):
+        return os.path.dirname(os.path.realpath(output))
+    return os.getcwd() if os.access(".", os.W_OK) else tempfile.gettempdir()
 
 
 @dataclasses.dataclass(frozen=True)
 class Resources:
+    """What a job has on this machine."""
+
     pool: Pool
     folder: str  # for scratch files
-    memory: int = 2 << 30  # for counting
-
-    @classmethod
-    def of(cls, options: Options, output: str | None = None) -> "Resources":
-        threads = options.number("threads") or machine.usable_cores()
-        return cls(Pool(threads), folder_of(output), memory_size(options.get("memory", "2G")))
+    memory: int = DEFAULT_MEMORY  # for counting
 
 
-def wants_cluster(options: Options) -> bool:
-    if "workers" in options and "cluster" not in options:
-        raise UsageError("--workers needs --cluster; for threads on this machine use --threads")
-    return "cluster" in options
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Compute:
+    """What the caller allows a job. None leaves the choice to us."""
+
+    threads: int | None = None  # on a cluster, of each worker
+    memory: int = DEFAULT_MEMORY
+    cluster: str | None = None  # "local", or the address of Ray's head
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.cluster is None:
+            raise UsageError("--workers needs --cluster; for threads on this machine use --threads")
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or machine.usable_cores()
+
+    def resources(self, output: str | None = None) -> Resources:
+        return Resources(Pool(self.thread_count), scratch_folder(output), self.memory)

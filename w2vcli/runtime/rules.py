@@ -3,6 +3,7 @@
 import math
 import numbers
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 from w2vcli.runtime import limits
@@ -111,6 +112,18 @@ OTHER_RULES = {
     "title_field": Rule(str, "The field that holds a record's title, which counts more.  [default: title]"),
     "limit": Rule(int, "Read only the first N words of the model.", 1),
 }
+# An encoding is not remembered: latin-1 would read a later file of UTF-8 without an error, and garble it.
+REMEMBERED = (
+    "input_format",
+    "text_field",
+    "id_field",
+    "label_field",
+    "label_prefix",
+    "group_by",
+    "order_by",
+    "delimiter",
+    "no_header",
+)
 ALL_RULES = RULES | READING_RULES | OTHER_RULES
 
 
@@ -158,3 +171,8 @@ def memory_size(size: str | int, name: str = "memory") -> int:
     if amount < limits.SMALLEST_MEMORY:
         raise UsageError(f"{flag(name)} takes a size of at least 64K, such as 500M or 2G, not {size!r}")
     return amount
+
+
+def checked_reading(stored: Mapping[str, object]) -> dict[str, Scalar]:
+    """A `Reading.stored_form` from a file. A value that breaks its rule is a UsageError."""
+    return {name: checked(name, stored[name]) for name in REMEMBERED if name in stored}

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from w2vcli.corpus.catalog import BETWEEN_LABELS, opening
-from w2vcli.corpus.reading import checked_reading
 from w2vcli.corpus.records import listed
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.runtime.rules import Scalar
+from w2vcli.runtime.rules import Scalar, checked_reading
 from w2vcli.search.word_index import Index
 
 NO_FILE = 0  # the path hash of a document that is a line or a record

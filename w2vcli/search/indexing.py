@@ -18,9 +18,9 @@ from w2vcli.corpus.loading import read_every_word
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import is_missing
 from w2vcli.corpus.sources import Documents, Source, paths_of, peeked
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer
 from w2vcli.corpus.word_table import WordTable
-from w2vcli.formats.atomic import check_outputs, holds_collection, is_stream
+from w2vcli.formats.atomic import check_outputs, holds_collection
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.streams import read_lines
@@ -30,6 +30,7 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, offsets_of, unit
 from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.resources import Resources
+from w2vcli.runtime.system import is_stream
 from w2vcli.search.collection import NO_FILE, Collection, Openings
 from w2vcli.search.ids import (
     check_given_ids,
@@ -44,7 +45,7 @@ from w2vcli.search.reading import reading_to_add, remembered_by, to_remember
 from w2vcli.search.word_index import Index
 from w2vcli.training.inference import Texts, for_words, report_empty
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -90,18 +91,18 @@ def _read_records(source: Source, reading: Reading) -> tuple[Strings, dict[str, 
     return texts.build(), fields or ({"label": catalog.labels} if catalog.labels else {}), catalog, has_records
 
 
-def _tokenizer_for(embedding: Embedding, language: str, asked: str) -> str:
+def _tokenizer_for(embedding: Embedding, language: str, asked: Tokenizer | None) -> Tokenizer:
     """A model of documents, and a collection, read as they always have. Word vectors read prose, if their words are
     such as that tokenizer gives."""
     if embedding.tokenizer and (
-        embedding.learns_documents or embedding.collection or embedding.joining or embedding.tokenizer == "words"
+        embedding.learns_documents or embedding.collection or embedding.tokenizer != WHITESPACE
     ):
-        if asked not in ("", embedding.tokenizer):
-            raise UsageError(f"{embedding.name}: reads text only with --tokenizer {embedding.tokenizer}")
+        if asked and asked.name != embedding.tokenizer.name:
+            raise UsageError(f"{embedding.name}: reads text only with --tokenizer {embedding.tokenizer.name}")
         return embedding.tokenizer
     common = list(embedding.words[language].keys.first(2000))
     return asked or (
-        "words" if 2 * sum(tokenize(word, "words") == [word.lower()] for word in common) > len(common) else "whitespace"
+        WORDS if 2 * sum(WORDS.split(word) == [word.lower()] for word in common) > len(common) else WHITESPACE
     )
 
 
@@ -191,14 +192,19 @@ def _title_field(options: Options, old: Collection | None, fields: Mapping[str, 
 
 
 def _new_documents(
-    embedding: Embedding, tokenizer: str, source: Source, removed: set[str], options: Options, resources: Resources
+    embedding: Embedding,
+    tokenizer: Tokenizer,
+    source: Source,
+    removed: set[str],
+    options: Options,
+    resources: Resources,
 ) -> tuple[Strings, Collection]:
     """Their ids, and all else but their vectors."""
     old = embedding.collection
     old_ids = embedding.require_documents().keys if old else Strings.of([])
     if old and not isinstance(source, Documents):
         source = [peeked(piece) for piece in source]
-    reading = reading_to_add(source, options, old, old_ids) if old else Reading.of(options)
+    reading = reading_to_add(source, options, old, old_ids) if old else options.reading()
     texts, fields, catalog, has_records = _read_records(source, reading)
     if not catalog.count:
         raise DataError("the corpus is empty; it has no documents")
@@ -216,7 +222,7 @@ def _new_documents(
     catalog.check_ids()
 
     title_field = _title_field(options, old, fields)
-    corpus = _corpus_of(texts, fields.get(title_field), Reading(tokenizer), resources)
+    corpus = _corpus_of(texts, fields.get(title_field), Reading(tokenizer=tokenizer.with_joining(None)), resources)
     order = corpus.vocabulary.words.order()
     ranks = np.full(corpus.vocabulary.size + 2, -1, np.int64)
     ranks[order] = np.arange(len(order))
@@ -240,7 +246,7 @@ def _inferred(base: Embedding, language: str, collection: Collection, resources:
     if not len(collection):
         return np.zeros((0, base.dimension), np.float32)
     titles = collection.fields.get(collection.title_field)
-    corpus = _corpus_of(collection.texts, titles, Reading(base.tokenizer, joining=base.joining), resources)
+    corpus = _corpus_of(collection.texts, titles, Reading(tokenizer=base.tokenizer), resources)
     return _vectors_of(base, language, corpus, bool(titles), resources)
 
 
@@ -291,10 +297,10 @@ def indexed(
         )
     if not old and (removed or source is None):
         raise UsageError(f"{embedding.name}: is no collection, so there is nothing to remove; give a CORPUS")
-    tokenizer = _tokenizer_for(embedding, language, options.get("tokenizer", ""))
+    tokenizer = _tokenizer_for(embedding, language, options.reading().tokenizer)
     base = dataclasses.replace(embedding.without_documents(), tokenizer=tokenizer)
     base.privacy |= Privacy.of(paths_of(source or []))
-    resources = Resources.of(options, output)
+    resources = options.compute().resources(output)
     if source is None:
         assert old is not None
         new_ids = Strings.of([])
@@ -372,7 +378,7 @@ def index_file(model: ModelFile, source: Source | None, output: str, options: Op
         _check_replacing(output, source, in_place, "overwrite" in options)
         if not in_place:
             check_outputs([output], [*inputs, *model.paths()], replaces_collection=True)
-        lines = read_lines(remove, Reading.of(options)) if remove else []
+        lines = read_lines(remove, options.reading()) if remove else []
         removed = [line.strip() for _, line in lines if line.strip()]
         indexed(model.open(), source, removed, options, output).save(output, "w2v")
     report.notice(f"{output}: stores the text and fields of its documents, so whoever has the file can read them")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.runtime.arrays import Array
 from w2vcli.search.collection import Collection
 from w2vcli.search.word_index import rarity, saturated
@@ -55,12 +55,10 @@ def matches(collection: Collection, words: Sequence[str]) -> Matches:
     return Matches(bm25, np.maximum(naming, quoted / 2), rarities)
 
 
-def best_passage(text: str, rarities: dict[str, float], tokenizer: str) -> str:
+def best_passage(text: str, rarities: dict[str, float], tokenizer: Tokenizer) -> str:
     """The run of the text's words that holds most of the query's, by their rarity; or else its first words."""
     words = text.split()
-    found = [
-        (place, token) for place, word in enumerate(words) for token in tokenize(word, tokenizer) if token in rarities
-    ]
+    found = [(place, token) for place, word in enumerate(words) for token in tokenizer.split(word) if token in rarities]
 
     def worth(first: int) -> float:
         return sum(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from w2vcli.api.options import Options
 from w2vcli.corpus.detection import format_of_piece
-from w2vcli.corpus.reading import Reading, with_remembered
+from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.remembered import has_header
 from w2vcli.corpus.sources import Documents, Source, format_of, paths_of
 from w2vcli.formats.strings import Strings
@@ -33,7 +33,7 @@ def _is_piped(source: Source) -> bool:
 
 def _encoding(options: Options) -> str:
     """Checked apart from the other options, which may need remembered ones to be valid."""
-    return Reading.of(Options({"encoding": options.get("encoding", Reading.encoding)})).encoding
+    return Options({"encoding": options.get("encoding", Reading.encoding)}).reading().encoding
 
 
 def remembered_by(collection: Collection, ids: Strings) -> dict[str, Scalar]:
@@ -86,7 +86,7 @@ def _contradicted(remembered: Mapping[str, Scalar], formats: set[str], source: S
     if isinstance(source, Documents) or not formats <= _TABLES:
         return set()
     may_have_header = "no_header" in remembered and "no_header" not in options and "text_field" not in options
-    if may_have_header and has_header(source[0], min(formats), options):
+    if may_have_header and has_header(source[0], min(formats), Reading(encoding=_encoding(options))):
         return set(_OF_RECORDS)
     if "tsv" in formats and remembered.get("delimiter") != "\t":
         return {"delimiter"}
@@ -118,7 +118,7 @@ def reading_to_add(source: Source, options: Options, collection: Collection, ids
     if applied:
         flags = [flag(name) if value is True else f"{flag(name)} {value}" for name, value in applied.items()]
         report.notice(f"reading with {' '.join(flags)}, as this collection did before")
-    return Reading.of(with_remembered(options, applied))
+    return options.reading().with_remembered(applied)
 
 
 def _may_be_files_of_version_2(collection: Collection, ids: Strings) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.corpus.catalog import BETWEEN_LABELS
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, row_norms, unit
@@ -23,7 +23,7 @@ from w2vcli.training.inference import composes, query_inferrer, token_ids
 from w2vcli.training.settings import DocModelSettings
 from w2vcli.vectors.best import best_of, checked_cosines
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelFile
+from w2vcli.vectors.embedding_file import ModelFile
 from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.spelling import Speller
 from w2vcli.vectors.store import VectorStore
@@ -94,7 +94,7 @@ class Searcher:
             raise DataError(
                 f"{embedding.name}: has no words; search it with its model, as in `query search MODEL --in FILE`"
             )
-        documents = _vectors_in(among, embedding, Reading.of(options)) if (among := options.paths("among")) else None
+        documents = _vectors_in(among, embedding, options.reading()) if (among := options.paths("among")) else None
         self._words, self.documents = lookup.asked, documents or embedding.require_documents()
         self._index = None if documents else embedding.indexes.get(lookup.language)
         self._openings = None if documents else embedding.openings.get(lookup.answer_language)
@@ -149,7 +149,7 @@ class Searcher:
                 else None
             )
             return tokens, None if found is None else Matches(found, np.zeros(1), {})
-        tokens = tokenize(text, lookup.embedding.tokenizer)  # the index has every word, and joins no phrase
+        tokens = (lookup.embedding.tokenizer or WHITESPACE).split(text)  # the index has every word, and joins no phrase
         exact, known = (
             matches(self._collection, tokens),
             [lookup.in_known_case(token, quietly=True) for token in lookup.embedding.tokens(text)],
@@ -213,7 +213,9 @@ class Searcher:
         (rows, scores, rarities), hits = self.ranking(text, k), list[tuple[object, ...]]()
         for row, score in zip(rows.tolist(), scores.tolist()):
             if self._collection:
-                passage = best_passage(self._collection.texts[row], rarities, self._lookup.embedding.tokenizer)
+                passage = best_passage(
+                    self._collection.texts[row], rarities, self._lookup.embedding.tokenizer or WHITESPACE
+                )
             else:
                 passage = self._openings[row] if self._openings else ""
             values = (column[row].split(BETWEEN_LABELS) for column in self._shown)

@@ -17,8 +17,8 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import unit
 from w2vcli.runtime.errors import UnknownKey, UsageError, shown
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.embedding_file import ModelSource
 from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator, Score, spearman
-from w2vcli.vectors.loading import ModelSource
 from w2vcli.vectors.queries import Lookup
 
 TestSet = Analogies | Ratings | Queries
@@ -97,7 +97,7 @@ def evaluate_several(
     models: Sequence[ModelSource], paths: Sequence[str], options: Options
 ) -> list[tuple[int, str, Score]]:
     """The model's number, the test set's path and a score: for each section, and then for all of them."""
-    testsets = [(path, _read(path, Reading.of(options))) for path in paths]
+    testsets = [(path, _read(path, options.reading())) for path in paths]
     if ("lexical" in options or "feedback" in options) and not any(isinstance(own, Queries) for _, own in testsets):
         raise UsageError("--lexical and --feedback are for a file of queries; leave them out")
     scores = [_scores(model.open(), testsets, options) for model in models]

@@ -12,7 +12,7 @@ from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, import_extra, printable
 from w2vcli.studies.layout import MOST_POINTS, flatten, sampled
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.embedding_file import ModelSource
 from w2vcli.vectors.queries import Lookup
 
 if TYPE_CHECKING:

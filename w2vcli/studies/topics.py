@@ -6,7 +6,7 @@ from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.runtime.errors import DataError
 from w2vcli.studies.clustering import Topic, cluster_documents, cluster_words, typical_rows
 from w2vcli.studies.page import check_page_name, write_page
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.embedding_file import ModelSource
 
 
 def find_topics(model: ModelSource, options: Options, typical: list[tuple[str, str]] | None = None) -> list[Topic]:

@@ -2,8 +2,10 @@
 
 import os
 
-from w2vcli.formats.atomic import COMPRESSED, folder_of, is_stream
+from w2vcli.formats.atomic import COMPRESSED
 from w2vcli.runtime import machine
+from w2vcli.runtime.resources import scratch_folder
+from w2vcli.runtime.system import is_stream
 from w2vcli.training.inputs import TrainingInput
 from w2vcli.training.trainer import Trainer
 
@@ -33,8 +35,10 @@ def require_disk(output: str | None, model: int, checkpoint: str | None, state: 
     kept = 0
     if checkpoint:
         kept = state - (os.path.getsize(checkpoint) if os.path.isfile(checkpoint) else 0)
-        machine.require_disk(folder_of(checkpoint), state + max(kept, 0), "writing and replacing the checkpoint", _MEND)
+        machine.require_disk(
+            scratch_folder(checkpoint), state + max(kept, 0), "writing and replacing the checkpoint", _MEND
+        )
     if output and not is_stream(output):
-        shared = checkpoint and os.stat(folder_of(checkpoint)).st_dev == os.stat(folder_of(output)).st_dev
+        shared = checkpoint and os.stat(scratch_folder(checkpoint)).st_dev == os.stat(scratch_folder(output)).st_dev
         what = "the model, with its checkpoint," if shared and kept > 0 else "the model"
-        machine.require_disk(folder_of(output), model + (kept if shared else 0), what, _MEND)
+        machine.require_disk(scratch_folder(output), model + (kept if shared else 0), what, _MEND)

@@ -11,10 +11,11 @@ from w2vcli.corpus.counts.cooccurrence import CountSettings, count_matrix
 from w2vcli.corpus.loading import CorpusRequest, announce, count_words, read_corpus
 from w2vcli.corpus.narrowing import narrowed_corpus
 from w2vcli.corpus.sources import Source
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.runtime.arrays import Array
-from w2vcli.runtime.resources import Resources, wants_cluster
+from w2vcli.runtime.resources import Resources
 from w2vcli.training.model_type import ModelType
 from w2vcli.training.settings import Settings
 from w2vcli.training.trainer import Trainer, TrainingData
@@ -31,7 +32,7 @@ class Text(Protocol):
     name: str
     vocabulary: Vocabulary
     catalog: Catalog
-    tokenizer: str
+    tokenizer: Tokenizer
 
     def corpus(self) -> Corpus: ...
 
@@ -117,7 +118,7 @@ def _connected(options: Options, resources: Resources) -> "contextlib.AbstractCo
 
 @contextlib.contextmanager
 def executor_for(options: Options, resources: Resources) -> Iterator[Executor]:
-    if wants_cluster(options):
+    if options.compute().cluster:
         from w2vcli.training.cluster.executor import ClusterExecutor
 
         with _connected(options, resources) as workers:
@@ -130,5 +131,5 @@ def on_cluster(job: Callable[[Source, Options], Result], source: Source, options
     """The results of a job on consecutive parts of a corpus, which the workers of --cluster read."""
     from w2vcli.training.cluster.mapping import mapped
 
-    with _connected(options, Resources.of(options)) as workers:
+    with _connected(options, options.compute().resources()) as workers:
         yield from mapped(workers, job, source, options)

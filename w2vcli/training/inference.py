@@ -12,7 +12,6 @@ from w2vcli.api.options import Options
 from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.counts.documents import Bags
-from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of, source_name
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.strings import Strings
@@ -20,12 +19,12 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import machine, report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import NoDocuments, UsageError
-from w2vcli.runtime.resources import Resources, wants_cluster
+from w2vcli.runtime.resources import Resources
 from w2vcli.training.model_type import Inferrer, damaged_settings
 from w2vcli.training.models import model_type
 from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.embedding_file import ModelSource
 from w2vcli.vectors.queries import frequency_weights
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
@@ -110,16 +109,15 @@ class Texts(NamedTuple):
         from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus, read_every_word
         from w2vcli.corpus.word_table import WordTable
 
-        reading, language = Reading.of(options), embedding.language(options.text("lang"))
-        if embedding.tokenizer and reading.tokenizer not in ("", embedding.tokenizer):
+        reading, language = options.reading(), embedding.language(options.text("lang"))
+        if embedding.tokenizer and reading.tokenizer and reading.tokenizer.name != embedding.tokenizer.name:
             raise UsageError(
-                f"{embedding.name}: was trained with --tokenizer {embedding.tokenizer}, and reads text with no other"
+                f"{embedding.name}: was trained with --tokenizer {embedding.tokenizer.name}, "
+                "and reads text with no other"
             )
-        words, resources = embedding.words[language], Resources.of(options, output)
+        words, resources = embedding.words[language], options.compute().resources(output)
         word_filter = WordFilter(Vocabulary(words.keys, np.zeros(len(words), np.int64)))
-        reading = dataclasses.replace(
-            reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled, joining=embedding.joining
-        )
+        reading = dataclasses.replace(reading, tokenizer=embedding.tokenizer or reading.tokenizer, labelled=labelled)
         if composes(embedding, language) and not encoded_file(source):
             corpus = read_every_word(source, reading, resources)
             embedding = for_words(
@@ -178,7 +176,7 @@ def inferred(
     check: Callable[[Catalog], object] = lambda catalog: None,
 ) -> Vectors:  # fmt: skip
     """In input order; with tags, each tag has the mean of its documents' vectors. `check` can refuse early."""
-    if not wants_cluster(options):
+    if not options.compute().cluster:
         texts = Texts.read(embedding, source, options, output)
         check(texts.corpus.catalog)
         return _table(texts.infer(), texts.corpus.catalog)

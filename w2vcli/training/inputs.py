@@ -8,17 +8,16 @@ from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.counts.cooccurrence import CountSettings
 from w2vcli.corpus.counts.documents import BagFile
 from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
-from w2vcli.corpus.joining import read_joining
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
-from w2vcli.corpus.reading import Joining
 from w2vcli.corpus.sources import source_of
+from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
+from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, machine, report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
-from w2vcli.runtime.resources import Resources
 from w2vcli.training.executors import Executor, Text
 from w2vcli.training.request import TrainingRequest
 from w2vcli.training.settings import Settings
@@ -32,10 +31,9 @@ class TrainingInput:
     settings: Settings  # with what only the input could tell
     vocabulary: Vocabulary  # of the first language
     catalog: Catalog
-    tokenizer: str
+    tokenizer: Tokenizer
     folder: str  # for scratch files
     texts: dict[str, Text] = dataclasses.field(default_factory=dict)  # for each language; none with --cooc
-    joining: Joining | None = None
 
     def bags_of(self, matrix: Matrix) -> BagFile:
         return BagFile.of(matrix, self.folder, self.catalog.shared_rows())
@@ -102,11 +100,15 @@ def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | 
     reading, traits, word_filter = request.reading, request.traits, request.word_filter()
     old_words = start.words[start.language(None)].keys if start else None
     if start:
-        reading = dataclasses.replace(reading, tokenizer=reading.tokenizer or start.tokenizer)
+        reading = dataclasses.replace(
+            reading, tokenizer=reading.tokenizer or (start.tokenizer and start.tokenizer.with_joining(None))
+        )
     if not traits.labels:
-        reading = dataclasses.replace(reading, joining=start.joining if start else None)
+        inherited = start.tokenizer.joining if start and start.tokenizer else None
         lists = request.options.text("phrases"), request.options.text("stop_words")
-        reading = dataclasses.replace(reading, joining=read_joining(*lists, reading))
+        tokenizer = with_word_lists((reading.tokenizer or WHITESPACE).with_joining(inherited), *lists, reading)
+        if tokenizer.joining:
+            reading = dataclasses.replace(reading, tokenizer=tokenizer)
     whole_lines = traits.data != "corpus" or traits.documents or traits.labels
     # A classifier chooses its words itself, since those that it leaves out still have n-grams.
     read_filter = WordFilter(min_count=1) if traits.labels else word_filter
@@ -129,10 +131,10 @@ def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | 
     found = TrainingInput(
         TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
     )
-    found.data.options, found.joining = request.options, reading.joining
+    found.data.options = request.options
     if (valid := request.options.value("valid")) is not None:
         wanted = CorpusRequest(source_of(valid), reading, WordFilter(min_count=1))
-        found.data.valid = read_corpus(wanted, Resources.of(request.options))
+        found.data.valid = read_corpus(wanted, request.options.compute().resources())
     if traits.data == "window":
         found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
     elif traits.data == "bow":
@@ -147,7 +149,12 @@ def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingInp
     if kind == "window":
         matrix = _neighboured_matrix(matrix)
     found = TrainingInput(
-        TrainingData(), settings, matrix.vocabulary, Catalog(), str(matrix.details["tokenizer"]), folder
+        TrainingData(),
+        settings,
+        matrix.vocabulary,
+        Catalog(),
+        TOKENIZERS.get(str(matrix.details["tokenizer"])) or request.reading.tokenizer or WHITESPACE,
+        folder,
     )
     if kind == "window":
         window = matrix.details.get("window")  # which another tool's file does not record

@@ -21,7 +21,6 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.parallel import library_threads
-from w2vcli.runtime.resources import Resources
 from w2vcli.training.checkpoint import Checkpoint, with_former_defaults
 from w2vcli.training.disk import model_bytes, require_disk
 from w2vcli.training.executors import executor_for
@@ -32,8 +31,8 @@ from w2vcli.training.request import TrainingRequest, training_request
 from w2vcli.training.settings import EpochSettings, Settings
 from w2vcli.training.trainer import Trainer
 from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.embedding_file import ModelFile
 from w2vcli.vectors.evaluation import Evaluator
-from w2vcli.vectors.loading import ModelFile
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -65,7 +64,7 @@ class Training(contextlib.ExitStack):
         outputs = [output, output and companion_path(output, format), checkpoint]
         check_outputs(outputs, request.input_paths())
         self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in options.paths("eval")]
-        self._output, self._format, self._resources = output, format, Resources.of(options, output or checkpoint)
+        self._output, self._format, self._resources = output, format, options.compute().resources(output or checkpoint)
         self._indexed = request.traits.index and format == "w2v"
         self._start = _load_start(request) if options.value("init") else None
         self._privacy = Privacy.of([*request.input_paths(), self._start.privacy if self._start else None])
@@ -124,7 +123,10 @@ class Training(contextlib.ExitStack):
             trainer = self._executor.trainer(self._request.model, found.settings, found.data)
         if checkpoint := self._checkpoint:
             texts = [*(text.fingerprint() for text in found.texts.values()), trainer.fingerprint]
-            checkpoint.identity = self._identity(trainer.settings) | {"tokenizer": found.tokenizer, "corpus": texts}
+            checkpoint.identity = self._identity(trainer.settings) | {
+                "tokenizer": found.tokenizer.name,
+                "corpus": texts,
+            }
             checkpoint.identity |= trainer.arrangement
         model = model_bytes(trainer, found, self._output, self._format, self._indexed) if self._output else 0
         state = sum(array.nbytes for array in trainer.state.values())
@@ -182,7 +184,7 @@ class Training(contextlib.ExitStack):
     def _embedding(self) -> Embedding:
         result = self._trainer.result()
         embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
-        embedding.classifier, embedding.joining = result.classifier, self.input.joining
+        embedding.classifier = result.classifier
         embedding.privacy = self._privacy
         if embedding.classifier:
             embedding.classifier.privacy = self._privacy

@@ -10,6 +10,7 @@ from w2vcli.api.options import Options, Preset
 from w2vcli.corpus.loading import WordFilter
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of, source_of
+from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.formats.streams import files_in
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.errors import UsageError
@@ -126,7 +127,7 @@ def _with_preset(model: ModelType[Settings], options: Options) -> Options:
 def training_request(source: Source | None, name: str, options: Options) -> TrainingRequest:
     if name not in MODULES:
         raise UsageError(f"--model must be one of {', '.join(MODULES)}, not {name!r}")
-    reading, model = Reading.of(options), model_type(name)
+    reading, model = options.reading(), model_type(name)
     if unknown := [option for option in options if option not in _KNOWN]:
         raise UsageError(
             f"there is no option {unknown[0]!r}; the options have the names of the flags of `w2vcli train`"
@@ -134,7 +135,7 @@ def training_request(source: Source | None, name: str, options: Options) -> Trai
     options = _with_preset(model, options)
     settings = model.settings(options)
     if model.traits(settings).labels:
-        reading = dataclasses.replace(reading, tokenizer=options.get("tokenizer", ""), labelled=True)
+        reading = dataclasses.replace(reading, tokenizer=TOKENIZERS.get(options.get("tokenizer", "")), labelled=True)
     sources = (
         _parallel_sources(options.value("parallel"))
         if "parallel" in options

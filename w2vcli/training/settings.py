@@ -149,6 +149,16 @@ _FAMILIES: tuple[type[Settings], ...] = (WordSettings, ParagraphSettings, GloveS
 _FAMILY_OF_MODEL = {"sgns": "words", "cbow": "words", "pv-dbow": "paragraphs", "pv-dm": "paragraphs"}
 
 
+def settings_of(family: type[Family], record: Mapping[str, Scalar]) -> Family:
+    """From a file's record of them. A setting that it lacks is None, where that is allowed."""
+    values: dict[str, typing.Any] = {}
+    for field in dataclasses.fields(family):
+        if field.name not in record and type(None) not in typing.get_args(field.type):
+            raise UsageError(f"it lacks {flag(field.name)}")
+        values[field.name] = record.get(field.name)
+    return family(**values)
+
+
 def stored_settings(record: Mapping[str, object], family: object) -> Settings:
     """The settings in a file's `record`, each checked as its flag would be."""
     if not isinstance(model := record.get("model"), str):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import WHITESPACE
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.streams import name_of, read_lines
 from w2vcli.formats.strings import Strings
@@ -26,9 +26,9 @@ def shared_rows(first: Strings, second: Strings) -> tuple[Array, Array]:
     return np.flatnonzero(found >= 0), found[found >= 0]
 
 
-def _pairs(path: str, reading: Reading) -> Iterator[list[str]]:
+def _pairs(path: str, reading: Decoding) -> Iterator[list[str]]:
     for number, line in read_lines(path, reading):
-        spaced = tokenize(line, "whitespace")
+        spaced = WHITESPACE.split(line)
         readings = [[cell.strip() for cell in split_line(line, mark) if cell.strip()] for mark in "\t,;"]
         readings[0] = readings[0][:2]  # between tabs, a score or a remark may follow
         readings.insert(3 if len(spaced) == 2 and re.search(r"\w[,;]$", spaced[0]) else 1, spaced)
@@ -40,7 +40,7 @@ def _pairs(path: str, reading: Reading) -> Iterator[list[str]]:
             )
 
 
-def aligned(table: Vectors, source: Embedding, target: Embedding, dictionary: str | None, reading: Reading) -> Vectors:
+def aligned(table: Vectors, source: Embedding, target: Embedding, dictionary: str | None, reading: Decoding) -> Vectors:
     """`table` is the `source`'s. It gets the target's dimension and, unless that is lower, keeps all its cosines."""
     language = target.language(None)
     theirs = target.words[language]

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.corpus.joining import joined_tokens
-from w2vcli.corpus.reading import Joining
-from w2vcli.corpus.tokenizers import SEPARATORS, tokenize
+from w2vcli.corpus.stored_tokenizer import stored_tokenizer, tokenizer_form
+from w2vcli.corpus.tokenizers import SEPARATORS, WHITESPACE, Tokenizer
 from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import write_fasttext
 from w2vcli.formats.label_model import LabelModel
@@ -19,7 +18,7 @@ from w2vcli.formats.vocabulary import words_hash
 from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, all_finite, unit
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.runtime.rules import Scalar, checked
+from w2vcli.runtime.rules import Scalar
 from w2vcli.search.collection import Collection, Openings
 from w2vcli.search.word_index import Index
 from w2vcli.training.settings import Settings, stored_settings
@@ -39,7 +38,7 @@ class Embedding:
     words: dict[str, Vectors]
     documents: Vectors | None = None
     settings: Settings | None = None  # None for another tool's vectors
-    tokenizer: str = ""
+    tokenizer: Tokenizer | None = None
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
     indexes: dict[str, Index] = dataclasses.field(default_factory=dict)
     # The documents' first words: of a collection's texts, or as a model of format version 1 or 2 stores them.
@@ -52,7 +51,6 @@ class Embedding:
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON: how to search, or what an interface keeps
     classifier: LabelModel | None = None  # whose word vectors these are
     collection: Collection | None = None
-    joining: Joining | None = None
     privacy: Privacy = Privacy()  # of the files that it was made or loaded from
 
     def __getstate__(self) -> dict[str, object]:
@@ -115,10 +113,10 @@ class Embedding:
         return self.weights[name]
 
     def tokens(self, text: str) -> list[str]:
-        return joined_tokens(text, self.tokenizer, self.joining) if self.joining else tokenize(text, self.tokenizer)
+        return (self.tokenizer or WHITESPACE).tokens(text)
 
     def is_stop_word(self, word: str) -> bool:
-        return bool(self.joining and not self.tokens(word) and tokenize(word, self.tokenizer))
+        return bool(self.tokenizer and not self.tokens(word) and self.tokenizer.split(word))
 
     def spelling(self, word: str, language: str) -> str:
         """A word as the model's tokenizer would have it."""
@@ -148,8 +146,7 @@ class Embedding:
         tensors = {f"weights.{name}": weight for name, weight in self.weights.items()}
         for language, table in self.words.items():
             tensors |= table.tensors(tagged("words", language))
-        if self.joining:
-            tensors |= Strings.of(self.joining).tensors("joining")
+        tensors |= tokenizer_form(self.tokenizer).tensors
         if self.documents is not None and not self.only_documents:
             tensors |= self.documents.tensors("documents")
         for name, parts in (("index", self.indexes), ("openings", {} if self.collection else self.openings)):
@@ -160,7 +157,7 @@ class Embedding:
             "languages": list(self.words),
             "settings": self.settings_record(),
             "family": self.settings.family if self.settings else "",
-            "tokenizer": self.tokenizer,
+            **tokenizer_form(self.tokenizer).metadata,
             "vocabulary_hash": words_hash(Strings.joined([table.keys for table in self.words.values()])),
         }
         if self.collection:
@@ -176,20 +173,25 @@ class Embedding:
         words = {
             language: Vectors.stored_in(file, tagged("words", language), "word", dimension) for language in languages
         }
-        embedding = cls(words, tokenizer=file.value("tokenizer", str), name=file.path, file=file, privacy=file.privacy)
-        file.require(embedding.tokenizer in ("", "whitespace", "words"), "its tokenizer is unknown")
+        embedding = cls(
+            words,
+            tokenizer=stored_tokenizer(file) if file.value("tokenizer", str) else None,
+            name=file.path,
+            file=file,
+            privacy=file.privacy,
+        )
         if record := file.value("settings", dict):
             try:
                 embedding.settings = stored_settings(record, file.metadata.get("family"))
-                embedding.limit = checked("limit", record["limit"]) if "limit" in record else None
+                embedding.limit = len(words[languages[0]]) if file.metadata.get("is_cut") else None
             except UsageError as error:
                 raise file.damaged(str(error)) from None
             file.require(embedding.settings.dim == dimension, "its dimensions disagree")
-            embedding.infers = bool(record.get("infers"))
+            embedding.infers = file.metadata["encoder"] != "mean" and not file.metadata.get("is_cut")
         embedding.notes = file.value("notes", dict) if "notes" in file.metadata else {}
+        if "inferred_by" in file.metadata:
+            embedding.notes["inferred_by"] = file.metadata["inferred_by"]
         embedding.weights = {name.partition(".")[2]: file.floats(name) for name in file.names("weights.")}
-        if lists := file.optional_strings("joining", 2):
-            embedding.joining = Joining(*lists)
         if file.names("documents."):
             embedding.documents = Vectors.stored_in(file, "documents", "document id", dimension)
             if "texts.text" in file:
@@ -212,12 +214,11 @@ class Embedding:
         """Plain vectors, with nothing of the model that made them but its way of reading text."""
         return Embedding(
             {"": table},
-            tokenizer=self.tokenizer if table.noun == "word" else "",
+            tokenizer=self.tokenizer if table.noun == "word" else None,
             name=self.name,
             format=self.format,
             file=self.file,
             privacy=self.privacy,
-            joining=self.joining if table.noun == "word" else None,
         )
 
     def without_documents(self) -> "Embedding":

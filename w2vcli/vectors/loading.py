@@ -1,15 +1,17 @@
-"""Opening a model, or another tool's vector file."""
+"""Opening the encoder of a model, of a supervised classifier, or of another tool's vector file."""
 
+import dataclasses
 import os
 import time
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.tokenizers import TOKENIZERS, Tokenizer
 from w2vcli.formats import projector
 from w2vcli.formats.atomic import with_second_files
+from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.fasttext import MAGIC
 from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.native import NativeFile, is_native
@@ -18,8 +20,10 @@ from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.fasttext_form import words_of
+from w2vcli.vectors.mean_encoder import MeanEncoder
+from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -41,49 +45,65 @@ def open_label_model(path: str) -> LabelModel | None:
     return LabelModel.stored_in(file) if file.value("method", str) == METHOD else None
 
 
-class ModelSource(Protocol):
-    """A loaded model, or a file. A task checks its options and outputs first, since a large text file opens slowly."""
+class EncoderSource(Protocol):
+    """A loaded model, or a file. A job checks its outputs first, since a large text file opens slowly."""
 
-    def paths(self) -> Sequence[Input]:
+    def inputs(self) -> Sequence[Input]:
         """For `check_outputs`: what no output may replace, or be more open than."""
 
-    def open(self) -> Embedding: ...
+    def encoder(self) -> Encoder: ...
 
 
-class ModelFile(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class ModelFile:
+    """A MODEL that has yet to be opened."""
+
     path: str
-    reading: Reading = Reading()
+    decoding: Decoding = UTF8
+    tokenizer: Tokenizer | None = None  # for another tool's vectors, which name none
     limit: int | None = None  # of words to read
     hint: bool = True  # say how to make a slow file open at once
     mapped: bool = True
 
-    def paths(self) -> list[str]:
+    def inputs(self) -> list[str]:
         return [self.path, *filter(None, [projector.metadata_beside(self.path)])]
 
-    def open(self) -> Embedding:
-        embedding = self._read()
-        embedding.privacy = Privacy.of(with_second_files(self.paths()))
-        return embedding
+    def native_model(self) -> NativeFile | None:
+        """The open file, if it is a native one and no classifier."""
+        if is_native(self.path) and not is_classifier(self.path):
+            return NativeFile(self.path, "model", self.mapped)
+        return None
 
-    def _read(self) -> Embedding:
-        path, reading = self.path, self.reading
-        if is_classifier(path):
-            if (model := open_label_model(path)) is None:
-                raise DataError(f"{path}: is a classifier, and a model is needed here")
-            words = {"": words_of(model)}
-            embedding = Embedding(words, tokenizer=model.tokenizer, name=path, classifier=model)
-            embedding.format = "w2v" if is_native(path) else "fasttext"
-            return embedding.limited(self.limit)
-        if is_native(path):
-            return Embedding.stored_in(NativeFile(path, "model", self.mapped)).limited(self.limit)
-        if os.path.isdir(path):
-            raise DataError(f"{path}: is a folder, not a model file")
+    def encoder(self) -> Encoder:
+        if file := self.native_model():
+            encoder = stored_encoder(file)
+        elif is_classifier(self.path):
+            encoder = self._words_of_classifier()
+        else:
+            encoder = self._other_tools_vectors()
+        return encoder.first(self.limit) if self.limit else encoder
+
+    def _origin(self, format: str) -> Origin:
+        return Origin(self.path, format, Privacy.of(with_second_files(self.inputs())))
+
+    def _words_of_classifier(self) -> Encoder:
+        model = open_label_model(self.path)
+        if model is None:
+            raise DataError(f"{self.path}: is a classifier, and a model is needed here")
+        origin = self._origin("w2v" if is_native(self.path) else "fasttext")
+        return MeanEncoder({"": words_of(model)}, TOKENIZERS[model.tokenizer], origin=origin)
+
+    def _other_tools_vectors(self) -> Encoder:
         from w2vcli.formats.vector_files import read_vector_file
 
+        if os.path.isdir(self.path):
+            raise DataError(f"{self.path}: is a folder, not a model file")
         started = time.monotonic()
-        format, rows = read_vector_file(path, reading, self.limit)
-        if self.hint and (seconds := time.monotonic() - started) > _SLOW_SECONDS:
-            report.notice(f"loading took {seconds:.0f} s; after `w2vcli convert {path} model.w2v` it opens at once")
+        format, rows = read_vector_file(self.path, self.decoding, self.limit)
+        seconds = time.monotonic() - started
+        if self.hint and seconds > _SLOW_SECONDS:
+            mend = f"after `w2vcli convert {self.path} model.w2v` it opens at once"
+            report.notice(f"loading took {seconds:.0f} s; {mend}")
         store = VectorStore(np.asarray(rows.vectors, np.float32))
-        table = Vectors(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
-        return Embedding({"": table}, tokenizer=reading.tokenizer, name=path, format=format)
+        words = Vectors(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
+        return MeanEncoder({"": words}, self.tokenizer, origin=self._origin(format))

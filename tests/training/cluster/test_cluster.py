@@ -214,7 +214,7 @@ from w2vcli.api.options import Options
 
 address_before = ray.util.get_node_ip_address()
 options = Options({"cluster": "local", "workers": 1, "threads": 1})
-with executor_for(options, Resources.of(options)):
+with executor_for(options, options.compute().resources()):
     for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
         if process.status() != "zombie":
             print(*(socket.laddr.ip for socket in process.net_connections() if socket.status == "LISTEN"))

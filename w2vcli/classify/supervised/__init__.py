@@ -17,7 +17,6 @@ from w2vcli.classify.supervised.start import chosen_words, derived_settings, unt
 from w2vcli.classify.supervised.trainer import SupervisedTrainer
 from w2vcli.classify.supervised.tuning import Search, tuned
 from w2vcli.corpus.loading import WordFilter
-from w2vcli.corpus.reading import Reading
 from w2vcli.formats.label_model import METHOD
 from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.resources import Resources
@@ -55,7 +54,7 @@ class Supervised(ModelType[SupervisedSettings]):
         corpus, options = data.corpus, data.options
         assert corpus is not None
         labels = count_labels(corpus, settings.min_label_count)
-        reading = Reading.of(options)
+        reading = options.reading()
         words = chosen_words(corpus, WordFilter.of(options, reading), data.start)
 
         def trainer_for(own: SupervisedSettings) -> SupervisedTrainer:

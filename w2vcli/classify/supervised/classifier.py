@@ -11,10 +11,10 @@ from w2vcli.corpus.batches import Batch, document_batches
 from w2vcli.corpus.detection import format_of_file
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Source
+from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.runtime.errors import UsageError
-from w2vcli.runtime.resources import Resources
-from w2vcli.vectors.loading import open_label_model
+from w2vcli.vectors.embedding_file import open_label_model
 
 _BATCH_BYTES, _MOST_SCORES = 1 << 18, 1 << 26
 
@@ -42,12 +42,16 @@ class SupervisedClassifier:
         return type(self), (self.model, self._guess)
 
     def answers(self, source: Source, options: Options, with_truths: bool) -> Iterator[Answers]:
-        (k, threshold), reading, pool = limits_of(options), Reading.of(options), Resources.of(options).pool
-        if reading.tokenizer not in ("", self.model.tokenizer) or "lang" in options:
+        (k, threshold), reading, pool = limits_of(options), options.reading(), options.compute().resources().pool
+        if reading.tokenizer not in (None, TOKENIZERS[self.model.tokenizer]) or "lang" in options:
             raise UsageError(f"this classifier reads one language, and only with --tokenizer {self.model.tokenizer}")
         prefix = options.get("label_prefix", self.model.prefix or reading.label_prefix)
         reading = dataclasses.replace(
-            reading, tokenizer=self.model.tokenizer, labelled=True, label_prefix=prefix, cr_is_space=self._guess
+            reading,
+            tokenizer=TOKENIZERS[self.model.tokenizer],
+            labelled=True,
+            label_prefix=prefix,
+            cr_is_space=self._guess,
         )
         if not with_truths and prefix == self.model.prefix and _is_lines(source, reading):
             reading = dataclasses.replace(reading, input_format="lines")  # the predictor drops labels far faster

@@ -10,6 +10,7 @@ from w2vcli.classify.supervised.features import Featuriser, read_only
 from w2vcli.corpus.corpus import END, UNKNOWN
 from w2vcli.corpus.records import label_pattern
 from w2vcli.corpus.scanner import Scanner
+from w2vcli.corpus.tokenizers import GIVEN, Tokenizer
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import Quantised, rows_of
 from w2vcli.formats.strings import Strings
@@ -91,13 +92,13 @@ class Predictor:
         self._labels = re.compile(label_pattern(model.prefix).encode()) if model.prefix else None
         self._usual_share = usual_known_share(model)
 
-    def _tokens(self, text: bytes, tokenizer: str) -> tuple[Array, Array, Array]:
+    def _tokens(self, text: bytes, tokenizer: Tokenizer) -> tuple[Array, Array, Array]:
         """Of lines, whose label tokens are left out: the bytes, each token's place in them, and its row."""
-        text = self._labels.sub(b"", text) if self._labels and tokenizer != "given" else text
-        data, places = self._scanners.get().scan(text, tokenizer)
+        text = self._labels.sub(b"", text) if self._labels and tokenizer != GIVEN else text
+        data, places = tokenizer.scan(text, self._scanners.get())
         return data, places, self.featuriser.words.ids(data, places, insert=False)[0]
 
-    def features(self, text: bytes, tokenizer: str) -> Features:
+    def features(self, text: bytes, tokenizer: Tokenizer) -> Features:
         return self.featuriser.weighted(*self._tokens(text, tokenizer))
 
     def _known_shares(self, data: Array, places: Array, words: Array) -> Array:
@@ -170,7 +171,7 @@ class Predictor:
         return np.where(is_given, labels, -1), np.where(is_given, chances, -1)
 
     def predict(
-        self, text: bytes, tokenizer: str, k: int, threshold: float, guess: bool = False
+        self, text: bytes, tokenizer: Tokenizer, k: int, threshold: float, guess: bool = False
     ) -> tuple[Array, Array]:
         """A line with no known feature gets no label, unless it is to `guess` from the line's end, as fastText does.
 

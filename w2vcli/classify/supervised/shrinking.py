@@ -10,6 +10,7 @@ from w2vcli.classify.supervised.trainer import SupervisedTrainer
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source
+from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import CENTROIDS, Quantised, rows_of
 from w2vcli.formats.vocabulary import Vocabulary
@@ -17,7 +18,6 @@ from w2vcli.kernels.features import LINE_END
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, row_norms
 from w2vcli.runtime.errors import DataError, import_extra
-from w2vcli.runtime.resources import Resources
 from w2vcli.training.loop import Loop
 from w2vcli.training.settings import SupervisedSettings
 
@@ -105,8 +105,14 @@ def for_ftz(model: LabelModel) -> LabelModel:
 def retrained(model: LabelModel, source: Source, options: Options) -> LabelModel:
     """After pruning: train a model of fastText's kind on, with the features that it has kept. `options` has
     --epochs."""
-    given, resources = model.arguments, Resources.of(options)
-    reading = Reading(model.tokenizer, "fasttext", errors="replace", label_prefix=model.prefix, cr_is_space=True)
+    given, resources = model.arguments, options.compute().resources()
+    reading = Reading(
+        tokenizer=TOKENIZERS[model.tokenizer],
+        input_format="fasttext",
+        errors="replace",
+        label_prefix=model.prefix,
+        cr_is_space=True,
+    )
     corpus = read_corpus(CorpusRequest(source, reading, WordFilter(min_count=1)), resources)
     settings = SupervisedSettings(
         dim=given.dim, epochs=options.get("epochs", 5), lr=options.get("lr", 0.05), loss=given.loss,

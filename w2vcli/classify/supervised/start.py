@@ -106,7 +106,7 @@ def untrained(
     empty = np.zeros((0, dimension), np.float32)
     model = LabelModel(
         arguments, words, labels, len(corpus.tokens), np.arange(settings.buckets, dtype=np.int32), empty, empty,
-        counts_missing=is_mean, tokenizer=corpus.tokenizer, settings=settings.record(),
+        counts_missing=is_mean, tokenizer=corpus.tokenizer.name, settings=settings.record(),
     )  # fmt: skip
     counts = document_counts(model, corpus, pool)
     # An n-gram of one document only would learn that document by heart, and those are most of a table.

@@ -14,8 +14,8 @@ from w2vcli.formats.privacy import Privacy
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import memory_size
+from w2vcli.vectors.embedding_file import ModelFile
 from w2vcli.vectors.fasttext_form import as_fasttext
-from w2vcli.vectors.loading import ModelFile
 
 __all__ = ["BOW", "EOS", "EOW", "load_model", "tokenize", "train_supervised", "train_unsupervised"]
 _MODELS = {"skipgram": "sgns", "cbow": "cbow", METHOD: METHOD}

@@ -8,7 +8,7 @@ from w2vcli.compat.fasttext import load_model, trained
 from w2vcli.compat.fasttext.arguments import QUANTISING, parse
 from w2vcli.compat.fasttext.model import ARGUMENTS, _FastText
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.tokenizers import tokenize
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.formats.strings import Strings
@@ -107,7 +107,7 @@ def _typed_lines() -> Iterator[str]:
 
 
 def _typed_words() -> Iterator[str]:
-    return (word for line in _typed_lines() for word in tokenize(line, "whitespace"))
+    return (word for line in _typed_lines() for word in WHITESPACE.split(line))
 
 
 def _print_vectors(command: str, arguments: Arguments) -> Iterator[str]:

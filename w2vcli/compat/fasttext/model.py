@@ -14,7 +14,7 @@ from w2vcli.classify.predictions import Answers, Tally
 from w2vcli.classify.supervised.classifier import SupervisedClassifier
 from w2vcli.corpus.catalog import BETWEEN_LABELS
 from w2vcli.corpus.sources import list_pieces
-from w2vcli.corpus.tokenizers import tokenize as split
+from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import FastTextFile, write_fasttext
 from w2vcli.formats.label_model import LabelModel
@@ -40,7 +40,7 @@ _ADDED = 1e-5  # to a probability, by fastText, before it takes the logarithm
 
 
 def tokenize(text: str) -> list[str]:
-    return split(text.replace("\n", f" {EOS} "), "whitespace")
+    return WHITESPACE.split(text.replace("\n", f" {EOS} "))
 
 
 def _line(text: str) -> str:
@@ -150,12 +150,10 @@ class _FastText:
         """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""
         if isinstance(self._file, LabelModel):
             predictor = self._classifier.predictor
-            return predictor.hidden(predictor.features(_line(text).encode(), self._file.tokenizer))[
+            return predictor.hidden(predictor.features(_line(text).encode(), TOKENIZERS[self._file.tokenizer]))[
                 0, : self.get_dimension()
             ]
-        vectors = [
-            unit(vector) for vector in map(self.get_word_vector, split(_line(text), "whitespace")) if vector.any()
-        ]
+        vectors = [unit(vector) for vector in map(self.get_word_vector, WHITESPACE.split(_line(text))) if vector.any()]
         return np.mean(vectors, axis=0) if vectors else np.zeros(self.get_dimension(), np.float32)
 
     def _nearest(self, probe: Array, k: int, asked: Sequence[str]) -> list[tuple[float, str]]:
@@ -215,7 +213,7 @@ class _FastText:
         lines, classifier = text if isinstance(text, list) else [text], self._classifier
         data = "".join(map(_line, lines)).encode()
         labels, chances = classifier.predictor.predict(
-            data, classifier.model.tokenizer, self._most(k), threshold, guess=True
+            data, TOKENIZERS[classifier.model.tokenizer], self._most(k), threshold, guess=True
         )
         names = [[self.labels[label] for label in row if label >= 0] for row in labels.tolist()]
         shares = [row[: len(own)] + np.float32(_ADDED) for row, own in zip(chances, names)]

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.api.options import Options
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Joined, list_pieces
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, machine
-from w2vcli.runtime.resources import Resources
+from w2vcli.runtime.resources import Compute
 
 Key = Any  # a string or a whole number; gensim's own signatures say no more
 KEY_TYPES = (str, int, np.integer)
@@ -64,8 +64,8 @@ def read_text(
     """Sentences, or a file of lines. Without a vocabulary, their words are counted too."""
     is_file = isinstance(text, (str, os.PathLike))
     source = list_pieces([existing(text)]) if isinstance(text, (str, os.PathLike)) else Documents(map(joined, text))
-    reading = Reading(tokenizer="whitespace", input_format="lines" if is_file else "")
-    resources = Resources.of(Options({"threads": threads_for(workers)}))
+    reading = Reading(tokenizer=WHITESPACE, input_format="lines" if is_file else "")
+    resources = Compute(threads=threads_for(workers)).resources()
     return CorpusBuilder(source, reading, resources, words, longest=limits.RECORD_CHARACTERS)
 
 

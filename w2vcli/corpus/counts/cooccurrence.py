@@ -10,6 +10,7 @@ from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.counts.runs import Counts, Runs, merge, starts_of_equal
 from w2vcli.corpus.counts.segments import Segment, segments
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.matrix import Cells, Matrix, names_in, numbered
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
@@ -204,7 +205,7 @@ def as_matrix(
     settings: CountSettings,
     vocabulary: Vocabulary,
     catalog: Catalog,
-    tokenizer: str,
+    tokenizer: Tokenizer,
     folder: str,
 ) -> Matrix:
     """Give sorted counts their rows and names."""
@@ -237,7 +238,7 @@ def as_matrix(
     names = {"ngram": spelt, "context": numbered}.get(settings.kind) or names_in(vocabulary.words)
     if settings.kind == "bow":
         names = numbered if catalog.ids is None else names_in(catalog.names())
-    details = {"tokenizer": tokenizer, **settings.details()}
+    details = {"tokenizer": tokenizer.name, **settings.details()}
     return Matrix(
         "the counts", settings.kind, vocabulary, cells, lambda: seen if fixed is None else fixed, names, details
     )

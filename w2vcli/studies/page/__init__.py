@@ -18,7 +18,7 @@ from w2vcli.runtime.rules import READING_RULES, flag
 from w2vcli.studies.clustering import Clusters
 from w2vcli.studies.page.content import document_view, word_view
 from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.loading import ModelSource
+from w2vcli.vectors.embedding_file import ModelSource
 
 _MODULES = ("data", "route", "symbols", "map", "elements", "panel", "main")  # each after those that it imports
 _OF_RECORDS = {*READING_RULES, "title_field"} - {"tokenizer", "encoding", "errors"}

@@ -9,7 +9,6 @@ from w2vcli.corpus.sources import Source
 from w2vcli.runtime import limits, report
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.parallel import library_threads
-from w2vcli.runtime.resources import Resources
 from w2vcli.studies.clustering import Clusters, cluster_documents, cluster_words, typical_rows
 from w2vcli.studies.layout import flatten, sampled
 from w2vcli.studies.page.texts import shown_documents
@@ -28,7 +27,7 @@ def _encoded(values: Array, dtype: str) -> str:
 
 def _view(table: Vectors, rows: Array, clusters: Clusters, noun: str, options: Options) -> View:
     """`rows` are on the map. Their neighbours are found among all rows, so some keys follow that have no place."""
-    threads, (topics, numbers) = Resources.of(options).pool.threads, clusters
+    threads, (topics, numbers) = options.compute().resources().pool.threads, clusters
     report.notice(f"laying out {report.counted(len(rows), noun)}")
     store, count = table.store.select(rows), min(_NEIGHBOURS, len(table) - 1)
     questions = [Question(vector[None], [row]) for row, vector in zip(rows.tolist(), store.finite_matrix())]

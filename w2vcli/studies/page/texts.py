@@ -8,7 +8,6 @@ from typing import NamedTuple
 from w2vcli.api.options import Options
 from w2vcli.corpus.batches import whole_documents
 from w2vcli.corpus.catalog import BETWEEN_LABELS, CatalogBuilder
-from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, source_name
 from w2vcli.runtime import limits, report
 from w2vcli.runtime.errors import DataError, shown
@@ -51,7 +50,7 @@ def _within(texts: list[str], budget: int) -> list[str]:
 
 def _from_corpus(keys: Sequence[str], corpus: Source, options: Options, has_texts: bool) -> dict[str, Shown]:
     """Documents that share a tag are shown one after another. Only a collection, which `has_texts`, may lack some."""
-    reading, records, wanted, number = Reading.of(options), _Records(), set(keys), 0
+    reading, records, wanted, number = options.reading(), _Records(), set(keys), 0
     found: dict[str, list[Shown]] = {}
     for block in whole_documents(corpus, dataclasses.replace(reading, labelled=True), records):
         for line in block.text.decode().split("\n")[:-1]:

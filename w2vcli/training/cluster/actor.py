@@ -6,10 +6,9 @@ import threading
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from w2vcli.formats.atomic import folder_of
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.runtime.parallel import Pool
-from w2vcli.runtime.resources import Resources
+from w2vcli.runtime.resources import Resources, scratch_folder
 from w2vcli.training.copies.peers import Interrupted, Key, Mailbox, Peers
 from w2vcli.version import __version__
 
@@ -59,7 +58,7 @@ class Worker:
 
     def __init__(self, threads: int, memory: int, folder: str) -> None:
         writable = os.access(folder, os.W_OK)  # the output's folder, if this machine has it too
-        self.resources = Resources(Pool(threads), folder if writable else folder_of(None), memory)
+        self.resources = Resources(Pool(threads), folder if writable else scratch_folder(None), memory)
         self.roles: dict[str, object] = {}
         self._ray, self._mailbox = import_extra("ray", "cluster"), Mailbox()
         self._post = _Post(self._ray, [])

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from w2vcli.api.options import Options
-from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Piece, Source, paths_of
 from w2vcli.runtime import report
 from w2vcli.training.cluster.actor import Worker
@@ -36,7 +35,7 @@ def mapped(
     """The `job` is pickled, with the model that it holds. A part whose worker is lost is done again."""
     size = sum(os.path.getsize(path) for path in paths_of(source) if os.path.isfile(path))
     count = workers.size * -(-max(size, 1) // (workers.size * _PART_BYTES))
-    parts, stored = list(filter(None, shards_of(source, Reading.of(options), count, True))), workers.ray.put(job)
+    parts, stored = list(filter(None, shards_of(source, options.reading(), count, True))), workers.ray.put(job)
     if len(parts) < workers.size:
         report.notice(
             f"only {len(parts)} of the {workers.size} workers have text; only plain lines and JSON Lines are cut, so "

@@ -16,6 +16,7 @@ from w2vcli.corpus.counts.runs import Counts, merge_streams
 from w2vcli.corpus.loading import CorpusRequest, announce, encoded_file, read_corpus
 from w2vcli.corpus.narrowing import narrowed_corpus, narrowed_vocabulary
 from w2vcli.corpus.sources import source_name
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
@@ -95,7 +96,7 @@ class ShardedText:
     ) -> None:
         self._workers, self.role, self._request, self._resources = workers, role, request, resources
         self.name = source_name(request.source)
-        self.tokenizer = request.reading.tokenizer or "whitespace"
+        self.tokenizer = request.reading.tokenizer or WHITESPACE
         here = os.getcwd()
         self._encoded = read_corpus(request, resources) if encoded_file(request.source) else None
         if self._encoded:

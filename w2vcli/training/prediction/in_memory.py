@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from w2vcli.corpus.corpus import END, Corpus
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists, mean_rows
 from w2vcli.formats.strings import Strings
@@ -171,4 +172,4 @@ class HeldModel:
     def embedding(self) -> Embedding:
         """Its words and weights as `train` would have left them, for any command."""
         result = export(self._network, self._loaded(empty_weights(self._network)), self.documents, None)
-        return Embedding(result.words, None, self.settings, "whitespace", result.weights)
+        return Embedding(result.words, None, self.settings, WHITESPACE, result.weights)

@@ -13,7 +13,7 @@ from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.corpus.counts.collocations import count_collocations
-from w2vcli.corpus.joining import ENGLISH_CONNECTORS
+from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS
 from w2vcli.formats.atomic import keep_private
 from w2vcli.formats.native import NativeFile, is_native, write_native
 from w2vcli.formats.privacy import Privacy

@@ -1,0 +1,37 @@
+"""All that is known of earlier format versions. A file is brought up to today's layout as it opens.
+
+Each step changes what the open file reports, and never the file on disk. So no other code tests a version.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from w2vcli.formats.native import NativeFile
+
+_ENCODER_OF_MODEL = {"docmodel": "docmodel", "svd": "lsa", "pv-dbow": "paragraphs", "pv-dm": "paragraphs"}
+
+
+def _name_the_encoder(file: "NativeFile") -> None:
+    """Up to version 2, a model's parts and notes told what it was."""
+    settings = file.value("settings", dict)
+    notes = file.value("notes", dict) if "notes" in file.metadata else {}
+    has_documents = bool(file.names("documents."))
+    was_trained_on_documents = settings.pop("infers", False) or (has_documents and "texts.text" not in file)
+    file.metadata["is_cut"] = bool(settings.pop("limit", None))
+    file.metadata["encoder"] = "mean"
+    if was_trained_on_documents:
+        file.metadata["encoder"] = _ENCODER_OF_MODEL.get(str(settings.get("model")), "")
+    notes.pop("smoothed", None)
+    if "inferred_by" in notes:
+        file.metadata["inferred_by"] = notes.pop("inferred_by")
+    file.metadata["notes"] = notes
+
+
+def _from_version_2(file: "NativeFile") -> None:
+    if file.kind == "model" or (file.kind == "classifier" and file.metadata.get("method") != "supervised"):
+        _name_the_encoder(file)
+
+
+def migrate(file: "NativeFile") -> None:
+    if "encoder" not in file.metadata:
+        _from_version_2(file)

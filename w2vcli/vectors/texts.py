@@ -1,0 +1,98 @@
+"""A corpus of new documents, read as an encoder reads text, and their vectors."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2vcli.corpus.corpus import END, Corpus
+from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus, read_every_word
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import Source
+from w2vcli.corpus.word_table import WordTable
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.runtime import machine, report
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import NoDocuments, UsageError
+from w2vcli.runtime.resources import Resources
+from w2vcli.vectors.best import not_finite
+from w2vcli.vectors.encoder import Encoder, Inferrer
+
+_BATCH_TOKENS = 1 << 15
+_BATCH_DOCUMENTS = 256
+
+
+def reading_for(encoder: Encoder, reading: Reading) -> Reading:
+    """With the encoder's tokenizer, if it has one."""
+    if encoder.tokenizer is None:
+        return reading
+    if reading.tokenizer and reading.tokenizer.name != encoder.tokenizer.name:
+        raise UsageError(
+            f"{encoder.name}: was trained with --tokenizer {encoder.tokenizer.name}, and reads text with no other"
+        )
+    return dataclasses.replace(reading, tokenizer=encoder.tokenizer)
+
+
+def report_empty(vectors: Array, keys: Strings) -> None:
+    empty = np.flatnonzero(~vectors.any(axis=1))
+    if len(empty):
+        documents = report.counted(len(empty), "document")
+        report.notice(f"{documents} with no known word got a zero vector, such as {keys[empty[0]]!r}")
+
+
+@dataclasses.dataclass
+class Texts:
+    """With `rows`, the corpus has a vocabulary of its own, and those are its words' rows in the encoder, or -1.
+
+    Without, its ids are those rows.
+    """
+
+    encoder: Encoder
+    language: str
+    corpus: Corpus
+    resources: Resources
+    rows: Array | None = None
+
+    @classmethod
+    def read(cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str) -> "Texts":
+        reading = reading_for(encoder, reading)
+        keys = encoder.words[language].keys
+        rows = None
+        if encoder.composes(language) and not encoded_file(source):
+            corpus = read_every_word(source, reading, resources)
+            rows = WordTable(keys).find(corpus.vocabulary.words)
+        else:
+            known_words = WordFilter(Vocabulary(keys, np.zeros(len(keys), np.int64)))
+            corpus = read_corpus(CorpusRequest(source, reading, known_words), resources)
+        if not corpus.catalog.count:
+            raise NoDocuments(f"{corpus.name}: the corpus is empty; it has no documents")
+        return cls(encoder, language, corpus, resources, rows)
+
+    def vectors(self) -> Array:
+        """A row for each document."""
+        inferrer = self._inferrer()
+        count = self.corpus.catalog.count
+        dimension = self.encoder.dimension
+        machine.require_memory(4 * count * dimension, f"a vector for each of {count:,} documents", "split the corpus")
+        vectors = np.empty((count, dimension), np.float32)
+        done = 0
+        with report.progress("inferring", count, " documents") as advance:
+            for batch in self.resources.pool.stream(inferrer, self._batches()):
+                if not np.isfinite(batch).all():
+                    raise not_finite()
+                vectors[done : done + len(batch)] = batch
+                done += len(batch)
+                advance(len(batch))
+        return vectors
+
+    def _inferrer(self) -> Inferrer:
+        if self.rows is None:
+            return self.encoder.inferrer(self.language)
+        return self.encoder.inferrer_for(self.corpus.vocabulary.words, self.rows, self.language)
+
+    def _batches(self) -> Iterator[Array]:
+        """Of whole documents, and neither too many tokens nor too many documents."""
+        for tokens in self.corpus.whole_documents(_BATCH_TOKENS):
+            ends = np.flatnonzero(tokens == END) + 1
+            yield from np.split(tokens, ends[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS])
