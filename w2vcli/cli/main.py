@@ -13,9 +13,25 @@ from w2vcli.version import __version__
 
 # Each has a file of its name here, with a `command`. Those files import NumPy and Numba only once they run.
 COMMANDS = (
-    "vocab", "cooc", "train", "query", "eval", "compare", "infer", "index", "convert", "info", "topics", "classify",
-    "plot", "explore", "phrases", "word2vec", "fasttext", "completion",
-)  # fmt: skip
+    "vocab",
+    "cooc",
+    "train",
+    "query",
+    "eval",
+    "compare",
+    "infer",
+    "index",
+    "convert",
+    "info",
+    "topics",
+    "classify",
+    "plot",
+    "explore",
+    "phrases",
+    "word2vec",
+    "fasttext",
+    "completion",
+)
 
 
 class _Commands(click.Group):

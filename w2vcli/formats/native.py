@@ -6,7 +6,6 @@ what it reads and cannot stream what it writes.
 From version 2 the metadata holds a CRC-32 of each tensor, and one of the header itself.
 """
 
-import functools
 import json
 import math
 import mmap
@@ -14,7 +13,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -29,6 +28,9 @@ from w2vcli.runtime.errors import DataError, UsageError
 
 VERSION = 3
 _KEY = "w2vcli"
+_LENGTH = struct.Struct("<Q")  # of the header, in the file's first bytes
+_ENTRY_BYTES = 128  # at most, of a tensor's type, shape and offsets in the header
+_ALIGNMENT = 64
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 _NAMES = {np.dtype(dtype): name for name, dtype in _DTYPES.items()}
 _KINDS = {
@@ -84,30 +86,46 @@ def size_at_most(metadata: Mapping[str, object], tensors: Mapping[str, Array]) -
     return len(json.dumps(json.dumps(metadata))) + names + 320
 
 
+def _write_tensor(file: IO[bytes], tensor: Array | Stream) -> tuple[int, int]:
+    """Returns its size in bytes, and its checksum."""
+    size = checksum = 0
+    for piece in _slices(tensor):
+        data = np.ascontiguousarray(piece, tensor.dtype).reshape(-1).view(np.uint8).data
+        size += file.write(data)
+        checksum = zlib.crc32(data, checksum)
+    return size, checksum
+
+
+def _header_room(described: Mapping[str, object], names: Iterable[str]) -> int:
+    """The bytes to leave for a header that is written last, such that the tensors start on a cache line."""
+    room = len(json.dumps({"__metadata__": {_KEY: json.dumps(described)}}))
+    room += sum(len(json.dumps(name)) + _ENTRY_BYTES for name in names)
+    return room + -(_LENGTH.size + room) % _ALIGNMENT
+
+
 def write_native(path: str, kind: str, metadata: Mapping[str, object], tensors: Mapping[str, Array | Stream]) -> None:
     """Tensors go by falling item size, which aligns them all, and otherwise in the order given."""
     checksums = dict.fromkeys(tensors, _checksum(0))  # as wide as the real ones, for which the header leaves room
     described = {**metadata, "kind": kind, "version": VERSION, "checksums": checksums, "header_checksum": _checksum(0)}
-    header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(described)}}
-    room = len(json.dumps(header)) + sum(len(json.dumps(name)) + 128 for name in tensors)
-    room += -(room + 8) % 64
+    room = _header_room(described, tensors)
+    header: dict[str, object] = {"__metadata__": {}}
     with atomic_write(path, compress=False) as file:
         if not file.seekable():
             raise UsageError(f"{path}: the native format cannot go to a pipe; name a file, or choose another --format")
-        file.seek(8 + room)
-        end = 0
+        file.seek(_LENGTH.size + room)
+        start = 0
         for name, tensor in sorted(tensors.items(), key=lambda item: -np.dtype(item[1].dtype).itemsize):
-            dtype, start, checksum = np.dtype(tensor.dtype), end, 0
-            for piece in _slices(tensor):
-                data = np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8).data
-                end, checksum = end + file.write(data), zlib.crc32(data, checksum)
+            size, checksum = _write_tensor(file, tensor)
             checksums[name] = _checksum(checksum)
-            shape = [(end - start) // dtype.itemsize] if isinstance(tensor, Stream) else list(tensor.shape)
-            header[name] = {"dtype": _NAMES[dtype], "shape": shape, "data_offsets": [start, end]}
+            dtype = np.dtype(tensor.dtype)
+            shape = [size // dtype.itemsize] if isinstance(tensor, Stream) else list(tensor.shape)
+            header[name] = {"dtype": _NAMES[dtype], "shape": shape, "data_offsets": [start, start + size]}
+            start += size
         described["header_checksum"] = _header_checksum(described, header)
         header["__metadata__"] = {_KEY: json.dumps(described, sort_keys=True)}
         file.seek(0)
-        file.write(struct.pack("<Q", room) + json.dumps(header, separators=(",", ":")).encode().ljust(room))
+        file.write(_LENGTH.pack(room))
+        file.write(json.dumps(header, separators=(",", ":")).encode().ljust(room))
 
 
 def looks_native(head: bytes) -> bool:
@@ -126,39 +144,48 @@ class NativeFile:
 
     def __init__(self, path: str, kind: str | None = None, mapped: bool = True) -> None:
         """Unless it is `mapped`, the file is read into memory and closed."""
-        from safetensors import SafetensorError, safe_open
-
-        self.path, self._verified = path, False
+        self.path = path
+        self._verified = False
         self._file = open(path, "rb")
         self.privacy = Privacy.of([path])
         if not is_native(path):
             raise DataError(
                 f"{path}: is not {_KINDS.get(kind or '', 'a file')} that w2vcli wrote, or its start is damaged"
             )
-        try:
-            with safe_open(path, "numpy") as opened:
-                described = (opened.metadata() or {}).get(_KEY)
-            if described is None:
-                raise DataError(f"{path}: a safetensors file that w2vcli did not write, or a damaged one")
-            (size,) = struct.unpack("<Q", self._file.read(8))
-            self._header, self._start = json.loads(self._file.read(size)), 8 + size
-            self.metadata: dict[str, Any] = dict(json.loads(described))
-        except (SafetensorError, json.JSONDecodeError, TypeError, RecursionError) as error:
-            raise self.damaged(str(error)) from None
+        self._read_header()
         self.kind: str = self.value("kind", str)
-        if self.value("version", int) > VERSION:
-            raise DataError(f"{path}: written in format version {self.metadata['version']}; upgrade w2vcli to read it")
-        self.require(self.kind in _KINDS, "its kind is unknown")
-        if kind and kind != self.kind:
-            raise DataError(f"{path}: is {_KINDS[self.kind]}, and {_KINDS[kind]} is needed here")
-        if self.metadata["version"] > 1 or self.has_checksums:
-            sound = self.metadata.get("header_checksum") == _header_checksum(self.metadata, self._header)
-            self.require(sound, "its header does not match its checksum")
+        self._check_header(kind)
         self._file.seek(0)
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else self._file.read()
         if not mapped:
             self._file.close()
         migrate(self)
+
+    def _read_header(self) -> None:
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with safe_open(self.path, "numpy") as opened:
+                described = (opened.metadata() or {}).get(_KEY)
+            if described is None:
+                raise DataError(f"{self.path}: a safetensors file that w2vcli did not write, or a damaged one")
+            (size,) = _LENGTH.unpack(self._file.read(_LENGTH.size))
+            self._header = json.loads(self._file.read(size))
+            self._start = _LENGTH.size + size
+            self.metadata: dict[str, Any] = dict(json.loads(described))
+        except (SafetensorError, json.JSONDecodeError, TypeError, RecursionError) as error:
+            raise self.damaged(str(error)) from None
+
+    def _check_header(self, wanted_kind: str | None) -> None:
+        version = self.value("version", int)
+        if version > VERSION:
+            raise DataError(f"{self.path}: written in format version {version}; upgrade w2vcli to read it")
+        self.require(self.kind in _KINDS, "its kind is unknown")
+        if wanted_kind and wanted_kind != self.kind:
+            raise DataError(f"{self.path}: is {_KINDS[self.kind]}, and {_KINDS[wanted_kind]} is needed here")
+        if version > 1 or self.has_checksums:
+            is_sound = self.metadata.get("header_checksum") == _header_checksum(self.metadata, self._header)
+            self.require(is_sound, "its header does not match its checksum")
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -175,12 +202,15 @@ class NativeFile:
 
     def verify(self) -> None:
         """Read every tensor, and compare it with its checksum. A file of version 1 has none."""
-        for name in self.names() if self.has_checksums and not self._verified else ():
-            start, stop = (self._start + offset for offset in self._header[name]["data_offsets"])
-            found = functools.reduce(lambda value, block: zlib.crc32(block.data, value), self._blocks(start, stop), 0)
-            self.require(
-                _checksum(found) == self.value("checksums", dict).get(name), f"{name} does not match its checksum"
-            )
+        if self._verified or not self.has_checksums:
+            return
+        checksums = self.value("checksums", dict)
+        for name in self.names():
+            start, stop = self._header[name]["data_offsets"]
+            found = 0
+            for block in self._blocks(self._start + start, self._start + stop):
+                found = zlib.crc32(block.data, found)
+            self.require(_checksum(found) == checksums.get(name), f"{name} does not match its checksum")
         self._verified = True
 
     def damaged(self, cause: str) -> DataError:
@@ -225,7 +255,9 @@ class NativeFile:
 
     def floats(self, name: str) -> Array:
         """A float32 tensor of any shape, which the caller checks."""
-        return self.tensor(name, np.float32, *[None] * max(1, len(self._header.get(name, {}).get("shape", []))))
+        shape = self._header.get(name, {}).get("shape") or [0]
+        any_sizes = [None for _ in shape]
+        return self.tensor(name, np.float32, *any_sizes)
 
     def on_disk(self, name: str, dtype: DTypeLike, length: int | None = None) -> DiskArray:
         offset, found = self._locate(name, dtype, (length,))

@@ -9,7 +9,8 @@ from pathlib import Path
 from w2vcli.runtime import system
 from w2vcli.runtime.errors import DataError
 
-CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def _text(path: Path) -> str:
@@ -20,30 +21,51 @@ def _text(path: Path) -> str:
 
 
 def _control_groups(controller: str) -> Iterator[Path]:
-    """This process's groups and their parents, any of which may set a limit: in version 2, and in version 1."""
-    yield from (CGROUPS, CGROUPS / controller)
+    """This process's groups and their parents, any of which may set a limit."""
+    yield CGROUPS
+    yield CGROUPS / controller
     for line in _text(MEMBERSHIP).splitlines():
         _, controllers, path = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
-            own, roots = Path(path.lstrip("/")), {CGROUPS / controllers, CGROUPS / (controllers and controller)}
-            yield from (root / group for root in roots for group in (own, *own.parents))
+        if not controllers:  # version 2 has one tree for all controllers
+            roots = {CGROUPS}
+        elif controller in controllers.split(","):
+            roots = {CGROUPS / controllers, CGROUPS / controller}
+        else:
+            continue
+        innermost = Path(path.lstrip("/"))
+        for group in (innermost, *innermost.parents):
+            yield from (root / group for root in roots)
+
+
+def _core_quota(group: Path) -> int | None:
+    """Version 2 has the quota and its period in one file, and version 1 in two."""
+    fields = " ".join(_text(group / name) for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")).split()
+    if len(fields) != 2 or not fields[0].isdigit():
+        return None
+    return math.ceil(int(fields[0]) / int(fields[1]))
 
 
 def usable_cores() -> int:
     cores = system.allowed_cores()
     for group in _control_groups("cpu"):
-        quota = " ".join(_text(group / name) for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")).split()
-        if len(quota) == 2 and quota[0].isdigit():
-            cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
+        quota = _core_quota(group)
+        if quota is not None:
+            cores = min(cores, quota)
     return max(cores, 1)
 
 
 def usable_memory() -> int:
     import psutil
 
-    files = [group / name for group in _control_groups("memory") for name in ("memory.max", "memory.limit_in_bytes")]
-    limits = [int(text) for file in files if (text := _text(file).strip()).isdigit()]
-    return min(psutil.virtual_memory().total, system.address_space_limit() or 2**62, *limits)
+    limits = [psutil.virtual_memory().total]
+    if address_space := system.address_space_limit():
+        limits.append(address_space)
+    for group in _control_groups("memory"):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            limit = _text(group / name).strip()
+            if limit.isdigit():
+                limits.append(int(limit))
+    return min(limits)
 
 
 def readable_size(size: float) -> str:
@@ -55,7 +77,8 @@ def readable_size(size: float) -> str:
 
 
 def require_memory(size: int, what: str, mend: str) -> None:
-    if size > (usable := usable_memory()):
+    usable = usable_memory()
+    if size > usable:
         raise DataError(
             f"{what} needs about {readable_size(size)} of memory, and {readable_size(usable)} is usable; {mend}"
         )

@@ -4,12 +4,14 @@ import math
 import numbers
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import UsageError
 
 Scalar = str | int | float | bool
+_UNBOUNDED = 2**62  # a limit from here on is only that of a 64-bit integer
+_UNIT_BYTES = {None: 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 
 
 class Rule(NamedTuple):
@@ -31,7 +33,7 @@ RULES = {
     "negative": Rule(int, "Noise words for each prediction.  [default: 5]", 0, limits.NEGATIVE),
     "ns_exponent": Rule(float, "Noise words are drawn by their counts to this power.  [default: 0.75]", -1, 1),
     "sample": Rule(float, "Subsample words more frequent than this share; 0 keeps all.", 0, 1),
-    "min_count": Rule(int, "Leave out words seen fewer times.  [default: 5]", 0, 2**62),
+    "min_count": Rule(int, "Leave out words seen fewer times.  [default: 5]", 0, _UNBOUNDED),
     "max_vocab": Rule(int, "Keep only this many of the most frequent words.", 1, limits.VOCABULARY),
     "epochs": Rule(int, "Passes over the data.", 1, 10**6),
     "lr": Rule(float, "The learning rate at the start.", 1e-30, 1e30),
@@ -65,7 +67,7 @@ RULES = {
     ),
     "word_ngrams": Rule(int, "supervised: also use runs of up to this many words.  [default: 2]", 1, 16),
     "dropout": Rule(float, "supervised: the share of a document's features that each step leaves out.", 0, 0.95),
-    "min_label_count": Rule(int, "supervised: leave out labels seen fewer times.  [default: 1]", 0, 2**62),
+    "min_label_count": Rule(int, "supervised: leave out labels seen fewer times.  [default: 1]", 0, _UNBOUNDED),
     "no_calibration": Rule(bool, "supervised: leave the probabilities as training made them, which is quicker."),
     "freeze": Rule(bool, "Hold the words of --init fixed."),
     "seed": Rule(int, "The random seed.  [default: 1]", 0, 2**63 - 1),
@@ -136,41 +138,56 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _check_number(name: str, value: Any, rule: Rule) -> None:
+    is_whole = rule.kind is int
+    is_number = isinstance(value, numbers.Integral if is_whole else numbers.Real) and not isinstance(value, bool)
+    if is_number and rule.low <= value <= rule.high:
+        return
+    noun = "whole number" if is_whole else "number"
+    style = "," if is_whole else "g"
+    upper = f"to {rule.high:{style}}" if rule.high < _UNBOUNDED else "up"
+    raise UsageError(f"{flag(name)} must be a {noun} from {rule.low:{style}} {upper}, not {value!r}")
+
+
+def _check_choice(name: str, value: Any, rule: Rule) -> None:
+    if isinstance(value, rule.kind) and (not rule.choices or value in rule.choices):
+        return
+    allowed = " or ".join(rule.choices) or f"a {rule.kind.__name__}"
+    raise UsageError(f"{flag(name)} must be {allowed}, not {value!r}")
+
+
 def checked(name: str, value: Any) -> Any:
     """A value from outside as a plain Python one, if its rule allows it."""
-    rule, value = ALL_RULES[name], plain(value)
+    rule = ALL_RULES[name]
+    value = plain(value)
     if rule.kind in (int, float):
-        kind = numbers.Integral if rule.kind is int else numbers.Real
-        number = cast(float, value)
-        if isinstance(value, bool) or not isinstance(value, kind) or not rule.low <= number <= rule.high:
-            noun, style = ("whole number", ",") if rule.kind is int else ("number", "g")
-            bounds = f"from {rule.low:{style}}" + (f" to {rule.high:{style}}" if rule.high < 2**62 else " up")
-            raise UsageError(f"{flag(name)} must be a {noun} {bounds}, not {value!r}")
-    elif not isinstance(value, rule.kind) or (rule.choices and value not in rule.choices):
-        raise UsageError(
-            f"{flag(name)} must be {' or '.join(rule.choices) or 'a ' + rule.kind.__name__}, not {value!r}"
-        )
+        _check_number(name, value, rule)
+    else:
+        _check_choice(name, value, rule)
     if name == "subwords" and value == "0":
         return ""
     if name == "subwords" and value:
-        subword_lengths(str(value))
+        subword_lengths(value)
     return rule.kind(value)
 
 
 def subword_lengths(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", text)
-    shortest, longest = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
-    if not 1 <= shortest <= longest <= limits.SUBWORD_LENGTH:
-        raise UsageError(f"--subwords takes lengths from 1 to {limits.SUBWORD_LENGTH}, such as 3-6, not {text!r}")
-    return shortest, longest
+    """The shortest and the longest, from 3-6 or from one length."""
+    if match := re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", text):
+        shortest = int(match[1])
+        longest = int(match[2] or shortest)
+        if 1 <= shortest <= longest <= limits.SUBWORD_LENGTH:
+            return shortest, longest
+    raise UsageError(f"--subwords takes lengths from 1 to {limits.SUBWORD_LENGTH}, such as 3-6, not {text!r}")
 
 
 def memory_size(size: str | int, name: str = "memory") -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(size).strip().upper())
-    amount = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
-    if amount < limits.SMALLEST_MEMORY:
-        raise UsageError(f"{flag(name)} takes a size of at least 64K, such as 500M or 2G, not {size!r}")
-    return amount
+    """In bytes, from such as 500M or 2 GiB."""
+    if match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(size).strip().upper()):
+        amount = int(float(match[1]) * _UNIT_BYTES[match[2]])
+        if amount >= limits.SMALLEST_MEMORY:
+            return amount
+    raise UsageError(f"{flag(name)} takes a size of at least 64K, such as 500M or 2G, not {size!r}")
 
 
 def checked_reading(stored: Mapping[str, object]) -> dict[str, Scalar]:

@@ -61,8 +61,8 @@ def _handled(handler: Handler | None) -> Iterator[None]:
     try:
         yield
     finally:
-        for number, own in before.items():
-            signal.signal(number, own)
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 def kept() -> contextlib.AbstractContextManager[None]:
