@@ -19,7 +19,7 @@ from w2vcli.runtime.parallel import library_threads
 from w2vcli.runtime.rules import ALL_RULES, READING_RULES, checked, flag
 
 if TYPE_CHECKING:
-    from w2vcli.vectors.embedding_file import ModelFile
+    from w2vcli.vectors.loading import ModelFile
 
 Callback = Callable[..., int | None]  # a command's function, which may return an exit code
 Decorator = Callable[[Callback], Callback]
@@ -29,7 +29,14 @@ VECTOR_FORMATS = click.Choice(["w2v", "binary", "text", "glove", "csv", "npy", "
 
 
 def together(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
+    """One decorator that does what these would, written one above another."""
+
+    def decorate(function: Callback) -> Callback:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def _check(context: click.Context, parameter: click.Parameter, value: object) -> object:
@@ -46,7 +53,7 @@ def _ruled(name: str) -> Decorator:
 
 
 def ruled(*names: str) -> Decorator:
-    """Options with the help and the ranges that `settings/rules.py` gives them."""
+    """Options with the help and the ranges that `runtime/rules.py` gives them."""
     return together(*map(_ruled, names))
 
 
@@ -133,13 +140,19 @@ model = together(click.argument("model", type=PATH), ruled("limit"))
 model_reading = ruled("tokenizer", "encoding", "errors")
 
 
-def model_file(options: Options, beside_text: bool = False, hint: bool = True) -> "ModelFile":
+def given_model(options: Options, beside_text: bool = False, hint: bool = True) -> "ModelFile":
     """The command's MODEL. `beside_text` says that --encoding describes some other input."""
+    from w2vcli.vectors.loading import ModelFile
+
+    reading = options.reading()
+    decoding = reading.for_side_file() if beside_text else reading
+    return ModelFile(options.get("model", ""), decoding, reading.tokenizer, options.number("limit"), hint)
+
+
+def model_file(options: Options, beside_text: bool = False, hint: bool = True):  # type: ignore[no-untyped-def]
     from w2vcli.vectors.embedding_file import ModelFile
 
-    reading = (
-        Reading(tokenizer=options.reading().tokenizer, errors=options.reading().errors, beside_text=True)
-        if beside_text
-        else options.reading()
-    )
+    reading = options.reading()
+    if beside_text:
+        reading = Reading(tokenizer=reading.tokenizer, errors=reading.errors, beside_text=True)
     return ModelFile(options.get("model", ""), reading, options.number("limit"), hint)
