@@ -20,7 +20,7 @@ def neighboured(matrix: Matrix) -> Array:
 
 
 def narrowed_matrix(matrix: Matrix, marks: Array) -> Matrix:
-    """`marks` is what `neighboured` gives."""
+    """The matrix with only the marked words, numbered afresh. `marks` is what `neighboured` gives."""
     kept = np.flatnonzero(marks)
     new_ids = np.cumsum(marks) - 1
     vocabulary = Vocabulary(matrix.vocabulary.words.take(kept), matrix.vocabulary.counts[kept])
