@@ -1,162 +1,144 @@
-"""What a collection holds beside its documents' vectors: their texts and fields, and an index of every word."""
+"""A collection: documents that can be searched, with the encoder that made their vectors.
 
-import bisect
+`w2vcli index` makes one that stores its documents' texts and fields. A trained model of documents is one that does not.
+"""
+
 import dataclasses
-import functools
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from w2vcli.corpus.catalog import BETWEEN_LABELS, opening
-from w2vcli.corpus.records import listed
-from w2vcli.formats.native import NativeFile
+from w2vcli.corpus.catalog import opening
+from w2vcli.formats.atomic import keep_private
+from w2vcli.formats.native import NativeFile, StoredForm, write_native
+from w2vcli.formats.privacy import Input
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
-from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.runtime.rules import Scalar, checked_reading
-from w2vcli.search.word_index import Index
+from w2vcli.runtime.errors import UsageError
+from w2vcli.search.postings import Postings
+from w2vcli.search.records import FieldValue, StoredRecords
+from w2vcli.search.word_index import WordIndex
+from w2vcli.vectors.encoder import Encoder, stored_encoder, tagged
+from w2vcli.vectors.origin import Origin
+from w2vcli.vectors.vectors import Vectors
 
-NO_FILE = 0  # the path hash of a document that is a line or a record
+if TYPE_CHECKING:
+    from w2vcli.corpus.counts.documents import BagFile
 
-
-class Openings(Strings):
-    """Whole texts, of which an item is the first words."""
-
-    def __getitem__(self, index: Any) -> Any:
-        return opening(found) if isinstance(found := super().__getitem__(index), str) else found
+DOCUMENT_NOUN = "document id"  # what a message calls a key of `documents`
 
 
 @dataclasses.dataclass(eq=False)
 class Collection:
-    texts: Strings
-    fields: dict[str, Strings]  # a list's items are joined by NUL
-    title_field: str
-    terms: Strings  # in the order of their bytes
-    passages: Index  # whose documents are runs of a text's words
-    titles: Index
-    first_passages: Array  # int64 (documents + 1,): every document has one or more
-    added: int  # documents without an id get the numbers above this
-    path_hashes: Array  # int64 (documents,): of the file that each document is
-    automatic: Array  # bool (documents,): whether each one's id is a number that it was given for lack of an id
-    reading: dict[str, Scalar] | None  # the options that later documents are read with; None in format version 2
+    """What is kept for each language is keyed by its name, as the encoder's words are."""
 
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    def term(self, word: str) -> int:
-        """Its number, or -1."""
-        raw = word.encode(errors="surrogatepass")
-        place = bisect.bisect_left(range(len(self.terms)), raw, key=self.terms.raw)
-        return place if place < len(self.terms) and self.terms.raw(place) == raw else -1
-
-    @functools.cached_property
-    def owners(self) -> Array:
-        """Each passage's document."""
-        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.first_passages))
-
-    def field(self, name: str) -> Strings:
-        if name not in self.fields:
-            raise DataError(f"the collection has no field {name!r}; its fields are {listed(self.fields)}")
-        return self.fields[name]
-
-    def having(self, name: str, value: str) -> Array:
-        """For each document, whether the field is this value, or a list with it."""
-        column, raw = self.field(name), value.encode()
-        rows = np.flatnonzero(np.diff(column.offsets) == len(raw))
-        for place, byte in enumerate(raw):
-            rows = rows[column.text[column.offsets[rows] + place] == byte]
-        found = np.zeros(len(self), bool)
-        found[rows] = True
-        for row in np.unique(np.searchsorted(column.offsets, np.flatnonzero(column.text == 0), "right") - 1).tolist():
-            found[row] = value in column[row].split(BETWEEN_LABELS)
-        return found
-
-    def joined(self, kept: Array, new: "Collection") -> "Collection":
-        """The documents that are `kept`, by a flag for each, and then the new ones. No term or field of the others
-        stays."""
-        kept_passages = kept[self.owners]
-        kept_terms = self.terms.select(self.passages.words_in(kept_passages) | self.titles.words_in(kept))
-        terms = sorted({*kept_terms.encoded(), *new.terms.encoded()})
-        numbers = {term: number for number, term in enumerate(terms)}
-        renamed = [np.array([numbers.get(term, -1) for term in part.terms.encoded()], np.int32) for part in (self, new)]
-        fields = {
-            name: Strings.joined([_column(self, name).select(kept), _column(new, name)])
-            for name in self.fields | new.fields
-        }
-        counts = np.concatenate([np.diff(self.first_passages)[kept], np.diff(new.first_passages)])
-        return dataclasses.replace(
-            new,
-            texts=Strings.joined([self.texts.select(kept), new.texts]),
-            fields={name: column for name, column in fields.items() if len(column.text)},
-            terms=Strings.of_bytes(terms),
-            passages=self.passages.joined(kept_passages, new.passages, renamed, len(terms)),
-            titles=self.titles.joined(kept, new.titles, renamed, len(terms)),
-            first_passages=offsets_of(counts),
-            path_hashes=np.concatenate([self.path_hashes[kept], new.path_hashes]),
-            automatic=np.concatenate([self.automatic[kept], new.automatic]),
-        )
-
-    def emptied(self) -> "Collection":
-        """With the same settings, and no documents."""
-        no_strings = Strings.of([])
-        no_index = Index(np.zeros(1, np.int64), np.zeros(0, np.int32), *np.zeros((2, 0), np.float32))
-        return dataclasses.replace(
-            self,
-            texts=no_strings,
-            fields={},
-            terms=no_strings,
-            passages=no_index,
-            titles=no_index,
-            first_passages=np.zeros(1, np.int64),
-            path_hashes=np.zeros(0, np.int64),
-            automatic=np.zeros(0, bool),
-        )
-
-    def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
-        tensors = self.texts.tensors("texts") | self.terms.tensors("terms") | {"first_passages": self.first_passages}
-        tensors |= self.passages.tensors("passages") | self.titles.tensors("titles")
-        for number, column in enumerate(self.fields.values()):
-            tensors |= column.tensors(f"fields.{number}")
-        if self.path_hashes.any():
-            tensors["path_hashes"] = self.path_hashes
-        if self.automatic.any():
-            tensors["automatic"] = self.automatic.astype(np.uint8)
-        metadata: dict[str, object] = {
-            "fields": list(self.fields),
-            "title_field": self.title_field,
-            "added": self.added,
-        }
-        if self.reading is not None:
-            metadata["reading"] = self.reading
-        return metadata, tensors
+    encoder: Encoder
+    documents: Vectors
+    indexes: dict[str, WordIndex] = dataclasses.field(default_factory=dict)  # empty after --no-index
+    records: StoredRecords | None = None
+    snippets: dict[str, Strings] = dataclasses.field(default_factory=dict)  # first words, in files of old releases
 
     @classmethod
-    def stored_in(cls, file: NativeFile, count: int) -> "Collection":
-        terms, firsts = file.strings("terms"), file.tensor("first_passages", np.int64, count + 1)
-        file.require(valid_offsets(firsts, int(firsts[-1])) and np.diff(firsts).all(), "its passages are out of order")
-        fields = {
-            str(name): file.strings(f"fields.{number}", count) for number, name in enumerate(file.value("fields", list))
+    def of_trained(
+        cls, encoder: Encoder, documents: Vectors, word_counts: "Mapping[str, BagFile] | None"
+    ) -> "Collection":
+        """A model of documents. With each language's `word_counts`, it gets an index of its words."""
+        indexes = {
+            language: WordIndex.of_whole_documents(encoder.words[language], Postings.of_bags(bags))
+            for language, bags in (word_counts or {}).items()
         }
-        try:
-            reading = checked_reading(file.value("reading", dict)) if "reading" in file.metadata else None
-        except UsageError as error:
-            raise file.damaged(str(error)) from None
-        has_files = "path_hashes" in file
-        automatic = file.tensor("automatic", np.uint8, count) if "automatic" in file else np.zeros(count, np.uint8)
-        return cls(
-            texts=file.strings("texts", count),
-            fields=fields,
-            title_field=file.value("title_field", str),
-            terms=terms,
-            passages=Index.stored_in(file, "passages", len(terms), int(firsts[-1])),
-            titles=Index.stored_in(file, "titles", len(terms), count),
-            first_passages=firsts,
-            added=file.value("added", int),
-            path_hashes=file.tensor("path_hashes", np.int64, count) if has_files else np.full(count, NO_FILE, np.int64),
-            automatic=automatic.astype(bool),
-            reading=reading,
-        )
+        return cls(encoder, documents, indexes)
+
+    @classmethod
+    def of_records(cls, encoder: Encoder, documents: Vectors, index: WordIndex, records: StoredRecords) -> "Collection":
+        """The one index of the texts serves a query in any of the encoder's languages."""
+        return cls(encoder, documents, dict.fromkeys(encoder.words, index), records)
+
+    @property
+    def origin(self) -> Origin:
+        return self.encoder.origin
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    @property
+    def has_text(self) -> bool:
+        return self.records is not None
+
+    @property
+    def has_snippets(self) -> bool:
+        return self.has_text or bool(self.snippets)
+
+    def index(self, language: str | None = None) -> WordIndex | None:
+        return self.indexes.get(self.encoder.language(language))
+
+    def snippet(self, row: int, language: str | None = None) -> str:
+        """A document's first words. They are empty if the file has no text."""
+        if self.records is not None:
+            return opening(self.records.texts[row])
+        snippets = self.snippets.get(self.encoder.language(language))
+        return snippets[row] if snippets else ""
+
+    def record(self, key: str) -> dict[str, FieldValue]:
+        """A document's text, and each field that it has."""
+        if self.records is None:
+            raise UsageError("only a collection stores its documents; make one with `index`")
+        row, _ = self.documents.lookup(key)
+        values = {name: self.records.value(name, row) for name in self.records.fields}
+        fields = {name: value for name, value in values.items() if value}
+        return fields | {"text": self.records.texts[row]}
+
+    def first(self, count: int) -> "Collection":
+        """With only the encoder's first words. A trained model's index is of its words, so that goes."""
+        encoder = self.encoder.first(count)
+        if encoder is self.encoder or self.has_text:
+            return dataclasses.replace(self, encoder=encoder)
+        return Collection(encoder, self.documents)
+
+    def stored_as(self, dtype: str) -> "Collection":
+        """With the vectors of its words and documents as float32, float16 or int8."""
+        encoder = self.encoder.stored_as(dtype)
+        return dataclasses.replace(self, encoder=encoder, documents=self.documents.stored_as(dtype))
+
+    def inputs(self) -> list[Input]:
+        """For `check_outputs`. An output may replace the file that this came from."""
+        return self.encoder.inputs()
+
+    def stored_form(self) -> StoredForm:
+        form = self.encoder.stored_form() | StoredForm({}, self.documents.tensors("documents"))
+        if self.records is not None:
+            index = self.indexes[self.encoder.language(None)]
+            return form | self.records.stored_form() | StoredForm({}, index.tensors())
+        for language, index in self.indexes.items():
+            form.tensors.update(index.passages.tensors(tagged("index", language)))
+        for language, snippets in self.snippets.items():
+            form.tensors.update(snippets.tensors(tagged("openings", language)))
+        return form
+
+    def save(self, path: str) -> None:
+        keep_private([path], self.origin.privacy)
+        write_native(path, "model", *self.stored_form())
+
+    @staticmethod
+    def is_in(file: NativeFile) -> bool:
+        return bool(file.names("documents."))
+
+    @classmethod
+    def stored_in(cls, file: NativeFile) -> "Collection":
+        encoder = stored_encoder(file)
+        documents = Vectors.stored_in(file, "documents", DOCUMENT_NOUN, encoder.dimension)
+        count = len(documents)
+        if StoredRecords.is_in(file):
+            records = StoredRecords.stored_in(file, count)
+            return cls.of_records(encoder, documents, WordIndex.stored_in(file, count), records)
+        collection = cls(encoder, documents)
+        for language, words in encoder.words.items():
+            index_name = tagged("index", language)
+            if file.names(f"{index_name}."):
+                postings = Postings.stored_in(file, index_name, len(words), count)
+                collection.indexes[language] = WordIndex.of_whole_documents(words, postings)
+            if snippets := file.optional_strings(tagged("openings", language), count):
+                collection.snippets[language] = snippets
+        return collection
 
 
-def _column(collection: Collection, name: str) -> Strings:
-    return collection.fields.get(name) or Strings(np.zeros(0, np.uint8), np.zeros(len(collection) + 1, np.int64))
+Openings = Strings  # until vectors/embedding.py is gone
