@@ -19,74 +19,113 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 class Rows:
-    """Each row, with the number of its first line.
+    """Iterates over the rows, each with the number of its first line.
 
     Spreadsheets quote the fields of a TSV file, and programs mostly do not. So in a TSV file, a quote is plain text
     where it does not parse, or where it would join lines that are each a whole row.
     """
 
     def __init__(self, lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> None:
-        self._lines, self._name, self._delimiter = lines, name, delimiter
-        self._taken: list[str] = []  # the lines of the row that is being read
-        self._returned: deque[str] = deque()  # lines to read again
-        self._first = 1  # the number of the row's first line
-        self._started = self._noticed = False
-
-    def _take(self) -> str | None:
-        if self._returned:
-            self._taken.append(self._returned.popleft())
-        elif numbered := next(self._lines, None):
-            self._first = self._first if self._started else numbered[0]
-            self._started = True
-            self._taken.append(numbered[1])
-        else:
-            return None
-        return self._taken[-1]
-
-    def _feed(self) -> Iterator[str]:
-        """Within a quoted field, the parser gets nothing until a line could close it: it needs 4 bytes a character."""
-        size = 0
-        while (line := self._take()) is not None:
-            fed = len(self._taken) - 1
-            size = len(line) + size * bool(fed)
-            while fed and '"' not in line:
-                if size > limits.RECORD_CHARACTERS or len(self._taken) > limits.RECORD_LINES:
-                    raise csv.Error(
-                        f"a quote is not closed within the limit of {limits.RECORD_CHARACTERS:,} characters or "
-                        f"{limits.RECORD_LINES:,} lines"
-                    )
-                if (line := self._take()) is None:
-                    raise csv.Error("a quote is never closed")
-                size += len(line)
-            yield ("\n".join(self._taken[fed:]) if fed else line).replace("\0", " ") + "\n"
-
-    def _joins_whole_rows(self, width: int) -> bool:
-        cells = (line.split("\t") for line in self._taken)
-        whole = all(len(own) == width and all(cell.strip('" ') for cell in own) for own in cells)
-        return width > 1 and whole and not any('""' in line for line in self._taken)
+        self._lines = lines
+        self._name = name
+        self._delimiter = delimiter
+        self._row_lines: list[str] = []  # the lines of the row that is being read
+        self._lines_to_reread: deque[str] = deque()
+        self._line_number = 1  # of the row's first line
+        self._started = False
+        self._notice_given = False
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        rows, width, is_tsv = _reader(self._feed(), self._delimiter, strict=True), 0, self._delimiter == "\t"
+        parser = self._new_parser()
+        width = 0
         while True:
-            self._first += len(self._taken)
-            self._taken.clear()
+            self._line_number += len(self._row_lines)
+            self._row_lines.clear()
             try:
-                if (row := next(rows, None)) is None:
-                    return
-                as_text = is_tsv and len(self._taken) > 1 and self._joins_whole_rows(width)
-                if as_text and not self._noticed:
-                    self._noticed = True
-                    report.notice(f"{self._name}, line {self._first}: a quote that would join rows is read as text")
+                row = next(parser)
+                quotes_are_text = self._joins_whole_rows(width)
+                if quotes_are_text:
+                    self._notice_joined_rows()
+            except StopIteration:
+                return
             except csv.Error as error:
-                if not (as_text := is_tsv):
+                if self._delimiter != "\t":
                     raise DataError(
-                        f"{self._name}, line {self._first}: broken quoting ({error}); "
-                        'write a quote as "", or check --delimiter'
+                        f'{self._place()}: broken quoting ({error}); write a quote as "", or check --delimiter'
                     ) from None
-            if as_text:
-                row, rows = self._taken[0].split("\t"), _reader(self._feed(), self._delimiter, strict=True)
-                self._returned.extendleft(reversed(self._taken[1:]))
-                del self._taken[1:]
-            assert row is not None
+                quotes_are_text = True
+            if quotes_are_text:
+                row = self._split_first_line()
+                parser = self._new_parser()
             width = width or len(row)
-            yield self._first, row
+            yield self._line_number, row
+
+    def _place(self) -> str:
+        return f"{self._name}, line {self._line_number}"
+
+    def _new_parser(self) -> Iterator[list[str]]:
+        return _reader(self._parser_input(), self._delimiter, strict=True)
+
+    def _next_line(self) -> str | None:
+        """Add a line to the current row, and return it."""
+        if self._lines_to_reread:
+            line = self._lines_to_reread.popleft()
+        else:
+            numbered = next(self._lines, None)
+            if numbered is None:
+                return None
+            number, line = numbered
+            if not self._started:
+                self._line_number = number
+                self._started = True
+        self._row_lines.append(line)
+        return line
+
+    def _parser_input(self) -> Iterator[str]:
+        """The parser needs 4 bytes a character, so it gets no more of a quoted field until a line could close it."""
+        row_size = 0
+        while (text := self._next_line()) is not None:
+            lines_given = len(self._row_lines) - 1
+            if lines_given == 0:
+                row_size = len(text)
+            else:
+                row_size = self._read_to_next_quote(row_size + len(text))
+                text = "\n".join(self._row_lines[lines_given:])
+            yield text.replace("\0", " ") + "\n"
+
+    def _read_to_next_quote(self, row_size: int) -> int:
+        """Return the number of characters that the row has by then."""
+        while '"' not in self._row_lines[-1]:
+            if row_size > limits.RECORD_CHARACTERS or len(self._row_lines) > limits.RECORD_LINES:
+                raise csv.Error(
+                    f"a quote is not closed within the limit of {limits.RECORD_CHARACTERS:,} characters or "
+                    f"{limits.RECORD_LINES:,} lines"
+                )
+            line = self._next_line()
+            if line is None:
+                raise csv.Error("a quote is never closed")
+            row_size += len(line)
+        return row_size
+
+    def _joins_whole_rows(self, width: int) -> bool:
+        """Whether the current row of a TSV file spans several lines that each have `width` filled cells."""
+        if len(self._row_lines) < 2 or self._delimiter != "\t" or width < 2:
+            return False
+        return all(_is_whole_row(line, width) for line in self._row_lines)
+
+    def _notice_joined_rows(self) -> None:
+        if not self._notice_given:
+            self._notice_given = True
+            report.notice(f"{self._place()}: a quote that would join rows is read as text")
+
+    def _split_first_line(self) -> list[str]:
+        """Make the current row's first line a row by itself, and leave its other lines to be read again."""
+        self._lines_to_reread.extendleft(reversed(self._row_lines[1:]))
+        del self._row_lines[1:]
+        return self._row_lines[0].split("\t")
+
+
+def _is_whole_row(line: str, width: int) -> bool:
+    cells = line.split("\t")
+    has_escaped_quote = '""' in line
+    return len(cells) == width and all(cell.strip('" ') for cell in cells) and not has_escaped_quote

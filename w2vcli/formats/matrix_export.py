@@ -1,12 +1,13 @@
 """Writing a count matrix for other tools: Stanford's records, Matrix Market, SciPy's `.npz` and TSV."""
 
 import zipfile
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
 
 from w2vcli.formats.atomic import COMPRESSED, atomic_write, stem_of
-from w2vcli.formats.matrix import NAMED_ROWS, Matrix, spool, write_native_matrix
+from w2vcli.formats.matrix import NAMED_ROWS, Cells, Matrix, spool, write_native_matrix
 from w2vcli.formats.npy import write_header
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.tables import as_text
@@ -37,28 +38,38 @@ def name_paths(path: str) -> tuple[str, str]:
 
 
 def companions(path: str, format: str, kind: str) -> list[str]:
-    return [] if format in ("w2v", "tsv") or path == "-" else list(name_paths(path)[: 1 + (kind in NAMED_ROWS)])
+    """The files of names that are written beside the matrix."""
+    if format in ("w2v", "tsv") or path == "-":
+        return []
+    column_file, row_file = name_paths(path)
+    return [column_file, row_file] if kind in NAMED_ROWS else [column_file]
 
 
 def _write_records(file: IO[bytes], matrix: Matrix) -> None:
     for cells in matrix.cells():
-        if len(cells.rows) and cells.rows[-1] >= 2**31 - 1:
+        if len(cells.rows) and cells.rows[-1] >= np.iinfo(np.int32).max:
             raise DataError("Stanford's records number at most 2,147,483,647 rows; write a .w2v file")
         records = np.empty(len(cells.rows), STANFORD_RECORD)
-        records["row"], records["column"], records["value"] = cells.rows + 1, cells.columns + 1, cells.values
+        records["row"] = cells.rows + 1
+        records["column"] = cells.columns + 1
+        records["value"] = cells.values
         file.write(records.data)
+
+
+def _in_small_batches(batches: Iterable[Cells]) -> Iterator[Cells]:
+    """Cells take far more memory as text than as arrays, so few are turned into text at once."""
+    for cells in batches:
+        for start, stop in spans(len(cells.rows), _LINES_AT_ONCE):
+            yield cells.select(slice(start, stop))
 
 
 def _write_market(file: IO[bytes], matrix: Matrix, folder: str) -> None:
     stored = spool(matrix, folder)  # the header counts the cells
     file.write(b"%%MatrixMarket matrix coordinate real general\n")
     file.write(b"%d %d %d\n" % (matrix.row_count(), matrix.vocabulary.size, len(stored.values)))
-    for rows, columns, values in stored.cells():
-        for start, stop in spans(len(rows), _LINES_AT_ONCE):
-            lines = zip(
-                (rows[start:stop] + 1).tolist(), (columns[start:stop] + 1).tolist(), values[start:stop].tolist()
-            )
-            file.write(b"".join([b"%d %d %.17g\n" % line for line in lines]))
+    for rows, columns, values in _in_small_batches(stored.cells()):
+        lines = zip((rows + 1).tolist(), (columns + 1).tolist(), values.tolist())
+        file.write(b"".join([b"%d %d %.17g\n" % line for line in lines]))
 
 
 def _write_npz(file: IO[bytes], matrix: Matrix, folder: str) -> None:
@@ -69,10 +80,8 @@ def _write_npz(file: IO[bytes], matrix: Matrix, folder: str) -> None:
                 write_header(member, array.dtype, (len(array),))
                 for batch in array.batches():
                     member.write(batch.tobytes())
-        for name, value in (
-            ("format", np.array(b"csr")),
-            ("shape", np.array([matrix.row_count(), matrix.vocabulary.size])),
-        ):
+        description = {"format": np.array(b"csr"), "shape": np.array([matrix.row_count(), matrix.vocabulary.size])}
+        for name, value in description.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                 np.lib.format.write_array(member, value)
 
@@ -82,18 +91,26 @@ def _write_tsv(file: IO[bytes], path: str, matrix: Matrix) -> None:
         """A file may be opened in a spreadsheet, and a pipe is read by a program."""
         return names.encoded() if is_stream(path) else [as_text(name).encode() for name in names]
 
-    words = spelling(matrix.vocabulary.words)
-    for rows, columns, values in matrix.cells():
-        for start, stop in spans(len(rows), _LINES_AT_ONCE):
-            names = matrix.row_names(int(rows[start]), int(rows[stop - 1]) + 1)
-            check_keys(path, names, "tsv")
-            spelt = spelling(names)
-            lines = zip(
-                (rows[start:stop] - rows[start]).tolist(), columns[start:stop].tolist(), values[start:stop].tolist()
-            )
-            file.write(
-                b"".join([b"%b\t%b\t%.16g\n" % (spelt[row], words[column], value) for row, column, value in lines])
-            )
+    column_labels = spelling(matrix.vocabulary.words)
+    for rows, columns, values in _in_small_batches(matrix.cells()):
+        names = matrix.row_names(int(rows[0]), int(rows[-1]) + 1)
+        check_keys(path, names, "tsv")
+        row_labels = spelling(names)
+        cells = zip((rows - rows[0]).tolist(), columns.tolist(), values.tolist())
+        lines = [b"%b\t%b\t%.16g\n" % (row_labels[row], column_labels[column], value) for row, column, value in cells]
+        file.write(b"".join(lines))
+
+
+def _write_companions(path: str, format: str, matrix: Matrix) -> None:
+    wanted = companions(path, format, matrix.kind)
+    column_file, row_file = name_paths(path)
+    if row_file in wanted:
+        with atomic_write(row_file) as file:
+            for names in matrix.name_batches():
+                check_keys(row_file, names, "npy")
+                file.writelines(name + b"\n" for name in names.encoded())
+    if column_file in wanted:
+        write_vocabulary(column_file, matrix.vocabulary.entries())
 
 
 def write_matrix(path: str, format: str, matrix: Matrix) -> None:
@@ -106,14 +123,9 @@ def write_matrix(path: str, format: str, matrix: Matrix) -> None:
             _write_records(file, matrix)
         elif format == "tsv":
             _write_tsv(file, path, matrix)
+        elif format == "mtx":
+            _write_market(file, matrix, folder)
         else:
-            (_write_market if format == "mtx" else _write_npz)(file, matrix, folder)
-        file.flush()
-        beside = companions(path, format, matrix.kind)
-        if len(beside) == 2:
-            with atomic_write(beside[1]) as rows:
-                for names in matrix.name_batches():
-                    check_keys(beside[1], names, "npy")
-                    rows.writelines(name + b"\n" for name in names.encoded())
-        if beside:
-            write_vocabulary(beside[0], matrix.vocabulary.entries())
+            _write_npz(file, matrix, folder)
+        file.flush()  # a full disk must show before any file is replaced
+        _write_companions(path, format, matrix)

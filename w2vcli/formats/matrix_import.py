@@ -1,190 +1,23 @@
-"""Reading a count matrix in any of its formats."""
+"""Reading a count matrix in any of its formats, and matching it to a vocabulary."""
 
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
-from w2vcli.formats.atomic import COMPRESSED, suffix_of
 from w2vcli.formats.decoding import UTF8, Decoding
-from w2vcli.formats.matrix import BATCH, Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
-from w2vcli.formats.matrix_export import STANFORD_RECORD, name_paths
+from w2vcli.formats.matrix import Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
+from w2vcli.formats.matrix_export import name_paths
+from w2vcli.formats.matrix_listing import Listing, by_row, list_matrix
 from w2vcli.formats.native import NativeFile, is_native
-from w2vcli.formats.streams import ByteReader, byte_blocks, read_lines
+from w2vcli.formats.streams import read_lines
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.tables import from_text
 from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
-from w2vcli.runtime import limits
-from w2vcli.runtime.arrays import Array, valid_offsets
-from w2vcli.runtime.errors import DataError, UsageError, shown
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import DataError, UsageError
 
-
-class Listing(NamedTuple):
-    """A file's cells, unchecked, and what else it says of itself."""
-
-    format: str
-    shape: tuple[int, int]
-    cell_count: int
-    cells: Callable[[], Iterator[Cells]]
-    rows: Strings | None = None
-    columns: Strings | None = None
-
-
-def looks_like_records(path: str) -> bool:
-    """Stanford's records have no header, but the high bytes of their first two ids are zero, as no text's are."""
-    if not os.path.isfile(path):
-        return False
-    head = next(byte_blocks(path, stop=None if path.lower().endswith(COMPRESSED) else 16), b"")
-    return len(head) >= 16 and head[3] == head[7] == 0 and 0x30 <= head[15] <= 0x43
-
-
-def _records(path: str) -> Listing:
-    def cells() -> Iterator[Cells]:
-        # A record can begin like a compressed file, so here only the name says whether it is one.
-        reader = ByteReader(
-            byte_blocks(path, stop=None if path.lower().endswith(COMPRESSED) else 2**62, size=16 * BATCH)
-        )
-        done = 0
-        while data := reader.read(16 * BATCH):
-            if len(data) % 16:
-                raise DataError(
-                    f"{path}, record {done + len(data) // 16 + 1:,}: cut short, or not a file of Stanford's records"
-                )
-            records = np.frombuffer(data, STANFORD_RECORD)
-            done += len(records)
-            yield Cells(
-                records["row"].astype(np.int64) - 1, records["column"].astype(np.int64) - 1, records["value"].copy()
-            )
-
-    height = width = count = 0
-    for batch in cells():
-        rows, columns, _ = checked_cells(path, batch, (limits.VOCABULARY, limits.VOCABULARY), count)
-        height, width = max(height, int(rows.max(initial=0)) + 1), max(width, int(columns.max(initial=0)) + 1)
-        count += len(batch.rows)
-    return Listing("glove", (height, width), count, cells)
-
-
-def _market(path: str, decoding: Decoding) -> Listing:
-    def body() -> Iterator[tuple[int, list[str]]]:
-        return (
-            (number, line.split()) for number, line in read_lines(path, decoding) if line.strip() and line[0] != "%"
-        )
-
-    banner = next(read_lines(path, decoding), (0, ""))[1].lower().split()
-    sizes = next(body(), (0, []))[1]
-    known = banner[:3] == ["%%matrixmarket", "matrix", "coordinate"] and banner[-1] in ("general", "symmetric")
-    if not known or len(sizes) != 3 or not all(size.isdecimal() and len(size) < 16 for size in sizes):
-        raise DataError(f"{path}: not a Matrix Market file of the coordinate kind, general or symmetric")
-    height, width, count = map(int, sizes)
-
-    def cells() -> Iterator[Cells]:
-        lines, done = itertools.islice(body(), 1, None), 0
-        while batch := list(itertools.islice(lines, 1 << 16)):
-            table = np.empty((len(batch), 3))
-            for place, (number, fields) in enumerate(batch):
-                try:
-                    row, column, value = [*fields, "1"] if "pattern" in banner else fields
-                    table[place] = int(row[:18]) - 1, int(column[:18]) - 1, float(value)
-                except ValueError:
-                    raise DataError(f"{path}, line {number}: expected a row, a column and a value") from None
-            done += len(batch)
-            if banner[-1] == "symmetric":
-                table = np.concatenate([table, table[table[:, 0] != table[:, 1]][:, [1, 0, 2]]])
-            yield Cells(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2])
-        if done != count:
-            raise DataError(
-                f"{path}: the header says {count:,} cells, and there are {done:,}; it is cut short or damaged"
-            )
-
-    return Listing("mtx", (height, width), count, cells)
-
-
-def _npz_places(archive: Mapping[str, Array], layout: str, shape: tuple[int, int], count: int) -> tuple[Array, Array]:
-    """Each value's row and column."""
-    if layout == "coo":
-        rows, columns = archive["coords"] if "coords" in archive else (archive["row"], archive["col"])
-        return rows, columns
-    offsets, lines = archive["indptr"].astype(np.int64), shape[layout == "csc"]
-    if offsets.shape != (lines + 1,) or not valid_offsets(offsets, count):
-        raise ValueError("its offsets are out of order")
-    major, minor = np.repeat(np.arange(lines), np.diff(offsets)), archive["indices"]
-    return (major, minor) if layout == "csr" else (minor, major)
-
-
-def _npz(path: str) -> Listing:
-    try:
-        with np.load(path) as archive:
-            layout, (height, width) = str(archive["format"].astype(str)), archive["shape"].tolist()
-            if layout in ("csr", "csc", "coo"):
-                values = archive["data"].astype(np.float64)
-                rows, columns = (
-                    own.astype(np.int64).reshape(len(values))
-                    for own in _npz_places(archive, layout, (height, width), len(values))
-                )
-                whole = _in_row_order([Cells(rows, columns, values)])
-                return Listing("npz", (int(height), int(width)), len(whole.rows), lambda: _batched(whole))
-    except Exception as error:  # zipfile, zlib and NumPy each have exceptions of their own
-        raise DataError(
-            f"{path}: not a whole sparse matrix as scipy.sparse.save_npz writes it ({str(error)[:80]})"
-        ) from None
-    raise DataError(f"{path}: is a sparse matrix in {shown(layout, 9)} form; save `matrix.tocsr()` instead")
-
-
-def _in_row_order(batches: Iterable[Cells]) -> Cells:
-    """All cells in memory, sorted, without zeros, and with a repeated cell's values added up, as SciPy reads them."""
-    rows, columns, values = map(np.concatenate, zip(*batches))
-    order = np.lexsort((columns, rows))
-    rows, columns, values = (part[order[values[order] != 0]] for part in (rows, columns, values))
-    firsts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(columns, prepend=-1))
-    return Cells(rows[firsts], columns[firsts], np.add.reduceat(values, firsts) if len(firsts) else values)
-
-
-def _has_row_order(listing: Listing) -> bool:
-    last = 0
-    for rows, _, _ in listing.cells():
-        if (np.diff(rows, prepend=last) < 0).any():
-            return False
-        last = rows[-1]
-    return True
-
-
-def _batched(whole: Cells) -> Iterator[Cells]:
-    return (Cells(*(part[start : start + BATCH] for part in whole)) for start in range(0, len(whole.rows), BATCH))
-
-
-def _tsv(path: str, decoding: Decoding) -> Listing:
-    names: tuple[dict[str, int], dict[str, int]] = ({}, {})
-
-    def cells() -> Iterator[Cells]:
-        lines = ((number, line) for number, line in read_lines(path, decoding) if line.strip())
-        while batch := list(itertools.islice(lines, 1 << 16)):
-            table = np.empty((len(batch), 3))
-            for place, (number, line) in enumerate(batch):
-                try:
-                    *keys, value = line.rstrip().split("\t")
-                    row, column = (
-                        known.setdefault(from_text(key), len(known)) for known, key in zip(names, keys, strict=True)
-                    )
-                    table[place] = row, column, float(value)
-                except ValueError:
-                    raise DataError(
-                        f"{path}, line {number}: expected a row, a column and a value, but found {shown(line)}"
-                    ) from None
-            yield Cells(table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2])
-
-    count = sum(len(batch.rows) for batch in cells())
-    return Listing("tsv", (len(names[0]), len(names[1])), count, cells, *map(Strings.of, names))
-
-
-def list_matrix(path: str, decoding: Decoding) -> Listing:
-    if not os.path.isfile(path):
-        raise DataError(f"{path}: no such file; a matrix is read more than once, so it cannot be a pipe")
-    suffix = suffix_of(path)
-    if suffix in (".mtx", ".tsv"):
-        return (_market if suffix == ".mtx" else _tsv)(path, decoding)
-    return _npz(path) if suffix == ".npz" else _records(path)
+# Stanford's records do not say how many words there are, and the rarest words may have no cell.
+_LEAST_SHARE_OF_WORDS = 0.9
 
 
 def _other_vocabulary(path: str, evidence: str) -> DataError:
@@ -199,69 +32,104 @@ def _wrong_kind(path: str, found: str, wanted: str) -> DataError:
     )
 
 
+def _read_native(path: str, wanted: str, vocabulary: Vocabulary | None) -> Matrix:
+    matrix = read_native_matrix(NativeFile(path, "matrix"))
+    if matrix.kind != wanted:
+        raise _wrong_kind(path, matrix.kind, wanted)
+    if vocabulary and vocabulary.hash != matrix.vocabulary.hash:
+        raise _other_vocabulary(path, "the words or their order differ")
+    return matrix
+
+
+def _column_vocabulary(path: str, listing: Listing, given: Vocabulary | None) -> Vocabulary:
+    """The vocabulary that lies beside the file, or else the given one."""
+    column_file, _ = name_paths(path)
+    if listing.format != "tsv" and os.path.exists(column_file):
+        beside = read_vocabulary(column_file, UTF8)
+        if given and given.hash != beside.hash:
+            raise _other_vocabulary(path, f"the one in {column_file}")
+        return beside
+    if given is None:
+        raise UsageError(f"{path}: does not hold its vocabulary; give it with --vocab")
+    return given
+
+
+def _row_names(path: str, listing: Listing, wanted: str) -> Strings | None:
+    """The names that the file holds, or that lie beside it."""
+    _, row_file = name_paths(path)
+    if listing.rows is not None or not os.path.exists(row_file):
+        return listing.rows
+    names = Strings.of(line for _, line in read_lines(row_file, UTF8))
+    height, width = listing.shape
+    if wanted == "window" and height != width:
+        raise _wrong_kind(path, "bow or ngram", wanted)
+    return names
+
+
+def _check_shape(path: str, listing: Listing, wanted: str, word_count: int) -> None:
+    """Of a file that only numbers its words, the shape is all that can show a wrong vocabulary or kind."""
+    height, width = listing.shape
+    column_file, _ = name_paths(path)
+    if listing.format != "glove":
+        least_width: float = word_count
+    elif os.path.exists(column_file):
+        least_width = 1
+    else:
+        least_width = _LEAST_SHARE_OF_WORDS * word_count - 1
+    if not least_width <= width <= word_count:
+        raise _other_vocabulary(path, f"it has {width:,} words, not {word_count:,}")
+    if wanted == "window" and listing.format != "glove" and height != width:
+        raise _wrong_kind(path, f"{height:,} x {width:,}", wanted)
+
+
+def _ids_of(names: Strings | None, vocabulary: Vocabulary) -> Array | None:
+    """Each name's place in the vocabulary, or -1 if it has none."""
+    if names is None:
+        return None
+    ids = {word: index for index, word in enumerate(vocabulary.words)}
+    return np.array([ids.get(name, -1) for name in names], np.int64)
+
+
+def _renumbered_cells(
+    path: str, listing: Listing, shape: tuple[int, int], row_ids: Array | None, column_ids: Array | None
+) -> Iterator[Cells]:
+    done = 0
+    for rows, columns, values in listing.cells():
+        if row_ids is not None:
+            rows = row_ids[rows]
+        if column_ids is not None:
+            columns = column_ids[columns]
+        kept = checked_cells(path, Cells(rows, columns, values), shape, done)
+        if len(kept.rows):
+            yield kept
+        done += len(rows)
+
+
 def read_matrix(path: str, wanted: str, vocabulary: Vocabulary | None, decoding: Decoding) -> Matrix:
     """A `window` or `bow` matrix to train on."""
     if is_native(path):
-        matrix = read_native_matrix(NativeFile(path, "matrix"))
-        if matrix.kind != wanted:
-            raise _wrong_kind(path, matrix.kind, wanted)
-        if vocabulary and vocabulary.hash != matrix.vocabulary.hash:
-            raise _other_vocabulary(path, "the words or their order differ")
-        return matrix
+        return _read_native(path, wanted, vocabulary)
     listing = list_matrix(path, decoding)
-    column_file, row_file = name_paths(path)
-    if listing.format != "tsv" and os.path.exists(column_file):
-        beside = read_vocabulary(column_file, UTF8)
-        if vocabulary and vocabulary.hash != beside.hash:
-            raise _other_vocabulary(path, f"the one in {column_file}")
-        vocabulary = beside
-    if vocabulary is None:
-        raise UsageError(f"{path}: does not hold its vocabulary; give it with --vocab")
-    size, (height, width), names = vocabulary.size, listing.shape, listing.rows
-    if names is None and os.path.exists(row_file):
-        names = Strings.of(line for _, line in read_lines(row_file, UTF8))
-        if wanted == "window" and height != width:
-            raise _wrong_kind(path, "bow or ngram", wanted)
-    column_ids = row_ids = None
-    if listing.columns is not None and listing.rows is not None:
-        ids = {word: index for index, word in enumerate(vocabulary.words)}
-        column_ids = np.array([ids.get(word, -1) for word in listing.columns], np.int64)
-        row_ids = np.array([ids.get(word, -1) for word in listing.rows], np.int64) if wanted == "window" else None
-    elif width > size or width < (
-        size if listing.format != "glove" else 1 if os.path.exists(column_file) else 0.9 * size - 1
-    ):
-        raise _other_vocabulary(path, f"it has {width:,} words, not {size:,}")
-    elif wanted == "window" and listing.format != "glove" and height != width:
-        raise _wrong_kind(path, f"{height:,} x {width:,}", wanted)
+    vocabulary = _column_vocabulary(path, listing, vocabulary)
+    names = _row_names(path, listing, wanted)
+    if listing.columns is None:
+        _check_shape(path, listing, wanted, vocabulary.size)
+    column_ids = _ids_of(listing.columns, vocabulary)
     if wanted == "window":
-        height, names = size, vocabulary.words
-    elif names is not None:
-        height = len(names)
-
-    if wanted == "bow" and not _has_row_order(listing):
-        whole = _in_row_order(listing.cells())
-        listing = listing._replace(cells=lambda: _batched(whole))
-
-    def cells() -> Iterator[Cells]:
-        done = 0
-        for rows, columns, values in listing.cells():
-            mapped = Cells(
-                rows if row_ids is None else row_ids[rows],
-                columns if column_ids is None else column_ids[columns],
-                values,
-            )
-            if len((kept := checked_cells(path, mapped, (height, size), done)).rows):
-                yield kept
-            done += len(rows)
-
-    details = {"tokenizer": ""}
+        names = vocabulary.words
+        row_ids = _ids_of(listing.rows, vocabulary)
+    else:
+        listing = by_row(listing)
+        row_ids = None
+    height = listing.shape[0] if names is None else len(names)
+    shape = (height, vocabulary.size)
     return Matrix(
-        path,
-        wanted,
-        vocabulary,
-        cells,
-        lambda: height,
-        names_in(names) if names else numbered,
-        details,
-        listing.cell_count,
+        name=path,
+        kind=wanted,
+        vocabulary=vocabulary,
+        cells=lambda: _renumbered_cells(path, listing, shape, row_ids, column_ids),
+        row_count=lambda: height,
+        row_names=names_in(names) if names else numbered,
+        details={"tokenizer": ""},
+        cell_count=listing.cell_count,
     )

@@ -27,8 +27,9 @@ def read_header(file: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.d
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            old = np.lib.format.read_magic(file) == (1, 0)
-            return (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(file)
+            if np.lib.format.read_magic(file) == (1, 0):
+                return np.lib.format.read_array_header_1_0(file)
+            return np.lib.format.read_array_header_2_0(file)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
         raise DataError(f"{name}: its NumPy header is damaged ({str(error)[:80]})") from None
 

@@ -9,22 +9,32 @@ from w2vcli.runtime.arrays import Array
 
 _LARGEST = {"float16": 2.0**14, "int8": 127.0}  # the code of a row's largest number
 _TILE = 1 << 16  # numbers, which stay in the cache between their unpacking and their use
+_ROWS_AT_ONCE = 1024
+# How float32 differs from float16: it has 13 more bits of mantissa, 3 more of exponent, and a bias that is 112 larger.
+_MANTISSA_SHIFT = 13
+_EXTRA_EXPONENT_BITS = 0x70000000
+_BIAS_FACTOR = np.float32(2.0**112)
 
 
 def _floats(codes: Array) -> Array:
     if codes.dtype == np.int8:
         return codes.astype(np.float32)
     # NumPy converts float16 a number at a time. Moving the bits and mending the exponent is exact, and far quicker.
-    bits = np.left_shift(codes.view(np.int16), 13, dtype=np.int32)
-    bits &= ~0x70000000
-    return np.multiply(floats := bits.view(np.float32), np.float32(2.0**112), out=floats)
+    bits = np.left_shift(codes.view(np.int16), _MANTISSA_SHIFT, dtype=np.int32)
+    bits &= ~_EXTRA_EXPONENT_BITS
+    floats = bits.view(np.float32)
+    floats *= _BIAS_FACTOR
+    return floats
 
 
 class Packed:
     """Reads like a float32 matrix."""
 
     def __init__(self, codes: Array, scales: Array) -> None:
-        self.codes, self.scales, self.shape, self.dtype = codes, scales, codes.shape, codes.dtype
+        self.codes = codes
+        self.scales = scales
+        self.shape = codes.shape
+        self.dtype = codes.dtype
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -49,15 +59,21 @@ Rows = Array | Packed
 
 
 def packed(rows: Rows, dtype: str) -> Rows:
-    """Of finite numbers."""
-    if dtype in ("float32", rows.dtype.name):
-        return rows if dtype == rows.dtype.name else rows[:]
-    codes, scales = np.empty(rows.shape, dtype), np.empty(len(rows), np.float32)
-    for start in range(0, len(rows), 1024):
-        tile = rows[span := slice(start, start + 1024)]
+    """The rows, whose numbers must be finite, stored as float32, float16 or int8."""
+    if dtype == rows.dtype.name:
+        return rows
+    if dtype == "float32":
+        return rows[:]
+    codes = np.empty(rows.shape, dtype)
+    scales = np.empty(len(rows), np.float32)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        span = slice(start, start + _ROWS_AT_ONCE)
+        tile = rows[span]
         scales[span] = np.abs(tile).max(axis=1) / _LARGEST[dtype]
-        tile = tile / np.where(scales[span] > 0, scales[span], 1)[:, None]
-        codes[span] = np.rint(tile).clip(-127, 127) if dtype == "int8" else tile
+        scaled = tile / np.where(scales[span] > 0, scales[span], 1)[:, None]
+        if dtype == "int8":
+            scaled = np.rint(scaled).clip(-_LARGEST[dtype], _LARGEST[dtype])
+        codes[span] = scaled
     return Packed(codes, scales)
 
 

@@ -28,6 +28,7 @@ _FOREIGN = [
         "Export it from gensim: model.wv.save_word2vec_format('vectors.bin', binary=True)",
     ),
 ]
+_WEIGHT_EXPONENTS = {0, *range(0x30, 0x43)}  # a float32's top byte without its sign, for 0 and for 2**-31 to 2**7
 _DECIMAL = rb"-?\d+\.\d+(?:[eE][-+]?\d+)?"
 _BINARY_VECTORS = re.compile(rb'.{4}\0\0\0\0\{"|\xba\x16\x4f\x2f|\x93NUMPY', re.DOTALL)
 _HEADED_VECTORS = re.compile(rb"\d+ (\d+)\s*\n\S+((?:[ \t]+-?\d[\d.eE+-]*)+)\s*(?:\n|$)")
@@ -43,10 +44,12 @@ def refuse_foreign(head: bytes, name: str) -> None:
 
 def _is_word2vec_binary(head: bytes) -> bool:
     """A header, a key, and then numbers that are all of a vector's size, as text read that way is not."""
-    if not (match := re.match(rb"\d+ (\d{1,5})\n[^ \n]+ ", head)):
+    match = re.match(rb"\d+ (\d{1,5})\n[^ \n]+ ", head)
+    if not match:
         return False
     row = head[match.end() :][: 4 * int(match[1])]
-    return len(row) >= 8 and not row.isascii() and all(top & 0x7F in (0, *range(0x30, 0x43)) for top in row[3::4])
+    exponents = {top_byte & 0x7F for top_byte in row[3::4]}
+    return len(row) >= 8 and not row.isascii() and exponents <= _WEIGHT_EXPONENTS
 
 
 def is_binary_model(head: bytes) -> bool:
@@ -56,6 +59,7 @@ def is_binary_model(head: bytes) -> bool:
 
 def is_vector_text(head: bytes) -> bool:
     headed = _HEADED_VECTORS.match(head)
-    return (
-        (b"." in headed[2] and len(headed[2].split()) == int(headed[1])) if headed else bool(_BARE_VECTORS.match(head))
-    )
+    if not headed:
+        return bool(_BARE_VECTORS.match(head))
+    dimension, numbers = headed.groups()
+    return b"." in numbers and len(numbers.split()) == int(dimension)

@@ -20,7 +20,10 @@ class DiskArray:
     owner: object = None  # kept alive, since it closes the file as it goes
 
     def __init__(self, file: IO[bytes], dtype: DTypeLike, offset: int = 0, length: int = 0) -> None:
-        self.file, self.dtype, self.offset, self.length = file, np.dtype(dtype), offset, length
+        self.file = file
+        self.dtype = np.dtype(dtype)
+        self.offset = offset
+        self.length = length
 
     def __len__(self) -> int:
         return self.length
@@ -28,12 +31,14 @@ class DiskArray:
     def read(self, start: int, stop: int, buffer: Array | None = None) -> Array:
         count = max(min(stop, self.length) - start, 0)
         items = np.empty(count, self.dtype) if buffer is None else buffer[:count]
-        rest, place = items.view(np.uint8).data, self.offset + int(start) * self.dtype.itemsize
+        rest = items.view(np.uint8).data
+        place = self.offset + int(start) * self.dtype.itemsize
         while len(rest):
             size = system.read_at(self.file.fileno(), rest, place)
             if size == 0:
                 raise DataError(f"{self.file.name}: was cut short while it was being read")
-            rest, place = rest[size:], place + size
+            rest = rest[size:]
+            place += size
         return items
 
     def batches(self, size: int = 1 << 20) -> Iterator[Array]:
@@ -55,7 +60,8 @@ class Scratch(DiskArray):
         try:
             while len(rest):
                 size = system.write_at(self.file.fileno(), rest, place)
-                rest, place = rest[size:], place + size
+                rest = rest[size:]
+                place += size
         except OSError as error:
             raise DataError(
                 f"{self.folder}: could not write a scratch file ({error.strerror}); free some space there, "

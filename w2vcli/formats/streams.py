@@ -22,11 +22,18 @@ def name_of(path: str) -> str:
 
 
 def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """In sorted order, through all folders, without hidden files."""
-    if (real := os.path.realpath(folder)) not in above:  # a link may lead back up
-        for name in sorted(name for name in os.listdir(folder) if not name.startswith(".")):
-            path = os.path.join(folder, name)
-            yield from files_in(path, (*above, real)) if os.path.isdir(path) else [path]
+    """The files of a folder and of all folders in it, in sorted order, without hidden ones."""
+    real_path = os.path.realpath(folder)
+    if real_path in above:  # a link has led back up
+        return
+    for name in sorted(os.listdir(folder)):
+        if name.startswith("."):
+            continue
+        path = os.path.join(folder, name)
+        if os.path.isdir(path):
+            yield from files_in(path, (*above, real_path))
+        else:
+            yield path
 
 
 def byte_blocks(
@@ -48,11 +55,13 @@ def byte_blocks(
             if start:
                 file.seek(start)
             read = getattr(file, "read1", file.read) if eager else file.read
-            left, first = math.inf if stop is None else stop - start, stop is None
+            left = math.inf if stop is None else stop - start
+            check_start = stop is None
             while left and (block := read(int(min(size, left)))):
-                if first:
+                if check_start:
                     refuse_foreign(block, name_of(path))
-                left, first = left - len(block), False
+                    check_start = False
+                left -= len(block)
                 yield block
     except (MemoryError, DataError):
         raise
@@ -91,30 +100,34 @@ def undecodable(place: str, decoding: Decoding) -> DataError:
 
 
 def count_lines(data: bytes) -> int:
-    """Its newlines. NumPy counts ten times as fast as `bytes` does, and lets other threads run meanwhile."""
+    """The number of newlines. NumPy counts ten times as fast as `bytes` does, and lets other threads run meanwhile."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[bytes]:
     """Valid UTF-8 with no byte order mark, and with CRLF as LF. A block may end within a character.
 
-    A lone CR becomes LF too, or a space if the reading says so.
+    A lone CR becomes LF too, or a space if the decoding says so.
     """
-    decoder, line, after_return = codecs.getincrementaldecoder(decoding.encoding)(decoding.errors), 1, False
-    unchanged, mark = (decoding.encoding, decoding.errors) == ("utf-8", "strict"), codecs.BOM_UTF8
+    decoder = codecs.getincrementaldecoder(decoding.encoding)(decoding.errors)
+    only_check = decoding.encoding == "utf-8" and decoding.errors == "strict"
+    lone_return = b" " if decoding.cr_is_space else b"\n"
+    prefix_to_drop = codecs.BOM_UTF8
+    line = 1
     try:
         for block in itertools.chain(filter(None, blocks), [b""]):
             text = decoder.decode(block, final=not block)
-            if data := block if unchanged else text.encode():
-                start = b"\n" if after_return else mark
-                mark = b""
-                after_return = data.endswith(b"\r") and not decoding.cr_is_space
-                data = data.removeprefix(start)
-                if b"\r" in data:
-                    data = data.replace(b"\r\n", b"\n").replace(b"\r", b" " if decoding.cr_is_space else b"\n")
-                line += count_lines(data)
-                if data:
-                    yield data
+            data = block if only_check else text.encode()
+            if not data:
+                continue
+            may_split_crlf = data.endswith(b"\r") and not decoding.cr_is_space
+            data = data.removeprefix(prefix_to_drop)
+            prefix_to_drop = b"\n" if may_split_crlf else b""
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", lone_return)
+            line += count_lines(data)
+            if data:
+                yield data
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
@@ -128,14 +141,16 @@ def decoded(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[
 def line_batches(texts: Iterable[str], name: str) -> Iterator[list[str]]:
     """The whole lines of each piece of text, without their newlines."""
     pending: list[str] = []
-    pending_size = number = 0
+    pending_size = 0
+    number = 0
     for text in texts:
         *whole, rest = text.split("\n")
         if pending_size + len(whole[0] if whole else rest) > limits.RECORD_CHARACTERS:
             raise too_long(f"{name}, line {number + 1}")
         if whole:
             whole[0] = "".join([*pending, whole[0]])
-            pending, pending_size = [], 0
+            pending = []
+            pending_size = 0
             number += len(whole)
             yield whole
         pending.append(rest)
@@ -151,7 +166,8 @@ def too_long(place: str) -> DataError:
 
 
 def numbered_lines(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[tuple[int, str]]:
-    return enumerate((line for batch in line_batches(decoded(blocks, name, decoding), name) for line in batch), 1)
+    batches = line_batches(decoded(blocks, name, decoding), name)
+    return enumerate(itertools.chain.from_iterable(batches), start=1)
 
 
 def read_lines(path: str, decoding: Decoding) -> Iterator[tuple[int, str]]:
@@ -168,11 +184,13 @@ class ByteReader:
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
-        self._buffer, self._place = b"", 0
+        self._buffer = b""
+        self._place = 0
 
     def _refill(self) -> bool:
         block = next(self._blocks, b"")
-        self._buffer, self._place = self._buffer[self._place :] + block, 0
+        self._buffer = self._buffer[self._place :] + block
+        self._place = 0
         return bool(block)
 
     def read(self, size: int) -> bytes | bytearray:
@@ -197,5 +215,6 @@ class ByteReader:
         while (end := self._buffer.find(mark, self._place)) < 0:
             if len(self._buffer) - self._place > most or not self._refill():
                 return None
-        data, self._place = self._buffer[self._place : end], end + 1
+        data = self._buffer[self._place : end]
+        self._place = end + 1
         return data

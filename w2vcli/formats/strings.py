@@ -13,7 +13,8 @@ class Strings(Sequence[str]):
     """UTF-8 `text` end to end, cut by `offsets`."""
 
     def __init__(self, text: Array, offsets: Array) -> None:
-        self.text, self.offsets = text, offsets
+        self.text = text
+        self.offsets = offsets
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Strings":
@@ -43,14 +44,13 @@ class Strings(Sequence[str]):
 
     def __getitem__(self, index: int | slice) -> "str | Strings":
         chosen = range(len(self))[index]
-        return (
-            self.take(np.array(chosen, np.int64))
-            if isinstance(chosen, range)
-            else self.raw(chosen).decode(errors="replace")
-        )
+        if isinstance(chosen, range):
+            return self.take(np.array(chosen, np.int64))
+        return self.raw(chosen).decode(errors="replace")
 
     def encoded(self) -> list[bytes]:
-        text, offsets = self.text.tobytes(), self.offsets.tolist()
+        text = self.text.tobytes()
+        offsets = self.offsets.tolist()
         return [text[start:stop] for start, stop in zip(offsets, offsets[1:])]
 
     def __iter__(self) -> Iterator[str]:
@@ -66,22 +66,22 @@ class Strings(Sequence[str]):
         return Strings(self.text[run_indices(starts, lengths)], offsets_of(lengths))
 
     def select(self, kept: Array) -> "Strings":
-        """By a flag for each. It needs far less memory than `take`."""
+        """The strings whose flag in `kept` is set. It needs far less memory than `take`."""
         lengths = np.diff(self.offsets)
         return self if kept.all() else Strings(self.text[np.repeat(kept, lengths)], offsets_of(lengths[kept]))
 
     def heads(self) -> Array:
-        """Each string's first eight bytes as a number, in the strings' own order wherever those differ."""
+        """Each string's first eight bytes as a number. Where two numbers differ, they sort as the strings do."""
         padded = np.concatenate([self.text, np.zeros(8, np.uint8)])
-        heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))[self.offsets[:-1]].astype(np.uint64)
-        spare = (64 - 8 * np.minimum(np.diff(self.offsets), 8)).astype(np.uint64)
-        return heads >> spare << spare
+        number_at_each_byte = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))
+        heads = number_at_each_byte[self.offsets[:-1]].astype(np.uint64)
+        bits_past_the_end = (64 - 8 * np.minimum(np.diff(self.offsets), 8)).astype(np.uint64)
+        return heads >> bits_past_the_end << bits_past_the_end
 
     def order(self) -> Array:
         """The indices that sort the strings by their bytes."""
-        return np.array(
-            sorted(np.argsort(self.heads(), kind="stable").tolist(), key=self.encoded().__getitem__), np.int32
-        )
+        nearly_sorted = np.argsort(self.heads(), kind="stable").tolist()  # which leaves Python's sort little to do
+        return np.array(sorted(nearly_sorted, key=self.encoded().__getitem__), np.int32)
 
     def tensors(self, name: str) -> dict[str, Array]:
         return {f"{name}.text": self.text, f"{name}.offsets": self.offsets}
@@ -89,7 +89,8 @@ class Strings(Sequence[str]):
 
 class StringsBuilder:
     def __init__(self) -> None:
-        self._text, self._offsets = bytearray(), array.array("q", [0])
+        self._text = bytearray()
+        self._offsets = array.array("q", [0])
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

@@ -27,7 +27,9 @@ def plain(value: object, decimals: int = 6) -> str:
         return f"{value:.9g}" if isinstance(value, Exact) else f"{value:.{decimals}f}"
     if isinstance(value, list):
         return " ".join(map(plain, value))
-    return "nan" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "nan" if value is None else str(value)
 
 
 def tsv_field(text: str) -> str:
@@ -36,11 +38,12 @@ def tsv_field(text: str) -> str:
 
 def tsv_line(row: Sequence[object]) -> str:
     """A list of numbers takes a column for each."""
-    fields = [
-        item
-        for value in row
-        for item in (value if value and isinstance(value, list) and isinstance(value[0], float) else [value])
-    ]
+    fields: list[object] = []
+    for value in row:
+        if isinstance(value, list) and value and isinstance(value[0], float):
+            fields.extend(value)
+        else:
+            fields.append(value)
     return "\t".join([tsv_field(plain(value)) for value in fields]) + "\n"
 
 
@@ -94,7 +97,8 @@ def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def csv_lines(rows: Iterable[Sequence[object]], delimiter: str) -> Iterator[str]:
-    writer = csv.writer(text := io.StringIO(), delimiter=delimiter)
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter)
     for row in rows:
         writer.writerow(row)
         yield text.getvalue()

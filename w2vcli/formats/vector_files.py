@@ -1,5 +1,6 @@
 """Other tools' vector files: recognised by content when read, and chosen by name when written."""
 
+import codecs
 import os
 import re
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from w2vcli.formats.native import looks_native
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, plain_size, with_head
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import read_text, write_text
-from w2vcli.formats.word2vec_binary import read_binary, write_binary
+from w2vcli.formats.word2vec_binary import FLOAT_BYTES, read_binary, write_binary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, shown
 
@@ -26,6 +27,18 @@ _KEYS_WANTED = (
     "name it STEM.tsv, and put the keys, one a line, in STEM.metadata.tsv, as the Embedding Projector has them"
 )
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
+# The bytes that would end a key early in each format.
+_KEY_BREAKERS = {
+    "w2v": b"",
+    "binary": b" \t\r\n",
+    "text": b" \t\r\n",
+    "glove": b" \t\r\n",
+    "fasttext": b"\0",
+    "npy": b"\r\n",
+    "csv": b"\0\r\n",
+    "projector": b"\t\r\n",
+    "tsv": b"\t\r\n",
+}
 
 
 def _is_text(body: str, dimension: int) -> bool:
@@ -53,42 +66,59 @@ def _is_raw_doubles(head: bytes) -> bool:
 
 
 def read_vector_file(path: str, decoding: Decoding, limit: int | None = None) -> tuple[str, KeyedRows]:
-    """The format's name and the rows."""
-    name, (head, content) = name_of(path), with_head(byte_blocks(path))
+    """The name of the file's format, and its first `limit` rows."""
+    format, rows = _read_by_content(path, decoding, limit)
+    return format, cleaned(name_of(path), rows)
+
+
+def _read_by_content(path: str, decoding: Decoding, limit: int | None) -> tuple[str, KeyedRows]:
+    name = name_of(path)
+    head, content = with_head(byte_blocks(path))
     size = plain_size(path)
     if looks_native(head):
         raise DataError(
             f"{name}: a native file is mapped, so it cannot be compressed or piped; save it as a plain file"
         )
     if head.startswith(npy.MAGIC):
-        return "npy", cleaned(name, npy.read_npy(ByteReader(content), head, path, size, decoding, limit))
+        return "npy", npy.read_npy(ByteReader(content), head, path, size, decoding, limit)
     if head.startswith(fasttext.MAGIC):
         model = fasttext.parse_fasttext(ByteReader(content), name, size, output=False)
-        return "fasttext", cleaned(name, model.keyed_rows(name, decoding, limit))
+        return "fasttext", model.keyed_rows(name, decoding, limit)
+
     start = head.decode(decoding.encoding, "replace")
+    lines = numbered_lines(content, name, decoding)
     if vector_csv.HEADER.match(start):
-        return "csv", cleaned(name, vector_csv.read_csv(numbered_lines(content, name, decoding), name, limit))
-    if _has_no_keys(start, metadata := projector.metadata_beside(path)):
+        return "csv", vector_csv.read_csv(lines, name, limit)
+    metadata = projector.metadata_beside(path)
+    if _has_no_keys(start, metadata):
         if metadata is None:
             raise DataError(f"{name}: its rows are numbers with no keys; {_KEYS_WANTED}")
-        lines = numbered_lines(content, name, decoding)
-        return "projector", cleaned(name, projector.read_projector(lines, path, metadata, decoding, limit))
-    header = None
-    if match := _HEADER.match(start):
-        header = claimed, dimension = int(match[1]), int(match[2])
-        check_dimension(name, dimension)
-        if not _is_text(start[match.end() :], dimension):
-            check_claim(name, min(claimed, limit or claimed), 4 * dimension + 2, size)
-            return "binary", cleaned(name, read_binary(ByteReader(content), name, claimed, dimension, decoding, limit))
-    elif _is_raw_doubles(head):
+        return "projector", projector.read_projector(lines, path, metadata, decoding, limit)
+    header = _HEADER.match(start)
+    if header is None:
+        _refuse_unknown_binary(name, head, start)
+        return "glove", read_text(lines, name, None, limit)
+
+    claimed = int(header[1])
+    dimension = int(header[2])
+    check_dimension(name, dimension)
+    if _is_text(start[header.end() :], dimension):
+        return "text", read_text(lines, name, (claimed, dimension), limit)
+    shortest_row = len(b"k ") + FLOAT_BYTES * dimension
+    check_claim(name, min(claimed, limit or claimed), shortest_row, size)
+    return "binary", read_binary(ByteReader(content), name, claimed, dimension, decoding, limit)
+
+
+def _refuse_unknown_binary(name: str, head: bytes, start: str) -> None:
+    """A file with no header must be text. `start` is its `head`, decoded."""
+    if _is_raw_doubles(head):
         raise DataError(
             f"{name}: holds float64 numbers and no keys, so it may be Stanford GloVe's vectors.bin; "
             "use the vectors.txt that `glove -binary 2` writes beside it"
         )
-    elif "\0" in start[:4096] and not head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if "\0" in start[:4096] and not is_utf16:
         raise DataError(f"{name}: not a model or a vector file, or one whose start is damaged")
-    rows = read_text(numbered_lines(content, name, decoding), name, header, limit)
-    return "text" if header else "glove", cleaned(name, rows)
 
 
 def format_by_name(path: str, formats: Mapping[str, str]) -> str:
@@ -101,9 +131,8 @@ def vector_format(path: str, chosen: str | None = None, classifier: bool = False
     """For a `classifier`, the names .bin and .ftz select fastText's format."""
     if chosen not in (None, *FORMATS):
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {chosen!r}")
-    chosen = chosen or format_by_name(
-        path, _BY_SUFFIX | ({".bin": "fasttext", ".ftz": "fasttext"} if classifier else {})
-    )
+    by_suffix = _BY_SUFFIX | {".bin": "fasttext", ".ftz": "fasttext"} if classifier else _BY_SUFFIX
+    chosen = chosen or format_by_name(path, by_suffix)
     if chosen == "w2v" and (path == "-" or path.lower().endswith(COMPRESSED)):
         raise UsageError(
             f"{path}: a native file is mapped, so it cannot be compressed or piped; use a name such as out.w2v"
@@ -120,16 +149,9 @@ def companion_path(path: str, format: str) -> str | None:
 
 def check_keys(path: str, keys: Strings, format: str) -> None:
     """Refuse keys that would not read back from the format."""
-    forbidden = {
-        "w2v": b"",
-        "fasttext": b"\0",
-        "npy": b"\r\n",
-        "csv": b"\0\r\n",
-        "projector": b"\t\r\n",
-        "tsv": b"\t\r\n",
-    }.get(format, b" \t\r\n")
     text = keys.text.tobytes()
-    if places := [place for byte in forbidden if (place := text.find(byte)) >= 0]:
+    places = [text.index(byte) for byte in _KEY_BREAKERS[format] if byte in text]
+    if places:
         key = keys[int(keys.offsets.searchsorted(min(places), "right")) - 1]
         raise DataError(
             f"{path}: the key {shown(key)} holds white space, which the {format} format cannot; write a .w2v file"

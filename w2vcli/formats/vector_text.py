@@ -3,7 +3,7 @@
 import itertools
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
@@ -14,6 +14,7 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
 
 EXACT = b" %.9g"  # enough digits to give back the same float32
+_SAMPLE_ROWS = 100  # the rows from which the dimension of a file with no header is judged
 _LAST_NUMBER = re.compile(rb"[ \t](-?)(\d+)(?:\.(\d+))?(e[-+]?\d+)?$", re.IGNORECASE)
 
 
@@ -55,42 +56,55 @@ def _bad_row(place: str, line: bytes, dimension: int) -> DataError:
     )
 
 
+def _filled_rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, bytes]]:
+    """As bytes, which split at ASCII white space only, so that a no-break space stays in its key."""
+    for number, line in lines:
+        row = line.encode()
+        if row.strip():
+            yield number, row
+
+
+def _usual_dimension(rows: list[tuple[int, bytes]], name: str) -> int:
+    dimension = statistics.mode([trailing_numbers(line) for _, line in rows] or [0])
+    if dimension == 0:
+        raise DataError(f"{name}: not a model or a vector file (lines of a key and numbers); `w2vcli train` makes one")
+    check_dimension(name, dimension)
+    return dimension
+
+
+def _vector_of(key: bytes, fields: list[bytes], dimension: int) -> Array:
+    if len(fields) < dimension or not key or _ends_in_stray_number(key, fields):
+        raise ValueError("not a key and a vector")
+    return np.fromiter(map(float, fields), np.float32, dimension)
+
+
 def read_text(
     lines: Iterator[tuple[int, str]], name: str, header: tuple[int, int] | None, limit: int | None
 ) -> KeyedRows:
     """The last `dimension` fields of a line are its numbers, so a key may hold spaces."""
-    # Bytes split at ASCII white space only: a no-break space stays in its key.
-    rows: Iterable[tuple[int, bytes]] = ((number, raw) for number, line in lines if (raw := line.encode()).strip())
+    rows = _filled_rows(lines)
+    claimed = None
     if header:
-        next(iter(rows))
+        next(rows)
         claimed, dimension = header
     else:
-        first = list(itertools.islice(rows, 100))
-        claimed, dimension = -1, statistics.mode([trailing_numbers(line) for _, line in first] or [0])
-        if dimension == 0:
-            raise DataError(
-                f"{name}: not a model or a vector file (lines of a key and numbers); `w2vcli train` makes one"
-            )
-        check_dimension(name, dimension)
-        rows = itertools.chain(first, rows)
+        sample = list(itertools.islice(rows, _SAMPLE_ROWS))
+        dimension = _usual_dimension(sample, name)
+        rows = itertools.chain(sample, rows)
     keys: list[str] = []
     numbers = bytearray()
     with np.errstate(over="ignore"):
         for number, line in itertools.islice(rows, limit):
             key, fields = _split(line, dimension)
-            if 0 <= claimed <= len(keys) and (len(keys), key) != (
-                claimed,
-                b"<unk>",
-            ):  # Stanford leaves that row uncounted
+            is_uncounted = len(keys) == claimed and key == b"<unk>"  # Stanford's header leaves out this last row
+            if claimed is not None and len(keys) >= claimed and not is_uncounted:
                 raise wrong_row_count(name, claimed, len(keys))
             try:
-                if len(fields) < dimension or not key or _ends_in_stray_number(key, fields):
-                    raise ValueError
-                numbers += np.fromiter(map(float, fields), np.float32, dimension).data
+                numbers += _vector_of(key, fields, dimension).data
             except ValueError:
                 raise _bad_row(f"{name}, row {len(keys) + 1} (line {number})", line, dimension) from None
             keys.append(key.decode())
-    if len(keys) < min(claimed, limit or claimed):
+    if claimed is not None and len(keys) < min(claimed, limit or claimed):
         raise wrong_row_count(name, claimed, len(keys))
     return KeyedRows(keys, np.frombuffer(numbers, np.float32).reshape(-1, dimension))
 

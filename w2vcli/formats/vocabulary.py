@@ -17,6 +17,8 @@ from w2vcli.runtime.arrays import Array, within
 from w2vcli.runtime.errors import DataError, shown
 
 _FIELD = re.compile(rb"[^ \t]+")  # Stanford's tools keep a form feed in a word
+_COUNT_DIGITS = 18  # a count with more might not fit in an int64
+_LINES_AT_ONCE = 4096
 Entry = tuple[int, bytes]  # minus the count, and the word: entries sort into a vocabulary's order
 
 
@@ -68,11 +70,12 @@ def words_hash(words: Strings) -> str:
 
 def write_vocabulary(path: str, entries: Iterable[Entry]) -> int:
     """Returns the number of words."""
-    written, remaining = 0, iter(entries)
+    lines = (b"%b %d\n" % (word, -negated_count) for negated_count, word in entries)
+    written = 0
     with atomic_write(path) as file:
-        while lines := [b"%b %d\n" % (word, -count) for count, word in itertools.islice(remaining, 4096)]:
-            file.write(b"".join(lines))
-            written += len(lines)
+        while batch := list(itertools.islice(lines, _LINES_AT_ONCE)):
+            file.write(b"".join(batch))
+            written += len(batch)
     return written
 
 
@@ -92,10 +95,11 @@ def read_vocabulary(path: str, decoding: Decoding) -> Vocabulary:
     lines: dict[bytes, int] = {}
     counts = []
     for number, line in read_lines(path, decoding):
-        if not (fields := _FIELD.findall(line.encode())):
+        fields = _FIELD.findall(line.encode())
+        if not fields:
             continue
         place = f"{name_of(path)}, line {number}"
-        if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > 18:
+        if len(fields) != 2 or not fields[1].isdigit() or len(fields[1]) > _COUNT_DIGITS:
             raise DataError(f"{place}: expected a word and its count, such as 'the 1200', but found {shown(line)}")
         if lines.setdefault(fields[0], number) != number:
             raise DataError(

@@ -13,6 +13,8 @@ from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError
 
+FLOAT_BYTES = 4
+_OTHER_FLOAT_BYTES = (8, 2)  # float64 and float16, which some programs write by mistake
 _NEXT_RECORD = re.compile(rb"\n|[!-~]+ ")
 
 
@@ -21,9 +23,11 @@ def _ends_a_record(data: bytes, place: int) -> bool:
 
 
 def _check_number_size(data: bytes, name: str, dimension: int) -> None:
-    """`data` follows the first key."""
-    for size in () if _ends_a_record(data, 4 * dimension) else (8, 2):
-        if _ends_a_record(data, size * dimension) and not _rest_of_key(data, dimension):
+    """Refuse a file whose numbers are not float32. `data` is what follows the first key."""
+    if _ends_a_record(data, FLOAT_BYTES * dimension) or _rest_of_key(data, dimension):
+        return
+    for size in _OTHER_FLOAT_BYTES:
+        if _ends_a_record(data, size * dimension):
             raise DataError(
                 f"{name}: its numbers take {size} bytes each, where word2vec's binary format has 4; "
                 "write them as float32, or as text"
@@ -32,11 +36,22 @@ def _check_number_size(data: bytes, name: str, dimension: int) -> None:
 
 def _rest_of_key(data: bytes, dimension: int) -> bytes:
     """Of a key that holds spaces, what follows the first, if a vector and a newline come after that."""
-    for space in re.finditer(b" ", re.split(rb"[\0-\x1f]", data[: limits.TOKEN_BYTES], maxsplit=1)[0]):
+    printable_start = re.split(rb"[\0-\x1f]", data[: limits.TOKEN_BYTES], maxsplit=1)[0]
+    for space in re.finditer(b" ", printable_start):
         rest = data[: space.end()]
-        if data[len(rest) + 4 * dimension :][:1] == b"\n" and "\ufffd" not in rest.decode(errors="replace"):
+        vector_end = len(rest) + FLOAT_BYTES * dimension
+        if data.startswith(b"\n", vector_end) and "\ufffd" not in rest.decode(errors="replace"):
             return rest
     return b""
+
+
+def _checked_key(raw: bytes, name: str, row: int, decoding: Decoding) -> str:
+    raw = raw.lstrip(b"\n")
+    if not raw:
+        raise DataError(f"{name}, row {row + 1}: has no key; the file is damaged")
+    if b"\0" in raw or b"\n" in raw:
+        raise DataError(f"{name}, row {row}: runs into the next; its key holds a space, or the file is damaged")
+    return decode_key(raw, name, row, decoding)
 
 
 def read_binary(
@@ -44,24 +59,27 @@ def read_binary(
 ) -> KeyedRows:
     """The C tool ends each record with a newline, and gensim does not. Only the newline shows a key with a space."""
     reader.read_until(b"\n")
-    keys, numbers, size, newlines = [], bytearray(), 4 * dimension, True
+    keys = []
+    numbers = bytearray()
+    vector_bytes = FLOAT_BYTES * dimension
+    has_newlines = True
     for row in range(min(claimed, limit or claimed)):
-        if (raw := reader.read_until(b" ")) is None:
+        key = reader.read_until(b" ")
+        if key is None:
             raise wrong_row_count(name, claimed, row)
-        if newlines and reader.peek(size + 1)[size:] not in (b"\n", b""):
-            ahead = reader.peek(2 * size + limits.TOKEN_BYTES)
+        if has_newlines and reader.peek(vector_bytes + 1)[vector_bytes:] not in (b"\n", b""):
+            ahead = reader.peek(2 * vector_bytes + limits.TOKEN_BYTES)
             if row == 0:
                 _check_number_size(ahead, name, dimension)
-            if rest := _rest_of_key(ahead, dimension):
-                raw += b" " + reader.read(len(rest))[:-1]
-            newlines = bool(rest)
-        if len(vector := reader.read(size)) < size:
+            rest = _rest_of_key(ahead, dimension)
+            if rest:
+                key += b" " + reader.read(len(rest))[:-1]
+            else:
+                has_newlines = False
+        vector = reader.read(vector_bytes)
+        if len(vector) < vector_bytes:
             raise wrong_row_count(name, claimed, row)
-        if not (raw := raw.lstrip(b"\n")):
-            raise DataError(f"{name}, row {row + 1}: has no key; the file is damaged")
-        if b"\0" in raw or b"\n" in raw:
-            raise DataError(f"{name}, row {row}: runs into the next; its key holds a space, or the file is damaged")
-        keys.append(decode_key(raw, name, row, decoding))
+        keys.append(_checked_key(key, name, row, decoding))
         numbers += vector
     if len(keys) == claimed and reader.read(4096).strip():
         raise wrong_row_count(name, claimed, claimed)
