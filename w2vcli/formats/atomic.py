@@ -45,11 +45,12 @@ def with_second_files(paths: Iterable[str]) -> Iterator[str]:
     """The files that reading these paths may touch, since some formats have two."""
     for path in paths:
         yield path
-        yield from (stem_of(path) + ending for ending in _READ_BESIDE.get(suffix_of(path), ()))
+        for ending in _READ_BESIDE.get(suffix_of(path), ()):
+            yield stem_of(path) + ending
 
 
 def _identities(paths: Iterable[str]) -> Iterator[tuple[int, int]]:
-    """`-` stands for what stdin is redirected from."""
+    """The device and inode of each file that exists. `-` stands for what stdin is redirected from."""
     for path in paths:
         with contextlib.suppress(OSError):
             status = os.fstat(0) if path == "-" else os.stat(path)
@@ -92,7 +93,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input], replac
         target = os.path.realpath(output)
         if os.path.isdir(target) or output.endswith(os.sep):
             raise DataError(f"{output or repr(output)}: is a folder; give the name of a file to write")
-        if os.path.exists(target) and (os.stat(target).st_dev, os.stat(target).st_ino) in sources:
+        if sources.intersection(_identities([target])):
             raise DataError(f"{output}: is also an input, which would be lost; choose another output name")
         if not replaces_collection and holds_collection(target):
             raise DataError(
@@ -103,15 +104,19 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input], replac
             raise DataError(f"{output}: is named for two outputs; give each its own name")
         seen.add(target)
         _privacy_of_outputs[target] = privacy
-        folder = os.path.dirname(target)
-        try:
-            tempfile.TemporaryFile(dir=folder).close()
-            with contextlib.suppress(FileNotFoundError):
-                os.stat(target)  # a name that is too long
-        except OSError as error:
-            cause = error.strerror if os.path.exists(folder) else "it does not exist"
-            raise DataError(f"{output}: cannot write in the folder {folder} ({cause}); choose another place") from None
-        _clear_dead_parts(folder)
+        _check_writable(output, target)
+        _clear_dead_parts(os.path.dirname(target))
+
+
+def _check_writable(output: str, target: str) -> None:
+    folder = os.path.dirname(target)
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+        with contextlib.suppress(FileNotFoundError):
+            os.stat(target)  # fails for a name that is too long
+    except OSError as error:
+        cause = error.strerror if os.path.exists(folder) else "it does not exist"
+        raise DataError(f"{output}: cannot write in the folder {folder} ({cause}); choose another place") from None
 
 
 def _remove_part(path: str) -> None:
@@ -122,7 +127,9 @@ def _remove_part(path: str) -> None:
 
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
-    folder, name = os.path.split(target := os.path.realpath(path))
+    """A hidden file beside `path`, which takes its place once it is whole."""
+    target = os.path.realpath(path)
+    folder, name = os.path.split(target)
     privacy = _privacy_of_outputs.get(target, Privacy()) | Privacy.of([target])
     replaces = os.path.exists(target)
     mode = os.stat(target).st_mode if replaces else _NEW_FILE_MODE
@@ -131,7 +138,8 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
     with contextlib.ExitStack() as stack:
         part = ""
         while not os.path.exists(part):  # another run may clear a new file in the moment before it is claimed
-            signals.unfinished_files.add(part := os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part"))
+            part = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part")
+            signals.unfinished_files.add(part)
             stack.callback(_remove_part, part)
             file = stack.enter_context(open(part, "xb", opener=create))
             with contextlib.suppress(FileNotFoundError):

@@ -58,7 +58,8 @@ def decode_key(raw: bytes, name: str, row: int, decoding: Decoding) -> str:
 
 def cleaned(name: str, rows: KeyedRows) -> KeyedRows:
     """Refuse numbers that are not finite, and keep the first row of a repeated key."""
-    keys, vectors = rows.keys, rows.vectors
+    keys = rows.keys
+    vectors = rows.vectors
     if not keys:
         raise DataError(f"{name}: holds no vectors")
     if not all_finite(vectors):
@@ -71,6 +72,5 @@ def cleaned(name: str, rows: KeyedRows) -> KeyedRows:
     repeats = report.counted(len(keys) - len(first_rows), "repeated key")
     report.notice(f"{name}: {repeats}, such as {shown(example)}; the first row of each is used")
     kept = sorted(first_rows.values())
-    return KeyedRows(
-        [keys[row] for row in kept], vectors[kept], None if rows.counts is None else rows.counts[kept], rows.ngrams
-    )
+    counts = None if rows.counts is None else rows.counts[kept]
+    return KeyedRows([keys[row] for row in kept], vectors[kept], counts, rows.ngrams)

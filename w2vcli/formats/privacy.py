@@ -9,7 +9,9 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-_OWNER, _OWNER_AND_GROUP, _EVERYONE = 0o700, 0o770, 0o777
+_OWNER = 0o700
+_OWNER_AND_GROUP = 0o770
+_EVERYONE = 0o777
 
 
 class Barrier(NamedTuple):
