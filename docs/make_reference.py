@@ -24,21 +24,26 @@ def sections(command, name, parent=None):
 def call_of(name, function):
     if not callable(function):
         return name
-    given = [own.replace(annotation=own.empty) for own in inspect.signature(function).parameters.values()]
-    return name + str(inspect.Signature([own for own in given if own.name != "self"]))
+    parameters = inspect.signature(function).parameters.values()
+    shown = [parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"]
+    return name + str(inspect.Signature(shown))
+
+
+def members(public_class):
+    for name, member in vars(public_class).items():
+        is_documented = inspect.isfunction(member) or isinstance(member, (property, functools.cached_property))
+        if is_documented and not name.startswith("_"):
+            yield f"- `{call_of(name, member)}`: {' '.join(inspect.getdoc(member).split())}\n"
 
 
 def entries():
     for name in w2vcli.__all__:
         thing = getattr(w2vcli, name)
-        yield (
-            f"## w2vcli.{name}\n\n"
-            + ("" if inspect.isclass(thing) else f"`{call_of(name, thing)}`\n\n")
-            + f"{inspect.getdoc(thing)}\n"
-        )
-        for member, value in vars(thing).items() if inspect.isclass(thing) else ():
-            if member[0] != "_" and isinstance(value, (type(call_of), property, functools.cached_property)):
-                yield f"- `{call_of(member, value)}`: {' '.join(inspect.getdoc(value).split())}\n"
+        if inspect.isclass(thing):
+            yield f"## w2vcli.{name}\n\n{inspect.getdoc(thing)}\n"
+            yield from members(thing)
+        else:
+            yield f"## w2vcli.{name}\n\n`{call_of(name, thing)}`\n\n{inspect.getdoc(thing)}\n"
     yield f"## w2vcli.compat.sklearn.Embedder\n\n`{call_of('Embedder', Embedder.__init__)}`\n"
     yield f"{inspect.getdoc(Embedder)}\n"
 

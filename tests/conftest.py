@@ -18,7 +18,7 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -53,10 +53,12 @@ def trained(tmp_path_factory):
 
     @functools.cache
     def model(name):
-        w2vcli.train(posts, name, dim=16, tokenizer="words", threads=1, output=folder / f"{name}.w2v", **own(name))
+        w2vcli.train(
+            posts, name, dim=16, tokenizer="words", threads=1, output=folder / f"{name}.w2v", **options_for(name)
+        )
         return folder / f"{name}.w2v"
 
-    def own(name):
+    def options_for(name):
         return {"docmodel": {}, "svd": {"kind": "bow"}}.get(name, {"sample": 0})
 
     return model

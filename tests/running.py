@@ -68,7 +68,9 @@ def on_terminal(line, typed=(), env=None):
         command_of(line), stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "dumb"} | (env or {})
     )
     os.close(theirs)
-    shown, answered, typed = b"", 0, list(typed)
+    shown = b""
+    answered = 0
+    typed = list(typed)
     try:
         while piece := os.read(ours, 4096):
             shown += piece

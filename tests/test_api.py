@@ -53,7 +53,8 @@ def test_numpy_numbers_work_for_every_option(corpus):
 
 
 def test_search_expansion_topics_and_evaluation_answer_as_their_commands_do(cli, trained):
-    model, path = w2vcli.load(trained("docmodel")), trained("docmodel")
+    path = trained("docmodel")
+    model = w2vcli.load(path)
     samples.write_lines("pairs.tsv", ["a1\ta2\t9", "b1\tb2\t8", "a1\tb1\t2", "c1\td1\t1"])
     assert [hit.key for hit in model.search("c1 c2", lexical=0.5)] == [
         row[2] for row in cli(f"query search {path} 'c1 c2' --lexical 0.5").rows
@@ -70,7 +71,8 @@ def test_search_expansion_topics_and_evaluation_answer_as_their_commands_do(cli,
 def test_records_are_read_as_records_and_paths_as_files(posts):
     records = [json.loads(line) for line in posts.read_text().splitlines()]
     options = {"model": "pv-dbow", "dim": 16, "epochs": 2, "threads": 1}
-    model, frame = w2vcli.train(posts, **options), pandas.DataFrame(records)
+    model = w2vcli.train(posts, **options)
+    frame = pandas.DataFrame(records)
     for make in (lambda: records, lambda: frame, lambda: frame.to_dict("list"), lambda: Path().glob("*.jsonl")):
         other = w2vcli.train(make(), **options)
         assert list(other.docs) == list(model.docs) and (other.docs.vectors == model.docs.vectors).all()

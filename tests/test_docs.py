@@ -57,7 +57,8 @@ def test_commands_in_tables_and_prose_parse():
     lines = re.findall(r"(?:`|^\$ )w2vcli ([a-z][^`\n]* -[^`\n]*)", "\n".join(PAGES.values()), re.MULTILINE)
     assert len(lines) > 20
     for line in lines:
-        command, words = program, shlex.split(line)
+        command = program
+        words = shlex.split(line)
         while isinstance(command, click.Group):
             command = command.get_command(None, words.pop(0))
         command.make_parser(click.Context(command, **command.context_settings)).parse_args(words)

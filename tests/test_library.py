@@ -82,7 +82,8 @@ def test_a_model_is_pickled_and_queried_from_threads(name, trained):
     def answers(model, text):
         return model.nearest(text.split()[0], 3), model.search(text, 3), model.infer(text, threads=1).tolist()
 
-    texts, model = samples.planted(16, 5), w2vcli.load(trained(name))
+    texts = samples.planted(16, 5)
+    model = w2vcli.load(trained(name))
     expected = [answers(model, text) for text in texts]
     copy = pickle.loads(pickle.dumps(model))
     with ThreadPoolExecutor(8) as pool:

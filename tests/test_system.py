@@ -77,4 +77,4 @@ def test_the_kernels_compile_for_64_bit_arm(corpus):
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": "cold"}
     vectorised = [line.split()[0] for line in python(FOR_ARM, env=environment).splitlines() if line.endswith("True")]
     for name in ("skipgram_sgd", "context_sgd", "learn_cells", "softmax_panels"):
-        assert any(own.startswith(name) for own in vectorised), name
+        assert any(kernel.startswith(name) for kernel in vectorised), name

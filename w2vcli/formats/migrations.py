@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from w2vcli.formats.native import NativeFile
 
 _ENCODER_OF_MODEL = {"docmodel": "docmodel", "svd": "lsa", "pv-dbow": "paragraphs", "pv-dm": "paragraphs"}
+_SETTINGS_SINCE_VERSION_2 = ("ns_exponent", "min_lr", "fixed_window", "decay", "buckets")
 
 
 def _name_the_encoder(file: "NativeFile") -> None:
@@ -27,11 +28,28 @@ def _name_the_encoder(file: "NativeFile") -> None:
     file.metadata["notes"] = notes
 
 
-def _from_version_2(file: "NativeFile") -> None:
-    if file.kind == "model" or (file.kind == "classifier" and file.metadata.get("method") != "supervised"):
-        _name_the_encoder(file)
+def _complete_classifier(file: "NativeFile") -> None:
+    """Up to version 2, a classifier remembered no fields, calibrated no tree, and did not doubt unknown text."""
+    file.metadata.setdefault("fields", {})
+    if file.metadata.get("method") == "supervised":
+        file.metadata.setdefault("exponent", 1.0)
+    else:
+        file.metadata.setdefault("usual_share", 0.0)
+
+
+def _complete_checkpoint(file: "NativeFile") -> None:
+    """A run that version 1 began goes on without the settings that did not exist yet."""
+    file.metadata["defaults"] = 1
+    identity = file.value("identity", dict)
+    for name in _SETTINGS_SINCE_VERSION_2:
+        identity.setdefault(name, None)
 
 
 def migrate(file: "NativeFile") -> None:
-    if "encoder" not in file.metadata:
-        _from_version_2(file)
+    if file.kind == "checkpoint" and "defaults" not in file.metadata:
+        _complete_checkpoint(file)
+    if file.kind == "classifier":
+        _complete_classifier(file)
+    has_encoder = file.kind == "model" or (file.kind == "classifier" and file.metadata.get("method") != "supervised")
+    if has_encoder and "encoder" not in file.metadata:
+        _name_the_encoder(file)
