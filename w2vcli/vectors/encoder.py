@@ -119,6 +119,12 @@ class Encoder(abc.ABC):
     def tokens(self, text: str) -> list[str]:
         return (self.tokenizer or WHITESPACE).tokens(text)
 
+    def is_stop_word(self, word: str) -> bool:
+        """Whether the tokenizer finds a token in the word, and then drops it."""
+        if self.tokenizer is None:
+            return False
+        return bool(self.tokenizer.split(word)) and not self.tokenizer.tokens(word)
+
     def spelling(self, word: str, language: str) -> str:
         """A word as the tokenizer would have it."""
         if self.words[language].find(word) >= 0:
@@ -157,6 +163,9 @@ class Encoder(abc.ABC):
         return dataclasses.replace(self, notes={})
 
     # Files. With `inputs` and `encoder`, a loaded encoder serves wherever a `ModelFile` does.
+
+    def with_origin(self: Self, origin: Origin) -> Self:
+        return dataclasses.replace(self, origin=origin)
 
     def inputs(self) -> list[Input]:
         """For `check_outputs`. An output may replace the file that this came from."""

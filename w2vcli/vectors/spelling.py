@@ -7,38 +7,62 @@ import numpy as np
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import shown
+from w2vcli.vectors.best import best_of
 
-_CANDIDATES = 400
-_BITS_SET = np.array([value.bit_count() for value in range(256)], np.uint8)
+MOST_NAMED = 10  # unknown words in one message
+_CANDIDATES = 400  # keys that are compared in full, which takes some milliseconds
+_COMPARED_LENGTH = 100  # characters, since difflib's time grows with the square of the length
+_LEAST_RATIO = 0.6  # difflib's own cutoff for a close match
+_LETTER_BITS = 32
+_BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
 def _letter_sets(keys: Strings) -> Array:
-    """A bit for each byte value modulo 32, which also ignores the case of ASCII letters."""
-    bits = np.append(np.uint32(1) << (keys.text & 31).astype(np.uint32), np.uint32(0))
-    return np.bitwise_or.reduceat(bits, keys.offsets[:-1])
+    """For each key, a uint32 with a bit for each of its bytes modulo 32, which ignores the case of ASCII letters."""
+    bits = np.uint32(1) << (keys.text & (_LETTER_BITS - 1)).astype(np.uint32)
+    padded = np.append(bits, np.uint32(0))  # so that an empty last key has a place to start
+    return np.bitwise_or.reduceat(padded, keys.offsets[:-1])
+
+
+def _count_bits(sets: Array) -> Array:
+    by_byte = _BITS_SET[sets.view(np.uint8)]
+    return sum(by_byte[byte :: sets.itemsize] for byte in range(sets.itemsize))
 
 
 class Speller:
     """Narrows the keys down by their letters and length, and compares only those in full."""
 
     def __init__(self, keys: Strings) -> None:
-        self._keys, self._letters, self._lengths = keys, _letter_sets(keys), np.diff(keys.offsets)
+        self._keys = keys
+        self._letters = _letter_sets(keys)
+        self._lengths = np.diff(keys.offsets)
+
+    def _candidates(self, word: str) -> list[int]:
+        wanted = Strings.of_bytes([word.encode(errors="replace")])
+        other_letters = _count_bits(self._letters ^ _letter_sets(wanted))
+        distances = np.abs(self._lengths - len(wanted.text)) + other_letters
+        return best_of(-distances.astype(np.float32), _CANDIDATES).tolist()
 
     def nearest(self, word: str, count: int = 3) -> list[str]:
+        """Up to `count` keys, the most alike first, and the more frequent first among equals."""
         import difflib
 
-        wanted = Strings.of_bytes([word[:100].encode(errors="replace")])
-        differing = _BITS_SET[(self._letters ^ _letter_sets(wanted)).view(np.uint8)]
-        distance = np.abs(self._lengths - len(wanted.text)) + sum(differing[part::4] for part in range(4))
-        candidates = np.argsort(np.minimum(distance, 255).astype(np.uint8), kind="stable")[:_CANDIDATES]
-        matcher, scored = difflib.SequenceMatcher(b=word[:100].casefold()), []
-        for row in candidates.tolist():
-            matcher.set_seq1(self._keys[row][:100].casefold())
-            if matcher.quick_ratio() >= 0.6 and (ratio := matcher.ratio()) >= 0.6:
-                scored.append((-ratio - matcher.quick_ratio() / 2, row))  # the second term forgives swapped letters
-        return [self._keys[row] for _, row in sorted(scored)[:count]]
+        word = word[:_COMPARED_LENGTH]
+        matcher = difflib.SequenceMatcher(b=word.casefold())
+        close = []
+        scores = []
+        for row in sorted(self._candidates(word)):
+            matcher.set_seq1(self._keys[row][:_COMPARED_LENGTH].casefold())
+            shared_letters = matcher.quick_ratio()  # ignores their order, and so forgives swapped letters
+            if shared_letters >= _LEAST_RATIO and matcher.ratio() >= _LEAST_RATIO:
+                close.append(self._keys[row])
+                scores.append(matcher.ratio() + shared_letters / 2)
+        return [close[place] for place in best_of(np.array(scores), count)]
 
     def suggestions(self, words: Sequence[str]) -> str:
         """For the end of a message about unknown words."""
-        pairs = [f"{shown(close[0])} for {shown(word)}" for word in words[:10] if (close := self.nearest(word, 1))]
+        pairs = []
+        for word in words[:MOST_NAMED]:
+            if close := self.nearest(word, 1):
+                pairs.append(f"{shown(close[0])} for {shown(word)}")
         return f"; did you mean {', '.join(pairs)}?" if pairs else ""

@@ -1,15 +1,12 @@
-"""Vectors for unseen words from their n-grams, and which of those words were trained at all.
-
-A stored bucket does not show that an n-gram was trained, since n-grams share buckets: where a fifth of them are in
-use, nearly any string meets some. So the words of the vocabulary are asked instead.
-"""
+"""Vectors for unseen words from their n-grams, and which of those words were trained at all."""
 
 import numpy as np
 
 from w2vcli.formats.keyed import Ngrams
-from w2vcli.formats.ngrams import bucket_lists, mean_rows
+from w2vcli.formats.ngrams import bucket_lists
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.arrays import Array, offsets_of
+from w2vcli.formats.subword_rows import SubwordRows
+from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import spans
 
 _WIDE_HASH = 2**31 - 1  # so many buckets that two n-grams hardly ever share one
@@ -18,29 +15,21 @@ _COINCIDENCE = 1e-4  # a smaller chance than this is not put down to shared buck
 
 
 def _word_of_each(offsets: Array) -> Array:
+    """For each item of the words' lists, the word whose list it is in."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def _stored_places(ngrams: Ngrams, buckets: Array) -> tuple[Array, Array]:
-    """For each bucket, whether it has a row, and if so which."""
-    places = np.minimum(np.searchsorted(ngrams.used, buckets), len(ngrams.used) - 1)
-    return ngrams.used[places] == buckets, places
-
-
 def ngram_means(ngrams: Ngrams, words: Strings) -> Array:
-    """For each word, the mean of its n-grams' rows. A bucket with no row counts as zero."""
-    offsets, buckets = bucket_lists(words, *ngrams[:3])
-    is_stored, places = _stored_places(ngrams, buckets)
-    stored_offsets = offsets_of(is_stored)[offsets]
-    zeros = np.zeros((len(words), ngrams.rows.shape[1]), np.float32)
-    means = mean_rows(zeros, ngrams.rows, stored_offsets, places[is_stored])
-    # That mean is over the stored rows and a row of the word itself.
-    means *= ((np.diff(stored_offsets) + 1) / np.maximum(np.diff(offsets), 1))[:, None]
-    return means
+    """A vector for each word, from its n-grams alone."""
+    return SubwordRows(ngrams, words).means()
 
 
 class TrainedNgrams:
-    """Tells whether training met any n-gram of a word."""
+    """Tells whether training met any n-gram of a word.
+
+    A stored bucket does not show that an n-gram was trained, since n-grams share buckets: where a fifth of them are in
+    use, nearly any string meets some. So the words of the vocabulary are asked instead.
+    """
 
     def __init__(self, ngrams: Ngrams, vocabulary: Strings) -> None:
         self._ngrams = ngrams
@@ -65,13 +54,13 @@ class TrainedNgrams:
 
         With m of them expected, the chance of k or more is at most (e m / k)^k, by Chernoff's bound.
         """
-        ngrams = self._ngrams
-        offsets, buckets = bucket_lists(words, *ngrams[:3])
-        is_stored, _ = _stored_places(ngrams, buckets)
-        pairs = np.unique(_word_of_each(offsets)[is_stored] * ngrams.buckets + buckets[is_stored])
-        stored = np.bincount(pairs // ngrams.buckets, minlength=len(words))
-        expected = np.diff(offsets) * (len(ngrams.used) / ngrams.buckets)
-        return stored, np.minimum(np.e * expected / np.maximum(stored, 1), 1) ** stored
+        subwords = SubwordRows(self._ngrams, words)
+        row_count = len(self._ngrams.used)
+        distinct_pairs = np.unique(_word_of_each(subwords.offsets) * row_count + subwords.rows)
+        stored = np.bincount(distinct_pairs // row_count, minlength=len(words))
+        expected = subwords.ngram_counts * (row_count / self._ngrams.buckets)
+        chance = np.minimum(np.e * expected / np.maximum(stored, 1), 1) ** stored
+        return stored, chance
 
     def _shortest_ngrams(self, words: Strings) -> tuple[Array, Array]:
         """Two words that share any n-gram share one of the shortest."""
