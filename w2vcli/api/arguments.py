@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from w2vcli.api.options import Options
+from w2vcli.corpus.sources import Source, source_of
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import READING_RULES
 
@@ -18,3 +19,11 @@ def options_of(values: Mapping[str, object], *allowed: str, **more: object) -> O
     if unknown := values.keys() - READING_RULES.keys() - set(allowed):
         raise UsageError(f"there is no option {min(unknown)!r}")
     return Options({**values, **more})
+
+
+def optional_path(path: Path | None) -> str | None:
+    return os.fspath(path) if path else None
+
+
+def optional_source(corpus: Corpus | None) -> Source | None:
+    return None if corpus is None else source_of(corpus)

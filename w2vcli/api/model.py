@@ -1,4 +1,7 @@
-"""The model that `load` and `train` return."""
+"""The model that `load` and `train` return. It checks its arguments, and hands them to the library.
+
+A job's module is imported when the job is first asked for, so that loading a model and looking up words stay quick.
+"""
 
 import functools
 import os
@@ -7,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2vcli.api.arguments import CONVERTING, Corpus, Key, Path, options_of
+from w2vcli.api.arguments import CONVERTING, Corpus, Key, Path, optional_path, optional_source, options_of
 from w2vcli.api.classifier import Classifier
-from w2vcli.api.options import Options
-from w2vcli.corpus.tokenizers import WHITESPACE
+from w2vcli.corpus.sources import source_of
+from w2vcli.files.opening import AnyModel, documents_of, encoder_of, lookup_in, save_model
 from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import checked
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.search.collection import Collection
+from w2vcli.vectors.encoder import Encoder
+from w2vcli.vectors.mean_encoder import plain_encoder
 from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
 from w2vcli.vectors.vectors import Vectors
@@ -26,33 +31,39 @@ if TYPE_CHECKING:
     from w2vcli.studies.comparison import Change
     from w2vcli.vectors.evaluation import Score
 
-
-_KEYS = (str, int, np.integer)
+_KEY_TYPES = (str, int, np.integer)
 
 
 def _keys(keys: Key | Iterable[Key]) -> list[str]:
-    return [str(keys)] if isinstance(keys, _KEYS) else list(map(str, keys))
+    if isinstance(keys, _KEY_TYPES):
+        return [str(keys)]
+    return [str(key) for key in keys]
+
+
+def _checked_if_given(name: str, value: object) -> Any:
+    return None if value is None else checked(name, value)
 
 
 class Documents(Mapping[str, Array]):
     """Document vectors by id. Ids are strings."""
 
-    def __init__(self, table: Vectors) -> None:
-        self._table = table
+    def __init__(self, documents: Vectors) -> None:
+        self._documents = documents
 
     @property
     def vectors(self) -> Array:
         """float32, with a row for each id."""
-        return self._table.store.matrix()
+        return self._documents.store.matrix()
 
     def __getitem__(self, key: str) -> Array:
-        return self._table.lookup(str(key))[1]
+        _, vector = self._documents.lookup(str(key))
+        return vector
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._table.keys)
+        return iter(self._documents.keys)
 
     def __len__(self) -> int:
-        return len(self._table)
+        return len(self._documents)
 
 
 class Model:
@@ -62,10 +73,17 @@ class Model:
     unknown key raises a `KeyError`. A model can be pickled, and queried from several threads.
     """
 
-    def __init__(self, embedding: Embedding, lang: str | None = None, history: Sequence[float | None] = ()) -> None:
+    def __init__(self, model: AnyModel, lang: str | None = None, history: Sequence[float | None] = ()) -> None:
+        self._model = model
+        self._encoder = encoder_of(model)
+        self._language = self._encoder.language(lang)
+        self._words = self._encoder.words[self._language]
         self._history = list(history)
-        self._embedding, self._language = embedding, embedding.language(lang)
-        self._words = embedding.words[self._language]
+
+    def __repr__(self) -> str:
+        return f"<w2vcli model: {len(self):,} words, {self._encoder.dimension} dimensions>"
+
+    # What it holds.
 
     @functools.cached_property
     def keys(self) -> list[str]:
@@ -75,13 +93,17 @@ class Model:
     @functools.cached_property
     def counts(self) -> dict[str, int]:
         """How often each word occurred; empty if the file does not say."""
-        return {} if self._words.counts is None else dict(zip(self.keys, self._words.counts.tolist()))
+        if self._words.counts is None:
+            return {}
+        return dict(zip(self.keys, self._words.counts.tolist()))
 
     @property
     def settings(self) -> dict[str, Any]:
         """The options that it was trained with, defaults included; empty for another tool's vectors."""
-        settings = self._embedding.settings
-        return settings.record() | {"tokenizer": (self._embedding.tokenizer or WHITESPACE).name} if settings else {}
+        settings = dict(self._encoder.settings)
+        if settings and self._encoder.tokenizer:
+            settings["tokenizer"] = self._encoder.tokenizer.name
+        return settings
 
     @property
     def history(self) -> list[float | None]:
@@ -96,7 +118,7 @@ class Model:
     @property
     def docs(self) -> Documents:
         """The documents' vectors."""
-        return Documents(self._embedding.require_documents())
+        return Documents(documents_of(self._model))
 
     def __len__(self) -> int:
         return len(self._words)
@@ -105,116 +127,118 @@ class Model:
         return iter(self.keys)
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, _KEYS) and self._words.find(self._embedding.spelling(str(key), self._language)) >= 0
+        return isinstance(key, _KEY_TYPES) and self._words.find(self._spelling(key)) >= 0
 
     def __getitem__(self, key: Key | Iterable[Key]) -> Array:
-        if isinstance(key, _KEYS):
-            return self._words.lookup(self._embedding.spelling(str(key), self._language))[1]
-        return np.array([self[own] for own in key], np.float32).reshape(-1, self._embedding.dimension)
+        if isinstance(key, _KEY_TYPES):
+            _, vector = self._words.lookup(self._spelling(key))
+            return vector
+        rows = [self[word] for word in key]
+        return np.array(rows, np.float32).reshape(-1, self._encoder.dimension)
 
-    def __repr__(self) -> str:
-        return f"<w2vcli model: {len(self):,} words, {self._embedding.dimension} dimensions>"
+    def _spelling(self, key: object) -> str:
+        return self._encoder.spelling(str(key), self._language)
+
+    def _lookup(self, source: str = "words", target: str = "words", to_lang: str | None = None) -> Lookup:
+        return lookup_in(self._model, source, target, self._language, to_lang)
+
+    def _words_alone(self) -> Encoder:
+        return plain_encoder(self._words, self._encoder)
+
+    # Questions about words.
 
     def nearest(
-        self, key: Key | Array | Sequence[float] | None = None, k: int = 10, *, plus: Key | Iterable[Key] = (),
-        minus: Key | Iterable[Key] = (), source: str = "words", to: str = "words",
-        restrict: int | None = None, to_lang: str | None = None,
-    ) -> Ranking:  # fmt: skip
+        self,
+        key: Key | Array | Sequence[float] | None = None,
+        k: int = 10,
+        *,
+        plus: Key | Iterable[Key] = (),
+        minus: Key | Iterable[Key] = (),
+        source: str = "words",
+        to: str = "words",
+        restrict: int | None = None,
+        to_lang: str | None = None,
+    ) -> Ranking:
         """The (key, cosine) pairs nearest a key, a vector, or the unit vectors of `plus` less those of `minus`.
 
         `source` and `to` are "words" or "docs".
         """
         if not {source, to} <= {"words", "docs"}:
             raise UsageError("source and to must be 'words' or 'docs'")
-        lookup = Lookup(self._embedding, source, to, self._language, to_lang)
-        added, taken = _keys(key if isinstance(key, _KEYS) else ()) + _keys(plus), _keys(minus)
-        if (added or taken) and (key is None or isinstance(key, _KEYS)):
-            question = lookup.neighbours(added, taken)
-        elif added or taken:
-            raise UsageError("plus and minus take keys, and do not go with a vector")
-        elif (vector := np.asarray(key, np.float32)).shape == (self._embedding.dimension,) and all_finite(vector):
-            question = Question(vector[None])
+        lookup = self._lookup(source, to, to_lang)
+        added = _keys(plus)
+        subtracted = _keys(minus)
+        if isinstance(key, _KEY_TYPES):
+            question = lookup.neighbours([str(key), *added], subtracted)
+        elif not added and not subtracted:
+            question = Question(self._checked_vector(key)[None])
+        elif key is None:
+            question = lookup.neighbours(added, subtracted)
         else:
-            raise UsageError(f"give a key as a string, or a vector of {self._embedding.dimension} finite numbers")
-        return next(lookup.answer([question], checked("k", k), restrict=restrict and checked("restrict", restrict)))
+            raise UsageError("plus and minus take keys, and do not go with a vector")
+        return next(lookup.answer([question], checked("k", k), restrict=_checked_if_given("restrict", restrict)))
+
+    def _checked_vector(self, numbers: object) -> Array:
+        vector = np.asarray(numbers, np.float32)
+        if vector.shape != (self._encoder.dimension,) or not all_finite(vector):
+            raise UsageError(f"give a key as a string, or a vector of {self._encoder.dimension} finite numbers")
+        return vector
 
     def analogy(self, a: Key, b: Key, c: Key, k: int = 10, method: str = "3cosadd") -> Ranking:
         """a is to b as c is to these."""
-        lookup = Lookup(self._embedding, lang=self._language)
-        return next(
-            lookup.answer([lookup.analogy(str(a), str(b), str(c), checked("method", method))], checked("k", k), method)
-        )
+        lookup = self._lookup()
+        question = lookup.analogy(str(a), str(b), str(c), checked("method", method))
+        return next(lookup.answer([question], checked("k", k), method))
 
     def similarity(self, a: Key, b: Key, *, docs: bool = False) -> float:
         """The cosine of two words, or of two documents."""
         side = "docs" if docs else "words"
-        lookup = Lookup(self._embedding, side, side, self._language)
-        return similarity(lookup.find(str(a))[1], lookup.find(str(b))[1])
+        lookup = self._lookup(side, side)
+        _, first = lookup.find(str(a))
+        _, second = lookup.find(str(b))
+        return similarity(first, second)
 
     def axis(
-        self, words: Key | Iterable[Key] = (), *, plus: Key | Iterable[Key], minus: Key | Iterable[Key], k: int = 10,
+        self,
+        words: Key | Iterable[Key] = (),
+        *,
+        plus: Key | Iterable[Key],
+        minus: Key | Iterable[Key],
+        k: int = 10,
         restrict: int | None = None,
-    ) -> Ranking:  # fmt: skip
+    ) -> Ranking:
         """Each word's cosine with the direction from `minus` to `plus`. With no words, k at each end of it."""
-        lookup = Lookup(self._embedding, lang=self._language)
+        lookup = self._lookup()
         axis = lookup.axis(_keys(plus), _keys(minus))
         if keys := _keys(words):
             return [lookup.along(axis, key) for key in keys]
-        return lookup.both_ends(axis, checked("k", k), restrict and checked("restrict", restrict))
+        return lookup.both_ends(axis, checked("k", k), _checked_if_given("restrict", restrict))
 
     def odd(self, words: Iterable[Key]) -> Ranking:
         """Each word's cosine with the mean of them all. The one that belongs least comes first."""
-        return Lookup(self._embedding, lang=self._language).odd(_keys(words))
+        return self._lookup().odd(_keys(words))
 
-    def compare(
-        self, other: "Model", words: Key | Iterable[Key] = (), *, k: int = 20, baseline: "Model | None" = None
-    ) -> "list[Change]":
-        """These words, or the k whose use differs most in the other model's corpus, each as its `key`, `change`,
-        `count_a`, `count_b`, `near_a` and `near_b`. `baseline` is a second run on this model's corpus."""
-        from w2vcli.studies.comparison import Comparison
+    def expand(self, text: str, k: int = 10, *, to_lang: str | None = None) -> Ranking:
+        """Words to add to a search query."""
+        lookup = self._lookup(to_lang=to_lang)
+        return next(lookup.answer([lookup.expansion(text)], checked("k", k)))
 
-        if not all(isinstance(own, Model) for own in (other, self if baseline is None else baseline)):
-            raise UsageError("compare takes models; open a file with `w2vcli.load`")
-        a, b, *again = (own._words_alone() for own in (self, other, baseline) if own is not None)
-        comparison = Comparison(a, b, again[0] if again else None)
-        return comparison.changes(list(map(comparison.place, _keys(words))) or None, checked("k", k))
-
-    def convert(self, *, align_to: "Model | Path | None" = None, **options: Any) -> "Model":
-        """A new model, as `w2vcli convert` would write it. It also takes `dictionary`, `dim`, `dtype`, `max_size`,
-        `limit`, `keep`, `normalize` and `docs`."""
-        from w2vcli.files.convert import converted
-
-        lang = self._language if len(self._embedding.words) > 1 else None
-        given = options_of(
-            options,
-            *CONVERTING,
-            align_to=align_to._words_alone() if isinstance(align_to, Model) else align_to,
-            lang=lang,
-        )
-        return Model(converted(self._embedding, given))
-
-    def _words_alone(self) -> Embedding:
-        return self._embedding.only(self._words)
+    # Documents.
 
     def infer(self, documents: Corpus, *, lang: str | None = None, threads: int | None = None, **reading: Any) -> Array:
         """A row for each document: a string, a list of tokens, or a record. One string alone gives one vector.
 
         A `pathlib.Path` or a data frame is read as a corpus. With files it also takes `cluster` and `workers`.
         """
-        from w2vcli.corpus.sources import source_of
-        from w2vcli.training.inference import inferred
+        from w2vcli.training.inference import infer
 
         if isinstance(documents, str):
             return self.infer([documents], lang=lang, threads=threads, **reading)[0]
         if isinstance(documents, (list, tuple)) and not documents:
-            return np.zeros((0, self._embedding.dimension), np.float32)
-        options = options_of(reading, "cluster", "workers", lang=lang or self._language, threads=threads)
-        return inferred(self._embedding, source_of(documents), options).store.matrix()
-
-    def expand(self, text: str, k: int = 10, *, to_lang: str | None = None) -> Ranking:
-        """Words to add to a search query."""
-        lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
-        return next(lookup.answer([lookup.expansion(text)], checked("k", k)))
+            return np.zeros((0, self._encoder.dimension), np.float32)
+        given = options_of(reading, "cluster", "workers", threads=threads)
+        vectors = infer(self._encoder, source_of(documents), given.reading(), given.compute(), lang or self._language)
+        return vectors.store.matrix()
 
     def search(
         self,
@@ -228,45 +252,87 @@ class Model:
     ) -> "list[Hit]":
         """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
         the passage that matched. `where` has the values that a collection's fields must have."""
+        from w2vcli.files.collections import collection_to_search
+        from w2vcli.search.conditions import Condition
         from w2vcli.search.searcher import Searcher
 
-        lookup = Lookup(self._embedding, lang=self._language, to_lang=to_lang)
-        conditions = tuple(
-            f"{name}={str(value).lower() if isinstance(value, bool) else value}"
-            for name, value in (where or {}).items()
+        searcher = Searcher(
+            collection_to_search(self._model),
+            lang=self._language,
+            to_lang=to_lang,
+            lexical=_checked_if_given("lexical", lexical),
+            feedback=_checked_if_given("feedback", feedback),
+            where=[Condition(field, value) for field, value in (where or {}).items()],
         )
-        return Searcher(lookup, Options({"lexical": lexical, "feedback": feedback, "where": conditions})).search(
-            text, checked("k", k)
-        )
+        return searcher.search(text, checked("k", k))
 
     def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
         """A new collection of these documents, to search and to save. If this model is one, the new one also has its
         documents, but for those that the corpus replaces or `remove` lists. It takes `title_field` and `threads`."""
-        from w2vcli.corpus.sources import source_of
-        from w2vcli.search.indexing import indexed
+        from w2vcli.files.collections import indexed
+        from w2vcli.search.indexing import IndexSettings
 
-        given = options_of({"lang": self._language} | options, "title_field", "threads", "lang")
-        return Model(
-            indexed(self._embedding, None if corpus is None else source_of(corpus), _keys(remove), given),
-            self._language,
+        given = options_of(options, "title_field", "threads", "lang")
+        settings = IndexSettings(
+            reading=given.reading(),
+            compute=given.compute(),
+            lang=given.get("lang", self._language),
+            title_field=given.text("title_field"),
         )
+        return Model(indexed(self._model, optional_source(corpus), _keys(remove), settings), self._language)
 
     def record(self, key: Key) -> dict[str, str | list[str]]:
         """The `text` and the other fields of a collection's document."""
-        if not (collection := self._embedding.collection):
+        if not isinstance(self._model, Collection):
             raise UsageError("only a collection stores its documents; make one with `index`")
-        row = self._embedding.require_documents().lookup(str(key))[0]
-        values = {name: column[row].split("\0") for name, column in collection.fields.items() if column[row]}
-        return {name: own if len(own) > 1 else own[0] for name, own in values.items()} | {"text": collection.texts[row]}
+        return self._model.record(str(key))
 
     def duplicates(self, min_score: float = 0.9, *, groups: bool = False) -> "list[Pair] | list[Member]":
         """The pairs of documents that are nearly the same, best first, each as `a`, `b` and `score`. An exact copy is
         paired only with its earliest copy. With `groups`, the documents that pairs link, each as `group` and `key`; a
         group starts with its earliest document."""
+        from w2vcli.files.collections import collection_of
         from w2vcli.search.duplicates import duplicate_groups, duplicates
 
-        least = checked("min_score", min_score)
-        return duplicate_groups(self._embedding, least) if groups else duplicates(self._embedding, least)
+        collection = collection_of(self._model)
+        min_score = checked("min_score", min_score)
+        return duplicate_groups(collection, min_score) if groups else duplicates(collection, min_score)
+
+    def classify(
+        self, corpus: Corpus, method: str = "linear", *, output: Path | None = None, **options: Any
+    ) -> Classifier:
+        """Fit a classifier on these vectors, as `w2vcli classify fit` does. It takes `seed`, `epochs` and `threads`."""
+        from w2vcli.classify.fitted.fitting import fit_classifier
+
+        given = options_of(options, "seed", "epochs", "threads", "lang")
+        classifier = fit_classifier(
+            self._encoder,
+            source_of(corpus),
+            given.reading(),
+            given.compute(),
+            output=optional_path(output),
+            method=method,
+            language=given.get("lang", self._language),
+            seed=given.get("seed", 1),
+            epochs=given.number("epochs"),
+        )
+        return Classifier(classifier)
+
+    # Studies.
+
+    def compare(
+        self, other: "Model", words: Key | Iterable[Key] = (), *, k: int = 20, baseline: "Model | None" = None
+    ) -> "list[Change]":
+        """These words, or the k whose use differs most in the other model's corpus, each as its `key`, `change`,
+        `count_a`, `count_b`, `near_a` and `near_b`. `baseline` is a second run on this model's corpus."""
+        from w2vcli.studies.comparison import Comparison
+
+        if not isinstance(other, Model) or not isinstance(baseline, Model | None):
+            raise UsageError("compare takes models; open a file with `w2vcli.load`")
+        second_run = None if baseline is None else baseline._words_alone()
+        comparison = Comparison(self._words_alone(), other._words_alone(), second_run)
+        places = [comparison.place(word) for word in _keys(words)]
+        return comparison.changes(places or None, checked("k", k))
 
     def topics(
         self,
@@ -280,56 +346,70 @@ class Model:
         html: Path | None = None,
     ) -> "list[Topic]":
         """Clusters of the "docs" or the "words", each as its `number`, its `size`, and its `words` in each language."""
+        from w2vcli.studies.clustering import TopicSettings
         from w2vcli.studies.topics import find_topics
 
-        return find_topics(
-            self._embedding,
-            Options(
-                {"of": of, "k": k, "words": words, "seed": seed, "lang": lang, "assignments": assignments, "html": html}
-            ),
+        settings = TopicSettings(
+            count=checked("k", k), words=checked("words", words), seed=checked("seed", seed), lang=lang
         )
+        found = find_topics(
+            self._model,
+            settings,
+            of=checked("of", of),
+            assignments=optional_path(assignments),
+            html=optional_path(html),
+        )
+        return found.topics
 
     def explore(self, output: Path, corpus: Corpus | None = None, **options: Any) -> None:
         """Write a page for exploring the model. `corpus` has its documents' whole texts. It takes `k`, `words`, `seed`,
         `title_field` and `threads`."""
-        from w2vcli.corpus.sources import source_of
+        from w2vcli.studies.clustering import TopicSettings
         from w2vcli.studies.page import explore
+        from w2vcli.studies.page.settings import PageSettings
 
-        given = options_of(options, "k", "words", "seed", "title_field", "threads", lang=self._language)
-        explore(self._embedding, None if corpus is None else source_of(corpus), os.fspath(output), given)
+        given = options_of(options, "k", "words", "seed", "title_field", "threads")
+        topics = TopicSettings(
+            count=given.number("k"), words=given.get("words", 10), seed=given.get("seed", 1), lang=self._language
+        )
+        settings = PageSettings(
+            topics=topics, reading=given.reading(), title_field=given.text("title_field"), compute=given.compute()
+        )
+        explore(self._model, optional_source(corpus), os.fspath(output), settings)
 
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""
-        from w2vcli.studies.evaluate import evaluate
+        from w2vcli.studies.evaluate import EvaluationSettings, evaluate
+        from w2vcli.vectors.evaluation import DEFAULT_RESTRICT
 
-        options = options_of(reading, "lexical", "feedback", lang=self._language, restrict=restrict)
-        return [score for _, score in evaluate(self._embedding, [os.fspath(testset)], options)]
-
-    def classify(
-        self, corpus: Corpus, method: str = "linear", *, output: Path | None = None, **options: Any
-    ) -> Classifier:
-        """Fit a classifier on these vectors, as `w2vcli classify fit` does. It takes `seed`, `epochs` and `threads`."""
-        from w2vcli.classify.fitted import METHODS, fit_classifier
-        from w2vcli.corpus.sources import source_of
-
-        if method not in METHODS:
-            raise UsageError(f"method must be {' or '.join(METHODS)}, not {method!r}")
-        given, path = (
-            options_of({"lang": self._language} | options, "seed", "epochs", "threads", "lang"),
-            os.fspath(output) if output else None,
+        given = options_of(reading, "lexical", "feedback", restrict=restrict)
+        settings = EvaluationSettings(
+            restrict=given.get("restrict", DEFAULT_RESTRICT),
+            lang=self._language,
+            lexical=given.number("lexical"),
+            feedback=given.number("feedback"),
+            reading=given.reading(),
         )
-        return Classifier(fit_classifier(self._embedding, source_of(corpus), path, method, given))
+        return [score for _, score in evaluate(self._model, [os.fspath(testset)], settings)]
 
     def plot(self, output: Path, keys: Iterable[Key] = (), *, docs: bool = False, seed: int = 1) -> None:
         """Draw these words or documents, or else the most frequent, in a .png or .svg file."""
         from w2vcli.studies.plot import draw
 
-        draw(
-            os.fspath(output),
-            self._embedding,
-            _keys(keys),
-            Options({"docs": docs, "seed": seed, "lang": self._language}),
-        )
+        draw(os.fspath(output), self._model, _keys(keys), docs=docs, seed=checked("seed", seed), lang=self._language)
+
+    # Files.
+
+    def convert(self, *, align_to: "Model | Path | None" = None, **options: Any) -> "Model":
+        """A new model, as `w2vcli convert` would write it. It also takes `dictionary`, `dim`, `dtype`, `max_size`,
+        `limit`, `keep`, `normalize` and `docs`."""
+        from w2vcli.api.converting import conversion_of
+        from w2vcli.files.convert import converted
+
+        target = align_to._words_alone() if isinstance(align_to, Model) else align_to
+        lang = self._language if len(self._encoder.words) > 1 else None
+        given = options_of(options, *CONVERTING, align_to=target, lang=lang)
+        return Model(converted(self._model, conversion_of(given)))
 
     def save(self, path: Path, format: str | None = None) -> None:
         """The name selects the format, as on the command line."""
@@ -338,5 +418,6 @@ class Model:
 
         path = os.fspath(path)
         format = vector_format(path, format)
-        check_outputs([path], [], replaces_collection=self._embedding.collection is not None and format == "w2v")
-        self._embedding.save(path, format, self._words)
+        keeps_documents = isinstance(self._model, Collection) and self._model.records is not None and format == "w2v"
+        check_outputs([path], [], replaces_collection=keeps_documents)
+        save_model(self._model, path, format, self._language)
