@@ -4,8 +4,8 @@ import dataclasses
 import threading
 from collections.abc import Iterator
 
-from w2vcli.corpus.blocks import Block, source_blocks
 from w2vcli.corpus.catalog import CatalogBuilder
+from w2vcli.corpus.old_blocks import Block, source_blocks
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Source, source_name
 from w2vcli.corpus.tokenizers import Tokenizer

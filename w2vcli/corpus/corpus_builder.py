@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.corpus.blocks import Block, text_blocks
 from w2vcli.corpus.catalog import CatalogBuilder, RecordHook
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.counting import Generation, WordCounter
 from w2vcli.corpus.joiner import Joiner
+from w2vcli.corpus.old_blocks import Block, text_blocks
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Source, source_name

@@ -9,8 +9,8 @@ import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 
+from w2vcli.corpus.old_records import Record
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records import Record
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, shown
 

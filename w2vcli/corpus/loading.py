@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.api.options import Options
 from w2vcli.corpus.corpus import END, UNKNOWN, Corpus
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Source
 from w2vcli.corpus.word_table import WordTable
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
@@ -34,11 +34,22 @@ class WordFilter:
     max_vocab: int | None = None
 
     @classmethod
-    def of(cls, options: Options, reading: Reading) -> "WordFilter":
-        """With --cooc there is no text, so --encoding describes the vocabulary file."""
-        path, decoding = options.text("vocab"), reading if "cooc" in options else reading.for_side_file()
+    def from_file(
+        cls, path: str | None, decoding: Decoding, *, min_count: int | None = None, max_vocab: int | None = None
+    ) -> "WordFilter":
+        """With the words of the vocabulary file at `path`, if there is one."""
         vocabulary = read_vocabulary(path, decoding) if path else None
-        return cls(vocabulary, options.number("min_count"), options.number("max_vocab"))
+        return cls(vocabulary, min_count, max_vocab)
+
+    @classmethod
+    def of(cls, options, reading):
+        decoding = reading if "cooc" in options else reading.for_side_file()
+        return cls.from_file(
+            options.text("vocab"),
+            decoding,
+            min_count=options.number("min_count"),
+            max_vocab=options.number("max_vocab"),
+        )
 
     @property
     def least(self) -> int:

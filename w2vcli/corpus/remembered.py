@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Mapping
 
-from w2vcli.corpus.blocks import source_blocks
 from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.detection import format_of_piece
+from w2vcli.corpus.old_blocks import source_blocks
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents, Piece, Source, peeked
 from w2vcli.runtime.errors import DataError, UsageError

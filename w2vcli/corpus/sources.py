@@ -32,6 +32,9 @@ class Piece(NamedTuple):
 class Joined(str):
     """A document's tokens, joined by NUL, and none with a newline: the quickest way to give them."""
 
+    def tokens(self) -> list[str]:
+        return self.split("\0") if self else []
+
 
 class Documents(NamedTuple):
     """Documents from Python: strings, lists of tokens, or records."""

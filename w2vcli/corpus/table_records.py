@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from w2vcli.corpus.old_records import Field, Lines, Record, listed, wanted_fields
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records import Field, Lines, Record, listed, wanted_fields
 from w2vcli.formats.delimited import Rows, split_line
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError

@@ -1,0 +1,92 @@
+"""The formats that a corpus's files may have, and opening a file in its format."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from w2vcli.corpus.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_piece
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.items import Item, OpenFile, Part
+from w2vcli.corpus.records.json_lines import read_json_lines
+from w2vcli.corpus.records.labelled_lines import read_labelled_lines
+from w2vcli.corpus.records.plain_text import read_plain_lines, read_whole_file
+from w2vcli.corpus.records.tables import read_csv, read_tsv
+from w2vcli.corpus.sources import Piece, format_of
+from w2vcli.formats.recognition import is_binary_model
+from w2vcli.formats.streams import byte_blocks, name_of, with_head
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.rules import flag
+
+_RECORD_OPTIONS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field")
+_TABLE_OPTIONS = (*_RECORD_OPTIONS, "no_header")
+
+
+class InputFormat(NamedTuple):
+    read: Callable[[OpenFile, Reading], Iterator[Item]]
+    options: tuple[str, ...] = ()  # the fields of `Reading` that it takes, besides those that every format takes
+
+
+FORMATS = {
+    "lines": InputFormat(read_plain_lines),
+    "files": InputFormat(read_whole_file),
+    "fasttext": InputFormat(read_labelled_lines),
+    "jsonl": InputFormat(read_json_lines, _RECORD_OPTIONS),
+    "csv": InputFormat(read_csv, _TABLE_OPTIONS),
+    "tsv": InputFormat(read_tsv, _TABLE_OPTIONS),
+}
+
+
+def _check_options(input_format: str, name: str, reading: Reading) -> None:
+    for option in _TABLE_OPTIONS:
+        is_set = getattr(reading, option) != getattr(Reading, option)
+        if is_set and option not in FORMATS[input_format].options:
+            *others, last = [other for other in FORMATS if option in FORMATS[other].options]
+            raise UsageError(
+                f"{name}: is read as {input_format}, which have no {flag(option)}; "
+                f"add --input-format {', '.join(others)} or {last}"
+            )
+
+
+class FileOpener:
+    """Opens the files of one corpus. A format that is told by content is announced for the first file that has it."""
+
+    def __init__(self, reading: Reading, *, block_bytes: int, with_fields: bool, eager: bool) -> None:
+        """With `eager`, no read from stdin waits for more than has arrived."""
+        self._reading = reading
+        self._block_bytes = block_bytes
+        self._with_fields = with_fields
+        self._eager = eager
+        self._announced: set[str] = set()
+
+    def open(self, piece: Piece) -> Part:
+        name = name_of(piece.path)
+        if piece.start:
+            name += f" from byte {piece.start:,}"
+        head, blocks = self._content(piece)
+        if not piece.start and is_binary_model(head):
+            raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
+        input_format = format_of(piece.path, self._reading)
+        if input_format == "lines" and not self._reading.input_format:
+            input_format = self._detected_format(piece, head, name)
+        _check_options(input_format, name, self._reading)
+        file = OpenFile(name, piece, blocks, self._with_fields)
+        return Part(name, FORMATS[input_format].read(file, self._reading))
+
+    def _content(self, piece: Piece) -> tuple[bytes, Iterator[bytes]]:
+        """The first block, and all blocks."""
+        if piece.head is not None:
+            return piece.head, itertools.chain([piece.head], piece.rest)
+        eager = self._eager and piece.path == "-"
+        return with_head(byte_blocks(piece.path, piece.start, piece.stop, self._block_bytes, eager))
+
+    def _detected_format(self, piece: Piece, head: bytes, name: str) -> str:
+        if piece.start:
+            detected = format_of_piece(piece, self._reading)
+        else:
+            detected = format_of_content(head, name, self._reading, piece.in_folder)
+        is_expected = detected == "lines" or (detected == "fasttext" and self._reading.labelled)
+        if not is_expected and detected not in self._announced:
+            self._announced.add(detected)
+            report.notice(f"{name}: is read as --input-format {detected}, by its content; {AS_LINES}")
+        return detected

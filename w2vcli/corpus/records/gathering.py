@@ -1,0 +1,146 @@
+"""Gathering the items that the formats yield into batches."""
+
+import threading
+from collections.abc import Iterable, Iterator
+
+from w2vcli.corpus.records.batch import FileStart, LineTexts, RecordBatch
+from w2vcli.corpus.records.items import Item, Part, PlainText, Record
+from w2vcli.formats.streams import count_lines
+
+_RECORD_OVERHEAD = 16  # characters that each record counts for, so that empty ones fill a batch too
+_WHOLE_RECORDS = 256  # at most in a batch with all fields, since those may be far larger than the texts
+
+
+class Gatherer:
+    """Holds the items of the next batch, which are either all records or all plain text."""
+
+    def __init__(self, size: int, with_fields: bool) -> None:
+        self._size = size
+        self._with_fields = with_fields
+        self._record_overhead = max(size // _WHOLE_RECORDS, _RECORD_OVERHEAD) if with_fields else _RECORD_OVERHEAD
+        self._first = 0
+        self._files: list[FileStart] = []
+        self._start_batch()
+
+    def _start_batch(self) -> None:
+        self._records: list[Record] = []
+        self._plain_texts: list[PlainText] = []
+        self._plain_ids: list[str] = []
+        self._held = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._records and not self._plain_texts
+
+    @property
+    def is_full(self) -> bool:
+        return self._held >= self._size
+
+    def takes(self, item: Item) -> bool:
+        """Whether the item is of this batch's kind."""
+        return not (self._plain_texts if isinstance(item, Record) else self._records)
+
+    def start_file(self, name: str) -> None:
+        self._files.append(FileStart(self._first + len(self._records) + len(self._plain_ids), name))
+
+    def add(self, item: Item) -> None:
+        if isinstance(item, Record):
+            self._records.append(item)
+            self._held += len(item.text) + self._record_overhead
+            return
+        self._plain_texts.append(item)
+        self._held += len(item.data)
+        self._plain_ids += [""] * count_lines(item.data)
+        if item.id:
+            self._plain_ids[-1] = item.id
+
+    def take(self) -> RecordBatch:
+        batch = self._batch_of_records() if self._records else self._batch_of_lines()
+        self._first += len(batch)
+        self._files = self._files[-1:]
+        self._start_batch()
+        return batch
+
+    def _batch_of_records(self) -> RecordBatch:
+        texts, ids, labels, tags, lines, originals = zip(*self._records)
+        return RecordBatch(
+            first=self._first,
+            texts=texts,
+            ids=ids,
+            labels=labels,
+            tags=tags,
+            lines=lines,
+            originals=originals if self._with_fields else [None] * len(texts),
+            files=self._files,
+        )
+
+    def _batch_of_lines(self) -> RecordBatch:
+        count = len(self._plain_ids)
+        return RecordBatch(
+            first=self._first,
+            texts=LineTexts(b"".join(text.data for text in self._plain_texts), count),
+            ids=self._plain_ids,
+            labels=[()] * count,
+            tags=[""] * count,
+            lines=[0] * count,
+            originals=[None] * count,
+            files=self._files,
+            unterminated=len([text for text in self._plain_texts if text.unterminated]),
+        )
+
+
+def full_batches(parts: Iterable[Part], gatherer: Gatherer) -> Iterator[RecordBatch]:
+    for part in parts:
+        gatherer.start_file(part.name)
+        for item in part.items:
+            if not gatherer.takes(item):
+                yield gatherer.take()
+            gatherer.add(item)
+            if gatherer.is_full:
+                yield gatherer.take()
+    if not gatherer.is_empty:
+        yield gatherer.take()
+
+
+class ArrivingBatches:
+    """Reads on a thread of its own, so that what has arrived can be handed on while that thread waits for more."""
+
+    def __init__(self, parts: Iterable[Part], gatherer: Gatherer) -> None:
+        self._parts = parts
+        self._gatherer = gatherer
+        self._changed = threading.Condition()
+        self._has_ended = False
+        self._error: BaseException | None = None
+
+    def __iter__(self) -> Iterator[RecordBatch]:
+        threading.Thread(target=self._read, daemon=True).start()
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._has_ended or not self._gatherer.is_empty)
+                if self._gatherer.is_empty:
+                    break
+                batch = self._gatherer.take()
+                self._changed.notify()
+            yield batch
+        if self._error:
+            raise self._error
+
+    def _read(self) -> None:
+        try:
+            for part in self._parts:
+                with self._changed:
+                    self._gatherer.start_file(part.name)
+                for item in part.items:
+                    self._add(item)
+        except BaseException as error:
+            self._error = error
+        with self._changed:
+            self._has_ended = True
+            self._changed.notify()
+
+    def _add(self, item: Item) -> None:
+        with self._changed:
+            while self._gatherer.is_full or not self._gatherer.takes(item):
+                self._changed.wait()
+            self._gatherer.add(item)
+            self._changed.notify()

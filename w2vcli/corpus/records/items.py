@@ -1,0 +1,47 @@
+"""What the reader of a format yields, before it is gathered into batches."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from w2vcli.corpus.sources import Piece
+
+
+class OpenFile(NamedTuple):
+    """What the reader of a format is given."""
+
+    name: str  # for messages
+    piece: Piece
+    blocks: Iterator[bytes]  # its content, decompressed
+    with_fields: bool  # the caller wants every field of a record, each in its own type
+
+
+class Record(NamedTuple):
+    """One document. Tokens that are cut already are a `Joined` text."""
+
+    text: str
+    id: str = ""
+    labels: tuple[str, ...] = ()
+    tag: str = ""
+    line: int = 0  # where it starts in its file, or 0 if it has no line
+    original: Mapping[str, object] | None = None  # all of its fields, if it has any
+
+
+class PlainText(NamedTuple):
+    """UTF-8 in which a newline ends each document. It may start and end within a document.
+
+    Plain text is never parsed into records, so that it costs no work for each line and a line may have any length.
+    """
+
+    data: bytes
+    id: str = ""  # of the last document that ends here
+    unterminated: bool = False  # the file lacked its last newline, and the reader has added it
+
+
+Item = Record | PlainText
+
+
+class Part(NamedTuple):
+    """The documents of one file, or of a Python iterable."""
+
+    name: str
+    items: Iterator[Item]

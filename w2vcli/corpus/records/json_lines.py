@@ -1,0 +1,86 @@
+"""JSON Lines: an object on each line."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.items import OpenFile, Record
+from w2vcli.corpus.records.values import record_of, wanted_fields
+from w2vcli.formats.streams import numbered_lines
+from w2vcli.runtime import limits
+from w2vcli.runtime.errors import DataError
+
+
+class SpeltFloat(float):
+    """A number that prints as it was typed, so that the id 1.10 does not become 1.1."""
+
+    __slots__ = ("_spelling",)
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __str__(self) -> str:
+        return self._spelling
+
+
+# Where only the text, the id and the label are wanted, no number need be converted.
+_NUMBERS_AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
+_NUMBERS_AS_NUMBERS = json.JSONDecoder(parse_float=SpeltFloat, strict=False)
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("[") + line.count("{") <= limits.JSON_NESTING:
+        return False
+    brackets = re.findall(r"[][{}]", _STRING.sub("", line))
+    depths = itertools.accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
+    return max(depths, default=0) > limits.JSON_NESTING
+
+
+def _object_in(line: str, decoder: json.JSONDecoder, place: str) -> dict[str, object]:
+    if _is_too_deep(line):
+        raise DataError(f"{place}: nested deeper than the limit of {limits.JSON_NESTING} levels")
+    if line.lstrip().startswith("[") or line.strip() == "{":
+        raise DataError(
+            f'{place}: not a JSON object; each line must be a whole one, such as {{"text": "..."}}. '
+            "`jq -c '.[]'` turns one JSON array into such lines"
+        )
+    try:
+        values = decoder.decode(line)
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"{place}: not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}); "
+            "each line must be one whole JSON object"
+        ) from None
+    except ValueError:
+        raise DataError(f"{place}: has a number with too many digits to read; write it as a string") from None
+    if not isinstance(values, dict):
+        raise DataError(f'{place}: not a JSON object; each line must be one, such as {{"text": "..."}}')
+    return values
+
+
+def _replace_surrogates(values: dict[str, object], reading: Reading, place: str) -> None:
+    """JSON can escape half of a character, which UTF-8 cannot hold."""
+    for field in wanted_fields(reading):
+        spelt = json.dumps(values.get(field.name), ensure_ascii=False)
+        if not _SURROGATE.search(spelt):
+            continue
+        if reading.errors == "strict":
+            raise DataError(f"{place}: {field.name!r} holds half of an escaped character; pass --errors replace")
+        values[field.name] = _NUMBERS_AS_TEXT.decode(_SURROGATE.sub("\ufffd", spelt))
+
+
+def read_json_lines(file: OpenFile, reading: Reading) -> Iterator[Record]:
+    fields = wanted_fields(reading)
+    decoder = _NUMBERS_AS_NUMBERS if file.with_fields else _NUMBERS_AS_TEXT
+    for number, line in numbered_lines(file.blocks, file.name, reading):
+        if not line or line.isspace():
+            continue
+        place = f"{file.name}, line {number}"
+        values = _object_in(line, decoder, place)
+        if "\\ud" in line or "\\uD" in line:
+            _replace_surrogates(values, reading, place)
+        yield record_of(values, fields, place, number)

@@ -1,0 +1,113 @@
+"""CSV and TSV, as spreadsheets and programs save them."""
+
+import itertools
+from collections.abc import Iterator
+
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.items import OpenFile, Record
+from w2vcli.corpus.records.table_header import TITLE_LINES, columns_named, find_layout
+from w2vcli.corpus.records.values import WantedField, listed, wanted_fields
+from w2vcli.formats.delimited import Rows
+from w2vcli.formats.streams import numbered_lines
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.rules import flag
+
+
+def _is_blank(row: list[str]) -> bool:
+    return not any(map(str.strip, row))
+
+
+def _cell(row: list[str], column: int | None) -> str:
+    return "" if column is None or column >= len(row) else row[column]
+
+
+def _column_of(field: WantedField, header: list[str], place: str, reading: Reading) -> int | None:
+    matches = columns_named(field.name, header)
+    if len(matches) == 1:
+        return matches[0]
+    if not matches and not field.required:
+        return None
+    option = flag(field.option)
+    if not matches and reading.no_header:
+        raise DataError(
+            f"{place}: has {report.counted(len(header), 'column')}, and with --no-header {option} takes the "
+            f"number of one, not {field.name!r}; or name the character between columns with --delimiter"
+        )
+    raise DataError(
+        f"{place}: the header has {len(matches) or 'no'} columns named {field.name!r}; "
+        f"its columns are {listed(header)}.\n"
+        f"Name one with {option}, or the character between columns with --delimiter. "
+        f"If there is no header, give --no-header and a number, as in {option} {len(header)}."
+    )
+
+
+def _numbered_header(width: int, reading: Reading) -> list[str]:
+    """A table's only column is its text."""
+    if width == 1 and reading.text_field == Reading.text_field:
+        return [reading.text_field]
+    return [str(number) for number in range(1, width + 1)]
+
+
+class _TableColumns:
+    """Turns the rows of one table into records."""
+
+    def __init__(self, first_row: list[str], place: str, reading: Reading) -> None:
+        header = _numbered_header(len(first_row), reading) if reading.no_header else first_row
+        fields = wanted_fields(reading)
+        self.width = len(header)
+        # Spreadsheets add empty columns at the end, which a row may lack.
+        self._least_width = 1 + max(index for index, cell in enumerate(first_row) if cell.strip())
+        self._text = _column_of(fields.text, header, place, reading)
+        self._id = _column_of(fields.id, header, place, reading)
+        self._label = _column_of(fields.label, header, place, reading)
+        self._tag = _column_of(fields.tag, header, place, reading)
+        # The text's column may have matched in another letter case.
+        self._names = [reading.text_field if index == self._text else name for index, name in enumerate(header)]
+
+    def fits(self, row: list[str]) -> bool:
+        return len(row) >= self._least_width and not any(row[self.width :])
+
+    def record(self, row: list[str], line: int) -> Record:
+        text = _cell(row, self._text)
+        id = _cell(row, self._id).strip()
+        label = _cell(row, self._label).strip()
+        tag = _cell(row, self._tag).strip()
+        labels = (label,) if label else ()
+        return Record(text, id, labels, tag, line, dict(zip(self._names, row)))
+
+
+def _records_of(rows: Iterator[tuple[int, list[str]]], name: str, delimiter: str, reading: Reading) -> Iterator[Record]:
+    first_line, first_row = next(((line, row) for line, row in rows if not _is_blank(row)), (0, []))
+    if not first_row:
+        return
+    columns = _TableColumns(first_row, f"{name}, line {first_line}", reading)
+    if reading.no_header:
+        yield columns.record(first_row, first_line)
+    for line, row in rows:
+        # In a table of one column, an empty cell is an empty document.
+        if not row or (columns.width > 1 and _is_blank(row)):
+            continue
+        if not columns.fits(row):
+            first = "first row" if reading.no_header else "header"
+            raise DataError(
+                f"{name}, line {line}: has {len(row)} fields, and the {first} has {columns.width}; "
+                f"quote any field that holds {delimiter!r}, or check --delimiter"
+            )
+        yield columns.record(row, line)
+
+
+def _read_table(file: OpenFile, reading: Reading, usual_delimiter: str) -> Iterator[Record]:
+    lines = numbered_lines(file.blocks, file.name, reading)
+    head = list(itertools.islice(lines, TITLE_LINES + 1))
+    layout = find_layout([line for _, line in head], file.name, reading, usual_delimiter)
+    rows = Rows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
+    return _records_of(iter(rows), file.name, layout.delimiter, reading)
+
+
+def read_csv(file: OpenFile, reading: Reading) -> Iterator[Record]:
+    return _read_table(file, reading, ",")
+
+
+def read_tsv(file: OpenFile, reading: Reading) -> Iterator[Record]:
+    return _read_table(file, reading, "\t")
