@@ -5,10 +5,10 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from w2vcli.api.options import Options
 from w2vcli.formats.native import NativeFile, is_native, write_native
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import all_finite
@@ -17,8 +17,11 @@ from w2vcli.runtime.rules import RULES, checked, flag
 from w2vcli.training.settings import Settings
 from w2vcli.training.trainer import Trainer
 
+Identity = dict[str, object]  # all that must be the same for a run to go on
+
 _DEFAULTS = 2  # raised by a release that changes a default, or the steps into which an epoch is cut
-_LATER_SETTINGS = ("ns_exponent", "min_lr", "fixed_window", "decay", "buckets")  # which format version 1 lacks
+_FLAGS = {*RULES, "model", "tokenizer", "workers", "threads"}  # the parts of an identity that a caller types
+_DIFFERENCES_SHOWN = 4
 
 
 @dataclasses.dataclass
@@ -31,37 +34,49 @@ class Position:
     count: float = 0.0
 
 
-def _differences(saved: dict[str, object], wanted: dict[str, object], names: Iterable[str]) -> list[str]:
-    return [
-        f"{flag(name)} was {saved.get(name, 'not set')} and is now {wanted.get(name, 'not set')}"
-        if name in (*RULES, "model", "tokenizer", "workers", "threads")
-        else f"the {name} differs"
-        for name in sorted(names)
-        if saved.get(name) != wanted.get(name)
-    ]
+def _shown(value: object) -> object:
+    return "not set" if value is None else value
 
 
-def with_former_defaults(path: str, settings: Settings, options: Options) -> Settings:
-    """A checkpoint that was begun under other defaults keeps them for the rest of its run."""
-    if not os.path.exists(path) or (file := NativeFile(path, "checkpoint")).metadata.get("defaults") == _DEFAULTS:
-        return settings
-    saved = file.value("identity", dict)
-    for name in settings.flags() - set(options) if saved.get("model") == settings.model else ():
-        with contextlib.suppress(UsageError):  # the comparison of the two runs names a damaged value
-            if name in saved or name in _LATER_SETTINGS:
-                settings = settings.replaced(name, checked(name, saved[name]) if name in saved else None)
-    return settings
+def _difference(name: str, saved: object, wanted: object) -> str:
+    if name in _FLAGS:
+        return f"{flag(name)} was {_shown(saved)} and is now {_shown(wanted)}"
+    return f"the {name} differs"
+
+
+def _has_other_defaults(file: NativeFile) -> bool:
+    return file.metadata.get("defaults") != _DEFAULTS
+
+
+def _stored_position(file: NativeFile, trainer: Trainer, epochs: int) -> Position:
+    position = Position(
+        epoch=file.value("epoch", int),
+        step=file.value("step", int),
+        loss=file.value("loss", float),
+        count=file.value("count", float),
+    )
+    steps = file.value("steps", int)
+    if steps > 0 and _has_other_defaults(file):
+        # Its epochs were cut into other steps, so the run goes on from the same share of the epoch.
+        position.step = position.step * trainer.steps // steps
+        steps = trainer.steps
+    is_in_run = steps == trainer.steps and 0 <= position.step < steps and 0 <= position.epoch <= epochs
+    has_sound_loss = math.isfinite(position.loss) and 0 <= position.count < math.inf
+    file.require(is_in_run and has_sound_loss, "its position is out of range")
+    return position
 
 
 class Checkpoint:
-    """`identity` is all that must be the same for a run to go on; it grows as the input is read."""
+    """The file of --checkpoint, which is written `every` so many seconds. The job sets `identity` before training."""
 
-    def __init__(self, path: str, every: float, resume: bool, identity: dict[str, object]) -> None:
-        self.path, self.every, self.identity = path, every, identity
-        self._file = NativeFile(path, "checkpoint") if resume and os.path.exists(path) else None
-        if self._file:
-            self._file.verify()
-            self._compare([name for name, value in identity.items() if value is not None])
+    def __init__(self, path: str, every: float, resume: bool) -> None:
+        self.path = path
+        self.every = every
+        self.identity: Identity = {}
+        self._resumed: NativeFile | None = None
+        if resume and os.path.exists(path):
+            self._resumed = NativeFile(path, "checkpoint")
+            self._resumed.verify()
         elif resume:
             report.notice(f"{path}: no checkpoint yet, so training starts from the beginning")
         elif is_native(path) and not NativeFile(path, "checkpoint").value("finished", bool):
@@ -69,51 +84,59 @@ class Checkpoint:
                 f"{path}: holds an unfinished run; add --resume to go on with it, or delete it to start again"
             )
 
-    def _compare(self, names: Iterable[str]) -> None:
-        assert self._file is not None
-        if differences := _differences(self._file.value("identity", dict), self.identity, names):
+    def with_former_defaults(self, settings: Settings, given: set[str]) -> Settings:
+        """A run that was begun under other defaults keeps them, for each setting that the caller has not `given`."""
+        if self._resumed is None or not _has_other_defaults(self._resumed):
+            return settings
+        saved = self._resumed.value("identity", dict)
+        if saved.get("model") != settings.model:
+            return settings
+        defaulted = settings.flags() - given - {"min_count", "max_vocab"}
+        former: dict[str, Any] = {}
+        for name in defaulted & saved.keys():
+            with contextlib.suppress(UsageError):  # the comparison of the two runs names a damaged value
+                former[name] = None if saved[name] is None else checked(name, saved[name])
+        return dataclasses.replace(settings, **former)
+
+    def require_same(self, identity: Identity, names: Iterable[str]) -> None:
+        """Refuse to resume a run that differs in any of these parts of its identity."""
+        if self._resumed is None:
+            return
+        saved = self._resumed.value("identity", dict)
+        changed = [name for name in sorted(names) if saved.get(name) != identity.get(name)]
+        if changed:
+            differences = [_difference(name, saved.get(name), identity.get(name)) for name in changed]
             raise DataError(
-                f"{self.path}: is from another run: {'; '.join(differences[:4])}. "
+                f"{self.path}: is from another run: {'; '.join(differences[:_DIFFERENCES_SHOWN])}. "
                 "Repeat that run's command, or leave out --resume"
             )
 
     def restore(self, trainer: Trainer, epochs: int) -> Position:
-        file = self._file
+        """Give the trainer the saved state, if there is a run to resume. Returns where to go on."""
+        file = self._resumed
         if file is None:
             return Position()
-        self._compare(self.identity.keys() | file.value("identity", dict).keys())
-        self._file = None
-        position = Position(
-            file.value("epoch", int), file.value("step", int), file.value("loss", float), file.value("count", float)
-        )
-        if (steps := file.value("steps", int)) > 0 and file.metadata.get("defaults") != _DEFAULTS:
-            position.step, steps = position.step * trainer.steps // steps, trainer.steps
-        fits = 0 <= position.step < trainer.steps == steps and 0 <= position.epoch <= epochs
-        file.require(
-            fits and math.isfinite(position.loss) and 0 <= position.count < math.inf, "its position is out of range"
-        )
+        self.require_same(self.identity, self.identity.keys() | file.value("identity", dict).keys())
+        self._resumed = None  # so that the file is closed before it is replaced
+        position = _stored_position(file, trainer, epochs)
         for name, array in trainer.state.items():
             file.read_into(name, array)
             file.require(all_finite(array), f"{name} holds NaN")
         trainer.restored()
-        report.notice(
-            f"resuming from {self.path}, {(position.epoch + position.step / trainer.steps) / epochs:.0%} done"
-        )
+        done = (position.epoch + position.step / trainer.steps) / epochs
+        report.notice(f"resuming from {self.path}, {done:.0%} done")
         return position
 
     def save(self, trainer: Trainer, position: Position, finished: bool) -> None:
-        place = {
+        metadata = {
             "epoch": position.epoch,
             "step": position.step,
             "loss": float(position.loss),
             "count": float(position.count),
-        }
-        metadata = place | {
             "identity": self.identity,
             "steps": trainer.steps,
             "finished": finished,
             "defaults": _DEFAULTS,
         }
-        write_native(
-            self.path, "checkpoint", metadata, {name: np.asarray(array) for name, array in trainer.state.items()}
-        )
+        tensors = {name: np.asarray(array) for name, array in trainer.state.items()}
+        write_native(self.path, "checkpoint", metadata, tensors)

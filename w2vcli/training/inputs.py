@@ -9,8 +9,8 @@ from w2vcli.corpus.counts.cooccurrence import CountSettings
 from w2vcli.corpus.counts.documents import BagFile
 from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
-from w2vcli.corpus.sources import source_of
-from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
@@ -18,151 +18,192 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, machine, report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
-from w2vcli.training.executors import Executor, Text
+from w2vcli.training.data import TrainingData, TrainingText
+from w2vcli.training.executors import Executor
+from w2vcli.training.model_type import Traits
 from w2vcli.training.request import TrainingRequest
-from w2vcli.training.settings import Settings
-from w2vcli.training.trainer import TrainingData
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.training.summary import CorpusSummary
+from w2vcli.vectors.encoder import Encoder
+
+_EVERY_WORD = WordFilter(min_count=1)
+_ROW_BYTES = 100  # of memory, for the name and the offsets of one document of a matrix
 
 
-@dataclasses.dataclass
-class TrainingInput:
-    data: TrainingData
-    settings: Settings  # with what only the input could tell
-    vocabulary: Vocabulary  # of the first language
-    catalog: Catalog
-    tokenizer: Tokenizer
-    folder: str  # for scratch files
-    texts: dict[str, Text] = dataclasses.field(default_factory=dict)  # for each language; none with --cooc
-
-    def bags_of(self, matrix: Matrix) -> BagFile:
-        return BagFile.of(matrix, self.folder, self.catalog.shared_rows())
-
-    def bags(self, language: str) -> BagFile:
-        """The documents' word counts, which are counted now if the model did not need them."""
-        if language not in self.data.bags:
-            self.data.bags[language] = self.bags_of(self.texts[language].matrix(CountSettings("bow")))
-        return self.data.bags[language]
-
-
-def _with_word_filter(settings: Settings, word_filter: WordFilter, ready_made: Vocabulary | None) -> Settings:
+def _min_count(word_filter: WordFilter, ready_made: Vocabulary | None) -> int:
     """A vocabulary that was made earlier does not say which --min-count it had, but its rarest word does."""
-    least = word_filter.least
     if ready_made is not None and word_filter.min_count is None:
-        least = int(ready_made.counts.min())
-    return dataclasses.replace(settings, min_count=least, max_vocab=word_filter.max_vocab)
+        return int(ready_made.counts.min())
+    return word_filter.least
 
 
-def _report_neighbourless(vocabulary: Vocabulary, marks: Array) -> None:
-    alone = np.flatnonzero(~marks)
-    report.notice(
-        f"left out {report.counted(len(alone), 'word')} that never had a neighbour, "
-        f"such as {shown(vocabulary.words[alone[0]])}"
-    )
+def _report_neighbourless(vocabulary: Vocabulary, has_neighbour: Array) -> None:
+    alone = np.flatnonzero(~has_neighbour)
+    example = shown(vocabulary.words[alone[0]])
+    report.notice(f"left out {report.counted(len(alone), 'word')} that never had a neighbour, such as {example}")
 
 
-def _keep_neighboured(text: Text, old_words: int, imitates_tool: bool) -> None:
-    """A model of words learns only from their neighbours. The old words of --init have vectors already."""
-    marks = text.neighboured()
-    if not marks.any():
-        raise DataError(
-            f"{text.name}: no two words stand within a window of each other, so there is nothing to train on; "
-            "a window ends with its line, so put a whole sentence or sequence on each, or lower --min-count"
-        )
-    marks[:old_words] = True
-    if not marks.all() and not imitates_tool:
-        _report_neighbourless(text.vocabulary, marks)
-        text.keep_words(np.flatnonzero(marks))
+# From text.
 
 
-def _neighboured_matrix(matrix: Matrix) -> Matrix:
-    """One with no cell at all is left for the trainer to refuse."""
-    marks = neighboured(matrix)
-    if marks.all() or not marks.any():
-        return matrix
-    _report_neighbourless(matrix.vocabulary, marks)
-    return narrowed_matrix(matrix, marks)
+def _reading_for(request: TrainingRequest, start: Encoder | None) -> Reading:
+    """With the run's tokenizer: the caller's, or else the model's own default, or else that of --init.
+
+    If none of them has one, the reader chooses.
+    """
+    inherited = start.tokenizer if start else None
+    tokenizer = request.reading.tokenizer or request.model.tokenizer
+    if tokenizer is None and inherited:
+        tokenizer = inherited.with_joining(None)
+    reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=request.traits.labels)
+    if request.traits.labels:
+        return reading
+    plain = (tokenizer or WHITESPACE).with_joining(inherited.joining if inherited else None)
+    with_lists = with_word_lists(plain, request.phrases, request.stop_words, reading)
+    return dataclasses.replace(reading, tokenizer=with_lists) if with_lists.joining else reading
 
 
-def check_predictions(request: TrainingRequest, found: TrainingInput, predictions: float) -> None:
-    """Refuse the result of a prediction model if it is mostly the random start. That of --init is not random."""
-    traits = request.traits
-    if traits.data != "corpus" or traits.labels or found.data.start or request.imitates_tool:
-        return
-    if predictions < found.vocabulary.size:
-        raise DataError(
-            "the run made fewer predictions than it has words, so most vectors would be random; "
-            "give more text or more --epochs, or keep every token with --sample 0"
-        )
-
-
-def read_texts(request: TrainingRequest, executor: Executor, start: Embedding | None, folder: str) -> TrainingInput:
-    reading, traits, word_filter = request.reading, request.traits, request.word_filter()
-    old_words = start.words[start.language(None)].keys if start else None
-    if start:
-        reading = dataclasses.replace(
-            reading, tokenizer=reading.tokenizer or (start.tokenizer and start.tokenizer.with_joining(None))
-        )
-    if not traits.labels:
-        inherited = start.tokenizer.joining if start and start.tokenizer else None
-        lists = request.options.text("phrases"), request.options.text("stop_words")
-        tokenizer = with_word_lists((reading.tokenizer or WHITESPACE).with_joining(inherited), *lists, reading)
-        if tokenizer.joining:
-            reading = dataclasses.replace(reading, tokenizer=tokenizer)
-    whole_lines = traits.data != "corpus" or traits.documents or traits.labels
-    # A classifier chooses its words itself, since those that it leaves out still have n-grams.
-    read_filter = WordFilter(min_count=1) if traits.labels else word_filter
-    texts = {
-        language: executor.read(CorpusRequest(source, reading, read_filter, old_words=old_words), whole_lines)
-        for language, source in request.sources.items()
-    }
-    first, *others = texts.values()
-    for other in others:
+def _require_aligned(texts: list[TrainingText]) -> None:
+    first = texts[0]
+    for other in texts[1:]:
         if other.catalog.count != first.catalog.count:
             raise DataError(
                 f"{first.name} has {first.catalog.count:,} lines and {other.name} has {other.catalog.count:,}; "
                 "--parallel files must be aligned line by line"
             )
-    if not (traits.documents or traits.labels):
-        _keep_neighboured(first, len(old_words or ()), request.imitates_tool)
-    if word_filter.min_count is None and (file := encoded_file(next(iter(request.sources.values())))):
-        word_filter = dataclasses.replace(word_filter, min_count=file.value("min_count", int))
-    settings = _with_word_filter(request.settings, word_filter, word_filter.vocabulary)
-    found = TrainingInput(
-        TrainingData(start=start), settings, first.vocabulary, first.catalog, first.tokenizer, folder, texts
+
+
+def _keep_neighboured(text: TrainingText, old_word_count: int, imitates_tool: bool) -> None:
+    """A model of words learns only from their neighbours. The old words of --init have vectors already."""
+    has_neighbour = text.neighboured()
+    if not has_neighbour.any():
+        raise DataError(
+            f"{text.name}: no two words stand within a window of each other, so there is nothing to train on; "
+            "a window ends with its line, so put a whole sentence or sequence on each, or lower --min-count"
+        )
+    has_neighbour[:old_word_count] = True
+    if not has_neighbour.all() and not imitates_tool:
+        _report_neighbourless(text.vocabulary, has_neighbour)
+        text.keep_words(np.flatnonzero(has_neighbour))
+
+
+def _read_languages(
+    request: TrainingRequest, executor: Executor, reading: Reading, word_filter: WordFilter, start: Encoder | None
+) -> dict[str, TrainingText]:
+    traits = request.traits
+    learns_only_words = not (traits.documents or traits.labels)
+    may_split_lines = learns_only_words and traits.data == "corpus"
+    old_words = start.words[start.language(None)].keys if start else None
+    if traits.labels:  # a classifier chooses its words itself, since those that it leaves out still have n-grams
+        word_filter = _EVERY_WORD
+    texts = {}
+    for language, source in request.sources.items():
+        wanted = CorpusRequest(source, reading, word_filter, old_words=old_words)
+        texts[language] = executor.read(wanted, whole_lines=not may_split_lines)
+    _require_aligned(list(texts.values()))
+    if learns_only_words:
+        _keep_neighboured(texts[""], len(old_words or ()), request.imitates_tool)
+    return texts
+
+
+def _min_count_of_text(request: TrainingRequest, word_filter: WordFilter) -> int:
+    """An encoded corpus records the --min-count that it was made with."""
+    encoded = encoded_file(next(iter(request.sources.values())))
+    if encoded and word_filter.min_count is None:
+        word_filter = dataclasses.replace(word_filter, min_count=encoded.value("min_count", int))
+    return _min_count(word_filter, word_filter.vocabulary)
+
+
+def read_texts(
+    request: TrainingRequest, traits: Traits, executor: Executor, start: Encoder | None, folder: str
+) -> TrainingData:
+    """Read the corpus, and count it if the model trains on counts."""
+    word_filter = request.word_filter()
+    reading = _reading_for(request, start)
+    texts = _read_languages(request, executor, reading, word_filter, start)
+    first = next(iter(texts.values()))
+    summary = CorpusSummary(
+        known_tokens=int(first.vocabulary.counts.sum()),
+        documents=first.catalog.count,
+        languages=len(texts),
+        min_count=_min_count_of_text(request, word_filter),
     )
-    found.data.options = request.options
-    if (valid := request.options.value("valid")) is not None:
-        wanted = CorpusRequest(source_of(valid), reading, WordFilter(min_count=1))
-        found.data.valid = read_corpus(wanted, request.options.compute().resources())
+    data = TrainingData(
+        vocabulary=first.vocabulary,
+        catalog=first.catalog,
+        tokenizer=first.tokenizer,
+        summary=summary,
+        folder=folder,
+        texts=texts,
+        start=start,
+        choices=request.choices,
+        reading=request.reading,
+        word_filter=word_filter,
+    )
+    if request.valid is not None:
+        data.valid = read_corpus(CorpusRequest(request.valid, reading, _EVERY_WORD), request.compute.resources())
     if traits.data == "window":
-        found.data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
+        data.matrix = first.matrix(CountSettings("window", traits.window or CountSettings.window))
     elif traits.data == "bow":
-        found.data.bags = {language: found.bags(language) for language in texts}
-    return found
+        data.bags = data.word_counts()
+    return data
 
 
-def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingInput:
-    kind, word_filter = request.traits.data, request.word_filter()
+# From a matrix.
+
+
+def _neighboured_matrix(matrix: Matrix) -> Matrix:
+    """Without the words that have no cell. A matrix with no cell at all is left for the trainer to refuse."""
+    has_neighbour = neighboured(matrix)
+    if has_neighbour.all() or not has_neighbour.any():
+        return matrix
+    _report_neighbourless(matrix.vocabulary, has_neighbour)
+    return narrowed_matrix(matrix, has_neighbour)
+
+
+def _window_of(matrix: Matrix) -> int | None:
+    """Another tool's file does not record it."""
+    window = matrix.details.get("window")
+    return window if type(window) is int and 0 < window <= limits.WINDOW else None
+
+
+def _catalog_of(matrix: Matrix) -> Catalog:
+    """For a matrix whose rows are documents."""
+    rows = matrix.row_count()
+    machine.require_memory(_ROW_BYTES * rows, f"{matrix.name}, with {rows:,} rows,", "use fewer documents")
+    return Catalog(rows, matrix.row_names(0, rows), files=[(0, matrix.name)])
+
+
+def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingData:
+    """Read the matrix of --cooc."""
+    kind = request.traits.data
+    word_filter = request.word_filter()
     matrix = read_matrix(path, kind, word_filter.vocabulary, request.reading)
-    settings = _with_word_filter(request.settings, word_filter, matrix.vocabulary)
+    min_count = _min_count(word_filter, matrix.vocabulary)
     if kind == "window":
         matrix = _neighboured_matrix(matrix)
-    found = TrainingInput(
-        TrainingData(),
-        settings,
-        matrix.vocabulary,
-        Catalog(),
-        TOKENIZERS.get(str(matrix.details["tokenizer"])) or request.reading.tokenizer or WHITESPACE,
-        folder,
+        catalog = Catalog()
+    else:
+        catalog = _catalog_of(matrix)
+    summary = CorpusSummary(
+        known_tokens=int(matrix.vocabulary.counts.sum()),
+        documents=catalog.count,
+        min_count=min_count,
+        is_matrix=True,
+        matrix_window=_window_of(matrix),
+    )
+    recorded_tokenizer = TOKENIZERS.get(str(matrix.details["tokenizer"]))
+    data = TrainingData(
+        vocabulary=matrix.vocabulary,
+        catalog=catalog,
+        tokenizer=recorded_tokenizer or request.reading.tokenizer or WHITESPACE,
+        summary=summary,
+        folder=folder,
+        choices=request.choices,
+        reading=request.reading,
+        word_filter=word_filter,
     )
     if kind == "window":
-        window = matrix.details.get("window")  # which another tool's file does not record
-        known = window if type(window) is int and 0 < window <= limits.WINDOW else None
-        found.data.matrix, found.settings = matrix, settings.replaced("window", known)
+        data.matrix = matrix
     else:
-        rows = matrix.row_count()
-        machine.require_memory(100 * rows, f"{matrix.name}, with {rows:,} rows,", "use fewer documents")
-        found.catalog = Catalog(rows, matrix.row_names(0, rows), files=[(0, matrix.name)])
-        found.data.bags = {"": found.bags_of(matrix)}
-    return found
+        data.bags = {"": BagFile.of(matrix, folder, catalog.shared_rows())}
+    return data

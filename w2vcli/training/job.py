@@ -2,54 +2,58 @@
 
 import contextlib
 import copy
-import dataclasses
 import functools
 import zlib
 from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.api.options import Options
 from w2vcli.corpus.loading import DEFAULT_MIN_COUNT
-from w2vcli.corpus.sources import Source
-from w2vcli.formats.atomic import check_outputs, keep_private, suffix_of
-from w2vcli.formats.label_model import no_fasttext_form
+from w2vcli.formats.atomic import check_outputs, keep_private
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.testsets import read_testset
-from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
+from w2vcli.formats.vector_files import check_keys, companion_path
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import report
-from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import library_threads
-from w2vcli.training.checkpoint import Checkpoint, with_former_defaults
+from w2vcli.training.checkpoint import Checkpoint, Identity
+from w2vcli.training.data import TrainingData
 from w2vcli.training.disk import model_bytes, require_disk
-from w2vcli.training.executors import executor_for
-from w2vcli.training.inference import report_empty
-from w2vcli.training.inputs import TrainingInput, check_predictions, read_counts, read_texts
-from w2vcli.training.loop import Epoch, Loop
-from w2vcli.training.request import TrainingRequest, training_request
+from w2vcli.training.executors import Executor, executor_for
+from w2vcli.training.inputs import read_counts, read_texts
+from w2vcli.training.loop import EndedEpoch, Loop
+from w2vcli.training.model_type import Product, TrainedDocuments
+from w2vcli.training.request import TrainingRequest
 from w2vcli.training.settings import EpochSettings, Settings
+from w2vcli.training.summary import CorpusSummary
 from w2vcli.training.trainer import Trainer
-from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.embedding_file import ModelFile
+from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.evaluation import Evaluator
-from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.vectors import Vectors
+from w2vcli.vectors.origin import Origin
+from w2vcli.vectors.texts import report_empty
+
+OnEpoch = Callable[[EndedEpoch], object]  # stops the run by returning True
 
 
-def _load_start(request: TrainingRequest) -> Embedding:
-    if not isinstance(start := request.options.value("init"), Embedding):
-        start = ModelFile(request.options.text("init") or "", request.reading.for_side_file()).open()
-    path = start.name
+def _open_start(request: TrainingRequest) -> Encoder | None:
+    """The model of --init, checked."""
+    if request.init is None:
+        return None
+    start = request.init.encoder()
     if len(start.words) > 1:
-        raise DataError(f"{path}: has several languages; take one out with `w2vcli convert --lang`")
-    if "dim" in request.options and request.settings.dim != start.dimension:
-        raise DataError(
-            f"{path}: has {start.dimension} dimensions, and --dim is {request.settings.dim}; leave out --dim"
-        )
-    start.verify()
+        raise DataError(f"{start.name}: has several languages; take one out with `w2vcli convert --lang`")
+    dimension = request.choices.dim
+    if "dim" in request.choices.given() and dimension != start.dimension:
+        raise DataError(f"{start.name}: has {start.dimension} dimensions, and --dim is {dimension}; leave out --dim")
+    start.origin.verify()
     start.words[start.language(None)].store.finite_matrix()
     return start
+
+
+def _checksum(start: Encoder) -> int:
+    vectors = start.words[start.language(None)].store.matrix()
+    return zlib.crc32(np.ascontiguousarray(vectors).data)
 
 
 class Training(contextlib.ExitStack):
@@ -60,159 +64,69 @@ class Training(contextlib.ExitStack):
 
     def __init__(self, request: TrainingRequest, output: str | None = None, format: str = "w2v") -> None:
         super().__init__()
-        options, checkpoint = request.options, request.options.text("checkpoint")
-        outputs = [output, output and companion_path(output, format), checkpoint]
-        check_outputs(outputs, request.input_paths())
-        self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in options.paths("eval")]
-        self._output, self._format, self._resources = output, format, options.compute().resources(output or checkpoint)
-        self._indexed = request.traits.index and format == "w2v"
-        self._start = _load_start(request) if options.value("init") else None
-        self._privacy = Privacy.of([*request.input_paths(), self._start.privacy if self._start else None])
-        keep_private(outputs, self._privacy)
-        if self._start:
-            request = dataclasses.replace(
-                request, settings=request.model.warm_started(request.settings, options, self._start)
-            )
-        if checkpoint and "resume" in options:
-            request = dataclasses.replace(request, settings=with_former_defaults(checkpoint, request.settings, options))
-        self._request, self._checkpoint, self._predictions = request, None, 0.0
+        self.output = output
+        self.format = format
         self.history: list[float | None] = []  # the mean loss of each epoch that this run has ended
-        if checkpoint:
-            every = options.get("checkpoint_every", 600.0)
-            self._checkpoint = Checkpoint(checkpoint, every, "resume" in options, self._identity(request.settings))
+        self._request = request
+        self._predictions = 0.0
+        self._is_indexed = request.traits.index and format == "w2v"
 
-    def _identity(self, settings: Settings) -> dict[str, object]:
-        """What must be the same for a checkpoint to resume, as far as the settings say it."""
-        options, identity = self._request.options, dict[str, object](settings.record())
-        identity |= {
-            "min_count": options.get("min_count", DEFAULT_MIN_COUNT),
-            "max_vocab": options.number("max_vocab") or "not set",
-        }
-        if "cooc" in options and settings is self._request.settings:
-            identity.pop("window", None)  # the matrix has yet to say
-        if self._start:
-            vectors = self._start.words[self._start.language(None)].store.matrix()
-            identity["--init model"] = zlib.crc32(np.ascontiguousarray(vectors).data)
-        return identity
+        checkpoint_path = request.checkpoint.path if request.checkpoint else None
+        outputs = [output, output and companion_path(output, format), checkpoint_path]
+        check_outputs(outputs, request.inputs())
+        self._testsets = [(path, read_testset(path, request.reading.for_side_file())) for path in request.testsets]
+        self._resources = request.compute.resources(output or checkpoint_path)
+        self._start = _open_start(request)
+        self._privacy = Privacy.of([*request.inputs(), self._start.origin.privacy if self._start else None])
+        keep_private(outputs, self._privacy)
 
-    def _library_threads(self) -> contextlib.AbstractContextManager[object]:
-        """Beside our kernels a BLAS gets one thread: more would only spin, and change the result's last bits."""
-        return library_threads(self._resources.pool.threads if self._request.traits.blas else 1)
+        self._checkpoint = Checkpoint(*request.checkpoint) if request.checkpoint else None
+        self._typical_settings = self._settings_for(CorpusSummary())
+        if self._checkpoint:
+            self._refuse_other_choices(self._checkpoint)
 
-    @functools.cached_property
-    def input(self) -> TrainingInput:
-        request, folder = self._request, self._resources.folder
-        self._executor = self.enter_context(executor_for(request.options, self._resources))
-        if path := request.options.text("cooc"):
-            found = read_counts(request, path, folder)
-        else:
-            found = read_texts(request, self._executor, self._start, folder)
-        if self._output:
-            check_keys(self._output, found.vocabulary.words, self._format)
-        tokens = int(found.vocabulary.counts.sum())
-        if preset := request.options.text("preset"):
-            found.settings = found.settings.derived("epochs", request.model.preset_epochs(preset, tokens))
-        if advice := request.model.advice(tokens):
-            report.notice(f"{report.counted(tokens, 'known token')}: {advice}")
-        return found
-
-    @functools.cached_property
-    def _trainer(self) -> Trainer:
-        found = self.input
-        with self._library_threads():
-            trainer = self._executor.trainer(self._request.model, found.settings, found.data)
-        if checkpoint := self._checkpoint:
-            texts = [*(text.fingerprint() for text in found.texts.values()), trainer.fingerprint]
-            checkpoint.identity = self._identity(trainer.settings) | {
-                "tokenizer": found.tokenizer.name,
-                "corpus": texts,
-            }
-            checkpoint.identity |= trainer.arrangement
-        model = model_bytes(trainer, found, self._output, self._format, self._indexed) if self._output else 0
-        state = sum(array.nbytes for array in trainer.state.values())
-        require_disk(self._output, model, checkpoint.path if checkpoint else None, state)
-        return trainer
-
-    @functools.cached_property
-    def _loop(self) -> Loop | None:
-        trainer, settings = self._trainer, self._trainer.settings
-        return (
-            Loop(trainer, settings, self._resources.pool, self._checkpoint)
-            if isinstance(settings, EpochSettings)
-            else None
-        )
+    # The stages.
 
     def build_vocabulary(self) -> Vocabulary:
         """Read the corpus, or the matrix of --cooc."""
-        return self.input.vocabulary
+        return self.data.vocabulary
 
     def initialise_weights(self) -> Settings:
-        """At random, from --init, or from the checkpoint of --resume. Returns the settings, which are now complete."""
+        """At random, from --init, or from the checkpoint of --resume. Returns the run's settings."""
         return self._loop.settings if self._loop else self._trainer.settings
 
-    def train_epochs(self, until: int | None = None, on_epoch: Callable[[Epoch], object] | None = None) -> None:
+    def train_epochs(self, until: int | None = None, on_epoch: OnEpoch | None = None) -> None:
         """Train up to the end of epoch `until`, or of the last one. The learning rate falls over all of --epochs."""
-        if loop := self._loop:
-            epochs = loop.settings.epochs
+        loop = self._loop
+        if loop is None:
+            return
+        epochs = loop.settings.epochs
 
-            def ended(epoch: Epoch) -> object:
-                self.history.append(epoch.loss)
-                self._predictions += epoch.predictions
-                if epoch.loss is None:
-                    figure = "no predictions"
-                else:
-                    figure = f"objective {-epoch.loss:.6f}" if self._trainer.maximises else f"loss {epoch.loss:.6f}"
-                report.notice(
-                    f"epoch {epoch.number}/{epochs}  {figure}{epoch.note}{'' if epoch.stopping else self._scores()}"
-                )
-                if epoch.number == epochs and not loop.resumed:
-                    self._trainer.check_progress(self._predictions)
-                    check_predictions(self._request, self.input, self._predictions)
-                return on_epoch(epoch) if on_epoch else None
+        def end_epoch(epoch: EndedEpoch) -> object:
+            self.history.append(epoch.loss)
+            self._predictions += epoch.predictions
+            self._report_epoch(epoch, epochs)
+            if epoch.number == epochs and not loop.resumed:
+                self._check_predictions()
+            return on_epoch(epoch) if on_epoch else None
 
-            with self._library_threads():
-                loop.run(ended, epochs if until is None else min(until, epochs))
+        with self._library_threads():
+            loop.run(end_epoch, epochs if until is None else min(until, epochs))
 
-    def _scores(self) -> str:
-        if not self._testsets:
-            return ""
-        self._trainer.gather()
-        evaluator = Evaluator(next(iter(self._trainer.result().words.values())))
-        totals = [(path, evaluator.score(testset)[-1].score) for path, testset in self._testsets]
-        return "".join(f"  {path} {'-' if score is None else format(score, '.4f')}" for path, score in totals)
-
-    def _embedding(self) -> Embedding:
-        result = self._trainer.result()
-        embedding = Embedding(result.words, None, self._trainer.settings, self.input.tokenizer, result.weights)
-        embedding.classifier = result.classifier
-        embedding.privacy = self._privacy
-        if embedding.classifier:
-            embedding.classifier.privacy = self._privacy
-        if result.documents is not None:
-            keys = self.input.catalog.vector_rows()[0]
-            embedding.documents = Vectors(keys, VectorStore(result.documents), noun="document id")
-        return embedding
-
-    def snapshot(self) -> Embedding:
-        """A copy of the model between two epochs, without a search index."""
-        self._trainer.gather()
-        return copy.deepcopy(self._embedding())
-
-    def result(self) -> Embedding:
+    def result(self) -> Product:
         """The model as it is now. Its arrays may be the trainer's own, which further epochs change."""
-        trainer, found = self._trainer, self.input
+        trainer = self._trainer
         with self._library_threads():
             trainer.finish()
             if self._testsets and not self._loop:
                 report.notice(self._scores().strip())
-            embedding = self._embedding()
-        if embedding.documents is not None:
-            report_empty(embedding.documents.store.matrix(), embedding.documents.keys)
-        for language in embedding.words if self._indexed else ():
-            embedding.indexes[language] = found.bags(language).index()
-        return embedding
+            product = self._product()
+        if not isinstance(product, TrainedDocuments):
+            return product
+        report_empty(product.documents.store.matrix(), product.documents.keys)
+        return product._replace(word_counts=self.data.word_counts() if self._is_indexed else None)
 
-    def run(self, on_epoch: Callable[[Epoch], object] | None = None) -> Embedding:
+    def run(self, on_epoch: OnEpoch | None = None) -> Product:
         """Every stage."""
         with self:
             self.build_vocabulary()
@@ -220,27 +134,140 @@ class Training(contextlib.ExitStack):
             self.train_epochs(on_epoch=on_epoch)
             return self.result()
 
-    def run_and_save(self, on_epoch: Callable[[Epoch], object] | None = None) -> Embedding:
-        embedding = self.run(on_epoch)
-        if self._output:
-            embedding.save(self._output, self._format)
-        return embedding
+    def snapshot(self) -> Product:
+        """A copy of the model between two epochs, without a search index."""
+        self._trainer.gather()
+        return copy.deepcopy(self._product())
 
+    # What the stages make, each at its first use.
 
-def training_for(source: Source | None, model: str, output: str | None, options: Options) -> Training:
-    request = training_request(source, model, options)
-    format = vector_format(output, options.text("format"), request.traits.labels) if output else "w2v"
-    if format == "fasttext" and request.traits.labels:
-        if suffix_of(output or "") == ".ftz":
-            raise UsageError(
-                f"{output}: a .ftz file is quantised after training; write a .w2v file, and `w2vcli convert` that"
+    @functools.cached_property
+    def _executor(self) -> Executor:
+        return self.enter_context(executor_for(self._request.compute, self._resources))
+
+    @functools.cached_property
+    def data(self) -> TrainingData:
+        request = self._request
+        executor = self._executor  # a cluster that is out of reach is reported before anything is read
+        folder = self._resources.folder
+        if request.cooc:
+            data = read_counts(request, request.cooc, folder)
+        else:
+            traits = request.model.traits(self._typical_settings)
+            data = read_texts(request, traits, executor, self._start, folder)
+        if self.output:
+            check_keys(self.output, data.vocabulary.words, self.format)
+        data.summary = request.model.summary(self._typical_settings, data)
+        if advice := request.model.advice(data.summary):
+            report.notice(f"{report.counted(data.summary.known_tokens, 'known token')}: {advice}")
+        return data
+
+    @functools.cached_property
+    def _trainer(self) -> Trainer:
+        settings = self._settings_for(self.data.summary)
+        with self._library_threads():
+            trainer = self._executor.trainer(self._request.model, settings, self.data)
+        if self._checkpoint:
+            self._checkpoint.identity = self._whole_identity(trainer)
+        self._require_disk(trainer)
+        return trainer
+
+    @functools.cached_property
+    def _loop(self) -> Loop | None:
+        """None for a model that has no epochs."""
+        settings = self._trainer.settings
+        if not isinstance(settings, EpochSettings):
+            return None
+        return Loop(self._trainer, settings, self._resources.pool, self._checkpoint)
+
+    def _product(self) -> Product:
+        return self._request.model.product(self._trainer, self.data, Origin(privacy=self._privacy))
+
+    # Settings, and the identity that ties a checkpoint to this run.
+
+    def _settings_for(self, corpus: CorpusSummary) -> Settings:
+        model = self._request.model
+        choices = self._request.choices
+        settings = model.settings(choices, corpus)
+        if self._start:
+            settings = model.warm_started(settings, choices, self._start)
+        if self._checkpoint:
+            settings = self._checkpoint.with_former_defaults(settings, choices.given())
+        return settings
+
+    @functools.cached_property
+    def _identity_of_request(self) -> Identity:
+        choices = self._request.choices
+        identity: Identity = {
+            "min_count": DEFAULT_MIN_COUNT if choices.min_count is None else choices.min_count,
+            "max_vocab": choices.max_vocab or "not set",
+        }
+        if self._start:
+            identity["--init model"] = _checksum(self._start)
+        return identity
+
+    def _refuse_other_choices(self, checkpoint: Checkpoint) -> None:
+        """What the caller chose can be compared before the corpus is read. The defaults have to wait for it."""
+        identity = {**self._typical_settings.record(), **self._identity_of_request}
+        chosen = self._request.choices.values().keys() & identity.keys()
+        checkpoint.require_same(identity, {"model", *chosen, *self._identity_of_request})
+
+    def _whole_identity(self, trainer: Trainer) -> Identity:
+        fingerprints = [text.fingerprint() for text in self.data.texts.values()]
+        return {
+            **trainer.settings.record(),
+            **self._identity_of_request,
+            "tokenizer": self.data.tokenizer.name,
+            "corpus": [*fingerprints, trainer.fingerprint],
+            **trainer.arrangement,
+        }
+
+    # Checks and reports.
+
+    def _library_threads(self) -> contextlib.AbstractContextManager[object]:
+        """Beside our kernels a BLAS gets one thread: more would only spin, and change the result's last bits."""
+        return library_threads(self._resources.pool.threads if self._request.traits.blas else 1)
+
+    def _require_disk(self, trainer: Trainer) -> None:
+        model_size = 0
+        if self.output:
+            model_size = model_bytes(trainer, self.data, self.output, self.format, self._is_indexed)
+        checkpoint_path = self._checkpoint.path if self._checkpoint else None
+        checkpoint_size = sum(array.nbytes for array in trainer.state.values())
+        require_disk(self.output, model_size, checkpoint_path, checkpoint_size)
+
+    def _check_predictions(self) -> None:
+        """Refuse the result of a prediction model if it is mostly the random start. That of --init is not random."""
+        self._trainer.check_progress(self._predictions)
+        traits = self._request.traits
+        predicts_words = traits.data == "corpus" and not traits.labels
+        if not predicts_words or self._start or self._request.imitates_tool:
+            return
+        if self._predictions < self.data.vocabulary.size:
+            raise DataError(
+                "the run made fewer predictions than it has words, so most vectors would be random; "
+                "give more text or more --epochs, or keep every token with --sample 0"
             )
-        unlike = {"weighting": "tfidf", "tokenizer": "words"}
-        if obstacles := [f"--{name} {value}" for name, value in unlike.items() if options.get(name, value) == value]:
-            raise UsageError(no_fasttext_form(obstacles))
-    return Training(request, output, format)
 
+    def _report_epoch(self, epoch: EndedEpoch, epochs: int) -> None:
+        if epoch.loss is None:
+            figure = "no predictions"
+        elif self._trainer.maximises:
+            figure = f"objective {-epoch.loss:.6f}"
+        else:
+            figure = f"loss {epoch.loss:.6f}"
+        scores = "" if epoch.stopping else self._scores()
+        report.notice(f"epoch {epoch.number}/{epochs}  {figure}{epoch.note}{scores}")
 
-def train_model(source: Source | None, model: str, output: str | None, options: Options) -> Embedding:
-    """The whole job of `w2vcli train`."""
-    return training_for(source, model, output, options).run_and_save()
+    def _scores(self) -> str:
+        """On the test sets of --eval, as the end of an epoch's line."""
+        if not self._testsets:
+            return ""
+        self._trainer.gather()
+        first_language = next(iter(self._trainer.result().words.values()))
+        evaluator = Evaluator(first_language)
+        line = ""
+        for path, testset in self._testsets:
+            total = evaluator.score(testset)[-1].score
+            line += f"  {path} -" if total is None else f"  {path} {total:.4f}"
+        return line

@@ -9,11 +9,9 @@ import typing
 from collections.abc import Mapping
 from typing import ClassVar, TypeVar
 
-from w2vcli.api.options import Options
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import Scalar, checked, flag
-
-FROM_DATA = -2  # a default that depends on the corpus, until `derived` fills it in
+from w2vcli.training.choices import Choices
 
 Family = TypeVar("Family", bound="Settings")
 
@@ -26,27 +24,22 @@ class Settings:
     dim: int = 100
     seed: int = 1
     deterministic: bool = False
-    min_count: int | None = None  # these two are filled in as the vocabulary is built
+    min_count: int | None = None  # these two record how the vocabulary was chosen
     max_vocab: int | None = None
 
     def flags(self) -> set[str]:
         """The options that these settings have a use for."""
-        return {name for name, value in vars(self).items() if value is not None} - {"model"}
+        return self.record().keys() - {"model"}
 
-    def with_given(self: Family, options: Options) -> Family:
-        """These defaults, with the caller's values in their places."""
-        return dataclasses.replace(self, **{name: options.get(name, getattr(self, name)) for name in self.flags()})
-
-    def replaced(self: Family, name: str, value: Scalar | None) -> Family:
-        return type(self)(**{**vars(self), name: value})
-
-    def derived(self: Family, name: str, value: Scalar) -> Family:
-        """With a default from the data, unless the caller gave a value."""
-        return self.replaced(name, value) if getattr(self, name) == FROM_DATA else self
+    def with_choices(self: Family, choices: Choices) -> Family:
+        """These defaults, with the chosen values in their places."""
+        flags = self.flags()
+        chosen = {name: value for name, value in choices.values().items() if name in flags}
+        return dataclasses.replace(self, **chosen)
 
     def record(self) -> dict[str, Scalar]:
         """As a file stores them."""
-        return {name: value for name, value in vars(self).items() if value not in (None, FROM_DATA)}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -65,7 +58,7 @@ class PredictionSettings(EpochSettings):
     negative: int | None = 5
     negatives_per: str | None = "window"
     ns_exponent: float | None = 0.75
-    sample: float = FROM_DATA
+    sample: float
     min_lr: float | None = 0.0
     schedule: str = "linear"
     vectors: str = "sum"
@@ -105,7 +98,7 @@ class GloveSettings(EpochSettings):
     family = "glove"
 
     window: int | None  # unknown for a matrix that another tool counted
-    x_max: float = FROM_DATA
+    x_max: float
     weight_power: float = 0.75
     decay: float | None = 0.015
     vectors: str = "sum"
@@ -125,7 +118,7 @@ class DocModelSettings(EpochSettings):
     family = "docmodel"
 
     weighting: str = "tfidf"
-    l2: float = FROM_DATA
+    l2: float
     no_index: bool = False
 
 
@@ -133,13 +126,13 @@ class DocModelSettings(EpochSettings):
 class SupervisedSettings(EpochSettings):
     family = "supervised"
 
-    loss: str = typing.cast(str, FROM_DATA)
+    loss: str
     negative: int | None
     weighting: str = "tfidf"
     word_ngrams: int = 2
-    subwords: str = typing.cast(str, FROM_DATA)
-    buckets: int = FROM_DATA
-    dropout: float = FROM_DATA
+    subwords: str
+    buckets: int
+    dropout: float
     min_label_count: int = 1
     no_calibration: bool = False
 

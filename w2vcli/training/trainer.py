@@ -1,17 +1,11 @@
-"""What a model is trained on, and what the epoch loop asks of its trainer."""
+"""What the epoch loop asks of a model's trainer."""
 
 import abc
 import dataclasses
 import math
 
-from w2vcli.api.options import Options
-from w2vcli.corpus.corpus import Corpus
-from w2vcli.corpus.counts.documents import BagFile
-from w2vcli.formats.label_model import LabelModel
-from w2vcli.formats.matrix import Matrix
 from w2vcli.runtime.arrays import Array
 from w2vcli.training.settings import Settings
-from w2vcli.vectors.embedding import Embedding
 from w2vcli.vectors.vectors import Vectors
 
 LossSum = tuple[float, float]  # a summed loss, and the count that turns it into a mean
@@ -19,23 +13,10 @@ OUTPUT_SHARES = {"sum": 1.0, "blend": 0.25}  # of a word's output row, under eac
 
 
 @dataclasses.dataclass
-class TrainingData:
-    """Of the first three, a model gets the one that its `Traits.data` names."""
-
-    corpus: Corpus | None = None
-    matrix: Matrix | None = None
-    bags: dict[str, BagFile] = dataclasses.field(default_factory=dict)  # for each language
-    start: Embedding | None = None  # from --init
-    valid: Corpus | None = None
-    options: Options = Options({})  # all that the caller gave
-
-
-@dataclasses.dataclass
 class Result:
-    words: dict[str, Vectors]
+    words: dict[str, Vectors]  # by language
     documents: Array | None = None
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # for inference and further training
-    classifier: LabelModel | None = None
 
 
 class Trainer(abc.ABC):
@@ -45,7 +26,7 @@ class Trainer(abc.ABC):
     checkpoint needs.
     """
 
-    settings: Settings  # with every default that depends on the data filled in
+    settings: Settings
     steps: int
     state: dict[str, Array]
     concurrent = False  # whether threads may run steps at the same time; if not, a step uses them itself
