@@ -6,9 +6,10 @@ from typing import Any, cast
 
 from w2vcli.api.options import Options
 from w2vcli.corpus.sources import Source, source_of
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.files.opening import save_model
 from w2vcli.formats.atomic import suffix_of
-from w2vcli.formats.label_model import no_fasttext_form
+from w2vcli.formats.label_model import check_fasttext_form
 from w2vcli.formats.vector_files import vector_format
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import READING_RULES, flag
@@ -163,14 +164,8 @@ def _refuse_no_fasttext_form(request: TrainingRequest, output: str) -> None:
         raise UsageError(
             f"{output}: a .ftz file is quantised after training; write a .w2v file, and `w2vcli convert` that"
         )
-    obstacles = []
-    if request.choices.weighting != "counts":
-        obstacles.append("--weighting tfidf")
-    tokenizer = request.reading.tokenizer or request.model.tokenizer
-    if tokenizer and tokenizer.name != "whitespace":
-        obstacles.append(f"--tokenizer {tokenizer.name}")
-    if obstacles:
-        raise UsageError(no_fasttext_form(obstacles))
+    tokenizer = request.reading.tokenizer or request.model.tokenizer or WHITESPACE
+    check_fasttext_form(is_tfidf=request.choices.weighting != "counts", tokenizer=tokenizer.name)
 
 
 # The job.

@@ -31,10 +31,8 @@ from w2vcli.cli.printing import print_path
 @shared.computes(own_threads=True)
 def command(corpus: tuple[str, ...], output: str, kind: str, weighting: str | None, options: Options) -> None:
     """Count which words occur together, as a sparse matrix."""
-    from w2vcli.corpus.counts.cooccurrence import CountSettings
+    from w2vcli.api.counting import count_cooccurrences
     from w2vcli.corpus.sources import list_pieces
-    from w2vcli.training.counting import make_matrix
 
-    settings = CountSettings.of(kind, weighting, options)
-    make_matrix(list_pieces(corpus), output, settings, options)
+    count_cooccurrences(list_pieces(corpus), output, kind, weighting, options)
     print_path(output)

@@ -24,5 +24,13 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
     from w2vcli.corpus.sources import list_pieces
     from w2vcli.training.inference import infer_file
 
-    infer_file(shared.model_file(options, beside_text=True), list_pieces(corpus), output, options)
+    infer_file(
+        shared.given_model(options, beside_text=True),
+        list_pieces(corpus),
+        output,
+        options.reading(),
+        options.compute(),
+        language=options.text("lang"),
+        format=options.text("format"),
+    )
     print_path(output)

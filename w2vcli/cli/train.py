@@ -10,16 +10,22 @@ from w2vcli.cli.printing import print_path
 from w2vcli.runtime.rules import RULES
 from w2vcli.training.models import MODULES
 
+_SUFFIXES = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv", "fasttext": "bin"}
+
+
+def _first_input(corpus: tuple[str, ...], options: Options) -> str:
+    parallel = [entry.partition("=")[2] for entry in options.paths("parallel")]
+    paths = [*corpus, *options.paths("cooc"), *parallel]
+    return next(filter(None, paths), "-")
+
 
 def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> str:
+    """STEM.MODEL.w2v, or with the suffix of --format."""
     from w2vcli.formats.atomic import stem_of
 
-    first = [*corpus, options.get("cooc", ""), *(entry.partition("=")[2] for entry in options.paths("parallel"))]
-    path = next(filter(None, first), "-")
+    path = _first_input(corpus, options)
     stem = "stdin" if path == "-" else stem_of(os.path.basename(os.path.abspath(path)))
-    suffix = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "projector": "tsv", "fasttext": "bin"}.get(
-        options.get("format", ""), "w2v"
-    )
+    suffix = _SUFFIXES.get(options.get("format", ""), "w2v")
     return f"{stem or 'corpus'}.{model}.{suffix}"
 
 
@@ -57,8 +63,9 @@ def command(corpus: tuple[str, ...], model: str, output: str | None, options: Op
     `w2vcli info` shows for a trained one.
     """
     from w2vcli.corpus.sources import list_pieces
-    from w2vcli.training.job import train_model
+    from w2vcli.api.training_job import train_model
 
     output = output or _default_output(corpus, model, options)
-    train_model(list_pieces(corpus) if corpus else None, model, output, options)
+    source = list_pieces(corpus) if corpus else None
+    train_model(source, model, output, options)
     print_path(output)

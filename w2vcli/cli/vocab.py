@@ -18,8 +18,9 @@ from w2vcli.cli.printing import print_path
 @shared.computes(own_threads=True)
 def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Count words, and list them by falling count."""
+    from w2vcli.api.counting import count_vocabulary
     from w2vcli.corpus.sources import list_pieces
-    from w2vcli.training.counting import make_vocabulary
 
-    make_vocabulary(list_pieces(corpus), output or "-", options)
-    print_path(output or "-")
+    output = output or "-"
+    count_vocabulary(list_pieces(corpus), output, options)
+    print_path(output)

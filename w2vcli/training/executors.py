@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.counts.cooccurrence import CountSettings, count_matrix
@@ -18,9 +18,6 @@ from w2vcli.training.data import TrainingData, TrainingText
 from w2vcli.training.model_type import ModelType
 from w2vcli.training.settings import Settings
 from w2vcli.training.trainer import Trainer
-
-if TYPE_CHECKING:
-    from w2vcli.training.cluster.workers import WorkerPool
 
 PartResult = TypeVar("PartResult")
 
@@ -83,20 +80,15 @@ class LocalExecutor:
         return model.trainer(settings, data, self._resources)
 
 
-def _connected(compute: Compute, resources: Resources) -> "contextlib.AbstractContextManager[WorkerPool]":
-    from w2vcli.training.cluster.connection import connect
-
-    return connect(compute.cluster or "", compute.workers, compute.threads, resources)
-
-
 @contextlib.contextmanager
 def executor_for(compute: Compute, resources: Resources) -> Iterator[Executor]:
     if not compute.cluster:
         yield LocalExecutor(resources)
         return
+    from w2vcli.training.cluster.connection import connect
     from w2vcli.training.cluster.executor import ClusterExecutor
 
-    with _connected(compute, resources) as workers:
+    with connect(compute, resources) as workers:
         yield ClusterExecutor(workers, resources)
 
 
@@ -104,7 +96,8 @@ def on_cluster(
     job: Callable[[Source, Reading, Compute], PartResult], source: Source, reading: Reading, compute: Compute
 ) -> Iterator[PartResult]:
     """The results of a job on consecutive parts of a corpus, which the workers of --cluster read."""
+    from w2vcli.training.cluster.connection import connect
     from w2vcli.training.cluster.mapping import mapped
 
-    with _connected(compute, compute.resources()) as workers:
+    with connect(compute, compute.resources()) as workers:
         yield from mapped(workers, job, source, reading, compute)

@@ -14,12 +14,12 @@ MODULES = {
     "sgns": "w2vcli.training.models.sgns",
     "skipgram": "w2vcli.training.models.sgns",
     "cbow": "w2vcli.training.models.cbow",
-    "glove": "w2vcli.training.models.glove",
+    "glove": "w2vcli.training.models.glove.model",
     "pv-dbow": "w2vcli.training.models.pv_dbow",
     "pv-dm": "w2vcli.training.models.pv_dm",
-    "docmodel": "w2vcli.training.models.docmodel",
-    "svd": "w2vcli.training.models.svd",
-    "supervised": "w2vcli.classify.supervised",
+    "docmodel": "w2vcli.training.models.docmodel.model",
+    "svd": "w2vcli.training.models.svd.model",
+    "supervised": "w2vcli.classify.supervised.model",
 }
 
 

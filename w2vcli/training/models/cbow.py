@@ -4,21 +4,22 @@ With `--combine positional` each vector is first multiplied, number by number, b
 the centre (Mikolov et al., 2018).
 """
 
-from w2vcli.api.options import Options
 from w2vcli.runtime.errors import UsageError
+from w2vcli.training.choices import Choices
 from w2vcli.training.prediction.examples import Inputs
-from w2vcli.training.prediction.model import PredictionModel
+from w2vcli.training.prediction.model import PredictionModel, default_sample
 from w2vcli.training.settings import WordSettings
+from w2vcli.training.summary import CorpusSummary
 
 
 class Cbow(PredictionModel[WordSettings]):
     name = "cbow"
 
-    def defaults(self, options: Options) -> WordSettings:
-        if options.text("combine") == "concat":
+    def defaults(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
+        if choices.combine == "concat":
             raise UsageError("cbow takes --combine mean, sum or positional; concat is for --model pv-dm")
-        rate = 0.015 if options.text("combine") == "sum" else 0.05
-        return WordSettings(window=5, epochs=5, lr=rate, combine="mean", history=False)
+        rate = 0.015 if choices.combine == "sum" else 0.05
+        return WordSettings(window=5, epochs=5, lr=rate, sample=default_sample(corpus), combine="mean", history=False)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(

@@ -4,36 +4,28 @@ With `--train-words` the document is one more input of every skip-gram window, s
 Without it the input rows are never trained, and a word's vector is its output row.
 """
 
-from w2vcli.api.options import Options
+import dataclasses
+
 from w2vcli.runtime.errors import UsageError
-from w2vcli.training.prediction.examples import Inputs
-from w2vcli.training.prediction.model import ParagraphModel
+from w2vcli.training.choices import Choices
+from w2vcli.training.prediction.model import ParagraphModel, default_sample
 from w2vcli.training.settings import ParagraphSettings
+from w2vcli.training.summary import CorpusSummary
 
 
 class PvDbow(ParagraphModel):
     name = "pv-dbow"
 
-    def defaults(self, options: Options) -> ParagraphSettings:
-        if "train_words" in options or options.text("loss") == "hs":
-            return ParagraphSettings(
-                epochs=20, lr=0.025, train_words=True, window=5, fixed_window=False, vectors="input"
-            )
-        if options.get("vectors", "output") != "output":
+    def defaults(self, choices: Choices, corpus: CorpusSummary) -> ParagraphSettings:
+        common = ParagraphSettings(epochs=20, lr=0.025, sample=default_sample(corpus))
+        # A Huffman tree has no output row for a word, so under that loss the input rows have to be trained.
+        if choices.train_words or choices.loss == "hs":
+            return dataclasses.replace(common, train_words=True, window=5, fixed_window=False, vectors="input")
+        if choices.vectors not in (None, "output"):
             raise UsageError(
                 "without --train-words, pv-dbow trains only output vectors; add it, or use --vectors output"
             )
-        return ParagraphSettings(epochs=20, lr=0.025, train_words=False, freeze=None, vectors="output")
-
-    def inputs(self, settings: ParagraphSettings) -> Inputs:
-        return (
-            Inputs(window=settings.window, fixed=bool(settings.fixed_window), document=True)
-            if settings.window
-            else Inputs(document=True, combine="mean")
-        )
-
-    def inference_pace(self, settings: ParagraphSettings) -> float:
-        return 0.3
+        return dataclasses.replace(common, train_words=False, freeze=None, vectors="output")
 
 
 MODEL = PvDbow()

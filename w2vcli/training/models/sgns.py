@@ -4,12 +4,22 @@ With `--negatives-per block`, four adjacent words predict all of their neighbour
 `window`, the words of a window all predict its centre against one set, which gives the same pairs from the other side.
 """
 
-from w2vcli.api.options import Options
+from w2vcli.training.choices import Choices
 from w2vcli.training.prediction.examples import Inputs
-from w2vcli.training.prediction.model import PredictionModel
-from w2vcli.training.settings import FROM_DATA, WordSettings
+from w2vcli.training.prediction.model import PredictionModel, default_sample
+from w2vcli.training.settings import WordSettings
+from w2vcli.training.summary import CorpusSummary
 
-_TUNED_TOKENS = 17e6
+_TUNED_TOKENS = 17e6  # in the corpus on which the presets were chosen
+_TUNED_EPOCHS = {"fast": 6, "best": 7}
+_MOST_SHORTFALL = 27  # a corpus this many times smaller gets three times the epochs, and no corpus gets more
+
+
+def _preset_epochs(preset: str, corpus: CorpusSummary) -> int:
+    """A larger corpus needs fewer passes: eight times the text gets half as many."""
+    shortfall = min(_TUNED_TOKENS / max(corpus.known_tokens, 1), _MOST_SHORTFALL)
+    epochs = round(_TUNED_EPOCHS[preset] * shortfall ** (1 / 3))
+    return max(epochs, 1)
 
 
 class SkipGram(PredictionModel[WordSettings]):
@@ -17,18 +27,17 @@ class SkipGram(PredictionModel[WordSettings]):
     # On English Wikipedia: the least time that matches gensim's default skip-gram on every score, and the best vectors
     # in less time than that takes.
     presets = {
-        "fast": {"dim": 96, "window": 2, "epochs": FROM_DATA},
-        "best": {"dim": 300, "window": 12, "subwords": "3-6", "vectors": "blend", "lr": 0.06, "epochs": FROM_DATA},
+        "fast": Choices(dim=96, window=2),
+        "best": Choices(dim=300, window=12, subwords="3-6", vectors="blend", lr=0.06),
     }
 
-    def preset_epochs(self, preset: str, tokens: int) -> int:
-        """A larger corpus needs fewer passes: eight times the text gets half as many."""
-        tuned = {"fast": 6, "best": 7}[preset]
-        return max(round(tuned * min(_TUNED_TOKENS / max(tokens, 1), 27) ** (1 / 3)), 1)
-
-    def defaults(self, options: Options) -> WordSettings:
+    def defaults(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
         return WordSettings(
-            window=5, epochs=5, vectors="blend", lr=0.05 if options.get("loss", "ns") == "ns" else 0.025
+            window=5,
+            epochs=_preset_epochs(choices.preset, corpus) if choices.preset else 5,
+            lr=0.05 if choices.loss in (None, "ns") else 0.025,
+            sample=default_sample(corpus),
+            vectors="blend",
         )
 
     def inputs(self, settings: WordSettings) -> Inputs:

@@ -11,6 +11,9 @@ from w2vcli.runtime.arrays import Array, aligned_rows
 from w2vcli.runtime.parallel import PerThread, spans
 
 
+DOCUMENTS_AT_ONCE = 64
+
+
 class CompiledSoftmax:
     def __init__(self, weights: Array, bias: Array, dimension: int) -> None:
         self.weights, self.bias, self.dimension = weights, bias, dimension

@@ -15,7 +15,7 @@ from w2vcli.training.models.docmodel.documents import Gradient
 from w2vcli.training.models.docmodel.objective import Curvature
 from w2vcli.training.models.docmodel.softmax import CompiledSoftmax
 from w2vcli.training.settings import DocModelSettings
-from w2vcli.vectors.embedding import tagged
+from w2vcli.vectors.encoder import tagged
 
 Span = tuple[int, int, int]  # a language's number, and some of its words
 _MOMENTUM, _MEMORY = 0.8, 0.95
