@@ -3,24 +3,26 @@
 import os
 from typing import Any
 
-from w2vcli.api.arguments import CONVERTING, Corpus, Path, options_of
+from w2vcli.api.arguments import CONVERTING, Corpus, Path, optional_path, options_of
 from w2vcli.api.model import Model
+from w2vcli.corpus.sources import source_of
+from w2vcli.files.opening import AnyModel
 from w2vcli.runtime import report
-from w2vcli.vectors.embedding_file import ModelFile
+from w2vcli.runtime.errors import UsageError
+from w2vcli.vectors.loading import ModelFile
 
 _COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers")
+_PHRASING = ("min_count", "threshold", "scoring", "connectors", "save", "apply", "memory", "threads")
 
 
 def vocab(corpus: Corpus, output: Path | None = None, *, quiet: bool = True, **options: Any) -> dict[str, int]:
     """Each word's count, by falling count. With `output`, they are also written as `w2vcli vocab` writes them."""
-    from w2vcli.corpus.sources import source_of
-    from w2vcli.training.counting import make_vocabulary
+    from w2vcli.api.counting import count_vocabulary
 
+    checked = options_of(options, *_COUNTING, "encode")
     counts: dict[str, int] = {}
     with report.speaking(not quiet):
-        make_vocabulary(
-            source_of(corpus), os.fspath(output) if output else None, options_of(options, *_COUNTING, "encode"), counts
-        )
+        count_vocabulary(source_of(corpus), optional_path(output), checked, kept=counts)
     return counts
 
 
@@ -35,44 +37,40 @@ def cooc(
 ) -> None:
     """Write a matrix of counts. A name that ends in .npz is for `scipy.sparse.load_npz`, and any for
     `train(cooc=...)`."""
-    from w2vcli.corpus.counts.cooccurrence import CountSettings
-    from w2vcli.corpus.sources import source_of
-    from w2vcli.runtime.errors import UsageError
-    from w2vcli.training.counting import make_matrix
+    from w2vcli.api.counting import count_cooccurrences
 
     if kind not in ("window", "follow", "context", "ngram", "bow") or weighting not in (None, "harmonic", "flat"):
         raise UsageError("kind must be window, follow, context, ngram or bow, and weighting harmonic or flat")
     checked = options_of(options, *_COUNTING, "window", "order", "format", "vocab")
     with report.speaking(not quiet):
-        make_matrix(source_of(corpus), os.fspath(output), CountSettings.of(kind, weighting, checked), checked)
+        count_cooccurrences(source_of(corpus), os.fspath(output), kind, weighting, checked)
 
 
 def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any) -> None:
     """Write the corpus with its phrases joined, as in new_york. `save` lists them in a file, and `apply` takes one."""
     from w2vcli.corpus.phrases import make_phrases
-    from w2vcli.corpus.sources import source_of
 
-    checked = options_of(
-        options, "min_count", "threshold", "scoring", "connectors", "save", "apply", "memory", "threads"
-    )
+    checked = options_of(options, *_PHRASING)
     with report.speaking(not quiet):
         make_phrases(source_of(corpus), os.fspath(output), checked)
 
 
 def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:
     """Write a model, or a file's, in another format. It takes `format`, `lang` and the options of `Model.convert`."""
+    from w2vcli.api.converting import conversion_of
     from w2vcli.files.convert import convert
 
     if isinstance(options.get("align_to"), Model):
         options["align_to"] = options["align_to"]._words_alone()
     checked = options_of(options, "format", "lang", "align_to", *CONVERTING)
-    source = (
-        model._embedding
-        if isinstance(model, Model)
-        else ModelFile(os.fspath(model), checked.reading(), checked.number("limit"))
-    )
+    source: AnyModel | ModelFile
+    if isinstance(model, Model):
+        source = model._model
+    else:
+        reading = checked.reading()
+        source = ModelFile(os.fspath(model), reading, reading.tokenizer, checked.number("limit"))
     with report.speaking(not quiet):
-        convert(source, os.fspath(output), checked)
+        convert(source, os.fspath(output), conversion_of(checked), checked.text("format"))
 
 
 def info(path: Path, *, verify: bool = False, **options: Any) -> dict[str, object]:

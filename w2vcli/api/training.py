@@ -1,43 +1,28 @@
 """`load` and `train`."""
 
-import dataclasses
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from w2vcli.api.arguments import Corpus, Path, options_of
+from w2vcli.api.arguments import Corpus, Path, optional_path, optional_source, options_of
 from w2vcli.api.classifier import Classifier
-from w2vcli.api.jobs import convert, cooc, info, phrases, vocab
-from w2vcli.api.model import Documents, Model
+from w2vcli.api.model import Model
 from w2vcli.api.options import Options
+from w2vcli.files.opening import open_model
 from w2vcli.runtime import report, system
-from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.embedding_file import ModelFile, is_classifier
-
-__all__ = [
-    "load",
-    "train",
-    "vocab",
-    "cooc",
-    "phrases",
-    "convert",
-    "info",
-    "Model",
-    "Documents",
-    "Classifier",
-    "Epoch",
-    "DataError",
-    "UsageError",
-]
+from w2vcli.search.collection import Collection
+from w2vcli.vectors.encoder import Encoder
+from w2vcli.vectors.loading import ModelFile, is_classifier
 
 
 class Epoch:
     """What `on_epoch` gets: the `number` of the epoch that has just ended, from 1, and its mean `loss`."""
 
-    def __init__(self, number: int, loss: float | None, snapshot: Callable[[], Embedding]) -> None:
-        self.number, self.loss, self._snapshot = number, loss, snapshot
+    def __init__(self, number: int, loss: float | None, snapshot: Callable[[], object]) -> None:
+        self.number = number
+        self.loss = loss
+        self._snapshot = snapshot
 
     @functools.cached_property
     def model(self) -> Any:
@@ -45,12 +30,10 @@ class Epoch:
         return _public(self._snapshot(), [])
 
 
-def _public(embedding: Embedding, history: list[float | None]) -> Model | Classifier:
-    if embedding.classifier is None:
-        return Model(embedding, history=history)
-    from w2vcli.classify.supervised.classifier import SupervisedClassifier
-
-    return Classifier(SupervisedClassifier(embedding.classifier), history)
+def _public(trained: Any, history: Sequence[float | None]) -> Model | Classifier:
+    if isinstance(trained, Encoder | Collection):
+        return Model(trained, history=history)
+    return Classifier(trained, list(history))
 
 
 def load(
@@ -61,20 +44,28 @@ def load(
     With `vectors`, a supervised classifier gives its word vectors. `reading` takes `encoding`, `errors` and
     `tokenizer`.
     """
+    path = os.fspath(path)
     options = options_of(reading, limit=limit)
-    if not (vectors or limit) and is_classifier(os.fspath(path)):
-        from w2vcli.classify.supervised.classifier import open_classifier
+    if not (vectors or limit) and is_classifier(path):
+        from w2vcli.classify.classifier import TextClassifier
 
-        return Classifier(open_classifier(os.fspath(path)))
+        return Classifier(TextClassifier.load(path))
+    checked = options.reading()
     # A program may keep a model while it writes a new one under the same name.
-    file = ModelFile(os.fspath(path), options.reading(), options.number("limit"), mapped=system.REPLACES_MAPPED_FILES)
-    return Model(dataclasses.replace(file.open(), classifier=None), lang)
+    file = ModelFile(path, checked, checked.tokenizer, options.number("limit"), mapped=system.REPLACES_MAPPED_FILES)
+    return Model(open_model(file), lang)
 
 
 def train(
-    corpus: Corpus | None = None, model: str = "sgns", *, output: Path | None = None, init: Model | Path | None = None,
-    on_epoch: Callable[[Epoch], object] | None = None, quiet: bool = True, **options: object,
-) -> Any:  # fmt: skip
+    corpus: Corpus | None = None,
+    model: str = "sgns",
+    *,
+    output: Path | None = None,
+    init: Model | Path | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    quiet: bool = True,
+    **options: object,
+) -> Any:
     """Train a `Model` or, with "supervised", a `Classifier`.
 
     The corpus is a path, some `pathlib` paths, a pandas or Polars column or frame, or any iterable of strings, of
@@ -83,14 +74,18 @@ def train(
     The options are the flags of `w2vcli train`, such as `min_count=2`. With `output`, the model is also saved. `init`
     is a model to go on from, and is left as it is. `on_epoch` gets each `Epoch`, and stops the run by returning True.
     """
-    from w2vcli.corpus.sources import source_of
-    from w2vcli.training.job import training_for
+    from w2vcli.api.training_job import model_of, run_and_save, training_for
+    from w2vcli.training.loop import EndedEpoch
 
-    source, path = None if corpus is None else source_of(corpus), os.fspath(output) if output else None
-    start = init._embedding if isinstance(init, Model) else init
+    def snapshot() -> object:
+        return model_of(training.snapshot())
+
+    def tell_caller(ended: EndedEpoch) -> object:
+        return on_epoch(Epoch(ended.number, ended.loss, snapshot)) if on_epoch else None
+
+    source = optional_source(corpus)
+    start = init._encoder if isinstance(init, Model) else init
     with report.speaking(not quiet):
-        training = training_for(source, model, path, Options(options | {"init": start}))
-        embedding = training.run_and_save(
-            lambda epoch: on_epoch and on_epoch(Epoch(epoch.number, epoch.loss, training.snapshot))
-        )
-    return _public(embedding, training.history)
+        training = training_for(source, model, optional_path(output), Options(options | {"init": start}))
+        trained = run_and_save(training, tell_caller)
+    return _public(trained, training.history)

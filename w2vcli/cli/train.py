@@ -62,8 +62,8 @@ def command(corpus: tuple[str, ...], model: str, output: str | None, options: Op
     A CORPUS is a file (plain, gz, bz2, xz or zst), a folder, or - for stdin. Each model has defaults of its own, which
     `w2vcli info` shows for a trained one.
     """
-    from w2vcli.corpus.sources import list_pieces
     from w2vcli.api.training_job import train_model
+    from w2vcli.corpus.sources import list_pieces
 
     output = output or _default_output(corpus, model, options)
     source = list_pieces(corpus) if corpus else None

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.api.options import Options
-from w2vcli.compat.word2vec_flags import in_their_names, parse, translated
+from w2vcli.api.training_job import training_request
+from w2vcli.compat.word2vec_flags import Flags, in_their_names, parse, translated
 from w2vcli.corpus.catalog import Catalog
-from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
+from w2vcli.corpus.loading import CorpusRequest, read_corpus
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.strings import Strings
@@ -20,9 +20,10 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.studies.clustering import cluster
 from w2vcli.training.job import Training
-from w2vcli.training.request import training_request
+from w2vcli.training.request import TrainingRequest
 
 _LINE_END = b"</s>"
+_NO_ROW = -1
 
 
 class Outputs(NamedTuple):
@@ -32,42 +33,59 @@ class Outputs(NamedTuple):
     vocabulary: str
 
 
-def _with_line_end(vocabulary: Vocabulary, catalog: Catalog, counted: bool) -> tuple[Vocabulary, Array]:
-    """`</s>` first, counting the newlines, and the rest by falling count; and each word's old row (-1 if none)."""
+def _row_of_line_end(vocabulary: Vocabulary) -> int:
     words = vocabulary.words.encoded()
-    own = words.index(_LINE_END) if _LINE_END in words else -1
-    rows = np.array([own, *(row for row in np.argsort(-vocabulary.counts, kind="stable").tolist() if row != own)])
+    return words.index(_LINE_END) if _LINE_END in words else _NO_ROW
+
+
+def _with_line_end(vocabulary: Vocabulary, catalog: Catalog, is_listed: bool) -> tuple[Vocabulary, Array]:
+    """In the C tool's order: `</s>` first, and the rest by falling count. Also returns each word's old row.
+
+    `</s>` counts the newlines, unless the vocabulary `is_listed` in a file that has a count for it.
+    """
+    line_end = _row_of_line_end(vocabulary)
+    by_count = np.argsort(-vocabulary.counts, kind="stable")
+    rows = np.concatenate([[line_end], by_count[by_count != line_end]])
     counts = vocabulary.counts[rows]
-    counts[0] = counts[0] * (own >= 0) + (catalog.count - catalog.unterminated) * (counted or own < 0)
-    return Vocabulary(Strings.of_bytes([_LINE_END, *(words[row] for row in rows[1:])]), counts), rows
+    newlines = catalog.count - catalog.unterminated
+    if line_end == _NO_ROW:
+        counts[0] = newlines
+    elif not is_listed:
+        counts[0] += newlines
+    words = Strings.joined([Strings.of_bytes([_LINE_END]), vocabulary.words.take(rows[1:])])
+    return Vocabulary(words, counts), rows
 
 
-def _imitate(corpus: str, model: str, options: Options, outputs: Outputs) -> None:
-    request = dataclasses.replace(training_request(list_pieces([corpus]), model, options), imitates_tool=True)
-    check_outputs([outputs.path or None, outputs.vocabulary or None], request.input_paths())
-    counted = "vocab" not in options
-    if not outputs.path:
-        wanted = CorpusRequest(request.sources[""], request.reading, WordFilter.of(options, request.reading))
-        text = read_corpus(wanted, options.compute().resources(outputs.vocabulary))
-        write_vocabulary(outputs.vocabulary, _with_line_end(text.vocabulary, text.catalog, counted)[0].entries())
-        return
-    if outputs.classes:
-        import_extra("sklearn", "analysis")
+def _without_line_end(request: TrainingRequest) -> tuple[TrainingRequest, int | None]:
+    """The C tool never draws `</s>` as noise, so it is taken out of -read-vocab. Also returns its count there."""
     listed = request.word_filter().vocabulary
-    if (
-        listed and _LINE_END in (words := listed.words.encoded()) and len(words) > 1
-    ):  # the C tool never draws it as noise
-        others = np.delete(np.arange(len(words)), line_end := words.index(_LINE_END))
-        request = dataclasses.replace(request, vocabulary=Vocabulary(listed.words.take(others), listed.counts[others]))
-    training = Training(request, outputs.path, "binary")
-    table = training.run().words[""]
-    assert table.counts is not None
-    vocabulary, rows = _with_line_end(Vocabulary(table.keys, table.counts), training.input.catalog, counted)
-    if listed and request.vocabulary:
-        vocabulary.counts[0] = listed.counts[line_end]
-    vectors, dimension = table.store.rows(rows), table.store.dimension
-    if rows[0] < 0:  # the C tool never trains this row, so it keeps a start like any other's
+    if listed is None or listed.size < 2:
+        return request, None
+    line_end = _row_of_line_end(listed)
+    if line_end == _NO_ROW:
+        return request, None
+    others = np.delete(np.arange(listed.size), line_end)
+    vocabulary = Vocabulary(listed.words.take(others), listed.counts[others])
+    return dataclasses.replace(request, vocabulary=vocabulary), int(listed.counts[line_end])
+
+
+def _trained(request: TrainingRequest, output: str) -> tuple[Vocabulary, Array]:
+    """The words and their vectors, in the C tool's order."""
+    request, listed_line_ends = _without_line_end(request)
+    training = Training(request, output, "binary")
+    words = training.run().words[""]
+    trained_words = Vocabulary(words.keys, words.counts)
+    vocabulary, rows = _with_line_end(trained_words, training.data.catalog, is_listed=bool(request.vocab))
+    if listed_line_ends is not None:
+        vocabulary.counts[0] = listed_line_ends
+    vectors = words.store.rows(rows)
+    if rows[0] == _NO_ROW:  # the C tool never trains this row, so it keeps a start like any other's
+        dimension = words.store.dimension
         vectors[0] = np.random.default_rng(1).uniform(-0.5, 0.5, dimension) / dimension
+    return vocabulary, vectors
+
+
+def _write(outputs: Outputs, vocabulary: Vocabulary, vectors: Array) -> None:
     if outputs.classes > len(vectors):
         raise DataError(f"there are only {len(vectors):,} words for {outputs.classes:,} classes; lower -classes")
     if outputs.vocabulary:
@@ -82,12 +100,33 @@ def _imitate(corpus: str, model: str, options: Options, outputs: Outputs) -> Non
             write_text(file, vocabulary.words, vectors, header=True, number=b" %f", end=b" \n")
 
 
+def _write_vocabulary_alone(request: TrainingRequest, path: str) -> None:
+    wanted = CorpusRequest(request.sources[""], request.reading, request.word_filter())
+    corpus = read_corpus(wanted, request.compute.resources(path))
+    vocabulary, _ = _with_line_end(corpus.vocabulary, corpus.catalog, is_listed=bool(request.vocab))
+    write_vocabulary(path, vocabulary.entries())
+
+
+def _imitate(flags: Flags) -> None:
+    outputs = Outputs(flags["output"], bool(flags["binary"]), flags["classes"], flags["save-vocab"])
+    model = "cbow" if flags["cbow"] else "sgns"
+    request = training_request(list_pieces([flags["train"]]), model, translated(flags))
+    request = dataclasses.replace(request, imitates_tool=True)
+    check_outputs([outputs.path or None, outputs.vocabulary or None], request.inputs())
+    if not outputs.path:
+        _write_vocabulary_alone(request, outputs.vocabulary)
+        return
+    if outputs.classes:
+        import_extra("sklearn", "analysis")  # its absence is reported before training
+    vocabulary, vectors = _trained(request, outputs.path)
+    _write(outputs, vocabulary, vectors)
+
+
 def word2vec(arguments: tuple[str, ...]) -> None:
     """Do what the C tool does with this command line."""
     flags = parse(arguments)
-    outputs = Outputs(flags["output"], bool(flags["binary"]), flags["classes"], flags["save-vocab"])
     try:
         with report.speaking(flags["debug"] > 0):
-            _imitate(flags["train"], "cbow" if flags["cbow"] else "sgns", translated(flags), outputs)
+            _imitate(flags)
     except UsageError as error:
         raise in_their_names(error) from None

@@ -1,5 +1,6 @@
 """The C tool's command line, translated into the options of `train`."""
 
+import itertools
 import re
 from typing import Any
 
@@ -9,31 +10,59 @@ from w2vcli.runtime.errors import UsageError
 
 Flags = dict[str, Any]  # as parsed from the command line: each has the type of its default
 
-# The C tool's flags and defaults, then two of ours. -alpha is 0.05 for CBOW and 0.025 for skip-gram.
+# The C tool's flags and defaults, then two of ours.
 _DEFAULTS: Flags = {
-    "train": "", "output": "", "size": 100, "window": 5, "sample": 1e-3, "hs": 0, "negative": 5, "threads": 12,
-    "iter": 5, "min-count": 5, "alpha": 0.05, "classes": 0, "debug": 2, "binary": 0, "save-vocab": "",
-    "read-vocab": "", "cbow": 1, "encoding": "utf-8", "errors": "strict",
-}  # fmt: skip
+    "train": "",
+    "output": "",
+    "size": 100,
+    "window": 5,
+    "sample": 1e-3,
+    "hs": 0,
+    "negative": 5,
+    "threads": 12,
+    "iter": 5,
+    "min-count": 5,
+    "alpha": 0.05,
+    "classes": 0,
+    "debug": 2,
+    "binary": 0,
+    "save-vocab": "",
+    "read-vocab": "",
+    "cbow": 1,
+    "encoding": "utf-8",
+    "errors": "strict",
+}
+_SKIP_GRAM_ALPHA = 0.025  # the default above is CBOW's
 _THEIR_NAMES = {"dim": "size", "epochs": "iter", "lr": "alpha", "vocab": "read-vocab"}
 
 
-def parse(arguments: tuple[str, ...]) -> Flags:
+def _value(typed_flag: str, text: str, kind: type) -> object:
+    try:
+        return kind(text)
+    except ValueError:
+        noun = "whole number" if kind is int else "number"
+        raise UsageError(f"{typed_flag} takes a {noun}, not {text!r}") from None
+
+
+def _given(arguments: tuple[str, ...]) -> Flags:
     """As in the C tool, the first of a repeated flag counts."""
     given: Flags = {}
-    for place in range(0, len(arguments), 2):
-        word = arguments[place]
-        name = word.lstrip("-")
-        if name == word or name not in _DEFAULTS:
-            raise UsageError(f"word2vec has no flag {word!r}; `w2vcli word2vec --help` lists them")
-        if place + 1 == len(arguments):
-            raise UsageError(f"{word} needs a value")
-        kind = type(_DEFAULTS[name])
-        try:
-            given.setdefault(name, kind(arguments[place + 1]))
-        except ValueError:
-            raise UsageError(f"{word} takes a {'whole ' * (kind is int)}number, not {arguments[place + 1]!r}") from None
-    flags = _DEFAULTS | {"alpha": 0.05 if given.get("cbow", 1) else 0.025} | given
+    for typed_flag, text in itertools.zip_longest(arguments[::2], arguments[1::2]):
+        name = typed_flag.lstrip("-")
+        if name == typed_flag or name not in _DEFAULTS:
+            raise UsageError(f"word2vec has no flag {typed_flag!r}; `w2vcli word2vec --help` lists them")
+        if text is None:
+            raise UsageError(f"{typed_flag} needs a value")
+        given.setdefault(name, _value(typed_flag, text, type(_DEFAULTS[name])))
+    return given
+
+
+def parse(arguments: tuple[str, ...]) -> Flags:
+    """Every flag, with its default where it is not given."""
+    given = _given(arguments)
+    flags = _DEFAULTS | given
+    if not flags["cbow"] and "alpha" not in given:
+        flags["alpha"] = _SKIP_GRAM_ALPHA
     if not flags["train"] or not (flags["output"] or flags["save-vocab"]):
         raise UsageError("word2vec needs -train FILE, and -output FILE or -save-vocab FILE")
     if not flags["hs"] and flags["negative"] <= 0:
@@ -45,8 +74,15 @@ def parse(arguments: tuple[str, ...]) -> Flags:
 
 def translated(flags: Flags) -> Options:
     """The options of `train`."""
-    losses = ["ns"] * (flags["negative"] > 0) + ["hs"] * bool(flags["hs"])
-    values = {name: flags[theirs] for name, theirs in _THEIR_NAMES.items()} | {
+    losses = []
+    if flags["negative"] > 0:
+        losses.append("ns")
+    if flags["hs"]:
+        losses.append("hs")
+    values = {
+        "dim": flags["size"],
+        "epochs": flags["iter"],
+        "lr": flags["alpha"],
         "vocab": flags["read-vocab"] or None,
         "window": flags["window"],
         "sample": max(flags["sample"], 0),
@@ -63,5 +99,11 @@ def translated(flags: Flags) -> Options:
     return Options(values)
 
 
+def _their_flag(our_flag: re.Match[str]) -> str:
+    name = our_flag[1]
+    return "-" + _THEIR_NAMES.get(name, name)
+
+
 def in_their_names(error: UsageError) -> UsageError:
-    return UsageError(re.sub(r"--([\w-]+)", lambda match: "-" + _THEIR_NAMES.get(match[1], match[1]), str(error)))
+    """The same message, about -size in place of --dim, and so on."""
+    return UsageError(re.sub(r"--([\w-]+)", _their_flag, str(error)))

@@ -10,7 +10,6 @@ from w2vcli.kernels.products import PANEL, Panels, empty_panels, softmax_panels
 from w2vcli.runtime.arrays import Array, aligned_rows
 from w2vcli.runtime.parallel import PerThread, spans
 
-
 DOCUMENTS_AT_ONCE = 64
 
 
