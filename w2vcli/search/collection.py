@@ -14,7 +14,7 @@ from w2vcli.formats.privacy import Input
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import UsageError
 from w2vcli.search.postings import Postings
-from w2vcli.search.records import FieldValue, StoredRecords
+from w2vcli.search.records import FieldValue, KeyedRecords, StoredRecords
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.encoder import Encoder, stored_encoder, tagged
 from w2vcli.vectors.origin import Origin
@@ -78,14 +78,19 @@ class Collection:
         snippets = self.snippets.get(self.encoder.language(language))
         return snippets[row] if snippets else ""
 
-    def record(self, key: str) -> dict[str, FieldValue]:
-        """A document's text, and each field that it has."""
+    def stored_documents(self) -> tuple[KeyedRecords, WordIndex]:
+        """The documents as they were given, and their index, for a job that cannot do without their text."""
         if self.records is None:
             raise UsageError("only a collection stores its documents; make one with `index`")
+        return KeyedRecords(self.documents.keys, self.records), self.indexes[self.encoder.language(None)]
+
+    def record(self, key: str) -> dict[str, FieldValue]:
+        """A document's text, and each field that it has."""
+        records = self.stored_documents()[0].records
         row, _ = self.documents.lookup(key)
-        values = {name: self.records.value(name, row) for name in self.records.fields}
+        values = {name: records.value(name, row) for name in records.fields}
         fields = {name: value for name, value in values.items() if value}
-        return fields | {"text": self.records.texts[row]}
+        return fields | {"text": records.texts[row]}
 
     def first(self, count: int) -> "Collection":
         """With only the encoder's first words. A trained model's index is of its words, so that goes."""

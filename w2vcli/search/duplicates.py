@@ -1,23 +1,31 @@
 """`query duplicates`: the documents that are nearly the same, as pairs or as groups.
 
+A pair's score is the lower of its vectors' cosine and the root of its tf-idf cosine, since a vector hardly shows a word
+that its model does not know. Without an index the score is the first alone, and for two documents with no known word
+it is the second alone.
+
 Exact copies are set aside first, and the earliest of them stands for all. Many copies then cost no more than one.
 """
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.runtime.arrays import Array, offsets_of, run_indices, unit
+from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import spans
-from w2vcli.search.word_index import Index, rarity
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.search.collection import Collection
+from w2vcli.search.tf_idf import ScoredPairs, TfIdfRows
 
+DEFAULT_MIN_SCORE = 0.9
 MOST_PAIRS = 10_000_000
-_BLOCK = 2048
-_ROUNDING = 1e-6  # by which a float32 cosine may fall short of the true one
+_BLOCK = 2048  # documents, whose cosines with as many others are taken at once
+_PAIRS_BETWEEN_LINKS = 32_768  # few enough that pairs within a group, which need no score, are soon known as such
+_SIGNIFICANT_DIGITS = 6  # of a float32 cosine
+_ROUNDING = 1e-6  # by which such a cosine may fall short of the true one
 
 
 class Pair(NamedTuple):
@@ -31,93 +39,24 @@ class Member(NamedTuple):
     key: str
 
 
-class _Weights:
-    """The documents' tf-idf rows, of length 1."""
-
-    def __init__(self, index: Index, owners: Array, count: int) -> None:
-        self._keys, places = np.unique(
-            owners[index.documents].astype(np.int64) << 32 | index.words(), return_inverse=True
-        )
-        documents, words = self._keys >> 32, self._keys & 0xFFFFFFFF
-        weights = (1 + np.log(np.bincount(places, index.counts))) * (1 + rarity(np.bincount(words), count))[words]
-        self._weights = weights / np.sqrt(np.bincount(documents, weights**2))[documents]
-        self._offsets = offsets_of(np.bincount(documents, minlength=count))
-
-    def row_bytes(self, document: int) -> bytes:
-        """The same for two documents that have the same words as often, and empty for one with none."""
-        entries = slice(self._offsets[document], self._offsets[document + 1])
-        return (self._keys[entries] & 0xFFFFFFFF).tobytes() + self._weights[entries].tobytes()
-
-    def alike(self, documents: Array, least: float) -> Iterator[tuple[Array, Array, Array]]:
-        """For each of these documents, its pairs with the later ones whose cosine may reach `least`, and a ceiling.
-
-        A part of a row adds at most its length to a cosine. So its commonest words, up to half that length, are not
-        looked up.
-        """
-        lengths = np.diff(self._offsets)[documents]
-        entries = run_indices(self._offsets[documents], lengths)
-        words = self._keys[entries] & 0xFFFFFFFF
-        weights = self._weights[entries]
-        places = np.repeat(np.arange(len(documents)), lengths)
-        index = Index.of(words, places, weights, 0, lengths)
-        frequencies = np.diff(index.offsets)
-        starts = offsets_of(lengths)
-        for place in np.flatnonzero(lengths).tolist():
-            row = np.arange(starts[place], starts[place + 1])
-            row = row[np.argsort(-frequencies[words[row]])]
-            common_lengths = np.sqrt(np.cumsum(weights[row] ** 2))
-            is_common = common_lengths < least / 2
-            rare = row[~is_common]
-            postings = run_indices(index.offsets[words[rare]], frequencies[words[rare]])
-            products = index.counts[postings] * np.repeat(weights[rare], frequencies[words[rare]])
-            ceilings = np.bincount(index.documents[postings], products) + common_lengths[is_common].max(initial=0)
-            later = place + 1 + np.flatnonzero(ceilings[place + 1 :] >= least)
-            if len(later):
-                yield np.full(len(later), documents[place]), documents[later], ceilings[later]
-
-    def cosines(self, firsts: Array, seconds: Array) -> Array:
-        lengths, found = np.diff(self._offsets)[firsts], list[Array]([np.zeros(0)])
-        for start, stop in spans(len(firsts), max((1 << 21) // int(lengths.max(initial=1) or 1), 1)):
-            entries = run_indices(self._offsets[firsts[start:stop]], lengths[start:stop])
-            pairs = np.repeat(np.arange(stop - start), lengths[start:stop])
-            wanted = seconds[start:stop][pairs] << 32 | self._keys[entries] & 0xFFFFFFFF
-            places = np.minimum(np.searchsorted(self._keys, wanted), len(self._keys) - 1)
-            products = self._weights[entries] * self._weights[places] * (self._keys[places] == wanted)
-            found.append(np.bincount(pairs, products, stop - start))
-        return np.concatenate(found)
-
-
-def _block_pairs(count: int) -> Iterator[tuple[slice, slice]]:
-    """The blocks of a square that lie on or above its diagonal."""
-    blocks = [slice(*span) for span in spans(count, _BLOCK)]
-    return ((first, second) for place, first in enumerate(blocks) for second in blocks[place:])
-
-
-class _Comparison:
-    """A pair's score is the lower of the vectors' cosine and the root of the tf-idf cosine, since a vector hardly
-    shows a word that its model does not know. Without an index it is the first alone, and for two documents with no
-    known word the second alone."""
-
-    def __init__(self, embedding: Embedding, least: float) -> None:
+class _PairFinder:
+    def __init__(self, collection: Collection, least: float) -> None:
+        index = collection.index()
         self._least = least - _ROUNDING
-        self._vectors = unit(embedding.require_documents().store.finite_matrix())
-        self._collection = collection = embedding.collection
-        count = len(self._vectors)
-        self._weights: _Weights | None = None
-        if collection:
-            self._weights = _Weights(collection.passages, collection.owners, count)
-        elif index := embedding.indexes.get(embedding.language(None)):
-            self._weights = _Weights(index, np.arange(count), count)
+        self._vectors = unit(collection.documents.store.finite_matrix())
+        self._records = collection.records
+        self._tf_idf = None if index is None else TfIdfRows(index)
         self.originals = self._earliest_copies()
+        self.is_original = self.originals == np.arange(len(self.originals))
 
     def _content(self, document: int) -> bytes:
         """The most that the file knows of a document's text. It is empty if that is nothing."""
-        if collection := self._collection:
-            titles = collection.fields.get(collection.title_field)
+        if self._records is not None:
+            titles = self._records.titles
             title = titles.raw(document) if titles else b""
-            return b"%d %b%b" % (len(title), title, collection.texts.raw(document))
-        if self._weights:
-            return self._weights.row_bytes(document)
+            return b"%d %b%b" % (len(title), title, self._records.texts.raw(document))
+        if self._tf_idf is not None:
+            return self._tf_idf.row_bytes(document)
         vector = self._vectors[document]
         return vector.tobytes() if vector.any() else b""
 
@@ -130,83 +69,84 @@ class _Comparison:
                 originals[document] = earliest.setdefault(hashlib.sha256(content).digest(), document)
         return originals
 
-    def candidates(self) -> Iterator[tuple[Array, Array, Array]]:
-        """Block by block, the pairs of originals that may reach the least score, with a ceiling for their scores."""
-        is_original = self.originals == np.arange(len(self.originals))
+    def candidates(self) -> Iterator[ScoredPairs]:
+        """Block by block, the pairs of originals that may reach the least score, with a ceiling on their scores."""
         has_vector = self._vectors.any(axis=1)
-        rows = np.flatnonzero(is_original & has_vector)
-        for first, second in _block_pairs(len(rows)):
-            cosines = self._vectors[rows[first]] @ self._vectors[rows[second]].T
-            yield self._high_cells(cosines, rows[first], rows[second])
-        rows = np.flatnonzero(is_original & ~has_vector)
-        if self._weights and len(rows):
-            for firsts, seconds, ceilings in self._weights.alike(rows, self._least**2):
-                yield firsts, seconds, np.sqrt(ceilings)
+        rows = np.flatnonzero(self.is_original & has_vector)
+        blocks = [rows[start:stop] for start, stop in spans(len(rows), _BLOCK)]
+        for firsts, seconds in itertools.combinations_with_replacement(blocks, 2):
+            yield self._near_by_vectors(firsts, seconds)
+        rows = np.flatnonzero(self.is_original & ~has_vector)
+        if self._tf_idf is not None and len(rows):
+            for pairs in self._tf_idf.likely_pairs(rows, self._least**2):
+                yield pairs._replace(scores=np.sqrt(pairs.scores))
 
-    def _high_cells(self, scores: Array, firsts: Array, seconds: Array) -> tuple[Array, Array, Array]:
-        near = np.flatnonzero(scores.max(axis=1) >= self._least)
-        rows, columns = np.nonzero((scores[near] >= self._least) & (firsts[near, None] < seconds))
-        return firsts[near[rows]], seconds[columns], scores[near[rows], columns]
+    def _near_by_vectors(self, firsts: Array, seconds: Array) -> ScoredPairs:
+        cosines = self._vectors[firsts] @ self._vectors[seconds].T
+        near = np.flatnonzero(cosines.max(axis=1) >= self._least)  # most rows have no such cell
+        rows, columns = np.nonzero((cosines[near] >= self._least) & (firsts[near, None] < seconds))
+        return ScoredPairs(firsts[near[rows]], seconds[columns], cosines[near[rows], columns])
 
-    def confirmed(self, firsts: Array, seconds: Array, ceilings: Array) -> tuple[Array, Array, Array]:
+    def confirmed(self, candidates: ScoredPairs) -> ScoredPairs:
         """The candidates that do reach the least score, with their scores."""
-        scores = np.minimum(ceilings, 1)
-        if self._weights and len(scores):
-            scores = np.minimum(scores, np.sqrt(self._weights.cosines(firsts, seconds)))
-        kept = scores >= self._least
-        return firsts[kept], seconds[kept], scores[kept]
+        scores = np.minimum(candidates.scores, 1)
+        if self._tf_idf is not None and len(scores):
+            scores = np.minimum(scores, np.sqrt(self._tf_idf.cosines(candidates.firsts, candidates.seconds)))
+        return candidates._replace(scores=scores).take(scores >= self._least)
 
 
-def duplicate_rows(embedding: Embedding, least: float) -> tuple[Array, Array, Array]:
+def duplicate_rows(collection: Collection, least: float) -> ScoredPairs:
     """Each pair once, best first. An exact copy is in one pair only, with its earliest copy."""
-    comparison = _Comparison(embedding, least)
-    copies = np.flatnonzero(comparison.originals != np.arange(len(comparison.originals)))
-    found = [(comparison.originals[copies], copies, np.ones(len(copies)))]
+    finder = _PairFinder(collection, least)
+    copies = np.flatnonzero(~finder.is_original)
+    found = [ScoredPairs(finder.originals[copies], copies, np.ones(len(copies)))]
     total = 0
-    for candidates in comparison.candidates():
-        found.append(comparison.confirmed(*candidates))
-        total += len(found[-1][0])
+    for pairs in map(finder.confirmed, finder.candidates()):
+        found.append(pairs)
+        total += len(pairs.scores)
         if total > MOST_PAIRS:
-            raise DataError(f"{embedding.name}: has over {MOST_PAIRS:,} such pairs; add --groups, or raise --min-score")
-    firsts, seconds, scores = map(np.concatenate, zip(*found))
-    order = np.lexsort((seconds, firsts, -scores.round(6)))
-    return firsts[order], seconds[order], scores[order]
+            raise DataError(
+                f"{collection.name}: has over {MOST_PAIRS:,} such pairs; add --groups, or raise --min-score"
+            )
+    pairs = ScoredPairs._make(map(np.concatenate, zip(*found)))
+    return pairs.take(np.lexsort((pairs.seconds, pairs.firsts, -pairs.scores.round(_SIGNIFICANT_DIGITS))))
 
 
-def _linked(leaders: Array, firsts: Array, seconds: Array) -> Array:
+def _linked(leaders: Array, pairs: ScoredPairs) -> Array:
     """`leaders` has the earliest document of each document's group. So has the result, once the pairs link groups."""
     leaders = leaders.copy()
-    while (leaders[firsts] != leaders[seconds]).any():
-        ends = np.sort([leaders[firsts], leaders[seconds]], axis=0)
-        np.minimum.at(leaders, ends[1], ends[0])  # the later leader follows the earlier
+    while (leaders[pairs.firsts] != leaders[pairs.seconds]).any():
+        earlier, later = np.sort([leaders[pairs.firsts], leaders[pairs.seconds]], axis=0)
+        np.minimum.at(leaders, later, earlier)
         while (leaders[leaders] != leaders).any():
             leaders = leaders[leaders]
     return leaders
 
 
-def group_rows(embedding: Embedding, least: float) -> tuple[Array, Array]:
+def group_rows(collection: Collection, least: float) -> tuple[Array, Array]:
     """Each member's group and row. A group is all that pairs link; groups and members stand in the documents' order."""
-    comparison = _Comparison(embedding, least)
-    leaders = comparison.originals
-    for firsts, seconds, ceilings in comparison.candidates():
-        for start, stop in spans(len(firsts), 16 * _BLOCK):  # in pieces, since a pair within a group needs no score
-            apart = start + np.flatnonzero(leaders[firsts[start:stop]] != leaders[seconds[start:stop]])
-            earlier, later, _ = comparison.confirmed(firsts[apart], seconds[apart], ceilings[apart])
-            if len(earlier):
-                leaders = _linked(leaders, earlier, later)
-    rows = np.flatnonzero(np.bincount(leaders)[leaders] > 1)
+    finder = _PairFinder(collection, least)
+    leaders = finder.originals
+    for candidates in finder.candidates():
+        for start, stop in spans(len(candidates.scores), _PAIRS_BETWEEN_LINKS):
+            piece = candidates.take(np.arange(start, stop))
+            pairs = finder.confirmed(piece.take(leaders[piece.firsts] != leaders[piece.seconds]))
+            if len(pairs.scores):
+                leaders = _linked(leaders, pairs)
+    group_sizes = np.bincount(leaders)[leaders]
+    rows = np.flatnonzero(group_sizes > 1)
     rows = rows[np.argsort(leaders[rows], kind="stable")]
-    return np.unique(leaders[rows], return_inverse=True)[1] + 1, rows
+    _, groups = np.unique(leaders[rows], return_inverse=True)
+    return groups + 1, rows
 
 
-def duplicates(embedding: Embedding, least: float) -> list[Pair]:
-    keys = list(embedding.require_documents().keys)
-    return [
-        Pair(keys[a], keys[b], score)
-        for a, b, score in zip(*(part.tolist() for part in duplicate_rows(embedding, least)))
-    ]
+def duplicates(collection: Collection, least: float) -> list[Pair]:
+    keys = list(collection.documents.keys)
+    pairs = duplicate_rows(collection, least)
+    columns = zip(pairs.firsts.tolist(), pairs.seconds.tolist(), pairs.scores.tolist())
+    return [Pair(keys[first], keys[second], score) for first, second, score in columns]
 
 
-def duplicate_groups(embedding: Embedding, least: float) -> list[Member]:
-    groups, rows = group_rows(embedding, least)
-    return list(map(Member, groups.tolist(), embedding.require_documents().keys.take(rows)))
+def duplicate_groups(collection: Collection, least: float) -> list[Member]:
+    groups, rows = group_rows(collection, least)
+    return list(map(Member, groups.tolist(), collection.documents.keys.take(rows)))

@@ -1,78 +1,71 @@
-"""How well a collection's documents match a query's exact words."""
+"""From the text of a query to its words: those that make its vector, and those that are terms of the index."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from w2vcli.corpus.tokenizers import Tokenizer
-from w2vcli.runtime.arrays import Array
+from w2vcli.corpus.tokenizers import WHITESPACE
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UnknownKey, shown
 from w2vcli.search.collection import Collection
-from w2vcli.search.word_index import rarity, saturated
-
-_TITLE_WEIGHT = 3  # occurrences in the text that one in the title counts for
-_SHOWN_WORDS = 24
+from w2vcli.vectors.queries import Lookup
+from w2vcli.vectors.spelling import MOST_NAMED, Speller
 
 
-class Matches(NamedTuple):
-    """For each document."""
-
-    bm25: Array
-    exactness: Array  # from 0 to 1: how sure it is that the query names this document, or quotes it
-    rarities: dict[str, float]  # of the query's words that occur
+class QueryWords(NamedTuple):
+    tokens: list[str]  # as the encoder reads the text
+    terms: list[int]  # the numbers of its words that the index has, with any repeats
 
 
-def matches(collection: Collection, words: Sequence[str]) -> Matches:
-    """A query quotes a document if two adjacent passages hold nearly all of its words, weighed by their rarity, and
-    those are too rare to meet there by chance. It names a document whose title is nearly those words and no others."""
-    count, owners, passages, titles = len(collection), collection.owners, collection.passages, collection.titles
-    lengths = np.add.reduceat(passages.lengths, collection.first_passages[:-1]) + _TITLE_WEIGHT * titles.lengths
-    bm25, named, title_words, near = (np.zeros(size, np.float32) for size in (count, count, count, len(owners)))
-    rarities, surprise, mean = {}, 0.0, max(float(lengths.mean()), 1e-9)
-    for word in dict.fromkeys(words):
-        if (term := collection.term(word)) < 0:
-            continue
-        (found, counts), (titled, in_title) = passages.postings(term), titles.postings(term)
-        starts = np.flatnonzero(np.diff(owners[found], prepend=-1))
-        documents, totals = owners[found[starts]], np.add.reduceat(counts, starts) if len(starts) else counts
-        if len(titled):
-            documents, places = np.unique(np.concatenate([documents, titled]), return_inverse=True)
-            totals = np.bincount(places, np.concatenate([totals, _TITLE_WEIGHT * in_title]))
-        bm25[documents] += (
-            words.count(word) * rarity(len(documents), count) * saturated(totals, lengths[documents] / mean)
-        )
-        rarities[word] = own = float(rarity(min(len(found) + len(titled), len(owners)), len(owners)))
-        named[titled] += own
-        title_words[titled] += np.minimum(in_title, words.count(word))
-        before = found[(found > 0) & (owners[found - 1] == owners[found])] - 1
-        near[np.concatenate([found, before])] += own  # a repeated index is added to once
-        surprise += own
-    if not surprise:
-        return Matches(bm25, named, rarities)
-    quoted = np.maximum.reduceat(near, collection.first_passages[:-1]) / np.float32(surprise)
-    quoted = np.maximum(2 * quoted - 1, 0) ** 3 * min(surprise / np.log(2 * len(owners)), 2) / 2
-    naming = (named / np.float32(surprise) * title_words / np.maximum(titles.lengths, 1)) ** 3
-    return Matches(bm25, np.maximum(naming, quoted / 2), rarities)
+class Matcher:
+    """It names the words of a query that match nothing, and refuses a query that has no others."""
 
+    def __init__(self, collection: Collection, language: str) -> None:
+        self._encoder = collection.encoder
+        self._lookup = Lookup(collection.encoder, lang=language)
+        self._words = collection.encoder.words[language]
+        self._index = collection.index(language)
+        self._indexes_every_word = collection.has_text
+        self._composes = collection.encoder.composes(language)
 
-def best_passage(text: str, rarities: dict[str, float], tokenizer: Tokenizer) -> str:
-    """The run of the text's words that holds most of the query's, by their rarity; or else its first words."""
-    words = text.split()
-    found = [(place, token) for place, word in enumerate(words) for token in tokenizer.split(word) if token in rarities]
+    def words_of(self, text: str) -> QueryWords:
+        if not self._indexes_every_word:  # the index, if there is one, has the encoder's words
+            tokens = self._lookup.known_tokens(text, self._composes)
+            return QueryWords(tokens, self._terms(tokens))
+        tokens = [self._in_known_case(token) for token in self._encoder.tokens(text)]
+        words = (self._encoder.tokenizer or WHITESPACE).split(text)  # the index has stop words, and joins no phrase
+        self._check_absent_words(text, words, tokens)
+        return QueryWords(tokens, self._terms(words))
 
-    def worth(first: int) -> float:
-        return sum(
-            rarities[token]
-            for token in {
-                token
-                for place, token in found[first : first + _SHOWN_WORDS]
-                if place < found[first][0] + _SHOWN_WORDS - 3
-            }
-        )
+    def _terms(self, words: Sequence[str]) -> list[int]:
+        if self._index is None:
+            return []
+        return [term for term in map(self._index.find, words) if term >= 0]
 
-    start = max(min(found[max(range(len(found)), key=worth)][0] - 3, len(words) - _SHOWN_WORDS), 0) if found else 0
-    return (
-        "… " * bool(start)
-        + " ".join(words[start : start + _SHOWN_WORDS])[:400]
-        + " …" * (start + _SHOWN_WORDS < len(words))
-    )
+    def _in_known_case(self, word: str) -> str:
+        return self._lookup.in_known_case(word, quietly=True)
+
+    def _is_absent(self, word: str) -> bool:
+        """Whether neither a document nor the encoder has the word."""
+        return not self._terms([word]) and self._words.find(self._in_known_case(word)) < 0
+
+    def _has_vector(self, token: str) -> bool:
+        if self._words.find(token) >= 0:
+            return True
+        return self._composes and self._words.compose(token) is not None
+
+    @functools.cached_property
+    def _speller(self) -> Speller:
+        return Speller(self._index.terms if self._index else self._words.keys)
+
+    def _check_absent_words(self, text: str, words: Sequence[str], tokens: Sequence[str]) -> None:
+        absent = [word for word in words if self._is_absent(word)]
+        if words and not absent:
+            return
+        named = ", ".join(map(shown, absent[:MOST_NAMED] or [text]))
+        message = f"no document has {named}{self._speller.suggestions(absent)}"
+        if hint := self._lookup.language_hint(words):
+            message += f"; {hint}"
+        if len(absent) == len(words) and not any(map(self._has_vector, tokens)):
+            raise UnknownKey(message)
+        report.notice(message)

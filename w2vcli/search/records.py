@@ -1,10 +1,13 @@
 """What a collection stores of its documents as they were given: their texts, their fields and where they came from."""
 
 import dataclasses
+import json
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.records import listed
+from w2vcli.corpus.records import is_missing, listed
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
@@ -15,6 +18,19 @@ NO_FILE = 0  # the path hash of a document that is a line or a record
 BETWEEN_ITEMS = "\0"  # in a stored field that is a list
 
 FieldValue = str | list[str]
+
+
+def stored_text(value: object) -> str:
+    """A field's value as a collection stores it."""
+    if isinstance(value, str):
+        return value
+    if is_missing(value):
+        return ""
+    if isinstance(value, (bool, Mapping)):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, Iterable):
+        return BETWEEN_ITEMS.join(map(stored_text, value))
+    return str(value)
 
 
 def _empty_column(count: int) -> Strings:
@@ -110,6 +126,13 @@ class StoredRecords:
             has_automatic_id=has_automatic_id,
             reading=_stored_reading(file),
         )
+
+
+class KeyedRecords(NamedTuple):
+    """Some documents, without their vectors."""
+
+    ids: Strings
+    records: StoredRecords
 
 
 def _stored_reading(file: NativeFile) -> dict[str, Scalar] | None:
