@@ -1,5 +1,7 @@
 """`w2vcli compare`"""
 
+import dataclasses
+
 import click
 
 from w2vcli.api.options import Options
@@ -25,17 +27,21 @@ def command(other: str, words: tuple[str, ...], baseline: str | None, as_json: b
 
     Each has its counts and its nearest words on both sides. With WORDs, only those are listed.
     """
-    from w2vcli.studies.comparison import Change, Comparison
+    from w2vcli.studies.comparison import DEFAULT_CHANGES, Change, Comparison
 
     if words and "k" in options:
         raise UsageError("every WORD is listed, so there is no use for -k; leave it out")
-    file, places = shared.model_file(options), []
-    again = file._replace(path=baseline).open() if baseline else None
-    comparison = Comparison(file.open(), file._replace(path=other).open(), again, options.text("lang"))
+    file = shared.given_model(options)
+    first = file.encoder()
+    second = dataclasses.replace(file, path=other).encoder()
+    second_run = dataclasses.replace(file, path=baseline).encoder() if baseline else None
+    comparison = Comparison(first, second, second_run, options.text("lang"))
+    places = []
     for word in words:
         try:
             places.append(comparison.place(word))
         except UnknownKey as error:
             report.say(f"error: {printable(str(error))}")
-    print_rows(Change._fields, comparison.changes(places if words else None, options.get("k", 20)), as_json)
-    return int(len(places) < len(words))
+    changes = comparison.changes(places if words else None, options.get("k", DEFAULT_CHANGES))
+    print_rows(Change._fields, changes, as_json)
+    return 0 if len(places) == len(words) else 1

@@ -1,10 +1,14 @@
 """`w2vcli eval`"""
 
+import dataclasses
+
 import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
+
+_COLUMNS = ("testset", "section", "score", "answered", "skipped")
 
 
 @click.command("eval")
@@ -23,7 +27,15 @@ from w2vcli.cli.printing import print_rows
 @shared.ruled("encoding", "errors")
 @shared.as_json
 @shared.computes()
-def command(testset: tuple[str, ...], also: tuple[str, ...], as_json: bool, options: Options) -> None:
+def command(
+    testset: tuple[str, ...],
+    also: tuple[str, ...],
+    restrict: int,
+    lexical: float | None,
+    feedback: int | None,
+    as_json: bool,
+    options: Options,
+) -> None:
     """Score vectors on analogies, on rated pairs, or on queries.
 
     An analogy file has four words a line, under `: section` lines, and scores the share answered rightly. A ratings
@@ -31,12 +43,15 @@ def command(testset: tuple[str, ...], also: tuple[str, ...], as_json: bool, opti
     word pairs, or a folder of such files, is scored as BATS's analogies. Rated sentences get the vectors that
     `index` would give them. JSON Lines of a query's `text` and its `relevant` ids score mean average precision.
     """
-    from w2vcli.studies.evaluate import evaluate_several
+    from w2vcli.studies.evaluate import EvaluationSettings, evaluate_several
 
-    first, columns = (
-        shared.model_file(options, beside_text=True),
-        ("testset", "section", "score", "answered", "skipped"),
+    first = shared.given_model(options, beside_text=True)
+    models = [first, *(dataclasses.replace(first, path=path) for path in also)]
+    settings = EvaluationSettings(
+        restrict=restrict, lang=options.text("lang"), lexical=lexical, feedback=feedback, reading=options.reading()
     )
-    models = [first, *(first._replace(path=path) for path in also)]
-    rows = [(models[number].path, path, *score) for number, path, score in evaluate_several(models, testset, options)]
-    print_rows(("model", *columns) if also else columns, rows if also else [row[1:] for row in rows], as_json)
+    scores = evaluate_several(models, testset, settings)
+    if also:
+        print_rows(("model", *_COLUMNS), [(models[row.model].path, row.path, *row.score) for row in scores], as_json)
+    else:
+        print_rows(_COLUMNS, [(row.path, *row.score) for row in scores], as_json)

@@ -5,6 +5,7 @@ import click
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
+from w2vcli.cli.topics import topic_settings
 
 
 @click.command("explore")
@@ -25,8 +26,14 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
     """
     from w2vcli.corpus.sources import list_pieces
     from w2vcli.studies.page import explore
+    from w2vcli.studies.page.settings import PageSettings
 
-    explore(
-        shared.model_file(options, beside_text=bool(corpus)), list_pieces(corpus) if corpus else None, output, options
+    model = shared.given_model(options, beside_text=bool(corpus))
+    settings = PageSettings(
+        topics=topic_settings(options),
+        reading=options.reading(),
+        title_field=options.text("title_field"),
+        compute=options.compute(),
     )
+    explore(model, list_pieces(corpus) if corpus else None, output, settings)
     print_path(output)

@@ -17,14 +17,23 @@ from w2vcli.cli.printing import print_path
 @shared.lang
 @shared.untagged_reading
 @shared.computes(own_threads=True)
-def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
+def command(corpus: tuple[str, ...], output: str, remove: str | None, overwrite: bool, options: Options) -> None:
     """Make a collection to search, from any model and some documents.
 
     If MODEL is a collection, the documents are added to it, and replace those that have their ids. They are
     read with the fields and the format that the collection remembers.
     """
     from w2vcli.corpus.sources import list_pieces
-    from w2vcli.search.indexing import index_file
+    from w2vcli.files.indexing import index_file
+    from w2vcli.search.indexing import IndexSettings
 
-    index_file(shared.model_file(options, beside_text=True), list_pieces(corpus) if corpus else None, output, options)
+    model = shared.given_model(options, beside_text=True)
+    source = list_pieces(corpus) if corpus else None
+    settings = IndexSettings(
+        reading=options.reading(),
+        compute=options.compute(),
+        lang=options.text("lang"),
+        title_field=options.text("title_field"),
+    )
+    index_file(model, source, output, settings, remove=remove, overwrite=overwrite)
     print_path(output)

@@ -16,12 +16,13 @@ from w2vcli.cli.printing import print_path
 @shared.lang
 @shared.model_reading
 @shared.computes(own_threads=True)
-def command(words: tuple[str, ...], output: str, options: Options) -> None:
+def command(words: tuple[str, ...], output: str, docs: bool, options: Options) -> None:
     """Draw words or documents in two dimensions.
 
     With no WORD: the 300 most frequent words, or up to 2,000 documents.
     """
     from w2vcli.studies.plot import draw
 
-    draw(output, shared.model_file(options), words, options)
+    model = shared.given_model(options)
+    draw(output, model, words, docs=docs, seed=options.get("seed", 1), lang=options.text("lang"))
     print_path(output)

@@ -9,9 +9,20 @@ from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.asking import Asking, answer_count, query_command
 from w2vcli.cli.printing import print_rows
+from w2vcli.runtime.errors import UsageError
 
 if TYPE_CHECKING:
-    pass
+    from w2vcli.search.collection import Collection
+    from w2vcli.search.conditions import Condition
+
+
+def _condition(typed: str) -> "Condition":
+    from w2vcli.search.conditions import Condition
+
+    field, sign, value = typed.partition("=")
+    if not field or not sign:
+        raise UsageError("--where takes FIELD=VALUE, such as label=sport")
+    return Condition(field, value)
 
 
 @query_command(
@@ -27,14 +38,53 @@ if TYPE_CHECKING:
     click.option("--show", multiple=True, metavar="FIELD", help="Add a column with this field of a collection."),
     shared.to_lang,
 )
-def search(text: tuple[str, ...], k: int, options: Options) -> int:
+def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int | None, options: Options) -> int:
     """The documents that best match a text."""
     from w2vcli.cli.answers import searches
+    from w2vcli.files.collections import collection_to_search
     from w2vcli.search.searcher import Searcher
+    from w2vcli.vectors.loading import ModelFile
 
     asking = Asking(options)
-    searcher = Searcher(asking.lookup(), options)
-    return asking.answer(searches(searcher.rows, k, options.paths("show")), [[" ".join(text)]] if text else [])
+    among = [ModelFile(path, asking.reading.for_side_file()) for path in options.paths("among")]
+    shown_fields = options.paths("show")
+    searcher = Searcher(
+        collection_to_search(asking.model, among),
+        lang=asking.lang,
+        to_lang=asking.to_lang,
+        lexical=lexical,
+        feedback=feedback,
+        where=[_condition(typed) for typed in options.paths("where")],
+        show=shown_fields,
+    )
+    queries = [[" ".join(text)]] if text else []
+    return asking.answer(searches(searcher.rows, k, shown_fields), queries)
+
+
+def _print_groups(collection: "Collection", least: float, with_text: bool, as_json: bool) -> None:
+    from w2vcli.search.duplicates import Member, group_rows
+
+    keys = collection.documents.keys
+    groups, rows = group_rows(collection, least)
+    members = zip(groups.tolist(), rows.tolist())
+    if with_text:
+        lines = ((group, keys[row], collection.snippet(row)) for group, row in members)
+        print_rows((*Member._fields, "text"), lines, as_json)
+    else:
+        print_rows(Member._fields, ((group, keys[row]) for group, row in members), as_json)
+
+
+def _print_pairs(collection: "Collection", least: float, with_text: bool, as_json: bool) -> None:
+    from w2vcli.search.duplicates import Pair, duplicate_rows
+
+    keys = collection.documents.keys
+    found = duplicate_rows(collection, least)
+    pairs = zip(found.firsts.tolist(), found.seconds.tolist(), found.scores.tolist())
+    if with_text:
+        lines = ((keys[a], keys[b], score, collection.snippet(a), collection.snippet(b)) for a, b, score in pairs)
+        print_rows((*Pair._fields, "text a", "text b"), lines, as_json)
+    else:
+        print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
 
 
 @click.command()
@@ -48,25 +98,14 @@ def duplicates(groups: bool, as_json: bool, options: Options) -> None:
 
     An exact copy is paired only with its earliest copy.
     """
-    from w2vcli.search.duplicates import Member, Pair, duplicate_rows, group_rows
+    from w2vcli.files.collections import collection_of
+    from w2vcli.files.opening import open_model
+    from w2vcli.search.duplicates import DEFAULT_MIN_SCORE
 
-    embedding = shared.model_file(options).open()
-    least = options.get("min_score", 0.9)
-    keys = embedding.require_documents().keys
-    texts = embedding.openings.get(embedding.language(None)) if os.isatty(1) and not as_json else None
+    collection = collection_of(open_model(shared.given_model(options)))
+    least = options.get("min_score", DEFAULT_MIN_SCORE)
+    with_text = collection.has_snippets and os.isatty(1) and not as_json
     if groups:
-        members = zip(*(part.tolist() for part in group_rows(embedding, least)))
-        if texts:
-            print_rows((*Member._fields, "text"), ((group, keys[row], texts[row]) for group, row in members), False)
-        else:
-            print_rows(Member._fields, ((group, keys[row]) for group, row in members), as_json)
-        return
-    pairs = zip(*(part.tolist() for part in duplicate_rows(embedding, least)))
-    if texts:
-        print_rows(
-            (*Pair._fields, "text a", "text b"),
-            ((keys[a], keys[b], score, texts[a], texts[b]) for a, b, score in pairs),
-            False,
-        )
+        _print_groups(collection, least, with_text, as_json)
     else:
-        print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
+        _print_pairs(collection, least, with_text, as_json)

@@ -1,12 +1,27 @@
 """`w2vcli topics`"""
 
 import os
+from typing import TYPE_CHECKING
 
 import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_rows
+
+if TYPE_CHECKING:
+    from w2vcli.studies.clustering import TopicSettings
+
+
+def topic_settings(options: Options) -> "TopicSettings":
+    from w2vcli.studies.clustering import TopicSettings
+
+    return TopicSettings(
+        count=options.number("k"),
+        words=options.get("words", TopicSettings.words),
+        seed=options.get("seed", TopicSettings.seed),
+        lang=options.text("lang"),
+    )
 
 
 @click.command("topics")
@@ -29,11 +44,21 @@ def command(as_json: bool, options: Options) -> None:
     """
     from w2vcli.studies.topics import find_topics
 
-    topics = find_topics(shared.model_file(options), options, typical := list[tuple[str, str]]())
-    columns = ("topic", "size", "lang", "words", "typical", "text")[: 6 if typical and (as_json or os.isatty(1)) else 4]
-    rows = [
-        (topic.number, topic.size, *listed, *own)
-        for topic, own in zip(topics, typical or [("", "")] * len(topics))
-        for listed in topic.words.items()
-    ]
-    print_rows(columns, [row[: len(columns)] for row in rows], as_json)
+    found = find_topics(
+        shared.given_model(options),
+        topic_settings(options),
+        of=options.get("of", "docs"),
+        assignments=options.text("assignments"),
+        html=options.text("html"),
+        compute=options.compute(),
+    )
+    columns = ["topic", "size", "lang", "words"]
+    shows_typical = bool(found.typical) and (as_json or os.isatty(1))
+    if shows_typical:
+        columns += ["typical", "text"]
+    rows = []
+    for place, topic in enumerate(found.topics):
+        typical = found.typical[place] if shows_typical else ()
+        for language, words in topic.words.items():
+            rows.append((topic.number, topic.size, language, words, *typical))
+    print_rows(columns, rows, as_json)

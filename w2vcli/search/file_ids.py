@@ -80,9 +80,7 @@ def _check_moved(
             )
 
 
-def ids_of_files(
-    paths: Sequence[str], names: Strings, texts: Strings, old: KeyedRecords, removed: set[str]
-) -> Strings:
+def ids_of_files(paths: Sequence[str], names: Strings, texts: Strings, old: KeyedRecords, removed: set[str]) -> Strings:
     """A file that the collection has keeps its id, also after its folder has moved. A file gets a longer id if
     another file of this run keeps that one."""
     row_of_id = {name: row for row, name in enumerate(old.ids)}

@@ -1,16 +1,8 @@
 """Ids for a collection's new documents, such that none replaces a document by accident."""
 
-import collections
-import hashlib
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
-
-import numpy as np
 
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
 from w2vcli.search.records import KeyedRecords
 
@@ -49,9 +41,7 @@ def check_new_groups(groups: Strings, field: str, ids: Strings, removed: set[str
             )
 
 
-def check_missing_ids(
-    given: Sequence[bytes], fields: Mapping[str, Strings], old: KeyedRecords
-) -> None:
+def check_missing_ids(given: Sequence[bytes], fields: Mapping[str, Strings], old: KeyedRecords) -> None:
     """Refuse a record with no id if one of its fields gave an earlier document the same value as its id."""
     without_id = [row for row, name in enumerate(given) if not name]
     if not without_id:
@@ -65,5 +55,3 @@ def check_missing_ids(
                     f"a record has no id, but its {name!r}, {shown(fields[name][row])}, is a document's id; give "
                     f"--id-field {name} to replace that document, or --id-field '' to add a second one"
                 )
-
-

@@ -14,9 +14,7 @@ from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.file_ids import ids_of_files, path_hashes
 from w2vcli.search.ids import check_given_ids, check_missing_ids, check_new_groups, numbered
 from w2vcli.search.reading import reading_to_add, to_remember
-from w2vcli.search.records import NO_FILE, KeyedRecords, StoredRecords, stored_text
-
-DEFAULT_TITLE_FIELD = "title"
+from w2vcli.search.records import DEFAULT_TITLE_FIELD, NO_FILE, KeyedRecords, StoredRecords, stored_text
 
 
 class _Columns(NamedTuple):
@@ -85,7 +83,9 @@ def _given_ids(catalog: Catalog) -> list[bytes]:
     return [b""] * catalog.count if catalog.ids is None else catalog.ids.encoded()
 
 
-def _ids_beside(old: KeyedRecords, columns: _Columns, files: list[str], reading: Reading, removed: set[str]) -> list[bytes]:
+def _ids_beside(
+    old: KeyedRecords, columns: _Columns, files: list[str], reading: Reading, removed: set[str]
+) -> list[bytes]:
     """The ids that are given to documents that join a collection, once it is sure that none replaces one by accident."""
     if files:
         given = ids_of_files(files, columns.catalog.names(), columns.texts, old, removed).encoded()

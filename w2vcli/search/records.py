@@ -15,6 +15,7 @@ from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar, checked_reading
 
 NO_FILE = 0  # the path hash of a document that is a line or a record
+DEFAULT_TITLE_FIELD = "title"
 BETWEEN_ITEMS = "\0"  # in a stored field that is a list
 
 FieldValue = str | list[str]

@@ -1,14 +1,18 @@
 """The whole job of `w2vcli eval`."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.api.options import Options
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Documents
+from w2vcli.files.collections import collection_to_search
+from w2vcli.files.opening import AnyModel, encoder_of, open_model
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.relevance import Queries, read_queries
 from w2vcli.formats.streams import byte_blocks, name_of, read_lines
@@ -16,93 +20,129 @@ from w2vcli.formats.testsets import Analogies, read_testset
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import unit
 from w2vcli.runtime.errors import UnknownKey, UsageError, shown
-from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.embedding_file import ModelSource
+from w2vcli.search.searcher import Searcher
 from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator, Score, spearman
-from w2vcli.vectors.queries import Lookup
+from w2vcli.vectors.loading import ModelFile
 
 TestSet = Analogies | Ratings | Queries
+_HEAD_BYTES = 4096  # in which JSON Lines show themselves
+_START_OF_JSON = re.compile(r'\ufeff?\s*\{\s*"')
+_SPACES_IN_SENTENCES = 4  # at least, in the average pair; a pair of words or phrases has fewer
 
 
-def _read(path: str, reading: Reading) -> TestSet:
-    head = next(byte_blocks(path, size=4096), b"") if os.path.isfile(path) else b""
-    if re.match(r'\ufeff?\s*\{\s*"', head.decode(reading.encoding, "replace")):
-        return read_queries(read_lines(path, reading), name_of(path))
-    return read_testset(path, reading)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EvaluationSettings:
+    restrict: int = DEFAULT_RESTRICT  # the number of frequent words that count
+    lang: str | None = None
+    lexical: float | None = None  # this and `feedback` are those of a search, for a file of queries
+    feedback: int | None = None
+    reading: Reading = Reading()
 
 
-def _mean_average_precision(embedding: Embedding, queries: Queries, options: Options) -> Score:
-    """A query of which no word is known finds nothing, and scores 0. One with no relevant document here is skipped."""
-    from w2vcli.search.searcher import Searcher
-
-    searcher, precisions = Searcher(Lookup(embedding, lang=options.text("lang")), options), []
-    for text, relevant in queries.judged:
-        if wanted := [row for row in map(searcher.documents.find, relevant) if row >= 0]:
-            try:
-                with report.speaking(False):
-                    places = np.flatnonzero(np.isin(searcher.ranking(text, len(searcher.documents))[0], wanted))
-            except UnknownKey:
-                places = np.zeros(0, np.int64)
-            precisions.append((np.arange(1, len(places) + 1) / (places + 1)).sum() / len(wanted))
-    return Score(
-        "all",
-        float(np.mean(precisions)) if precisions else None,
-        len(precisions),
-        len(queries.judged) - len(precisions),
-    )
+class ModelScore(NamedTuple):
+    model: int  # its place among the models that were given
+    path: str  # of the test set
+    score: Score
 
 
-def _rated_sentences(embedding: Embedding, ratings: Ratings, options: Options) -> Score:
+def _read(path: str, decoding: Decoding) -> TestSet:
+    head = next(byte_blocks(path, size=_HEAD_BYTES), b"") if os.path.isfile(path) else b""
+    if _START_OF_JSON.match(head.decode(decoding.encoding, "replace")):
+        return read_queries(read_lines(path, decoding), name_of(path))
+    return read_testset(path, decoding)
+
+
+def _average_precision(searcher: Searcher, text: str, relevant_rows: Sequence[int]) -> float:
+    """A query of which no word is known finds nothing, and scores 0."""
+    try:
+        with report.speaking(False):
+            ranked_rows = searcher.ranked_rows(text)
+    except UnknownKey:
+        return 0.0
+    ranks = 1 + np.flatnonzero(np.isin(ranked_rows, relevant_rows))
+    precisions = np.arange(1, len(ranks) + 1) / ranks
+    return float(precisions.sum() / len(relevant_rows))
+
+
+def _score_queries(model: AnyModel, path: str, queries: Queries, settings: EvaluationSettings) -> Score:
+    """Mean average precision. A query with no relevant document in the model is skipped."""
+    collection = collection_to_search(model)
+    searcher = Searcher(collection, lang=settings.lang, lexical=settings.lexical, feedback=settings.feedback)
+    precisions = []
+    for text, relevant_ids in queries.judged:
+        relevant_rows = [row for row in map(collection.documents.find, relevant_ids) if row >= 0]
+        if relevant_rows:
+            precisions.append(_average_precision(searcher, text, relevant_rows))
+    if not precisions:
+        report.notice(f"{path}: none of its relevant ids is a document's")
+    mean = float(np.mean(precisions)) if precisions else None
+    return Score("all", mean, answered=len(precisions), skipped=len(queries.judged) - len(precisions))
+
+
+def _are_sentences(ratings: Ratings) -> bool:
+    spaces = sum(first.count(" ") + second.count(" ") for first, second, _ in ratings.pairs)
+    return spaces >= _SPACES_IN_SENTENCES * len(ratings.pairs)
+
+
+def _score_sentences(model: AnyModel, ratings: Ratings, lang: str | None) -> Score:
     """The sentences get the vectors that `index` would give them."""
-    from w2vcli.search.indexing import indexed
+    # Indexing loads the kernels, which no other test set needs.
+    from w2vcli.files.indexing import indexed
+    from w2vcli.search.indexing import IndexSettings
 
-    texts = Documents(text for a, b, _ in ratings.pairs for text in (a, b))
+    sentences = []
+    for first, second, _ in ratings.pairs:
+        sentences += [first, second]
     with report.speaking(False):
-        store = indexed(embedding, texts, [], Options({"lang": options.text("lang")})).require_documents().store
-    first, second = (
-        unit(store.matrix()[-2 * len(ratings.pairs) :]).reshape(len(ratings.pairs), 2, -1).transpose(1, 0, 2)
-    )
-    return Score(
-        "all",
-        spearman([rating for *_, rating in ratings.pairs], (first * second).sum(axis=1).tolist()),
-        len(ratings.pairs),
-        0,
-    )
+        collection = indexed(model, Documents(sentences), [], IndexSettings(lang=lang))
+    directions = unit(collection.documents.store.matrix()[-len(sentences) :])
+    cosines = (directions[0::2] * directions[1::2]).sum(axis=1)
+    correlation = spearman([rating for _, _, rating in ratings.pairs], cosines.tolist())
+    return Score("all", correlation, answered=len(ratings.pairs), skipped=0)
 
 
-def _scores(embedding: Embedding, testsets: Sequence[tuple[str, TestSet]], options: Options) -> list[tuple[str, Score]]:
-    words = embedding.words[embedding.language(options.text("lang"))]
-    evaluator = Evaluator(words, options.get("restrict", DEFAULT_RESTRICT))
+def _score_words(evaluator: Evaluator, path: str, testset: Analogies | Ratings) -> list[Score]:
+    scores = evaluator.score(testset)
+    if not scores[-1].answered:
+        word = evaluator.unknown_word(testset)
+        example = f", such as {shown(word)}" if word else ""
+        report.notice(f"{path}: nothing was answered, since each line has a word that the model lacks{example}")
+    return scores
+
+
+def _scores(
+    model: AnyModel, testsets: Sequence[tuple[str, TestSet]], settings: EvaluationSettings
+) -> list[tuple[str, Score]]:
+    encoder = encoder_of(model)
+    evaluator = Evaluator(encoder.words[encoder.language(settings.lang)], settings.restrict)
     scores = []
     for path, testset in testsets:
         if isinstance(testset, Queries):
-            scores.append((path, _mean_average_precision(embedding, testset, options)))
-            if not scores[-1][1].answered:
-                report.notice(f"{path}: none of its relevant ids is a document's")
-            continue
-        if isinstance(testset, Ratings) and sum(a.count(" ") + b.count(" ") for a, b, _ in testset.pairs) >= 4 * len(
-            testset.pairs
-        ):
-            scores.append((path, _rated_sentences(embedding, testset, options)))
-            continue
-        scores += [(path, score) for score in evaluator.score(testset)]
-        if not scores[-1][1].answered:
-            word = evaluator.unknown_word(testset)
-            example = f", such as {shown(word)}" if word else ""
-            report.notice(f"{path}: nothing was answered, since each line has a word that the model lacks{example}")
+            scores.append((path, _score_queries(model, path, testset, settings)))
+        elif isinstance(testset, Ratings) and _are_sentences(testset):
+            scores.append((path, _score_sentences(model, testset, settings.lang)))
+        else:
+            scores += [(path, score) for score in _score_words(evaluator, path, testset)]
     return scores
 
 
 def evaluate_several(
-    models: Sequence[ModelSource], paths: Sequence[str], options: Options
-) -> list[tuple[int, str, Score]]:
-    """The model's number, the test set's path and a score: for each section, and then for all of them."""
-    testsets = [(path, _read(path, options.reading())) for path in paths]
-    if ("lexical" in options or "feedback" in options) and not any(isinstance(own, Queries) for _, own in testsets):
+    models: Sequence[ModelFile | AnyModel], paths: Sequence[str], settings: EvaluationSettings
+) -> list[ModelScore]:
+    """For each section of each test set, and then for all of its sections: a score of every model."""
+    testsets = [(path, _read(path, settings.reading)) for path in paths]
+    has_queries = any(isinstance(testset, Queries) for _, testset in testsets)
+    if not has_queries and (settings.lexical is not None or settings.feedback is not None):
         raise UsageError("--lexical and --feedback are for a file of queries; leave them out")
-    scores = [_scores(model.open(), testsets, options) for model in models]
-    return [(number, path, score) for rows in zip(*scores) for number, (path, score) in enumerate(rows)]
+    by_model = [_scores(open_model(model), testsets, settings) for model in models]
+    rows = []
+    for section in zip(*by_model):
+        rows += [ModelScore(number, path, score) for number, (path, score) in enumerate(section)]
+    return rows
 
 
-def evaluate(model: ModelSource, paths: Sequence[str], options: Options) -> list[tuple[str, Score]]:
-    return [(path, score) for _, path, score in evaluate_several([model], paths, options)]
+def evaluate(
+    model: ModelFile | AnyModel, paths: Sequence[str], settings: EvaluationSettings
+) -> list[tuple[str, Score]]:
+    """Each score, with the path of its test set."""
+    return [(row.path, row.score) for row in evaluate_several([model], paths, settings)]

@@ -1,42 +1,69 @@
 """The whole job of `w2vcli topics`: the topics, and the files that list or show them."""
 
-from w2vcli.api.options import Options
+from typing import NamedTuple
+
+from w2vcli.files.collections import collection_of
+from w2vcli.files.opening import AnyModel, documents_in, encoder_of, open_model
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.runtime.errors import DataError
-from w2vcli.studies.clustering import Topic, cluster_documents, cluster_words, typical_rows
+from w2vcli.runtime.resources import Compute
+from w2vcli.search.collection import Collection
+from w2vcli.studies.clustering import Clusters, Topic, TopicSettings, cluster_documents, cluster_words, typical_rows
 from w2vcli.studies.page import check_page_name, write_page
-from w2vcli.vectors.embedding_file import ModelSource
+from w2vcli.studies.page.settings import PageSettings
+from w2vcli.vectors.loading import ModelFile
 
 
-def find_topics(model: ModelSource, options: Options, typical: list[tuple[str, str]] | None = None) -> list[Topic]:
-    """`typical` gets the id of each topic's most typical document and, if the file holds text, its opening words."""
-    assignments, html, lang = options.text("assignments"), options.text("html"), options.text("lang")
+class TypicalDocument(NamedTuple):
+    key: str
+    snippet: str  # its opening words, if the file holds text
+
+
+class FoundTopics(NamedTuple):
+    topics: list[Topic]
+    typical: list[TypicalDocument]  # one for each topic of documents, and none for topics of words
+
+
+def _typical_documents(collection: Collection, clusters: Clusters, lang: str | None) -> list[TypicalDocument]:
+    documents = collection.documents
+    rows = [members[0] for members in typical_rows(documents.store, clusters.numbers, len(clusters.topics))]
+    return [TypicalDocument(documents.keys[row], collection.snippet(row, lang)) for row in rows]
+
+
+def find_topics(
+    source: ModelFile | AnyModel,
+    settings: TopicSettings,
+    *,
+    of: str = "docs",
+    assignments: str | None = None,
+    html: str | None = None,
+    compute: Compute = Compute(),
+) -> FoundTopics:
+    """Cluster the "docs" or the "words". `assignments` and `html` name files to write."""
     check_table_name(assignments)
     check_page_name(html)
-    check_outputs([assignments, html], model.paths())
-    embedding, seed = model.open(), options.get("seed", 1)
-    languages = [embedding.language(lang)] if lang else list(embedding.words)
-    count, words = options.get("k", 20), options.get("words", 10)
-    if options.text("of") == "words":
-        table, column = embedding.words[languages[0]], "word"
-        topics, numbers = cluster_words(table, count, words, seed, embedding.name, languages[0])
-    elif embedding.documents is None:
+    check_outputs([assignments, html], source.inputs())
+    model = open_model(source)
+    encoder = encoder_of(model)
+    language = encoder.language(settings.lang)
+    documents = documents_in(model)
+    if of == "words":
+        keys = encoder.words[language].keys
+        clusters = cluster_words(encoder.words[language], settings, encoder.name, language)
+        typical = []
+    elif documents is not None:
+        keys = documents.keys
+        clusters = cluster_documents(model, settings)
+        typical = _typical_documents(collection_of(model), clusters, language)
+    else:
         raise DataError(
-            f"{embedding.name}: has no document vectors; train one with --model docmodel, "
+            f"{encoder.name}: has no document vectors; train one with --model docmodel, "
             "or cluster its words with --of words"
         )
-    else:
-        table, column = embedding.documents, "id"
-        topics, numbers = cluster_documents(embedding, count, words, seed, languages)
-        if typical is not None:
-            texts = embedding.openings.get(languages[0])
-            typical += [
-                (table.keys[rows[0]], texts[rows[0]] if texts else "")
-                for rows in typical_rows(table.store, numbers, len(topics))
-            ]
     if assignments:
-        write_table(assignments, (column, "topic"), zip(table.keys, numbers.tolist()))
+        key_column = "word" if of == "words" else "id"
+        write_table(assignments, (key_column, "topic"), zip(keys, clusters.numbers.tolist()))
     if html:
-        write_page(html, embedding, None, options, (topics, numbers))
-    return topics
+        write_page(html, model, None, PageSettings(topics=settings, compute=compute), first=of, found=clusters)
+    return FoundTopics(clusters.topics, typical)
