@@ -4,9 +4,9 @@ import random
 import shutil
 
 import pytest
+from w2vcli.classify.predictions import Tally
 
 from tests import samples
-from w2vcli.classify.predictions import Tally
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "sgns"])

@@ -1,6 +1,7 @@
 """`w2vcli classify` and its commands."""
 
 import os
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,13 +10,22 @@ from w2vcli.cli import options as shared
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
 from w2vcli.formats.tables import plain, tsv_field
 
+if TYPE_CHECKING:
+    from w2vcli.classify.classifier import Predictions
+
+_COLUMNS = ("id", "label", "probability")
+Row = tuple[str, str | None, float | None]
+
 _applying = shared.together(
-    click.argument("classifier", type=shared.PATH), shared.corpora,
+    click.argument("classifier", type=shared.PATH),
+    shared.corpora,
     click.option("-k", type=shared.POSITIVE, metavar="N", help="The most labels for a document.  [default: 1]"),
     click.option("--threshold", type=float, metavar="P", help="Give only labels of at least this probability."),
-    shared.lang, shared.untagged_reading,
-    shared.as_json, shared.computes(own_threads=True),
-)  # fmt: skip
+    shared.lang,
+    shared.untagged_reading,
+    shared.as_json,
+    shared.computes(own_threads=True),
+)
 
 
 @click.group("classify")
@@ -48,11 +58,45 @@ def command() -> None:
 @shared.computes(own_threads=True)
 def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> None:
     """Learn the labels of a corpus of records."""
-    from w2vcli.classify.fitted import fit_classifier
+    from w2vcli.classify.fitted.fitting import fit_classifier
     from w2vcli.corpus.sources import list_pieces
 
-    fit_classifier(shared.model_file(options, beside_text=True), list_pieces(corpus), output, method, options)
+    fit_classifier(
+        shared.given_model(options, beside_text=True),
+        list_pieces(corpus),
+        options.reading(),
+        options.compute(),
+        output=output,
+        method=method,
+        language=options.text("lang"),
+        seed=options.get("seed", 1),
+        epochs=options.number("epochs"),
+    )
     print_path(output)
+
+
+def _rows(predictions: "Predictions", labels: list[str]) -> list[Row]:
+    """A row for each label, and one without a label for a document that gets none."""
+    rows: list[Row] = []
+    for id, pairs in zip(predictions.records.names(), predictions.named(labels)):
+        if not pairs:
+            rows.append((id, None, None))
+        for label, probability in pairs:
+            rows.append((id, label, probability))
+    return rows
+
+
+def _print_predictions(rows: list[Row], as_json: bool) -> None:
+    if as_json:
+        print_rows(_COLUMNS, rows, as_json)
+    elif os.isatty(1):
+        print_rows(_COLUMNS, [(id, label or "", probability) for id, label, probability in rows], as_json)
+    else:  # a pipe may take millions of rows, and this is faster than `print_rows`, which takes any values
+        print_header(_COLUMNS)
+        lines = [
+            f"{tsv_field(id)}\t{tsv_field(label or '')}\t{plain(probability)}\n" for id, label, probability in rows
+        ]
+        emit("".join(lines))
 
 
 @command.command()
@@ -60,20 +104,13 @@ def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> 
 @_applying
 def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Give each document its likeliest labels, a row for each."""
-    from w2vcli.classify.predictions import Prediction, predictions
-    from w2vcli.classify.supervised.classifier import open_classifier
+    from w2vcli.api.classifier import label_query
+    from w2vcli.classify.classifier import TextClassifier
     from w2vcli.corpus.sources import list_pieces
 
-    for rows in predictions(open_classifier(classifier), list_pieces(corpus), options):
-        if as_json or os.isatty(1):
-            print_rows(
-                Prediction._fields,
-                rows if as_json else [(id, label or "", chance) for id, label, chance in rows],
-                as_json,
-            )
-        else:
-            print_header(Prediction._fields)
-            emit("".join(f"{tsv_field(id)}\t{tsv_field(label or '')}\t{plain(chance)}\n" for id, label, chance in rows))
+    loaded = TextClassifier.load(classifier)
+    for predictions in loaded.predict(list_pieces(corpus), options.reading(), options.compute(), label_query(options)):
+        _print_predictions(_rows(predictions, loaded.labels), as_json)
 
 
 @command.command()
@@ -81,14 +118,20 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
     "--confusion", "Write how often each label was taken for each other: tab-separated, or .csv by name."
 )
 @_applying
-def test(corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
+def test(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
     """Accuracy, each label's precision, recall and F1, and precision and recall at k."""
-    from w2vcli.classify.predictions import report_card
-    from w2vcli.classify.supervised.classifier import open_classifier
+    from w2vcli.api.classifier import label_query
+    from w2vcli.classify.classifier import TextClassifier
+    from w2vcli.classify.testing import report_on
     from w2vcli.corpus.sources import list_pieces
 
-    print_rows(
-        ("name", "value"),
-        report_card(open_classifier(options.get("classifier", "")), list_pieces(corpus), options),
-        as_json,
+    rows = report_on(
+        TextClassifier.load(classifier),
+        list_pieces(corpus),
+        options.reading(),
+        options.compute(),
+        label_query(options),
+        confusion=options.text("confusion"),
+        protected=[classifier],
     )
+    print_rows(("name", "value"), rows, as_json)

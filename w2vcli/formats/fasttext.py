@@ -11,24 +11,32 @@ import numpy as np
 
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, Ngrams, check_claim, check_dimension, decode_key
-from w2vcli.formats.ngrams import bucket_lists, mean_rows
+from w2vcli.formats.ngrams import mean_rows
 from w2vcli.formats.quantised import CENTROIDS, Quantised, row_count, rows_of
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, plain_size
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.subword_rows import SubwordRows
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits
-from w2vcli.runtime.arrays import Array, all_finite, offsets_of, within
+from w2vcli.runtime.arrays import Array, all_finite, within
 from w2vcli.runtime.errors import DataError
 
 LABEL_PREFIX = "__label__"
 MAGIC = struct.pack("<i", 793712314)
 LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 MODELS = {1: "cbow", 2: "sgns", 3: "supervised"}
-_ZEROS_AT_ONCE = 1 << 14  # rows
+_VERSION = 12  # that is written
+_OLD_VERSION = 11  # also stands for the files from before it, which have no magic number
+_NOT_PRUNED = -1  # in the place of the number of kept buckets
+_WORD_ENTRY = 0
+_LABEL_ENTRY = 1
+_LEAST_ENTRY_BYTES = 10  # a NUL, a count and a kind
+_LARGEST_COUNT = 2**62
+_ZERO_ROWS_AT_ONCE = 1 << 14
 
 
 class Arguments(NamedTuple):
-    """In the file's order."""
+    """The settings that a file records, in the file's order."""
 
     dim: int
     window: int
@@ -39,7 +47,7 @@ class Arguments(NamedTuple):
     loss: str
     model: str
     buckets: int
-    shortest: int
+    shortest: int  # of character n-grams
     longest: int
     rate_interval: int = 100
     sample: float = 1e-4
@@ -50,133 +58,216 @@ class FastTextFile:
     arguments: Arguments
     words: Vocabulary
     labels: Vocabulary
-    tokens: int
+    tokens: int  # in the training corpus
     used: Array  # int32: the buckets that have a row, in the rows' order
     input: Array | Quantised
     output: Array | Quantised
 
+    def has_every_bucket(self) -> bool:
+        """Whether each bucket has a row, and in the buckets' order."""
+        return len(self.used) == self.arguments.buckets and bool((self.used == np.arange(len(self.used))).all())
+
     def ngrams(self) -> Ngrams | None:
         """The character n-grams' rows."""
-        arguments, order = self.arguments, np.argsort(self.used, kind="stable")
-        if not len(order) or arguments.longest < max(arguments.shortest, 1):
+        arguments = self.arguments
+        shortest = max(arguments.shortest, 1)
+        if not len(self.used) or arguments.longest < shortest:
             return None
-        is_whole = len(order) == arguments.buckets and (order == self.used).all()
-        rows = rows_of(self.input, slice(self.words.size, None) if is_whole else self.words.size + order)
-        return Ngrams(max(arguments.shortest, 1), arguments.longest, arguments.buckets, self.used[order], rows)
+        order = np.argsort(self.used, kind="stable")
+        if self.has_every_bucket():  # a slice spares a copy of what may be gigabytes
+            rows = rows_of(self.input, slice(self.words.size, None))
+        else:
+            rows = rows_of(self.input, self.words.size + order)
+        return Ngrams(shortest, arguments.longest, arguments.buckets, self.used[order], rows)
 
     def keyed_rows(self, name: str, decoding: Decoding, limit: int | None = None) -> KeyedRows:
         """A word's vector is the mean of its own row and those of its n-grams that the file has kept."""
-        words, ngrams = self.words.words.first(limit or self.words.size), self.ngrams()
+        words = self.words.words.first(limit or self.words.size)
         vectors = rows_of(self.input, slice(len(words)))
+        ngrams = self.ngrams()
         if ngrams:
-            offsets, hashed = bucket_lists(words, *ngrams[:3])
-            places = np.minimum(np.searchsorted(ngrams.used, hashed), len(ngrams.used) - 1)
-            kept = ngrams.used[places] == hashed
-            vectors = mean_rows(vectors, ngrams.rows, offsets_of(kept)[offsets], places[kept])
+            kept = SubwordRows(ngrams, words)
+            vectors = mean_rows(vectors, ngrams.rows, kept.offsets, kept.rows)
         keys = [decode_key(raw, name, row, decoding) for row, raw in enumerate(words.encoded())]
         return KeyedRows(keys, vectors, self.words.counts[: len(keys)], ngrams)
 
 
-class _Parser:
-    def __init__(self, reader: ByteReader, name: str, size: int | None) -> None:
-        self._reader, self._name, self._size = reader, name, size
+def no_labels() -> Vocabulary:
+    """The labels of a model of words."""
+    return Vocabulary(Strings.of([]), np.zeros(0, np.int64))
 
-    def require(self, condition: object) -> None:
+
+class _FastTextParser:
+    """Reads a file's parts in their order, and checks each. `size` is the file's, if that is known."""
+
+    def __init__(self, reader: ByteReader, name: str, size: int | None) -> None:
+        self._reader = reader
+        self._name = name
+        self._size = size
+        self._has_magic = reader.peek(len(MAGIC)) == MAGIC
+
+    def file(self, with_output: bool) -> FastTextFile:
+        arguments = self._arguments(self._version())
+        entries, word_count, label_count, tokens = self._unpack("<3iq")
+        kept_buckets = self._unpack("<q")[0] if self._has_magic else _NOT_PRUNED
+        self._require(min(word_count, label_count) >= 0 and 0 < entries == word_count + label_count)
+        words = self._vocabulary(word_count)
+        labels = self._vocabulary(label_count)
+        is_pruned = kept_buckets >= 0
+        used = self._kept_buckets(max(kept_buckets, 0), arguments.buckets)
+
+        is_quantised = self._flag()
+        rows = word_count + (kept_buckets if is_pruned else arguments.buckets)
+        inputs = self._matrix(is_quantised, rows, arguments.dim)
+        if not is_pruned:  # only now, when the matrix has shown that there really are so many
+            used = np.arange(arguments.buckets, dtype=np.int32)
+
+        outputs: Array | Quantised = np.zeros((0, arguments.dim), np.float32)
+        if with_output:
+            targets = label_count if arguments.model == "supervised" else word_count
+            outputs = self._matrix(self._flag() and is_quantised, targets, arguments.dim)
+        return FastTextFile(arguments, words, labels, tokens, used, inputs, outputs)
+
+    def _require(self, condition: object) -> None:
         if not condition:
             raise DataError(f"{self._name}: this fastText model is cut short or damaged; copy it again")
 
-    def unpack(self, layout: str) -> tuple[Any, ...]:
-        self.require(len(data := self._reader.read(struct.calcsize(layout))) == struct.calcsize(layout))
+    def _unpack(self, layout: str) -> tuple[Any, ...]:
+        size = struct.calcsize(layout)
+        data = self._reader.read(size)
+        self._require(len(data) == size)
         return struct.unpack(layout, data)
 
-    def array(self, dtype: str, rows: int, columns: int) -> Array:
+    def _flag(self) -> bool:
+        """Whether the next matrix is quantised. The oldest files do not say, since none of theirs is."""
+        return self._has_magic and self._unpack("<?")[0]
+
+    def _array(self, dtype: str, rows: int, columns: int) -> Array:
         row_bytes = columns * np.dtype(dtype).itemsize
         check_claim(self._name, rows, row_bytes, self._size)
-        self.require(rows >= 0 and len(data := self._reader.read(rows * row_bytes)) == rows * row_bytes)
-        self.require(all_finite(numbers := np.frombuffer(data, dtype)))
+        self._require(rows >= 0)
+        data = self._reader.read(rows * row_bytes)
+        self._require(len(data) == rows * row_bytes)
+        numbers = np.frombuffer(data, dtype)
+        self._require(all_finite(numbers))
         return numbers.reshape(rows, columns)
 
-    def entries(self, count: int) -> Vocabulary:
-        check_claim(self._name, count, 10, self._size)
+    def _version(self) -> int:
+        if not self._has_magic:
+            return _OLD_VERSION
+        _, version = self._unpack("<2i")
+        if version not in (_OLD_VERSION, _VERSION):
+            raise DataError(f"{self._name}: fastText format version {version}; only 11 and 12 can be read")
+        return version
+
+    def _arguments(self, version: int) -> Arguments:
+        values = dict(zip(Arguments._fields, self._unpack("<12id")))
+        self._require(values["loss"] in LOSSES and values["model"] in MODELS)
+        values["loss"] = LOSSES[values["loss"]]
+        values["model"] = MODELS[values["model"]]
+        if version == _OLD_VERSION and values["model"] == "supervised":  # which stated n-grams that it did not use
+            values["longest"] = 0
+        arguments = Arguments(**values)
+        check_dimension(self._name, arguments.dim)
+        self._require(arguments.longest <= limits.SUBWORD_LENGTH and arguments.word_ngrams <= limits.WINDOW)
+        self._require(0 <= arguments.buckets <= limits.BUCKETS)
+        return arguments
+
+    def _vocabulary(self, size: int) -> Vocabulary:
+        check_claim(self._name, size, _LEAST_ENTRY_BYTES, self._size)
         entries = []
-        for _ in range(count):
-            self.require(raw := self._reader.read_until(b"\0"))
-            entries.append((-self.unpack("<qb")[0], raw or b""))
-            self.require(-(2**62) < entries[-1][0] <= 0)
+        for _ in range(size):
+            word = self._reader.read_until(b"\0") or b""
+            self._require(word)
+            count, _ = self._unpack("<qb")
+            self._require(0 <= count < _LARGEST_COUNT)
+            entries.append((-count, word))
         return Vocabulary.of(entries)
 
-    def centroids(self, dimension: int) -> Array:
-        stated, parts, width, last = self.unpack("<4i")
-        self.require(
-            stated == dimension and parts > 0 and 0 < last <= width and (parts - 1) * width + last == dimension
-        )
-        numbers = self.array("<f4", dimension, CENTROIDS).ravel()
+    def _kept_buckets(self, count: int, buckets: int) -> Array:
+        """In the order of their rows. The file has pairs of a bucket and its row, in any order."""
+        pairs = self._array("<i4", count, 2)
+        pairs = pairs[np.argsort(pairs[:, 1])]
+        self._require(within(pairs[:, 0], 0, buckets) and (pairs[:, 1] == np.arange(count)).all())
+        return np.array(pairs[:, 0])
+
+    def _centroids(self, dimension: int) -> Array:
+        stated_dimension, parts, width, last_width = self._unpack("<4i")
+        self._require(stated_dimension == dimension and parts > 0 and 0 < last_width <= width)
+        self._require((parts - 1) * width + last_width == dimension)
+        numbers = self._array("<f4", dimension, CENTROIDS).ravel()
+        last_start = len(numbers) - last_width * CENTROIDS
         centroids = np.zeros((parts, CENTROIDS, min(width, dimension)), np.float32)
-        centroids[:-1] = numbers[: -last * CENTROIDS].reshape(centroids[:-1].shape)
-        centroids[-1, :, :last] = numbers[-last * CENTROIDS :].reshape(CENTROIDS, last)
+        centroids[:-1] = numbers[:last_start].reshape(centroids[:-1].shape)
+        centroids[-1, :, :last_width] = numbers[last_start:].reshape(CENTROIDS, last_width)
         return centroids
 
-    def matrix(self, is_quantised: bool, rows: int, dimension: int) -> Array | Quantised:
-        if not is_quantised:
-            self.require(self.unpack("<2q") == (rows, dimension))
-            return self.array("<f4", rows, dimension)
-        has_norms, *shape, size = self.unpack("<?2qi")
-        self.require(shape == [rows, dimension])
-        codes, centroids = self.array("u1", size, 1), self.centroids(dimension)
-        self.require(size == rows * len(centroids))
-        norm_codes = self.array("u1", rows * has_norms, 1).ravel()
-        norms = self.centroids(1).ravel() if has_norms else np.ones(CENTROIDS, np.float32)
+    def _matrix(self, is_quantised: bool, rows: int, dimension: int) -> Array | Quantised:
+        if is_quantised:
+            return self._quantised_matrix(rows, dimension)
+        self._require(self._unpack("<2q") == (rows, dimension))
+        return self._array("<f4", rows, dimension)
+
+    def _quantised_matrix(self, rows: int, dimension: int) -> Quantised:
+        has_norms, stated_rows, stated_dimension, code_count = self._unpack("<?2qi")
+        self._require(stated_rows == rows and stated_dimension == dimension)
+        codes = self._array("u1", code_count, 1)
+        centroids = self._centroids(dimension)
+        self._require(code_count == rows * len(centroids))
+        norm_codes = np.zeros(0, np.uint8)
+        norms = np.ones(CENTROIDS, np.float32)
+        if has_norms:
+            norm_codes = self._array("u1", rows, 1).ravel()
+            norms = self._centroids(1).ravel()
         return Quantised(codes.reshape(rows, len(centroids)), centroids, dimension, norm_codes, norms)
 
 
 def parse_fasttext(reader: ByteReader, name: str, size: int | None, output: bool = True) -> FastTextFile:
-    """Versions 11 and 12, and the files from before those, which have no magic number. `output` reads that matrix."""
-    parser, has_magic = _Parser(reader, name, size), reader.peek(4) == MAGIC
-    if (version := parser.unpack("<2i")[1] if has_magic else 11) not in (11, 12):
-        raise DataError(f"{name}: fastText format version {version}; only 11 and 12 can be read")
-    values = list(parser.unpack("<12id"))
-    parser.require(values[6] in LOSSES and values[7] in MODELS)
-    values[6:8] = LOSSES[values[6]], MODELS[values[7]]
-    arguments = Arguments(*values)
-    if version == 11 and arguments.model == "supervised":  # which stated n-grams that it did not use
-        arguments = arguments._replace(longest=0)
-    check_dimension(name, arguments.dim)
-    entries, word_count, label_count, tokens = parser.unpack("<3iq")
-    pruned = parser.unpack("<q")[0] if has_magic else -1
-    parser.require(min(word_count, label_count, arguments.buckets) >= 0 and 0 < entries == word_count + label_count)
-    parser.require(arguments.longest <= limits.SUBWORD_LENGTH and arguments.word_ngrams <= limits.WINDOW)
-    parser.require(arguments.buckets <= limits.BUCKETS)
-    words, labels = parser.entries(word_count), parser.entries(label_count)
-    pairs = parser.array("<i4", max(pruned, 0), 2)
-    pairs = pairs[np.argsort(pairs[:, 1])]
-    parser.require(within(pairs[:, 0], 0, arguments.buckets) and (pairs[:, 1] == np.arange(len(pairs))).all())
-    is_quantised = has_magic and parser.unpack("<?")[0]
-    rows = parser.matrix(is_quantised, word_count + (arguments.buckets if pruned < 0 else pruned), arguments.dim)
-    used = np.arange(arguments.buckets, dtype=np.int32) if pruned < 0 else np.array(pairs[:, 0])
-    file = FastTextFile(arguments, words, labels, tokens, used, rows, np.zeros((0, arguments.dim), np.float32))
-    if output:
-        targets = label_count if arguments.model == "supervised" else word_count
-        file.output = parser.matrix(has_magic and parser.unpack("<?")[0] and is_quantised, targets, arguments.dim)
-    return file
+    """Versions 11 and 12, and the files from before those. Without `output`, that matrix is left unread."""
+    return _FastTextParser(reader, name, size).file(output)
 
 
 def open_fasttext(path: str, output: bool = True) -> FastTextFile:
     return parse_fasttext(ByteReader(byte_blocks(path)), name_of(path), plain_size(path), output)
 
 
+def _write_arguments(file: IO[bytes], arguments: Arguments) -> None:
+    codes = {name: code for code, name in [*LOSSES.items(), *MODELS.items()]}
+    values = arguments._asdict() | {"loss": codes[arguments.loss], "model": codes[arguments.model]}
+    file.write(struct.pack("<12id", *values.values()))
+
+
+def _write_vocabulary(file: IO[bytes], vocabulary: Vocabulary, kind: int) -> None:
+    entries = zip(vocabulary.words.encoded(), vocabulary.counts.tolist())
+    file.write(b"".join(word + struct.pack("<xqb", count, kind) for word, count in entries))
+
+
+def _write_dictionary(file: IO[bytes], model: FastTextFile) -> None:
+    is_pruned = isinstance(model.input, Quantised) and not model.has_every_bucket()
+    kept_buckets = len(model.used) if is_pruned else _NOT_PRUNED
+    entries = model.words.size + model.labels.size
+    file.write(struct.pack("<3i2q", entries, model.words.size, model.labels.size, model.tokens, kept_buckets))
+    _write_vocabulary(file, model.words, _WORD_ENTRY)
+    _write_vocabulary(file, model.labels, _LABEL_ENTRY)
+    if is_pruned:
+        pairs = np.column_stack([model.used, np.arange(len(model.used))])
+        file.write(pairs.astype("<i4").tobytes())
+
+
 def _write_centroids(file: IO[bytes], centroids: Array, dimension: int) -> None:
     parts, _, width = centroids.shape
-    last = dimension - (parts - 1) * width
-    file.write(
-        struct.pack("<4i", dimension, parts, width, last) + centroids[:-1].tobytes() + centroids[-1, :, :last].tobytes()
-    )
+    last_width = dimension - (parts - 1) * width
+    file.write(struct.pack("<4i", dimension, parts, width, last_width))
+    file.write(centroids[:-1].tobytes())
+    file.write(centroids[-1, :, :last_width].tobytes())
 
 
 def _write_matrix(file: IO[bytes], matrix: Array | Quantised) -> None:
     if not isinstance(matrix, Quantised):
-        file.write(struct.pack("<?2q", False, *matrix.shape) + matrix.tobytes())
+        file.write(struct.pack("<?2q", False, *matrix.shape))
+        file.write(matrix.tobytes())
         return
-    has_norms = bool(len(matrix.norm_codes))
+    has_norms = len(matrix.norm_codes) > 0
     file.write(struct.pack("<2?2qi", True, has_norms, len(matrix.codes), matrix.dimension, matrix.codes.size))
     file.write(matrix.codes.tobytes())
     _write_centroids(file, matrix.centroids, matrix.dimension)
@@ -187,34 +278,28 @@ def _write_matrix(file: IO[bytes], matrix: Array | Quantised) -> None:
 
 def _write_every_bucket(file: IO[bytes], model: FastTextFile, rows: Array) -> None:
     """fastText prunes only quantised matrices, so here a bucket without a row gets zeros."""
-    count, buckets, order = model.words.size, model.arguments.buckets, np.argsort(model.used, kind="stable")
-    file.write(struct.pack("<?2q", False, count + buckets, rows.shape[1]) + rows[:count].tobytes())
+    word_count = model.words.size
+    buckets = model.arguments.buckets
+    dimension = rows.shape[1]
+    file.write(struct.pack("<?2q", False, word_count + buckets, dimension))
+    file.write(rows[:word_count].tobytes())
+    order = np.argsort(model.used, kind="stable")
     used = model.used[order]
-    for start in range(0, buckets, _ZEROS_AT_ONCE):
-        block = np.zeros((min(_ZEROS_AT_ONCE, buckets - start), rows.shape[1]), np.float32)
-        span = slice(*np.searchsorted(used, [start, start + len(block)]))
-        block[used[span] - start] = rows[count + order[span]]
+    for start in range(0, buckets, _ZERO_ROWS_AT_ONCE):
+        stop = min(start + _ZERO_ROWS_AT_ONCE, buckets)
+        first, last = np.searchsorted(used, [start, stop])
+        block = np.zeros((stop - start, dimension), np.float32)
+        block[used[first:last] - start] = rows[word_count + order[first:last]]
         file.write(block.data)
 
 
 def write_fasttext(file: IO[bytes], model: FastTextFile) -> None:
-    """In version 12."""
-    codes = {name: code for names in (LOSSES, MODELS) for code, name in names.items()}
-    file.write(MAGIC + struct.pack("<13id", 12, *(codes.get(str(value), value) for value in model.arguments)))
-    is_whole = len(model.used) == model.arguments.buckets and (model.used == np.arange(len(model.used))).all()
-    pruned = len(model.used) if isinstance(model.input, Quantised) and not is_whole else -1
-    words, labels = model.words.size, model.labels.size
-    assert row_count(model.input) == words + len(model.used)
-    file.write(struct.pack("<3i2q", words + labels, words, labels, model.tokens, pruned))
-    for kind, entries in enumerate((model.words, model.labels)):
-        file.write(b"".join(word + struct.pack("<xqb", -count, kind) for count, word in entries.entries()))
-    file.write(np.column_stack([model.used, np.arange(len(model.used))])[: max(pruned, 0)].astype("<i4").tobytes())
+    assert row_count(model.input) == model.words.size + len(model.used)
+    file.write(MAGIC + struct.pack("<i", _VERSION))
+    _write_arguments(file, model.arguments)
+    _write_dictionary(file, model)
     if isinstance(model.input, Quantised):
         _write_matrix(file, model.input)
     else:
         _write_every_bucket(file, model, model.input)
     _write_matrix(file, model.output)
-
-
-def no_labels() -> Vocabulary:
-    return Vocabulary(Strings.of([]), np.zeros(0, np.int64))

@@ -2,13 +2,12 @@
 
 import dataclasses
 import os
-from typing import Any
 
 import numpy as np
 
 from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import LABEL_PREFIX, LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
-from w2vcli.formats.native import NativeFile, write_native
+from w2vcli.formats.native import NativeFile, StoredForm, write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import CENTROIDS, Quantised
 from w2vcli.formats.strings import Strings
@@ -22,16 +21,16 @@ METHOD = "supervised"
 _LARGEST_EXPONENT = 1000  # far beyond what calibration finds
 
 
-def _nothing() -> Array:
+def _no_numbers() -> Array:
     return np.zeros(0, np.float32)
 
 
 @dataclasses.dataclass
 class LabelModel(FastTextFile):
-    """With no `rarities` and no `biases` it is fastText's model, whose hidden vector is the mean of its rows."""
+    """With no `idf` and no `biases` it is fastText's model, whose hidden vector is the mean of its features' rows."""
 
-    rarities: Array = dataclasses.field(default_factory=_nothing)  # each input row's inverse document frequency
-    biases: Array = dataclasses.field(default_factory=_nothing)  # one for each output row
+    idf: Array = dataclasses.field(default_factory=_no_numbers)  # each input row's inverse document frequency
+    biases: Array = dataclasses.field(default_factory=_no_numbers)  # one for each output row
     counts_missing: bool = False  # a bucket without a row counts in the mean, as a row of zeros
     tokenizer: str = "whitespace"
     prefix: str = LABEL_PREFIX  # of a label in a line of text; `labels` are without it
@@ -40,105 +39,112 @@ class LabelModel(FastTextFile):
     fields: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # how its training records were read
     privacy: Privacy = Privacy()  # of the files that it was made or loaded from
 
+    @property
+    def has_idf(self) -> bool:
+        """Whether it weights features by tf-idf, and not as fastText does."""
+        return len(self.idf) > 0
+
+    @property
+    def has_biases(self) -> bool:
+        return len(self.biases) > 0
+
     @classmethod
     def of_fasttext(cls, file: FastTextFile, name: str) -> "LabelModel":
         if file.arguments.model != METHOD or not file.labels.size:
             raise DataError(f"{name}: is a fastText model of words, and a classifier is needed here")
         labels = file.labels.words.encoded()
-        prefix = os.path.commonprefix([label[:-1] for label in labels]) or b""
-        prefix = LABEL_PREFIX.encode() if prefix.startswith(LABEL_PREFIX.encode()) else prefix
-        bare = file.labels._replace(words=Strings.of_bytes([label[len(prefix) :] for label in labels]))
-        return dataclasses.replace(cls(**vars(file)), labels=bare, prefix=prefix.decode(errors="replace"))
+        prefix = _label_prefix(labels)
+        bare_labels = Strings.of_bytes([label.removeprefix(prefix) for label in labels])
+        parts = vars(file) | {"labels": file.labels._replace(words=bare_labels)}
+        return cls(**parts, prefix=prefix.decode(errors="replace"))
 
     def as_fasttext(self) -> FastTextFile:
-        obstacles = ["--weighting tfidf"] * bool(len(self.rarities)) + ["--tokenizer words"] * (
-            self.tokenizer == "words"
-        )
-        if obstacles:
-            raise UsageError(no_fasttext_form(obstacles))
-        labels = self.labels._replace(
-            words=Strings.of_bytes([self.prefix.encode() + own for own in self.labels.words.encoded()])
-        )
+        check_fasttext_form(is_tfidf=self.has_idf, tokenizer=self.tokenizer)
+        prefix = self.prefix.encode()
+        prefixed = Strings.of_bytes([prefix + label for label in self.labels.words.encoded()])
+        labels = self.labels._replace(words=prefixed)
         return FastTextFile(self.arguments, self.words, labels, self.tokens, self.used, self.input, self.output)
 
-    def stored_form(self) -> tuple[dict[str, object], dict[str, Array]]:
-        tensors = {"used": self.used, "rarities": self.rarities, "biases": self.biases}
-        for name, entries in (("words", self.words), ("labels", self.labels)):
-            tensors |= entries.words.tensors(name) | {f"{name}.counts": entries.counts}
-        for name, matrix in (("input", self.input), ("output", self.output)):
-            if isinstance(matrix, Quantised):
-                tensors |= {
-                    f"{name}.{part}": getattr(matrix, part) for part in ("codes", "centroids", "norm_codes", "norms")
-                }
-            else:
-                tensors[name] = matrix
-        plain = {
-            name: getattr(self, name)
-            for name in ("tokens", "counts_missing", "tokenizer", "prefix", "settings", "exponent", "fields")
+    def stored_form(self) -> StoredForm:
+        metadata: dict[str, object] = {
+            "method": METHOD,
+            "arguments": self.arguments._asdict(),
+            "tokens": self.tokens,
+            "counts_missing": self.counts_missing,
+            "tokenizer": self.tokenizer,
+            "prefix": self.prefix,
+            "settings": self.settings,
+            "exponent": self.exponent,
+            "fields": self.fields,
         }
-        return plain | {"method": METHOD, "arguments": self.arguments._asdict()}, tensors
+        tensors = {"used": self.used, "rarities": self.idf, "biases": self.biases}
+        tensors |= _vocabulary_tensors("words", self.words)
+        tensors |= _vocabulary_tensors("labels", self.labels)
+        tensors |= _matrix_tensors("input", self.input)
+        tensors |= _matrix_tensors("output", self.output)
+        return StoredForm(metadata, tensors)
 
     @classmethod
     def stored_in(cls, file: NativeFile) -> "LabelModel":
         file.verify()
-        values, kinds = file.value("arguments", dict), Arguments.__annotations__
-        file.require({name: type(value) for name, value in values.items()} == kinds, "its settings are wrong")
-        given = Arguments(**values)
-        sound = (
-            0 < given.dim <= limits.DIMENSION and 0 <= given.buckets <= limits.BUCKETS and given.loss in LOSSES.values()
-        )
-        file.require(
-            sound and 0 <= given.longest <= limits.SUBWORD_LENGTH and given.word_ngrams <= limits.WINDOW,
-            "its settings are out of range",
-        )
-        words, labels = (
-            Vocabulary(file.strings(name), file.tensor(f"{name}.counts", np.int64, len(file.strings(name))))
-            for name in ("words", "labels")
-        )
-        used, rarities, biases = file.tensor("used", np.int32, None), file.floats("rarities"), file.floats("biases")
+        arguments = _stored_arguments(file)
+        words = _stored_vocabulary(file, "words")
+        labels = _stored_vocabulary(file, "labels")
+        used = file.tensor("used", np.int32, None)
         rows = words.size + len(used)
-        fits = rarities.shape in ((0,), (rows,)) and biases.shape in ((0,), (labels.size,)) and labels.size
-        file.require(
-            fits and within(used, 0, given.buckets) and all_finite(rarities) and all_finite(biases),
-            "its parts do not fit",
-        )
+        file.require(labels.size and within(used, 0, arguments.buckets), "its parts do not fit")
         file.require(file.value("tokenizer", str) in ("whitespace", "words"), "its tokenizer is unknown")
-        exponent = file.value("exponent", float) if "exponent" in file.metadata else 1.0
-        file.require(0 < exponent < _LARGEST_EXPONENT, "its calibration is out of range")
+        file.require(0 < file.value("exponent", float) < _LARGEST_EXPONENT, "its calibration is out of range")
         return cls(
-            given, words, labels, file.value("tokens", int), used, _stored_matrix(file, "input", rows, given.dim),
-            _stored_matrix(file, "output", labels.size, given.dim), rarities, biases,
-            file.value("counts_missing", bool), file.value("tokenizer", str),
-            file.value("prefix", str), file.value("settings", dict), exponent, _stored_fields(file), file.privacy,
-        )  # fmt: skip
+            arguments=arguments,
+            words=words,
+            labels=labels,
+            tokens=file.value("tokens", int),
+            used=used,
+            input=_stored_matrix(file, "input", rows, arguments.dim),
+            output=_stored_matrix(file, "output", labels.size, arguments.dim),
+            idf=_all_or_none(file, "rarities", rows),
+            biases=_all_or_none(file, "biases", labels.size),
+            counts_missing=file.value("counts_missing", bool),
+            tokenizer=file.value("tokenizer", str),
+            prefix=file.value("prefix", str),
+            settings=file.value("settings", dict),
+            exponent=file.value("exponent", float),
+            fields=stored_fields(file),
+            privacy=file.privacy,
+        )
 
     def save(self, path: str, format: str) -> None:
         keep_private([path], self.privacy)
         if format == "w2v":
             write_native(path, "classifier", *self.stored_form())
-        else:
-            written = self.as_fasttext()
-            with atomic_write(path) as file:
-                write_fasttext(file, written)
+            return
+        written = self.as_fasttext()
+        with atomic_write(path) as file:
+            write_fasttext(file, written)
 
 
-def _stored_fields(file: NativeFile) -> dict[str, Scalar]:
-    try:
-        return checked_reading(file.value("fields", dict)) if "fields" in file.metadata else {}
-    except UsageError:
-        raise DataError(f"{file.path}: the names of its fields are damaged; copy it again") from None
+def open_fasttext_classifier(path: str) -> LabelModel:
+    model = LabelModel.of_fasttext(open_fasttext(path), path)
+    return dataclasses.replace(model, privacy=Privacy.of([path]))
 
 
-def _stored_matrix(file: NativeFile, name: str, rows: int, dimension: int) -> Any:
-    if name in file:
-        file.require(all_finite(matrix := file.tensor(name, np.float32, rows, dimension)), f"{name} holds NaN")
-        return matrix
-    centroids = file.tensor(f"{name}.centroids", np.float32, None, CENTROIDS, None)
-    (parts, _, width), norms = centroids.shape, file.tensor(f"{name}.norms", np.float32, CENTROIDS)
-    norm_codes = file.tensor(f"{name}.norm_codes", np.uint8, None)
-    fits = (parts - 1) * width < dimension <= parts * width and width <= dimension and len(norm_codes) in (0, rows)
-    file.require(fits and all_finite(centroids) and all_finite(norms), f"the centroids of {name} do not fit")
-    return Quantised(file.tensor(f"{name}.codes", np.uint8, rows, parts), centroids, dimension, norm_codes, norms)
+def _label_prefix(labels: list[bytes]) -> bytes:
+    """fastText does not store the prefix, so it is what all labels start with. Each keeps a byte at least."""
+    common = os.path.commonprefix([label[:-1] for label in labels]) or b""
+    usual = LABEL_PREFIX.encode()
+    return usual if common.startswith(usual) else common
+
+
+def check_fasttext_form(*, is_tfidf: bool, tokenizer: str) -> None:
+    """Refuse a classifier that would give other answers in fastText."""
+    obstacles = []
+    if is_tfidf:
+        obstacles.append("--weighting tfidf")
+    if tokenizer == "words":
+        obstacles.append("--tokenizer words")
+    if obstacles:
+        raise UsageError(no_fasttext_form(obstacles))
 
 
 def no_fasttext_form(obstacles: list[str]) -> str:
@@ -148,5 +154,67 @@ def no_fasttext_form(obstacles: list[str]) -> str:
     )
 
 
-def open_fasttext_classifier(path: str) -> LabelModel:
-    return dataclasses.replace(LabelModel.of_fasttext(open_fasttext(path), path), privacy=Privacy.of([path]))
+def _vocabulary_tensors(name: str, vocabulary: Vocabulary) -> dict[str, Array]:
+    return vocabulary.words.tensors(name) | {f"{name}.counts": vocabulary.counts}
+
+
+def _matrix_tensors(name: str, matrix: Array | Quantised) -> dict[str, Array]:
+    if not isinstance(matrix, Quantised):
+        return {name: matrix}
+    return {
+        f"{name}.codes": matrix.codes,
+        f"{name}.centroids": matrix.centroids,
+        f"{name}.norm_codes": matrix.norm_codes,
+        f"{name}.norms": matrix.norms,
+    }
+
+
+def stored_fields(file: NativeFile) -> dict[str, Scalar]:
+    """How the training records of a classifier of any kind were read."""
+    try:
+        return checked_reading(file.value("fields", dict))
+    except UsageError as error:
+        raise file.damaged(f"the names of its fields: {error}") from None
+
+
+def _stored_arguments(file: NativeFile) -> Arguments:
+    values = file.value("arguments", dict)
+    types = {name: type(value) for name, value in values.items()}
+    file.require(types == Arguments.__annotations__, "its settings are wrong")
+    arguments = Arguments(**values)
+    in_range = (
+        0 < arguments.dim <= limits.DIMENSION
+        and 0 <= arguments.buckets <= limits.BUCKETS
+        and 0 <= arguments.longest <= limits.SUBWORD_LENGTH
+        and arguments.word_ngrams <= limits.WINDOW
+        and arguments.loss in LOSSES.values()
+    )
+    file.require(in_range, "its settings are out of range")
+    return arguments
+
+
+def _stored_vocabulary(file: NativeFile, name: str) -> Vocabulary:
+    words = file.strings(name)
+    return Vocabulary(words, file.tensor(f"{name}.counts", np.int64, len(words)))
+
+
+def _all_or_none(file: NativeFile, name: str, count: int) -> Array:
+    """A tensor of `count` numbers, which fastText's kind of model leaves empty."""
+    numbers = file.floats(name)
+    file.require(numbers.shape in ((0,), (count,)) and all_finite(numbers), "its parts do not fit")
+    return numbers
+
+
+def _stored_matrix(file: NativeFile, name: str, rows: int, dimension: int) -> Array | Quantised:
+    if name in file:
+        matrix = file.tensor(name, np.float32, rows, dimension)
+        file.require(all_finite(matrix), f"{name} holds NaN")
+        return matrix
+    centroids = file.tensor(f"{name}.centroids", np.float32, None, CENTROIDS, None)
+    norms = file.tensor(f"{name}.norms", np.float32, CENTROIDS)
+    norm_codes = file.tensor(f"{name}.norm_codes", np.uint8, None)
+    parts, _, width = centroids.shape
+    fits = (parts - 1) * width < dimension <= parts * width and width <= dimension and len(norm_codes) in (0, rows)
+    file.require(fits and all_finite(centroids) and all_finite(norms), f"the centroids of {name} do not fit")
+    codes = file.tensor(f"{name}.codes", np.uint8, rows, parts)
+    return Quantised(codes, centroids, dimension, norm_codes, norms)

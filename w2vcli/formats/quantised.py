@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vcli.runtime.arrays import Array
 
-CENTROIDS = 256
+CENTROIDS = 256  # so that a centroid's number is one byte
 
 
 class Quantised(NamedTuple):
@@ -19,13 +19,18 @@ class Quantised(NamedTuple):
     norms: Array  # float32 (CENTROIDS,)
 
     def rows(self, which: Array | slice) -> Array:
+        """These rows as float32."""
         codes = self.codes[which]
-        rows = self.centroids[np.arange(codes.shape[1]), codes].reshape(len(codes), self.centroids[:, 0].size)
-        rows = rows[:, : self.dimension]
-        return rows * self.norms[self.norm_codes[which], None] if len(self.norm_codes) else rows
+        parts, _, width = self.centroids.shape
+        pieces = self.centroids[np.arange(parts), codes]
+        rows = pieces.reshape(len(codes), parts * width)[:, : self.dimension]
+        if not len(self.norm_codes):
+            return rows
+        return rows * self.norms[self.norm_codes[which], None]
 
 
 def rows_of(matrix: Array | Quantised, which: Array | slice = slice(None)) -> Array:
+    """Some rows, or all, of a matrix that may be quantised."""
     return matrix.rows(which) if isinstance(matrix, Quantised) else matrix[which]
 
 

@@ -6,12 +6,13 @@ worker that saw only its own part would learn only a few labels.
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.classify.supervised.examples import Pieces
 from w2vcli.classify.supervised.learner import LabelLearner
-from w2vcli.classify.supervised.start import document_counts
+from w2vcli.classify.supervised.start import document_frequencies
 from w2vcli.classify.supervised.trainer import SupervisedTrainer
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.label_model import LabelModel
@@ -28,65 +29,105 @@ from w2vcli.training.prediction.weights import Weights
 from w2vcli.training.settings import SupervisedSettings
 from w2vcli.training.trainer import LossSum
 
-_PIECES_AT_ONCE = 1024
+_PIECES_AT_ONCE = 1024  # in a message
 _LEAST_DOCUMENTS = 128  # in a worker's round
-_MOST_BATCHES = 8  # of one machine's steps, in a thread's step on the cluster
+_MOST_BATCHES = 8  # for each thread, in one step of the epoch loop; a batch is what a step is on one machine
+_WORKERS_STREAM = 6  # of random numbers
+
+
+class ExampleShare(NamedTuple):
+    """How a worker is to learn the examples that it will be sent."""
+
+    settings: SupervisedSettings  # with a seed of its own
+    edges: Array  # which cut the examples into pieces
+    longest: int  # the most features of a document
+    batches_per_round: int
+    with_held_out: bool
 
 
 class LabelsRole(ReplicaRole):
-    """`edges` cut what `add` brings into pieces, and each round has so many `batches` of those."""
+    """A worker's copy of the weights, and its share of the examples."""
 
     def __init__(
-        self, worker: Worker, settings: SupervisedSettings, model: LabelModel, schedule: ExchangeSchedule,
-        start: Weights, edges: Array, batches: int, longest: int, with_held: bool,
-    ) -> None:  # fmt: skip
-        pool, self._file = worker.resources.pool, Scratch(worker.resources.folder, np.int32)
+        self, worker: Worker, share: ExampleShare, model: LabelModel, schedule: ExchangeSchedule, start: Weights
+    ) -> None:
+        pool = worker.resources.pool
         super().__init__(worker, SharedWeights(start, schedule, pool))
-        pieces = Pieces(self._file, edges, schedule.rounds * batches, longest, settings.seed)
+        settings = share.settings
+        self._share = share
+        self._file = Scratch(worker.resources.folder, np.int32)
+        batches = schedule.rounds * share.batches_per_round
+        pieces = Pieces(self._file, share.edges, batches, share.longest, settings.seed)
         self._learner = LabelLearner(settings, model, self.shared.weights, pieces, pool.threads)
-        self._pool, self._batches, self._with_held = Pool(1) if settings.deterministic else pool, batches, with_held
+        self._pool = Pool(1) if settings.deterministic else pool
 
     def add(self, packed: Array) -> None:
+        """Take some more of the examples."""
         self._file.append(packed)
 
     def train(self, epoch: int, index: int) -> list[LossSum]:
-        """The kernel merges a thread's copies of the output rows as each batch starts and ends."""
-        batches = range(index * self._batches, (index + 1) * self._batches)
-        return self._pool.map(lambda batch: self._learner.learn(epoch, batch, self._with_held), batches)
+        """One round. The kernel merges a thread's copies of the output rows as each batch starts and ends."""
+        share = self._share
+        batches = range(index * share.batches_per_round, (index + 1) * share.batches_per_round)
+        return self._pool.map(lambda batch: self._learner.learn(epoch, batch, share.with_held_out), batches)
 
 
 class ClusterSupervisedTrainer(SupervisedTrainer):
+    """The workers learn in rounds, and exchange their changes after each. The driver validates and calibrates."""
+
     def __init__(
-        self, workers: WorkerPool, settings: SupervisedSettings, start: LabelModel, corpus: Corpus,
-        valid: Corpus | None, resources: Resources,
-    ) -> None:  # fmt: skip
+        self,
+        settings: SupervisedSettings,
+        start: LabelModel,
+        corpus: Corpus,
+        valid: Corpus | None,
+        resources: Resources,
+        workers: WorkerPool,
+    ) -> None:
         super().__init__(settings, start, corpus, valid, resources)
-        pieces, self.concurrent, self.arrangement = self._examples.pieces, False, {"workers": workers.size}
-        own_steps = pieces.steps / workers.size / workers.threads
-        self.steps = max(int(own_steps / _MOST_BATCHES), 1)
-        rounds = int(max(min(rounds_for(workers.size), self.units / workers.size / _LEAST_DOCUMENTS), self.steps))
-        shared = {name: self.state[name] for name in ("input", "output")}
-        shares = document_counts(start, corpus, resources.pool) / corpus.catalog.count
-        rates = {"input": shares, "output": np.ones(len(shared["output"]))}
-        schedule = ExchangeSchedule(rates, self.units / rounds, rounds, workers.size, settings.lr)
-        common = list(
-            map(
-                workers.ray.put,
-                (dataclasses.replace(start, input=np.zeros((0, settings.dim), np.float32)), schedule, shared),
-            )
+        self.concurrent = False
+        self.arrangement = {"workers": workers.size}
+        batches_per_thread = self._examples.pieces.steps / workers.size / workers.threads
+        self.steps = max(int(batches_per_thread / _MOST_BATCHES), 1)
+        most_rounds = self.units / workers.size / _LEAST_DOCUMENTS
+        rounds = max(int(min(rounds_for(workers.size), most_rounds)), self.steps)
+
+        weights = {"input": self.state["input"], "output": self.state["output"]}
+        update_rates = {  # for each document
+            "input": document_frequencies(start, corpus, resources.pool) / corpus.catalog.count,
+            "output": np.ones(len(weights["output"])),
+        }
+        schedule = ExchangeSchedule(
+            update_rates, round_tokens=self.units / rounds, rounds=rounds, workers=workers.size, lr=settings.lr
         )
-        dealt = np.random.default_rng([settings.seed, 6]).permutation(len(pieces.edges) - 1)
+        batches_per_round = workers.threads * math.ceil(batches_per_thread / rounds)
+        self._set_up(workers, weights, schedule, batches_per_round)
+        self._replicas = Replicas(workers, weights, rounds=rounds, steps=self.steps)
+
+    def _set_up(
+        self, workers: WorkerPool, weights: Weights, schedule: ExchangeSchedule, batches_per_round: int
+    ) -> None:
+        """Give each worker the weights and its share of the pieces. A worker's replacement gets the same."""
+        settings = self.settings
+        pieces = self._examples.pieces
+        without_input_rows = dataclasses.replace(self._start, input=np.zeros((0, settings.dim), np.float32))
+        common = [workers.ray.put(value) for value in (without_input_rows, schedule, weights)]
+        dealt = np.random.default_rng([settings.seed, _WORKERS_STREAM]).permutation(pieces.count)
 
         def send_share(worker: int) -> None:
-            own, batches = np.sort(dealt[worker :: workers.size]), workers.threads * math.ceil(own_steps / rounds)
-            seeded = dataclasses.replace(settings, seed=(settings.seed + worker) % 2**63)
-            edges = offsets_of(np.diff(pieces.edges)[own])
-            workers.call(worker, ROLE, LabelsRole, seeded, *common, edges, batches, pieces.longest, not self._spares)
-            for start, stop in spans(len(own), _PIECES_AT_ONCE):
-                workers.call(worker, ROLE, "add", pieces.joined(own[start:stop]))
+            chosen = np.sort(dealt[worker :: workers.size])
+            share = ExampleShare(
+                settings=dataclasses.replace(settings, seed=(settings.seed + worker) % 2**63),
+                edges=offsets_of(np.diff(pieces.edges)[chosen]),
+                longest=pieces.longest,
+                batches_per_round=batches_per_round,
+                with_held_out=self._with_held_out,
+            )
+            workers.call(worker, ROLE, LabelsRole, share, *common)
+            for first, last in spans(len(chosen), _PIECES_AT_ONCE):
+                workers.call(worker, ROLE, "add", pieces.joined(chosen[first:last]))
 
         workers.set_up_in_steps(send_share)
-        self._replicas = Replicas(workers, shared, rounds, self.steps)
 
     def step(self, epoch: int, index: int) -> LossSum:
         return self._replicas.step(epoch, index)

@@ -5,15 +5,15 @@ their documents again, so a file that is sorted by label trains as well as any, 
 """
 
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.classify.supervised.calibration import held_out
+from w2vcli.classify.calibration import held_out
+from w2vcli.classify.labels import LabelIds
 from w2vcli.classify.supervised.features import Featuriser
-from w2vcli.classify.supervised.labels import Labelling
-from w2vcli.classify.supervised.start import BATCH_TOKENS
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.features import Features
@@ -23,52 +23,55 @@ from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.resources import Resources
 
-_PIECES = 64  # in a step
-_PIECE_DOCUMENTS = 16
-MOST_HELD = 5000
+MOST_HELD_OUT = 5000  # documents
+_HELD_OUT_SHARE = 0.1
+_PIECES_PER_STEP = 64
+_DOCUMENTS_PER_PIECE = 16
+# With the seed, these give each use of random numbers a stream of its own.
+_SHUFFLING_STREAM = 4
+_DEALING_STREAM = 5
 
 
-class Judged(NamedTuple):
-    """Documents on which a classifier is scored."""
+class LabelledBatch(NamedTuple):
+    """Some documents' features, and their true labels."""
 
     features: Features
-    labels: Labelling
+    labels: LabelIds
 
-    def take(self, documents: Array) -> "Judged":
-        found, ends = self.features, self.labels.ends
-        lengths, counts = np.diff(found.ends)[documents], np.diff(ends)[documents]
-        entries = run_indices(found.ends[documents], lengths)
-        return Judged(
-            Features(found.rows[entries], found.weights[entries], offsets_of(lengths), found.totals[documents]),
-            Labelling(offsets_of(counts), self.labels.ids[run_indices(ends[documents], counts)]),
-        )
+    @property
+    def size(self) -> int:
+        return len(self.features.totals)
 
-    def hits(self, labels: Array) -> Array:
-        """Whether each of the labels that were predicted for each document is one of its own."""
-        owners = np.repeat(np.arange(len(labels)), np.diff(self.labels.ends))
-        return np.isin(np.arange(len(labels))[:, None] << 32 | labels, owners << 32 | self.labels.ids)
+    def take(self, documents: Array) -> "LabelledBatch":
+        rows, weights, ends, totals = self.features
+        lengths = np.diff(ends)[documents]
+        entries = run_indices(ends[documents], lengths)
+        features = Features(rows[entries], weights[entries], offsets_of(lengths), totals[documents])
+        return LabelledBatch(features, self.labels.take(documents))
 
 
-def judged_batches(
-    corpus: Corpus, labelling: Labelling, featuriser: Featuriser, resources: Resources
-) -> Iterator[tuple[int, Judged]]:
-    """Each batch's first document, and the batch."""
-    rows, first = featuriser.rows_of_words(corpus), 0
-    work = functools.partial(featuriser.of_tokens, corpus, rows)
-    for found in resources.pool.stream(work, corpus.whole_documents(BATCH_TOKENS)):
-        ends = labelling.ends[first : first + len(found.totals) + 1]
-        yield first, Judged(found, Labelling(ends - ends[0], labelling.ids[ends[0] : ends[-1]]))
-        first += len(found.totals)
+def labelled_batches(batches: Iterable[Features], labels: LabelIds) -> Iterator[LabelledBatch]:
+    """A corpus's batches of features, each with its part of the corpus's labels."""
+    first = 0
+    for features in batches:
+        last = first + len(features.totals)
+        yield LabelledBatch(features, labels.between(first, last))
+        first = last
 
 
 class Pieces:
-    """Packed documents in a file, which `edges` cut into pieces. Each epoch deals them to its `steps` anew."""
+    """Packed documents in a file, which `edges` cut into pieces. Each epoch deals them to its `steps` anew.
+
+    `longest` is the most features that a document has.
+    """
 
     def __init__(self, file: Scratch, edges: Array, steps: int, longest: int, seed: int) -> None:
-        self.edges, self.steps, self.longest, self._file = edges, steps, longest, file
-        self._order = functools.lru_cache(2)(
-            lambda epoch: np.random.default_rng([seed, 5, epoch]).permutation(len(edges) - 1)
-        )
+        self.edges = edges
+        self.steps = steps
+        self.longest = longest
+        self.count = len(edges) - 1
+        self._file = file
+        self._order = functools.lru_cache(2)(functools.partial(_order_of_pieces, self.count, seed))
 
     def joined(self, pieces: Array) -> Array:
         parts = [self._file.read(self.edges[piece], self.edges[piece + 1]) for piece in pieces.tolist()]
@@ -78,41 +81,64 @@ class Pieces:
         return self.joined(self._order(epoch)[step :: self.steps])
 
 
-class Examples:
-    """A tenth of the documents, or MOST_HELD of them, are marked as held out, and kept in `held`.
+def _order_of_pieces(count: int, seed: int, epoch: int) -> Array:
+    return np.random.default_rng([seed, _DEALING_STREAM, epoch]).permutation(count)
 
-    The copies of a document are held out together.
+
+def _packed(batch: LabelledBatch, order: Array, is_held_out: Array) -> tuple[Array, Array]:
+    """The documents of `order` as one int32 array, in the layout of `kernels/labels.py`, and where each starts."""
+    features, labels = batch
+    sizes = HEADER + labels.counts() + 2 * np.diff(features.ends)  # a feature is a row and a weight
+    starts = offsets_of(sizes[order])
+    packed = np.empty(starts[-1], np.int32)
+    as_integers = features._replace(weights=features.weights.view(np.int32))
+    pack_documents(as_integers, order, labels.ends, labels.ids, is_held_out, packed, starts)
+    return packed, starts[:-1]
+
+
+class LabelledExamples:
+    """The `count` documents that have both a label and some text, in `pieces`.
+
+    A tenth of them, or MOST_HELD_OUT, are marked as held out, and are also kept in `held_out`. The copies of a
+    document are held out together.
     """
 
     def __init__(
-        self, corpus: Corpus, labelling: Labelling, featuriser: Featuriser, seed: int, resources: Resources
+        self, corpus: Corpus, labels: LabelIds, featuriser: Featuriser, seed: int, resources: Resources
     ) -> None:
-        file, generator = Scratch(resources.folder, np.int32), np.random.default_rng([seed, 4])
-        self.held: list[Judged] = []
-        edges, textless, self.count, longest = [], [], 0, 0
-        least = 1 + (featuriser.hashing.line_end >= 0)
-        for first, batch in judged_batches(corpus, labelling, featuriser, resources):
-            found, (ends, ids) = batch
-            lengths, labelled = np.diff(found.ends), np.diff(ends) > 0
-            textless += (first + np.flatnonzero(labelled & (lengths < least))).tolist()
-            order = generator.permutation(np.flatnonzero(labelled & (lengths >= least)))
-            is_held = held_out(found.rows, found.ends, min(0.1, MOST_HELD / corpus.catalog.count), seed)
-            starts = offsets_of((HEADER + np.diff(ends) + 2 * lengths)[order])
-            packed = np.empty(starts[-1], np.int32)
-            pack_documents(
-                found._replace(weights=found.weights.view(np.int32)), order, ends, ids, is_held, packed, starts
-            )
-            edges.append(file.append(packed) + starts[:-1:_PIECE_DOCUMENTS])
-            self.held.append(batch.take(order[is_held[order]]))
-            self.count, longest = self.count + len(order), max(longest, int(lengths.max()))
-        if not self.count:
-            raise DataError(
-                f"{corpus.name}: no document has both a label and a known word; check --text-field and --min-count"
-            )
-        if textless:
-            place = corpus.catalog.place(textless[0])
-            report.warn(
-                f"left out {report.counted(len(textless), 'document')} with no text to learn from, such as {place}"
-            )
-        cuts = np.concatenate([*edges, [len(file)]])
-        self.pieces = Pieces(file, cuts, -(-(len(cuts) - 1) // _PIECES), longest, seed)
+        self.count = 0
+        self.held_out: list[LabelledBatch] = []
+        file = Scratch(resources.folder, np.int32)
+        generator = np.random.default_rng([seed, _SHUFFLING_STREAM])
+        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / corpus.catalog.count)
+        piece_starts = []
+        lacks_text = []
+        longest = 0
+        for batch in labelled_batches(featuriser.of_corpus(corpus, resources.pool), labels):
+            lengths = np.diff(batch.features.ends)
+            has_label = batch.labels.counts() > 0
+            has_text = lengths > featuriser.features_of_empty_text
+            order = generator.permutation(np.flatnonzero(has_label & has_text))
+            is_held_out = held_out(batch.features.rows, batch.features.ends, share, seed)
+            packed, starts = _packed(batch, order, is_held_out)
+            piece_starts.append(file.append(packed) + starts[::_DOCUMENTS_PER_PIECE])
+            self.held_out.append(batch.take(order[is_held_out[order]]))
+            self.count += len(order)
+            lacks_text.append(has_label & ~has_text)
+            longest = max(longest, int(lengths.max()))
+        _report_unusable(corpus, self.count, np.flatnonzero(np.concatenate(lacks_text)))
+        edges = np.concatenate([*piece_starts, [len(file)]])
+        steps = math.ceil((len(edges) - 1) / _PIECES_PER_STEP)
+        self.pieces = Pieces(file, edges, steps, longest, seed)
+
+
+def _report_unusable(corpus: Corpus, usable: int, textless: Array) -> None:
+    if not usable:
+        raise DataError(
+            f"{corpus.name}: no document has both a label and a known word; check --text-field and --min-count"
+        )
+    if len(textless):
+        documents = report.counted(len(textless), "document")
+        report.warn(
+            f"left out {documents} with no text to learn from, such as {corpus.catalog.place(int(textless[0]))}"
+        )

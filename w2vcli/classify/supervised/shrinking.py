@@ -1,16 +1,11 @@
-"""Making a classifier small: keep its most useful features, and quantise their rows."""
+"""Making a supervised classifier small: keep its most useful features, and quantise their rows."""
 
 import dataclasses
+import math
 import warnings
 
 import numpy as np
 
-from w2vcli.api.options import Options
-from w2vcli.classify.supervised.trainer import SupervisedTrainer
-from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
-from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Source
-from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import CENTROIDS, Quantised, rows_of
 from w2vcli.formats.vocabulary import Vocabulary
@@ -18,106 +13,129 @@ from w2vcli.kernels.features import LINE_END
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, row_norms
 from w2vcli.runtime.errors import DataError, import_extra
-from w2vcli.training.loop import Loop
-from w2vcli.training.settings import SupervisedSettings
 
-_SAMPLE = 1 << 15  # parts, to which the centroids are fitted
+FINE_WIDTH = 2  # numbers of a row that become one byte, as in fastText
+_COARSE_WIDTH = 4
+_FITTED_POINTS = 1 << 15  # a sample, to which the centroids are fitted
+_KMEANS_ITERATIONS = 25
+_LEAST_NORM = 1e-30
+_IDF_SCALE = 4  # a feature's worth falls as exp(-idf / 4), which is the fourth root of how often it occurs
+
+# What the parts of a file take at most, in either format, beside their numbers and their letters.
 _HEADER_BYTES = 8192
+_LABEL_BYTES = 32
+_WORD_BYTES = 21  # an offset, a count, an idf and the code of a norm
+_BUCKET_BYTES = 9  # a number, a row or an idf, and the code of a norm
+_TYPICAL_WORD_BYTES = 40  # with its letters
+_CENTROID_PADDING = 9  # floats for each centroid beyond the dimension: its norm, and the padding of the last part
+_FLOAT_BYTES = 4
+_DENSE_OUTPUT_SHARE = 8  # output rows stay exact while they take at most one part in so many of the file
 
 
-def _centroids(points: Array) -> tuple[Array, Array]:
-    """CENTROIDS of them, and each point's nearest."""
+def _cluster(points: Array) -> tuple[Array, Array]:
+    """CENTROIDS centroids by k-means, and the number of each point's nearest."""
     clusters = import_extra("sklearn.cluster", "analysis")
-    sample = np.unique(points[np.random.default_rng(1).permutation(len(points))[:_SAMPLE]], axis=0)
+    chosen = np.random.default_rng(1).permutation(len(points))[:_FITTED_POINTS]
+    sample = np.unique(points[chosen], axis=0)
+    count = min(CENTROIDS, len(sample))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of points that are nearly the same
-        means = clusters.KMeans(min(CENTROIDS, len(sample)), n_init=1, max_iter=25, random_state=1).fit(sample)
-    centres = np.pad(means.cluster_centers_, ((0, CENTROIDS - means.n_clusters), (0, 0))).astype(np.float32)
-    return centres, means.predict(points).astype(np.uint8)
+        kmeans = clusters.KMeans(count, n_init=1, max_iter=_KMEANS_ITERATIONS, random_state=1).fit(sample)
+    centroids = np.zeros((CENTROIDS, points.shape[1]), np.float32)
+    centroids[:count] = kmeans.cluster_centers_
+    return centroids, kmeans.predict(points).astype(np.uint8)
 
 
-def quantised(rows: Array, width: int, apart: bool) -> Quantised:
-    """In parts of `width` numbers, which all have the same centroids. With `apart`, lengths are quantised apart."""
-    (count, dimension), norm_codes, norms = rows.shape, np.zeros(0, np.uint8), np.ones(CENTROIDS, np.float32)
+def quantised_rows(rows: Array, width: int, norms_apart: bool = True) -> Quantised:
+    """In parts of `width` numbers, which all have the same centroids. The rows' lengths may be quantised apart."""
+    count, dimension = rows.shape
+    norms = np.ones(CENTROIDS, np.float32)
+    norm_codes = np.zeros(0, np.uint8)
+    if norms_apart:
+        lengths = row_norms(rows)[:, None]
+        rows = rows / np.maximum(lengths, _LEAST_NORM)
+        norms, norm_codes = _cluster(lengths)
+
     width = min(width, dimension)
-    if apart:
-        lengths = row_norms(rows)
-        rows, (norms, norm_codes) = rows / np.maximum(lengths, 1e-30)[:, None], _centroids(lengths[:, None])
-    centres, codes = _centroids(np.pad(rows, ((0, 0), (0, -dimension % width))).reshape(-1, width))
-    centroids = np.repeat(centres[None], len(codes) // count, axis=0)
-    centroids[-1, :, (dimension - 1) % width + 1 :] = 0
-    return Quantised(codes.reshape(count, -1), centroids, dimension, norm_codes, norms.ravel())
+    parts = math.ceil(dimension / width)
+    padding = parts * width - dimension
+    shared_centroids, codes = _cluster(np.pad(rows, ((0, 0), (0, padding))).reshape(-1, width))
+    centroids = np.repeat(shared_centroids[None], parts, axis=0)
+    centroids[-1, :, width - padding :] = 0
+    return Quantised(codes.reshape(count, parts), centroids, dimension, norm_codes, norms.ravel())
 
 
-def _by_use(model: LabelModel) -> Array:
+def quantised(model: LabelModel, width: int, norms_apart: bool = True, output_width: int | None = None) -> LabelModel:
+    """With its input rows quantised, and with an `output_width` its output rows too."""
+    inputs = quantised_rows(rows_of(model.input), width, norms_apart)
+    if output_width is None:
+        return dataclasses.replace(model, input=inputs, output=rows_of(model.output))
+    outputs = quantised_rows(rows_of(model.output), output_width, norms_apart)
+    return dataclasses.replace(model, input=inputs, output=outputs)
+
+
+def _rows_by_worth(model: LabelModel) -> Array:
     """The input rows, most useful first: the longest, and under tf-idf allowing for how often they occur."""
     worth = row_norms(rows_of(model.input))
-    if len(model.rarities):
-        worth = worth * model.rarities * np.exp(-model.rarities / 4)
-    worth[: model.words.size][[word == LINE_END for word in model.words.words.encoded()]] = np.inf
+    if model.has_idf:
+        worth = worth * model.idf * np.exp(-model.idf / _IDF_SCALE)
+    line_ends = [row for row, word in enumerate(model.words.words.encoded()) if word == LINE_END]
+    worth[line_ends] = np.inf  # fastText always keeps that row
     return np.argsort(-worth, kind="stable")
 
 
 def _with_rows(model: LabelModel, rows: Array) -> LabelModel:
-    rows, (words, counts) = np.sort(rows), model.words
-    own = rows[rows < len(words)]
+    rows = np.sort(rows)
+    word_rows = rows[rows < model.words.size]
+    ngram_rows = rows[rows >= model.words.size]
     return dataclasses.replace(
-        model, words=Vocabulary(words.take(own), counts[own]), used=model.used[rows[len(own) :] - len(words)],
-        input=rows_of(model.input, rows), rarities=model.rarities[rows[: len(rows) * bool(len(model.rarities))]],
+        model,
+        words=Vocabulary(model.words.words.take(word_rows), model.words.counts[word_rows]),
+        used=model.used[ngram_rows - model.words.size],
+        input=rows_of(model.input, rows),
+        idf=model.idf[rows] if model.has_idf else model.idf,
         counts_missing=False,
-    )  # fmt: skip
+    )
 
 
 def pruned(model: LabelModel, count: int | None) -> LabelModel:
-    return _with_rows(model, _by_use(model)[:count])
+    """With its `count` most useful features, or with all that have a row."""
+    return _with_rows(model, _rows_by_worth(model)[:count])
+
+
+def _bytes_beside_features(model: LabelModel, size: int) -> tuple[int, bool]:
+    """What a file of `size` bytes needs for all but its features, and whether its output rows are then quantised."""
+    dimension = model.arguments.dim
+    labels = model.labels
+    centroids = _FLOAT_BYTES * CENTROIDS * (dimension + _CENTROID_PADDING)
+    exact_output = _FLOAT_BYTES * labels.size * dimension
+    quantised_output = centroids + labels.size * (dimension + 1)
+    quantises_output = exact_output > max(quantised_output, size // _DENSE_OUTPUT_SHARE)
+    names = len(labels.words.text) + (_LABEL_BYTES + len(model.prefix)) * labels.size
+    output = quantised_output if quantises_output else exact_output
+    return _HEADER_BYTES + centroids + names + output, quantises_output
+
+
+def _features_within(model: LabelModel, order: Array, width: int, room: int) -> int:
+    """How many of the rows in `order` fit into `room` bytes."""
+    word_bytes = np.diff(model.words.words.offsets) + _WORD_BYTES
+    key_bytes = np.concatenate([word_bytes, np.full(len(model.used), _BUCKET_BYTES)])
+    code_bytes = math.ceil(model.arguments.dim / width)
+    return int(np.searchsorted(np.cumsum(key_bytes[order] + code_bytes), room, "right"))
 
 
 def within_size(model: LabelModel, size: int) -> LabelModel:
     """For a file of at most `size` bytes, in either format. Coarser parts leave room for more features."""
-    dimension, labels, order = model.arguments.dim, model.labels, _by_use(model)
-    table, output = 4 * CENTROIDS * (dimension + 9), 4 * labels.size * dimension
-    packs_output = table + labels.size * (dimension + 1) < output and output > size // 8
-    fixed = _HEADER_BYTES + table + len(labels.words.text) + (32 + len(model.prefix)) * labels.size
-    room = size - fixed - (table + labels.size * (dimension + 1) if packs_output else output)
-    keys = np.concatenate([np.diff(model.words.words.offsets) + 21, np.full(len(model.used), 9)])[order]
-    for width in (2, 4):
-        if (count := int(np.searchsorted(np.cumsum(keys + -(-dimension // width)), room, "right"))) == len(order):
-            break
-    if count < min(len(order), labels.size):
-        least = size - room + labels.size * (dimension // 4 + 40)
+    order = _rows_by_worth(model)
+    fixed_bytes, quantises_output = _bytes_beside_features(model, size)
+    room = size - fixed_bytes
+    all_fit = _features_within(model, order, FINE_WIDTH, room) == len(order)
+    width = FINE_WIDTH if all_fit else _COARSE_WIDTH
+    count = _features_within(model, order, width, room)
+    if count < min(len(order), model.labels.size):
+        least = fixed_bytes + model.labels.size * (model.arguments.dim // _COARSE_WIDTH + _TYPICAL_WORD_BYTES)
         raise DataError(
             f"this classifier needs about {least / 1024:,.0f}K at least; raise --max-size, or train with a lower --dim"
         )
     report.notice(f"kept {count:,} of {report.counted(len(order), 'feature')}")
-    model = _with_rows(model, order[:count])
-    outputs = quantised(rows_of(model.output), 1, True) if packs_output else rows_of(model.output)
-    return dataclasses.replace(model, input=quantised(rows_of(model.input), width, True), output=outputs)
-
-
-def for_ftz(model: LabelModel) -> LabelModel:
-    """With every feature that training changed, unless it is quantised already."""
-    if isinstance(model.input, Quantised):
-        return model
-    model = pruned(model, None)
-    return dataclasses.replace(model, input=quantised(rows_of(model.input), 2, True))
-
-
-def retrained(model: LabelModel, source: Source, options: Options) -> LabelModel:
-    """After pruning: train a model of fastText's kind on, with the features that it has kept. `options` has
-    --epochs."""
-    given, resources = model.arguments, options.compute().resources()
-    reading = Reading(
-        tokenizer=TOKENIZERS[model.tokenizer],
-        input_format="fasttext",
-        errors="replace",
-        label_prefix=model.prefix,
-        cr_is_space=True,
-    )
-    corpus = read_corpus(CorpusRequest(source, reading, WordFilter(min_count=1)), resources)
-    settings = SupervisedSettings(
-        dim=given.dim, epochs=options.get("epochs", 5), lr=options.get("lr", 0.05), loss=given.loss,
-        negative=given.negative, dropout=0.0, no_calibration=True,
-    )  # fmt: skip
-    trainer = SupervisedTrainer(settings, model, corpus, None, resources)
-    Loop(trainer, settings, resources.pool, None).run(lambda epoch: None, settings.epochs)
-    return trainer.result().classifier or model
+    return quantised(_with_rows(model, order[:count]), width, output_width=1 if quantises_output else None)

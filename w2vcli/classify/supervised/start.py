@@ -1,4 +1,4 @@
-"""A classifier before training: the settings that its corpus calls for, its features, and its first weights."""
+"""A supervised classifier before training: the features that get a row, and the first weights."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2vcli.classify.supervised.features import Featuriser
-from w2vcli.corpus.corpus import END, Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.loading import CorpusRequest, WordFilter
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.fasttext import Arguments
 from w2vcli.formats.label_model import METHOD, LabelModel
-from w2vcli.formats.ngrams import BUCKETS
+from w2vcli.formats.quantised import rows_of
 from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.kernels.features import LINE_END
 from w2vcli.kernels.labels import MARGIN
@@ -22,68 +22,35 @@ from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.rules import subword_lengths
 from w2vcli.training.seeding import randomise
 from w2vcli.training.settings import SupervisedSettings
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.vectors import Vectors
 
-BATCH_TOKENS = 1 << 16
-_SHORT = 40  # words in a document, below which its words alone say too little
-_MOST_NGRAMS = 2_000_000
-_MANY_LABELS = 5000  # beyond which scoring them all is slow
-
-
-def derived_settings(settings: SupervisedSettings, corpus: Corpus, labels: Vocabulary) -> SupervisedSettings:
-    documents, tokens = corpus.catalog.count, len(corpus.tokens) - corpus.catalog.count
-    several = (
-        labels.counts.sum() > 1.1 * np.count_nonzero(np.diff(corpus.catalog.labels.offsets))
-        if corpus.catalog.labels
-        else False
-    )
-    is_mean = settings.weighting == "counts"
-    settings = settings.derived("loss", "hs" if labels.size > _MANY_LABELS else "ova" if several else "softmax")
-    settings = settings.derived("subwords", "3-5" if tokens < _SHORT * documents and not is_mean else "")
-    settings = settings.derived("dim", min(max(padded(2 * labels.size), 32), 256) - 1)
-    passes = 700 if settings.loss == "ova" and not is_mean else 2000  # the hinge learns sooner, and then by heart
-    settings = settings.derived("epochs", int(np.clip(round(passes / documents**0.5), 3, 100)))
-    settings = settings.derived("dropout", 0.0 if is_mean else 0.5 if settings.subwords else 0.3)
-    is_hashed = settings.word_ngrams > 1 or bool(settings.subwords)
-    roomy = 1 << min(max((16 * tokens).bit_length(), 16), 23)
-    return settings.derived("buckets", 0 if not is_hashed else BUCKETS if is_mean else roomy)
+_MOST_NGRAMS = 2_000_000  # with a row, under tf-idf
+_FASTTEXT_DEFAULT = 5  # for the window and the negatives, which a file records even if they had no use
+_COPIES_OF_WEIGHTS = 3  # the first ones, the trained ones, and those of the calibration run
+_PRETRAINED_LENGTH = 3  # of a word's first row under tf-idf, after --init
 
 
-def chosen_words(corpus: Corpus, word_filter: WordFilter, start: Embedding | None) -> Vocabulary:
+def chosen_words(corpus: Corpus, word_filter: WordFilter, pretrained: Vectors | None) -> Vocabulary:
     """The words that get a row. The corpus has all the others too, because their n-grams are features."""
     every_word = corpus.vocabulary
-    old_words = start.words[start.language(None)].keys if start else None
-    request = CorpusRequest([], Reading(), word_filter, old_words=old_words)
+    request = CorpusRequest([], Reading(), word_filter, old_words=pretrained.keys if pretrained else None)
 
-    def ranked(least: int) -> Iterator[Entry]:
-        return iter(sorted(every_word.trimmed(least, None).entries()))
+    def ranked(min_count: int) -> Iterator[Entry]:
+        return iter(sorted(every_word.trimmed(min_count, None).entries()))
 
     words = request.fixed_vocabulary() or request.counted_vocabulary(ranked, corpus.name, len(corpus.tokens))
-    if old_words is None:
+    if not pretrained:
         return words
     places = WordTable(every_word.words).find(words.words)
     return words._replace(counts=np.where(places >= 0, every_word.counts[places], 0))
 
 
-def _words(corpus: Corpus, words: Vocabulary, with_line_end: bool) -> Vocabulary:
-    if not with_line_end or LINE_END in words.words.encoded():
-        return words
-    place = int(np.count_nonzero(np.cumprod(words.counts > corpus.catalog.count)))
-    entries = list(words.entries())
-    return Vocabulary.of([*entries[:place], (-corpus.catalog.count, LINE_END), *entries[place:]])
-
-
-def document_counts(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
+def document_frequencies(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
     """In how many documents each input row occurs."""
-    featuriser, counts = Featuriser(model), np.zeros(model.words.size + len(model.used), np.int32)
-    if model.settings["weighting"] != "counts":
-        featuriser.hashing = featuriser.hashing._replace(line_end=END)
-    rows = featuriser.rows_of_words(corpus)
-    for found in pool.stream(
-        lambda tokens: featuriser.of_tokens(corpus, rows, tokens), corpus.whole_documents(BATCH_TOKENS)
-    ):
-        np.add.at(counts, found.rows[: found.ends[-1]], np.int32(1))
-    return counts
+    frequencies = np.zeros(model.words.size + len(model.used), np.int32)
+    for features in Featuriser(model).of_corpus(corpus, pool):
+        np.add.at(frequencies, features.rows[: features.ends[-1]], np.int32(1))
+    return frequencies
 
 
 def untrained(
@@ -91,48 +58,128 @@ def untrained(
     corpus: Corpus,
     words: Vocabulary,
     labels: Vocabulary,
-    start: Embedding | None,
+    pretrained: Vectors | None,
     pool: Pool,
 ) -> LabelModel:
-    """Under tf-idf the input rows start at zero, and the output rows at right angles, so that at first it learns as
-    a linear model does. Under the mean the words' rows start at random, and all others at zero."""
-    is_mean, dimension = settings.weighting == "counts", settings.dim
-    lengths = subword_lengths(settings.subwords) if settings.subwords else (0, 0)
+    """With a row for each of `words`, and for each bucket that the corpus's n-grams call for."""
+    is_tfidf = settings.weighting == "tfidf"
+    model = _without_weights(settings, corpus, words, labels)
+    word_frequencies, bucket_frequencies = np.split(document_frequencies(model, corpus, pool), [model.words.size])
+    used = _useful_buckets(bucket_frequencies) if is_tfidf else np.flatnonzero(bucket_frequencies)
+    model = _with_zero_weights(model, used)
+    if is_tfidf:
+        frequencies = np.concatenate([word_frequencies, bucket_frequencies[used]])
+        return _tfidf_start(model, settings, frequencies, corpus.catalog.count, pretrained)
+    return _fasttext_start(model, settings.seed, pretrained)
+
+
+def _with_line_end(words: Vocabulary, documents: int) -> Vocabulary:
+    """With fastText's token for the end of a line, before the first word that is no more frequent."""
+    if LINE_END in words.words.encoded():
+        return words
+    entries = list(words.entries())
+    rarer = np.flatnonzero(words.counts <= documents)
+    place = int(rarer[0]) if len(rarer) else len(entries)
+    entries.insert(place, (-documents, LINE_END))
+    return Vocabulary.of(entries)
+
+
+def _without_weights(settings: SupervisedSettings, corpus: Corpus, words: Vocabulary, labels: Vocabulary) -> LabelModel:
+    """A model that uses every bucket, so that the documents of each can be counted."""
+    is_mean = settings.weighting == "counts"
+    shortest, longest = subword_lengths(settings.subwords) if settings.subwords else (0, 0)
     arguments = Arguments(
-        dimension, 5, settings.epochs, settings.min_count or 1, settings.negative or 5, settings.word_ngrams,
-        settings.loss, METHOD, settings.buckets, *lengths,
-    )  # fmt: skip
-    words = _words(corpus, words, is_mean)
-    empty = np.zeros((0, dimension), np.float32)
-    model = LabelModel(
-        arguments, words, labels, len(corpus.tokens), np.arange(settings.buckets, dtype=np.int32), empty, empty,
-        counts_missing=is_mean, tokenizer=corpus.tokenizer.name, settings=settings.record(),
-    )  # fmt: skip
-    counts = document_counts(model, corpus, pool)
-    # An n-gram of one document only would learn that document by heart, and those are most of a table.
-    used = np.flatnonzero(counts[words.size :] >= (1 if is_mean else 2))
-    if len(used) > _MOST_NGRAMS and not is_mean:
-        used = np.sort(used[np.argsort(-counts[words.size + used], kind="stable")[:_MOST_NGRAMS]])
-    rows, counts = words.size + len(used), np.concatenate([counts[: words.size], counts[words.size + used]])
-    what = f"a classifier of {rows:,} features and {dimension:,} dimensions"
-    machine.require_memory(
-        3 * 4 * padded(dimension + 1) * (rows + labels.size), what, "lower --dim or --buckets, or raise --min-count"
+        dim=settings.dim,
+        window=_FASTTEXT_DEFAULT,
+        epochs=settings.epochs,
+        min_count=settings.min_count or 1,
+        negative=settings.negative or _FASTTEXT_DEFAULT,
+        word_ngrams=settings.word_ngrams,
+        loss=settings.loss,
+        model=METHOD,
+        buckets=settings.buckets,
+        shortest=shortest,
+        longest=longest,
     )
-    inputs, outputs = np.zeros((rows, dimension), np.float32), np.zeros((labels.size, dimension), np.float32)
-    model = dataclasses.replace(model, used=used.astype(np.int32), input=inputs, output=outputs)
-    if is_mean:
-        randomise(inputs[: words.size], 1 / dimension, settings.seed, 0)
-    else:
-        if not start:  # whose vectors the output rows have to learn to read
-            randomise(outputs, (3 / dimension) ** 0.5, settings.seed, 1)
-            outputs[:dimension] = np.linalg.qr(outputs[:dimension].T)[0].T
-        shares = labels.counts / corpus.catalog.count
-        model.rarities = (1 + np.log((1 + corpus.catalog.count) / (1 + counts))).astype(np.float32)
-        model.biases = (
-            np.log(shares) if settings.loss == "softmax" else 0 * shares - MARGIN * (settings.loss == "ova")
-        ).astype(np.float32)
-    if start:
-        table = start.words[start.language(None)]
-        places, vectors = Featuriser(model).words.find(table.keys), table.store.matrix()
-        inputs[places[places >= 0]] = (vectors if is_mean else 3 * unit(vectors - table.store.mean()))[places >= 0]
+    no_rows = np.zeros((0, settings.dim), np.float32)
+    return LabelModel(
+        arguments=arguments,
+        words=_with_line_end(words, corpus.catalog.count) if is_mean else words,
+        labels=labels,
+        tokens=len(corpus.tokens),
+        used=np.arange(settings.buckets, dtype=np.int32),
+        input=no_rows,
+        output=no_rows,
+        counts_missing=is_mean,
+        tokenizer=corpus.tokenizer.name,
+        settings=settings.record(),
+    )
+
+
+def _useful_buckets(frequencies: Array) -> Array:
+    """An n-gram of one document only would learn that document by heart, and those are most of a table."""
+    used = np.flatnonzero(frequencies >= 2)
+    if len(used) <= _MOST_NGRAMS:
+        return used
+    most_frequent = np.argsort(-frequencies[used], kind="stable")[:_MOST_NGRAMS]
+    return np.sort(used[most_frequent])
+
+
+def _with_zero_weights(model: LabelModel, used: Array) -> LabelModel:
+    rows = model.words.size + len(used)
+    dimension = model.arguments.dim
+    row_bytes = np.dtype(np.float32).itemsize * padded(dimension + 1)
+    machine.require_memory(
+        _COPIES_OF_WEIGHTS * row_bytes * (rows + model.labels.size),
+        f"a classifier of {rows:,} features and {dimension:,} dimensions",
+        "lower --dim or --buckets, or raise --min-count",
+    )
+    return dataclasses.replace(
+        model,
+        used=used.astype(np.int32),
+        input=np.zeros((rows, dimension), np.float32),
+        output=np.zeros((model.labels.size, dimension), np.float32),
+    )
+
+
+def _set_word_rows(model: LabelModel, pretrained: Vectors, vectors: Array) -> None:
+    rows = WordTable(model.words.words).find(pretrained.keys)
+    rows_of(model.input)[rows[rows >= 0]] = vectors[rows >= 0]
+
+
+def _fasttext_start(model: LabelModel, seed: int, pretrained: Vectors | None) -> LabelModel:
+    """The words' rows start at random, or from the pretrained vectors, and all other rows at zero."""
+    randomise(rows_of(model.input)[: model.words.size], 1 / model.arguments.dim, seed, 0)
+    if pretrained:
+        _set_word_rows(model, pretrained, pretrained.store.matrix())
     return model
+
+
+def _tfidf_start(
+    model: LabelModel, settings: SupervisedSettings, frequencies: Array, documents: int, pretrained: Vectors | None
+) -> LabelModel:
+    """The input rows start at zero and the output rows at right angles, so at first it learns as a linear model does.
+
+    With pretrained vectors it is the output rows that start at zero, since they have to learn to read those.
+    """
+    dimension = settings.dim
+    if pretrained:
+        centred = pretrained.store.matrix() - pretrained.store.mean()
+        _set_word_rows(model, pretrained, _PRETRAINED_LENGTH * unit(centred))
+    else:
+        outputs = rows_of(model.output)
+        randomise(outputs, (3 / dimension) ** 0.5, settings.seed, 1)  # uniform numbers that give rows of length 1
+        orthonormal, _ = np.linalg.qr(outputs[:dimension].T)
+        outputs[:dimension] = orthonormal.T
+    idf = 1 + np.log((1 + documents) / (1 + frequencies))
+    biases = _first_biases(settings.loss, model.labels.counts / documents)
+    return dataclasses.replace(model, idf=idf.astype(np.float32), biases=biases.astype(np.float32))
+
+
+def _first_biases(loss: str, label_shares: Array) -> Array:
+    """A softmax starts with each label as likely as it is frequent, and the hinge with every label refused."""
+    if loss == "softmax":
+        return np.log(label_shares)
+    if loss == "ova":
+        return np.full(len(label_shares), -MARGIN)
+    return np.zeros(len(label_shares))

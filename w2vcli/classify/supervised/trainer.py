@@ -1,40 +1,109 @@
-"""Training a classifier by Hogwild SGD.
+"""Training a supervised classifier by Hogwild SGD. The weights are:
 
 input   (features, padded d + 1)
 output  (labels + 1, padded d + 1)   column d holds the biases, and the last row is spare
 """
 
 import dataclasses
-import itertools
 import zlib
 from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.classify.supervised import judging
-from w2vcli.classify.supervised.calibration import FEWEST
-from w2vcli.classify.supervised.examples import MOST_HELD, Examples, Judged, judged_batches
+from w2vcli.classify.labels import LabelIds
+from w2vcli.classify.supervised.examples import MOST_HELD_OUT, LabelledExamples, labelled_batches
 from w2vcli.classify.supervised.features import Featuriser
-from w2vcli.classify.supervised.labels import Labelling
 from w2vcli.classify.supervised.learner import LabelLearner
-from w2vcli.classify.supervised.predictor import output_rows
+from w2vcli.classify.supervised.output_layer import output_rows
+from w2vcli.classify.supervised.validation import Calibration, Validation
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.runtime.arrays import Array, aligned_zeros
 from w2vcli.runtime.errors import DataError
-from w2vcli.runtime.parallel import spans
+from w2vcli.runtime.parallel import Pool, spans
 from w2vcli.runtime.resources import Resources
+from w2vcli.training.loop import Loop
 from w2vcli.training.settings import SupervisedSettings
 from w2vcli.training.trainer import LossSum, Result, Trainer
 from w2vcli.vectors.fasttext_form import words_of
 
-_LEAST_DISTINCT = 0.9  # of held-out documents, for a corpus to do without them
+_FEWEST_TO_CALIBRATE = 30  # different documents, from which calibration is worth more than its noise
+_LARGE_CORPUS = 40 * MOST_HELD_OUT  # documents, among which the held-out ones are not missed
+_LEAST_DISTINCT = 0.9  # of the held-out documents, for a corpus to count as having few copies
+_LOSS_CEILING = 100.0  # beyond one for each label, which `ova` sums over
+_ROWS_AT_ONCE = 1 << 14
+_NO_SCORE = -1.0
 
 
-class SupervisedTrainer(Trainer):
+def _first_weights(start: LabelModel) -> dict[str, Array]:
+    output = output_rows(start)
+    rows = rows_of(start.input)
+    inputs = aligned_zeros((len(rows), output.shape[1]))
+    for first, last in spans(len(rows), _ROWS_AT_ONCE):
+        if rows[first:last].any():  # most start at zero, and threads then share the cost of first touching them
+            inputs[first:last, : rows.shape[1]] = rows[first:last]
+    return {"input": inputs, "output": output}
+
+
+class LabelRun(Trainer):
+    """One run over the examples from the `start` weights, with or without the held-out documents."""
+
     unit = " documents"
     settings: SupervisedSettings
+
+    def __init__(
+        self,
+        settings: SupervisedSettings,
+        start: LabelModel,
+        examples: LabelledExamples,
+        pool: Pool,
+        with_held_out: bool,
+    ) -> None:
+        self.settings = settings
+        self.state = _first_weights(start)
+        self.steps = examples.pieces.steps
+        self.units = examples.count
+        self.concurrent = not settings.deterministic
+        self.loss_ceiling = _LOSS_CEILING + start.labels.size
+        self._start = start
+        self._examples = examples
+        self._pool = pool
+        self._with_held_out = with_held_out
+        self._learner = LabelLearner(settings, start, self.state, examples.pieces, pool.threads)
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        return self._learner.learn(epoch, index, self._with_held_out)
+
+    def model(self) -> LabelModel:
+        """The classifier as it is now."""
+        return self._model_of(self.state["input"], self.state["output"])
+
+    def _model_of(self, inputs: Array, outputs: Array) -> LabelModel:
+        dimension = self.settings.dim
+        return dataclasses.replace(
+            self._start,
+            input=inputs[:, :dimension],
+            output=outputs[:-1, :dimension],
+            biases=outputs[: len(self._start.biases), dimension],
+        )
+
+    def result(self) -> Result:
+        """Its word vectors, for --eval."""
+        return Result({"": words_of(self.model())})
+
+    def stored_floats(self) -> int:
+        rows = len(self.state["input"]) + len(self.state["output"])
+        return rows * (self.settings.dim + 2)  # a row also has a key, and an idf or a bias
+
+
+class SupervisedTrainer(LabelRun):
+    """A run that is then calibrated. With a `valid` corpus, it scores each epoch on that and keeps the best.
+
+    Calibration needs documents that the model has not learnt. Those of `valid` serve, and a large corpus can spare its
+    held-out ones. Any other corpus is learnt a second time without them. That includes a large one with many copies,
+    which would lose every copy of a frequent text.
+    """
 
     def __init__(
         self,
@@ -44,96 +113,74 @@ class SupervisedTrainer(Trainer):
         valid: Corpus | None,
         resources: Resources,
     ) -> None:
-        self.settings, self._start, self._pool, self.concurrent = (
-            settings,
-            start,
-            resources.pool,
-            not settings.deterministic,
-        )
-        self._featuriser, labelling = Featuriser(start), Labelling.of(corpus, start.labels)
-        self._examples = Examples(corpus, labelling, self._featuriser, settings.seed, resources)
-        self.steps, self.units = self._examples.pieces.steps, self._examples.count
-        self.fingerprint = str(zlib.crc32(labelling.ids.data, zlib.crc32(labelling.ends.data)))
-        self.loss_ceiling = 100.0 + start.labels.size
-        self._valid: list[Judged] = []
+        featuriser = Featuriser(start)
+        labels = LabelIds.of(corpus.catalog, start.labels.words.encoded())
+        examples = LabelledExamples(corpus, labels, featuriser, settings.seed, resources)
+        self._has_valid = valid is not None
         if valid:
-            batches = judged_batches(valid, Labelling.of(valid, start.labels), self._featuriser, resources)
-            self._valid = [batch.take(np.flatnonzero(np.diff(batch.labels.ends))) for _, batch in batches]
-            if not any(len(batch.labels.ids) for batch in self._valid):
-                raise DataError(f"{valid.name}: no document has a label that the training corpus has")
-        # A large corpus can spare the documents that calibrate. A small one is learnt twice, at first without them.
-        # So is one with many copies, which would lose every copy of a frequent text.
-        held = self._examples.held
-        is_varied = judging.distinct_documents(held) > _LEAST_DISTINCT * sum(len(part.features.totals) for part in held)
-        self._spares = not valid and not settings.no_calibration and self.units > 40 * MOST_HELD and is_varied
-        self._scaling = judging.Scaling()
-        self.state = self._first_weights()
+            self._validation = _validation_on(valid, start, featuriser, resources.pool)
+            spares_held_out = False
+        else:
+            self._validation = Validation(examples.held_out, featuriser)
+            spares_held_out = not settings.no_calibration and _can_spare(self._validation, examples.count)
+        super().__init__(settings, start, examples, resources.pool, with_held_out=not spares_held_out)
+        self.fingerprint = str(zlib.crc32(labels.ids.data, zlib.crc32(labels.ends.data)))
+        self._calibration = Calibration()
         if valid:
-            self.state |= {f"best.{name}": weights.copy() for name, weights in self.state.items()}
-            self.state["best.score"] = np.full(1, -1.0)
-        self._learner = self._learner_for(self.state)
-
-    def _first_weights(self) -> dict[str, Array]:
-        output, rows = output_rows(self._start), rows_of(self._start.input)
-        inputs = aligned_zeros((len(rows), output.shape[1]))
-        for first, last in spans(len(rows), 1 << 14):
-            if rows[first:last].any():  # most start at zero, and threads then share the cost of first touching them
-                inputs[first:last, : rows.shape[1]] = rows[first:last]
-        return {"input": inputs, "output": output}
-
-    def _learner_for(self, state: dict[str, Array]) -> LabelLearner:
-        return LabelLearner(self.settings, self._start, state, self._examples.pieces, self._pool.threads)
-
-    def step(self, epoch: int, index: int) -> LossSum:
-        return self._learner.learn(epoch, index, not self._spares)
-
-    def _model(self, inputs: Array, outputs: Array) -> LabelModel:
-        dimension, start = self.settings.dim, self._start
-        biases = outputs[: len(start.biases), dimension]
-        return dataclasses.replace(start, input=inputs[:, :dimension], output=outputs[:-1, :dimension], biases=biases)
+            self.state["best.input"] = self.state["input"].copy()
+            self.state["best.output"] = self.state["output"].copy()
+            self.state["best.score"] = np.full(1, _NO_SCORE)
 
     def end_epoch(self) -> str:
-        if not self._valid:
+        if not self._has_valid:
             return ""
         self.gather()
-        score = judging.precision(self._model(self.state["input"], self.state["output"]), self._featuriser, self._valid)
+        score = self._validation.score(super().model())
         if score >= self.state["best.score"][0]:
             self.state["best.score"][0] = score
-            for name in ("input", "output"):
-                self.state[f"best.{name}"][:] = self.state[name]
+            self.state["best.input"][:] = self.state["input"]
+            self.state["best.output"][:] = self.state["output"]
         return f"  valid precision@1 {score:.4f}"
 
-    def rehearsal(self, keep_going: Callable[[], bool] = lambda: True) -> LabelModel:
-        """The model that the same run gives without the held-out documents, unless --valid stands in for those."""
-        state = self._first_weights()
-        learner, steps = self._learner_for(state), range(self._examples.pieces.steps)
-        for epoch in itertools.takewhile(lambda _: keep_going(), range(self.settings.epochs)):
-
-            def work(index: int, epoch: int = epoch) -> LossSum:
-                return learner.learn(epoch, index, bool(self._valid))
-
-            list(map(work, steps)) if self.settings.deterministic else self._pool.map(work, steps)
-        return self._model(state["input"], state["output"])
-
-    def score(self, model: LabelModel, k: int, label: int) -> float:
-        return judging.precision(model, self._featuriser, self._valid or self._examples.held, k, label)
-
-    def _kept(self) -> LabelModel:
-        kind = "best." if self._valid and self.state["best.score"][0] >= 0 else ""
-        return self._model(self.state[f"{kind}input"], self.state[f"{kind}output"])
-
     def finish(self) -> None:
-        batches = self._valid or self._examples.held
-        if self.settings.no_calibration or judging.distinct_documents(batches) < FEWEST:
+        if self.settings.no_calibration or self._validation.distinct_documents() < _FEWEST_TO_CALIBRATE:
             return
-        model = self._kept() if self._valid or self._spares else self.rehearsal()
-        if not self._valid:
-            batches = [judging.as_new_text(model, batch) for batch in batches]
-        self._scaling = judging.calibration(model, self._featuriser, batches)
+        if self._has_valid:
+            self._calibration = self._validation.calibration(self._uncalibrated_model())
+            return
+        if self._with_held_out:
+            model = self._run_without_validation("calibrating", lambda: False)
+        else:
+            model = self._uncalibrated_model()
+        self._calibration = self._validation.as_new_text(model).calibration(model)
 
-    def stored_floats(self) -> int:
-        return (len(self.state["input"]) + len(self.state["output"])) * (self.settings.dim + 2)
+    def model(self) -> LabelModel:
+        return self._calibration.applied_to(self._uncalibrated_model())
 
-    def result(self) -> Result:
-        model = judging.scaled(self._kept(), self._scaling)
-        return Result({"": words_of(model)}, classifier=model)
+    def trial_score(self, k: int, label: int | None, time_is_up: Callable[[], bool]) -> float:
+        """For --tune: how well these settings do on documents that they have not learnt."""
+        return self._validation.score(self._run_without_validation("tuning", time_is_up), k, label)
+
+    def _uncalibrated_model(self) -> LabelModel:
+        if self._has_valid and self.state["best.score"][0] != _NO_SCORE:
+            return self._model_of(self.state["best.input"], self.state["best.output"])
+        return super().model()
+
+    def _run_without_validation(self, purpose: str, should_stop: Callable[[], bool]) -> LabelModel:
+        """The model that the same run gives on this machine, if it never sees the validation documents."""
+        run = LabelRun(self.settings, self._start, self._examples, self._pool, with_held_out=self._has_valid)
+        Loop(run, self.settings, self._pool, label=purpose).run(lambda epoch: should_stop(), self.settings.epochs)
+        return run.model()
+
+
+def _can_spare(held_out: Validation, documents: int) -> bool:
+    return documents > _LARGE_CORPUS and held_out.distinct_documents() > _LEAST_DISTINCT * held_out.documents
+
+
+def _validation_on(valid: Corpus, start: LabelModel, featuriser: Featuriser, pool: Pool) -> Validation:
+    """The documents of --valid that have one of the classifier's labels."""
+    labels = LabelIds.of(valid.catalog, start.labels.words.encoded())
+    if not len(labels.ids):
+        raise DataError(f"{valid.name}: no document has a label that the training corpus has")
+    batches = labelled_batches(featuriser.of_corpus(valid, pool), labels)
+    return Validation([batch.take(np.flatnonzero(batch.labels.counts())) for batch in batches], featuriser)

@@ -1,69 +1,68 @@
-"""`--tune`: a search for a classifier's settings, by Optuna."""
+"""`--tune`: a search for a supervised classifier's settings, by Optuna."""
 
 import dataclasses
 import time
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, import_extra
 from w2vcli.runtime.rules import flag
 from w2vcli.training.settings import SupervisedSettings
 
+TUNABLE = ("lr", "epochs", "dim", "word_ngrams", "dropout", "subwords")
+_RANDOM_TRIALS = 5  # before the sampler starts to learn from the scores
 
-class Search(NamedTuple):
-    seconds: float
-    fixed: Collection[str]  # the settings that the caller gave
-    k: int = 1  # the score is the F1 of this many labels for each document; with 1 it is their precision
-    label: str = ""  # or the F1 of this label alone
-
-
-Trial = Callable[[SupervisedSettings, Callable[[], bool]], float]
+# Trains with these settings and gives the score. It stops early once the second argument says that time is up.
+TrialRun = Callable[[SupervisedSettings, Callable[[], bool]], float]
 
 
-def _suggested(trial: Any, first: SupervisedSettings, fixed: Collection[str]) -> dict[str, Any]:
-    ranges: dict[str, Callable[[str], object]] = {
-        "lr": lambda name: trial.suggest_float(name, first.lr / 8, first.lr * 20, log=True),
-        "epochs": lambda name: trial.suggest_int(name, max(first.epochs // 3, 1), max(3 * first.epochs, 50), log=True),
-        "dim": lambda name: trial.suggest_int(name, min(first.dim, 15), max(2 * first.dim, 100), log=True),
-        "word_ngrams": lambda name: trial.suggest_int(name, 1, max(first.word_ngrams, 3)),
-        "dropout": lambda name: trial.suggest_float(name, 0, max(first.dropout, 0.7)),
-        "subwords": lambda name: trial.suggest_categorical(name, sorted({"", "2-4", "3-5", "3-6", first.subwords})),
-    }
-    return {name: suggest(name) for name, suggest in ranges.items() if name not in fixed}
+def _suggested(trial: Any, name: str, first: SupervisedSettings) -> Any:
+    """A value for one setting, from a range around that of the first trial."""
+    match name:
+        case "lr":
+            return trial.suggest_float(name, first.lr / 8, first.lr * 20, log=True)
+        case "epochs":
+            return trial.suggest_int(name, max(first.epochs // 3, 1), max(3 * first.epochs, 50), log=True)
+        case "dim":
+            return trial.suggest_int(name, min(first.dim, 15), max(2 * first.dim, 100), log=True)
+        case "word_ngrams":
+            return trial.suggest_int(name, 1, max(first.word_ngrams, 3))
+        case "dropout":
+            return trial.suggest_float(name, 0, max(first.dropout, 0.7))
+        case _:
+            return trial.suggest_categorical(name, sorted({"", "2-4", "3-5", "3-6", first.subwords}))
 
 
-def tuned(first: SupervisedSettings, search: Search, run: Trial) -> SupervisedSettings:
+def _as_flag(name: str, value: object) -> str:
+    if isinstance(value, float):
+        return f"{flag(name)} {value:.3g}"
+    return f"{flag(name)} {value or 0}"  # no subwords are --subwords 0
+
+
+def tuned(first: SupervisedSettings, fixed: Collection[str], seconds: float, run: TrialRun) -> SupervisedSettings:
     """The best settings found in the time. The first trial has the `first` settings, and is never cut short."""
-    optuna, deadline = import_extra("optuna", "tune"), time.monotonic() + search.seconds
+    optuna = import_extra("optuna", "tune")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(
-        direction="maximize", sampler=optuna.samplers.TPESampler(seed=first.seed % 2**32, n_startup_trials=5)
-    )
-    study.enqueue_trial(
-        {
-            name: getattr(first, name)
-            for name in ("lr", "epochs", "dim", "word_ngrams", "dropout", "subwords")
-            if name not in search.fixed
-        }
-    )
+    deadline = time.monotonic() + seconds
+    names = [name for name in TUNABLE if name not in fixed]
 
     def objective(trial: Any) -> float:
-        def in_time() -> bool:
-            return not trial.number or time.monotonic() < deadline
+        def time_is_up() -> bool:
+            return trial.number > 0 and time.monotonic() >= deadline
 
+        settings = dataclasses.replace(first, **{name: _suggested(trial, name, first) for name in names})
         with report.speaking(False):
-            score = run(dataclasses.replace(first, **_suggested(trial, first, search.fixed)), in_time)
-        return score if in_time() else 0.0
+            score = run(settings, time_is_up)
+        return 0.0 if time_is_up() else score
 
-    study.optimize(objective, timeout=search.seconds, catch=(DataError,))
-    if not any(trial.value is not None for trial in study.trials):
+    sampler = optuna.samplers.TPESampler(seed=first.seed % 2**32, n_startup_trials=_RANDOM_TRIALS)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.enqueue_trial({name: getattr(first, name) for name in names})
+    study.optimize(objective, timeout=seconds, catch=(DataError,))  # such as a trial that diverges
+    if all(trial.value is None for trial in study.trials):
         return first
-    shown = " ".join(
-        f"{flag(name)} {format(value, '.3g') if isinstance(value, float) else value or 0}"
-        for name, value in study.best_params.items()
-    )
-    report.notice(
-        f"the best of {report.counted(len(study.trials), 'trial')} scored {study.best_value:.4f}, with {shown}"
-    )
+    flags = " ".join(_as_flag(name, value) for name, value in study.best_params.items())
+    trials = report.counted(len(study.trials), "trial")
+    report.notice(f"the best of {trials} scored {study.best_value:.4f}, with {flags}")
     return dataclasses.replace(first, **study.best_params)

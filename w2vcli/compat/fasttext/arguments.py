@@ -1,77 +1,197 @@
 """fastText's arguments, translated into the options of `train`."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from w2vcli.api.options import Options
 from w2vcli.runtime import machine
 from w2vcli.runtime.errors import UsageError
 
-Flags = dict[str, Any]  # each has the type of its default
+Flags = dict[str, Any]  # by fastText's names; each has the type of its default
 
-# In the order in which the Python module takes them by position.
+# The defaults, in the order in which the Python module takes them by position.
 _SHARED: Flags = {
-    "lr": 0.05, "dim": 100, "ws": 5, "epoch": 5, "minCount": 5, "minCountLabel": 0, "minn": 3, "maxn": 6, "neg": 5,
-    "wordNgrams": 1, "loss": "ns", "bucket": 2_000_000, "thread": 12, "lrUpdateRate": 100, "t": 1e-4,
-    "label": "__label__", "verbose": 2, "pretrainedVectors": "", "seed": 0,
-}  # fmt: skip
+    "lr": 0.05,
+    "dim": 100,
+    "ws": 5,
+    "epoch": 5,
+    "minCount": 5,
+    "minCountLabel": 0,
+    "minn": 3,
+    "maxn": 6,
+    "neg": 5,
+    "wordNgrams": 1,
+    "loss": "ns",
+    "bucket": 2_000_000,
+    "thread": 12,
+    "lrUpdateRate": 100,
+    "t": 1e-4,
+    "label": "__label__",
+    "verbose": 2,
+    "pretrainedVectors": "",
+    "seed": 0,
+}
+_FOR_LABELS: Flags = {"lr": 0.1, "minCount": 1, "minn": 0, "maxn": 0, "loss": "softmax"}
 _AUTOTUNE: Flags = {
-    "autotuneValidationFile": "", "autotuneMetric": "f1", "autotunePredictions": 1, "autotuneDuration": 300,
+    "autotuneValidationFile": "",
+    "autotuneMetric": "f1",
+    "autotunePredictions": 1,
+    "autotuneDuration": 300,
     "autotuneModelSize": "",
-}  # fmt: skip
+}
 UNSUPERVISED: Flags = {"input": "", "model": "skipgram"} | _SHARED
-SUPERVISED: Flags = (
-    {"input": ""} | _SHARED | {"lr": 0.1, "minCount": 1, "minn": 0, "maxn": 0, "loss": "softmax"} | _AUTOTUNE
-)
+SUPERVISED: Flags = {"input": ""} | _SHARED | _FOR_LABELS | _AUTOTUNE
 QUANTISING: Flags = {"cutoff": 0, "dsub": 2, "retrain": False, "qnorm": False, "qout": False}
+_OF_COMMANDS: Flags = SUPERVISED | QUANTISING | {"output": "", "saveOutput": False}
+
+# The flags that a file records, with their fields of `Arguments`, in the order in which `dump` prints them.
+RECORDED = {
+    "dim": "dim",
+    "ws": "window",
+    "epoch": "epochs",
+    "minCount": "min_count",
+    "neg": "negative",
+    "wordNgrams": "word_ngrams",
+    "loss": "loss",
+    "model": "model",
+    "bucket": "buckets",
+    "minn": "shortest",
+    "maxn": "longest",
+    "lrUpdateRate": "rate_interval",
+    "t": "sample",
+}
+
+# Other spellings of some flags.
 _ON_THE_COMMAND_LINE = {
-    "autotune-validation": "autotuneValidationFile", "autotune-metric": "autotuneMetric",
-    "autotune-predictions": "autotunePredictions", "autotune-duration": "autotuneDuration",
+    "autotune-validation": "autotuneValidationFile",
+    "autotune-metric": "autotuneMetric",
+    "autotune-predictions": "autotunePredictions",
+    "autotune-duration": "autotuneDuration",
     "autotune-modelsize": "autotuneModelSize",
-}  # fmt: skip
+}
+_IN_OLDER_MODULES = {
+    "min_count": "minCount",
+    "word_ngrams": "wordNgrams",
+    "lr_update_rate": "lrUpdateRate",
+    "label_prefix": "label",
+    "pretrained_vectors": "pretrainedVectors",
+}
+
+# Our options, where fastText calls them otherwise.
 _THEIR_NAMES = {
-    "epochs": "epoch", "min_count": "minCount", "window": "ws", "negative": "neg", "word_ngrams": "wordNgrams",
-    "buckets": "bucket", "sample": "t", "threads": "thread", "init": "pretrainedVectors", "subwords": "maxn",
-    "min_label_count": "minCountLabel", "tune": "autotune-duration", "label_prefix": "label",
-}  # fmt: skip
+    "epochs": "epoch",
+    "min_count": "minCount",
+    "window": "ws",
+    "negative": "neg",
+    "word_ngrams": "wordNgrams",
+    "buckets": "bucket",
+    "sample": "t",
+    "threads": "thread",
+    "init": "pretrainedVectors",
+    "subwords": "maxn",
+    "min_label_count": "minCountLabel",
+    "tune": "autotune-duration",
+    "label_prefix": "label",
+}
+_AUTOTUNED = ("lr", "dim", "epochs", "word_ngrams", "subwords")
 
 
-def parse(arguments: tuple[str, ...]) -> Flags:
-    """The flags that were given."""
-    known, given, words = SUPERVISED | QUANTISING | {"output": "", "saveOutput": False}, {}, iter(arguments)
+def defaults_of(model: str) -> Flags:
+    return SUPERVISED if model == "supervised" else UNSUPERVISED
+
+
+def _value_of(word: str, text: str | None, kind: type) -> Any:
+    if text is None:
+        raise UsageError(f"{word} needs a value")
+    try:
+        return kind(text)
+    except ValueError:
+        wanted = "a whole number" if kind is int else "a number"
+        raise UsageError(f"{word} takes {wanted}, not {text!r}") from None
+
+
+def of_command_line(arguments: Sequence[str]) -> Flags:
+    """The flags that a command was given."""
+    given = {}
+    words = iter(arguments)
     for word in words:
-        if not word.startswith("-") or (name := _ON_THE_COMMAND_LINE.get(word[1:], word[1:])) not in known:
+        name = _ON_THE_COMMAND_LINE.get(word[1:], word[1:])
+        if not word.startswith("-") or name not in _OF_COMMANDS:
             raise UsageError(f"fastText has no flag {word!r}; `w2vcli fasttext --help` lists them")
-        kind: Any = type(known[name])
-        if (value := "yes" if kind is bool else next(words, None)) is None:
-            raise UsageError(f"{word} needs a value")
-        try:
-            given[name] = kind(value)
-        except ValueError:
-            raise UsageError(f"{word} takes a {'whole ' * (kind is int)}number, not {value!r}") from None
+        kind = type(_OF_COMMANDS[name])
+        given[name] = True if kind is bool else _value_of(word, next(words, None), kind)
     if not given.get("input") or not given.get("output"):
         raise UsageError("give -input FILE, and -output with the start of the files' names")
     return given
 
 
-def named(values: tuple[Any, ...], by_name: Flags, defaults: Flags) -> Flags:
-    """The arguments of a Python call, which may have their former names too."""
-    former = {
-        "min_count": "minCount",
-        "word_ngrams": "wordNgrams",
-        "lr_update_rate": "lrUpdateRate",
-        "label_prefix": "label",
-        "pretrained_vectors": "pretrainedVectors",
-    }
+def of_python_call(values: Sequence[Any], by_name: Flags, defaults: Flags) -> Flags:
+    """The flags that a function was given, by position and by name."""
     given = dict(zip(defaults, values))
-    for name, value in by_name.items():
-        if (name := former.get(name, name)) not in defaults or name in given:
+    for spelling, value in by_name.items():
+        name = _IN_OLDER_MODULES.get(spelling, spelling)
+        if name not in defaults or name in given:
             raise TypeError(f"unexpected or repeated keyword argument {name!r}")
         given[name] = value
     return given
 
 
-def _tuning(flags: Flags) -> dict[str, object]:
+def translated(model: str, given: Flags) -> Options:
+    """-lrUpdateRate changes nothing, since the rate falls with every example."""
+    flags = defaults_of(model) | given
+    is_tuned = bool(flags.get("autotuneValidationFile"))
+    if model != "supervised":
+        if is_tuned:
+            raise UsageError("only a supervised model can be tuned")
+        return Options(_shared_options(flags) | _word_options(flags))
+    options = _shared_options(flags) | _label_options(flags)
+    if is_tuned or flags["wordNgrams"] > 1:
+        options["buckets"] = flags["bucket"]
+    if is_tuned:
+        options |= _tuning_options(flags)
+        for name in _AUTOTUNED:  # the search may change those that the caller did not give
+            if _THEIR_NAMES.get(name, name) not in given:
+                del options[name]
+    return Options(options)
+
+
+def _shared_options(flags: Flags) -> dict[str, object]:
+    loss = "ova" if flags["loss"] == "one-vs-all" else flags["loss"]
+    has_subwords = flags["maxn"] > 0 and flags["bucket"] != 0
+    return {
+        "dim": flags["dim"],
+        "epochs": flags["epoch"],
+        "lr": flags["lr"],
+        "min_count": max(flags["minCount"], 0),
+        "loss": loss,
+        "negative": flags["neg"] if loss == "ns" else None,
+        "subwords": f"{max(flags['minn'], 1)}-{flags['maxn']}" if has_subwords else "",
+        "buckets": flags["bucket"] if has_subwords else None,
+        "seed": flags["seed"] % 2**63,
+        "tokenizer": "whitespace",
+        "threads": min(flags["thread"], machine.usable_cores()),
+        "init": flags["pretrainedVectors"] or None,
+        "errors": "replace",
+    }
+
+
+def _word_options(flags: Flags) -> dict[str, object]:
+    return {"window": flags["ws"], "sample": flags["t"], "vectors": "input", "input_format": "lines"}
+
+
+def _label_options(flags: Flags) -> dict[str, object]:
+    return {
+        "weighting": "counts",
+        "word_ngrams": flags["wordNgrams"],
+        "min_label_count": max(flags["minCountLabel"], 0),
+        "no_calibration": True,
+        "input_format": "fasttext",
+        "label_prefix": flags["label"],
+    }
+
+
+def _tuning_options(flags: Flags) -> dict[str, object]:
     kind, _, label = flags["autotuneMetric"].partition(":")
     if kind != "f1":
         raise UsageError("-autotune-metric takes f1, or f1:LABEL")
@@ -83,39 +203,10 @@ def _tuning(flags: Flags) -> dict[str, object]:
     }
 
 
-def translated(model: str, given: Flags) -> Options:
-    """-lrUpdateRate changes nothing, since the rate falls with every example."""
-    flags = (SUPERVISED if model == "supervised" else UNSUPERVISED) | given
-    loss = "ova" if flags["loss"] == "one-vs-all" else flags["loss"]
-    subwords = f"{max(flags['minn'], 1)}-{flags['maxn']}" if flags["maxn"] > 0 and flags["bucket"] else ""
-    is_hashed = subwords or (model == "supervised" and (flags["wordNgrams"] > 1 or flags["autotuneValidationFile"]))
-    values: dict[str, object] = {
-        "dim": flags["dim"], "epochs": flags["epoch"], "lr": flags["lr"], "min_count": max(flags["minCount"], 0),
-        "loss": loss, "negative": flags["neg"] if loss == "ns" else None, "subwords": subwords,
-        "buckets": flags["bucket"] if is_hashed else None, "seed": flags["seed"] % 2**63, "tokenizer": "whitespace",
-        "threads": min(flags["thread"], machine.usable_cores()), "init": flags["pretrainedVectors"] or None,
-        "errors": "replace",
-    }  # fmt: skip
-    if model != "supervised":
-        if flags.get("autotuneValidationFile"):
-            raise UsageError("only a supervised model can be tuned")
-        return Options(
-            values | {"window": flags["ws"], "sample": flags["t"], "vectors": "input", "input_format": "lines"}
-        )
-    values |= {
-        "weighting": "counts", "word_ngrams": flags["wordNgrams"], "min_label_count": max(flags["minCountLabel"], 0),
-        "no_calibration": True, "input_format": "fasttext", "label_prefix": flags["label"],
-    }  # fmt: skip
-    if flags["autotuneValidationFile"]:  # the search may change whatever was not given
-        theirs = {"lr": "lr", "dim": "dim"} | {
-            name: _THEIR_NAMES[name] for name in ("epochs", "word_ngrams", "subwords")
-        }
-        values = {name: value for name, value in values.items() if theirs.get(name, "input") in given} | _tuning(flags)
-    return Options(values)
-
-
 def in_their_names(error: UsageError) -> UsageError:
-    def theirs(match: re.Match[str]) -> str:
+    """The same message, with fastText's flags in the place of ours."""
+
+    def their_flag(match: re.Match[str]) -> str:
         return "-" + _THEIR_NAMES.get(match[1].replace("-", "_"), match[1])
 
-    return UsageError(re.sub(r"(?<!fasttext )--([\w-]+)", theirs, str(error)))
+    return UsageError(re.sub(r"(?<!fasttext )--([\w-]+)", their_flag, str(error)))

@@ -1,13 +1,15 @@
 """fastText's commands. Each yields what it prints, as soon as it has that."""
 
-import itertools
+import functools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from w2vcli.compat.fasttext import load_model, trained
-from w2vcli.compat.fasttext.arguments import QUANTISING, parse
-from w2vcli.compat.fasttext.model import ARGUMENTS, _FastText
-from w2vcli.corpus.reading import Reading
+from w2vcli.classify.classifier import Predictions
+from w2vcli.compat.fasttext import load_model
+from w2vcli.compat.fasttext.arguments import QUANTISING, RECORDED, SUPERVISED, of_command_line
+from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING
+from w2vcli.compat.fasttext.model import _FastText
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import arriving_lines
@@ -17,8 +19,29 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
 
-Arguments = tuple[str, ...]
-_SPELT = {"ova": "one-vs-all", "sgns": "sg", "supervised": "sup"}
+_DEFAULT_NEIGHBOURS = 10
+_AS_DUMPED = {"ova": "one-vs-all", "sgns": "sg", "supervised": "sup"}
+
+
+class CommandLine(NamedTuple):
+    """A command and the words after it."""
+
+    command: str
+    words: Sequence[str]
+
+    def misused(self, usage: str) -> UsageError:
+        return UsageError(f"usage: w2vcli fasttext {self.command} {usage}")
+
+    def positional(self, usage: str) -> list[str]:
+        """A word for each of `usage`. An optional one, which is in brackets there, is empty if it was left out."""
+        most = len(usage.split())
+        least = most - usage.count("[")
+        if not least <= len(self.words) <= most:
+            raise self.misused(usage)
+        return [*self.words, *[""] * (most - len(self.words))]
+
+
+# Training.
 
 
 def _write_vectors(path: str, keys: Strings, vectors: Array) -> None:
@@ -27,75 +50,96 @@ def _write_vectors(path: str, keys: Strings, vectors: Array) -> None:
         file.writelines(short_rows(keys.text, keys.offsets, vectors))
 
 
-def _train(command: str, arguments: Arguments) -> Iterable[str]:
-    given = parse(arguments)
-    if unused := given.keys() & QUANTISING.keys():
+def _write_word_vectors(path: str, model: _FastText) -> None:
+    _write_vectors(path, model.word_vectors.keys, model.word_vectors.store.matrix())
+
+
+def _train(line: CommandLine) -> Iterable[str]:
+    from w2vcli.compat.fasttext.training import trained
+
+    given = of_command_line(line.words)
+    unused = given.keys() & QUANTISING.keys()
+    if unused:
         raise UsageError(f"-{min(unused)} is for the command quantize")
-    stem, with_output = given.pop("output"), given.pop("saveOutput", False)
-    path = stem + (".ftz" if given.get("autotuneModelSize") else ".bin")
-    check_outputs(
-        [path, f"{stem}.vec", f"{stem}.output" * with_output or None], [given["input"], given.get("pretrainedVectors")]
-    )
-    model = trained(command, given)
-    jobs = (
-        lambda: _write_vectors(f"{stem}.vec", model._table.keys, model._table.store.matrix()),
-        lambda: model.save_model(path),
-    )
-    Pool(2).map(lambda job: job(), jobs)
-    if with_output:
-        _write_vectors(f"{stem}.output", Strings.of(model.labels), model.get_output_matrix())
+    stem = given.pop("output")
+    model_path = f"{stem}.ftz" if given.get("autotuneModelSize") else f"{stem}.bin"
+    words_path = f"{stem}.vec"
+    output_rows_path = f"{stem}.output" if given.pop("saveOutput", False) else None
+    check_outputs([model_path, words_path, output_rows_path], [given["input"], given.get("pretrainedVectors")])
+
+    model = trained(line.command, given)
+    writes = [
+        functools.partial(_write_word_vectors, words_path, model),
+        functools.partial(model.save_model, model_path),
+    ]
+    Pool(len(writes)).map(lambda write: write(), writes)
+    if output_rows_path:
+        _write_vectors(output_rows_path, Strings.of(model.labels), model.get_output_matrix())
     return ()
 
 
-def _quantize(command: str, arguments: Arguments) -> Iterable[str]:
-    given = parse(arguments)
-    model = load_model(given["output"] + ".bin")
-    wanted = (*QUANTISING, "input", "epoch", "lr", "thread")
-    given.setdefault("epoch", 5)
-    model.quantize(**{name: given[name] for name in wanted if name in given})
-    model.save_model(given["output"] + ".ftz")
+def _quantize(line: CommandLine) -> Iterable[str]:
+    given = {"epoch": SUPERVISED["epoch"]} | of_command_line(line.words)
+    model = load_model(f"{given['output']}.bin")
+    taken = (*QUANTISING, "input", "epoch", "lr", "thread")
+    model.quantize(**{name: given[name] for name in taken if name in given})
+    model.save_model(f"{given['output']}.ftz")
     return ()
 
 
-def _taken(command: str, arguments: Arguments, usage: str) -> tuple[_FastText, list[str], int, float]:
-    """The model, the other words that `usage` requires, k, and the threshold."""
-    least = len(usage.split()) - usage.count("[")
+# Labels.
+
+
+def _labelling_arguments(line: CommandLine) -> tuple[_FastText, str, int, float]:
+    usage = "MODEL FILE [K] [THRESHOLD]"
+    model_path, path, typed_k, typed_threshold = line.positional(usage)
     try:
-        if not least <= len(arguments) <= len(usage.split()):
-            raise ValueError
-        k, threshold = [*arguments[least:], None, None][:2]
-        numbers = int(k or (1 if "FILE" in usage else 10)), float(threshold or 0)
+        k = int(typed_k or 1)
+        threshold = float(typed_threshold or 0)
     except ValueError:
-        raise UsageError(f"usage: w2vcli fasttext {command} {usage}") from None
-    if numbers[0] < 1 and not (numbers[0] == -1 and "FILE" in usage):
+        raise line.misused(usage) from None
+    if k < 1 and k != ALL_LABELS:
         raise UsageError("K must be 1 or more")
-    return load_model(arguments[0]), list(arguments[1:least]), *numbers
+    return load_model(model_path), path, k, threshold
 
 
-def _test(command: str, arguments: Arguments) -> Iterator[str]:
-    model, (path,), k, threshold = _taken(command, arguments, "MODEL FILE [K] [THRESHOLD]")
-    tally, bare, style = (
-        model._tally(path, k, threshold),
-        model._classifier.labels,
-        ".3g" if command == "test" else ".3f",
-    )
-    for label, own in zip(model.labels, bare) if command == "test-label" else ():
-        precision, recall, f1 = (
-            "-" * 8 if math.isnan(share) else f"{share:.6f}" for share in tally.shares([own], math.nan)
-        )
-        yield f"F1-Score : {f1}  Precision : {precision}  Recall : {recall}   {label}\n"
-    shares = tally.shares(bare, math.nan)
-    yield f"N\t{tally.documents}\nP@{k}\t{shares[0]:{style}}\nR@{k}\t{shares[1]:{style}}\n"
+def _share(value: float) -> str:
+    return "--------" if math.isnan(value) else f"{value:.6f}"
 
 
-def _predict(command: str, arguments: Arguments) -> Iterator[str]:
-    model, (path,), k, threshold = _taken(command, arguments, "MODEL FILE [K] [THRESHOLD]")
-    for answers in model._answers(path, k, threshold, with_truths=False):
-        width, labels, names = answers.labels.shape[1], answers.labels.ravel().tolist(), [*model.labels, ""]
-        cells = [names[label] for label in labels]
-        if command == "predict-prob":
-            cells = [name and f"{name} {chance:g}" for name, chance in zip(cells, answers.chances.ravel().tolist())]
-        yield "\n".join(cells if width == 1 else (" ".join(row).rstrip() for row in zip(*[iter(cells)] * width))) + "\n"
+def _test(line: CommandLine) -> Iterator[str]:
+    model, path, k, threshold = _labelling_arguments(line)
+    tally = model.scorer.test_file(path, k, threshold)
+    if line.command == "test-label":
+        for label, bare_label in zip(model.labels, model.scorer.labels):
+            precision, recall, f1 = tally.metrics([bare_label], undefined=math.nan)
+            yield f"F1-Score : {_share(f1)}  Precision : {_share(precision)}  Recall : {_share(recall)}   {label}\n"
+    overall = tally.metrics(model.scorer.labels, undefined=math.nan)
+    style = ".3g" if line.command == "test" else ".3f"
+    yield f"N\t{tally.documents}\nP@{k}\t{overall.precision:{style}}\nR@{k}\t{overall.recall:{style}}\n"
+
+
+def _prediction_lines(predictions: Predictions, labels: list[str], with_probabilities: bool) -> list[str]:
+    """It works on one flat list of all labels, since a loop for each line would be slower than the predictions."""
+    names = [*labels, ""]  # NO_LABEL indexes the last
+    cells = [names[label] for label in predictions.labels.ravel().tolist()]
+    if with_probabilities:
+        probabilities = predictions.probabilities.ravel().tolist()
+        cells = [f"{name} {probability:g}" if name else "" for name, probability in zip(cells, probabilities)]
+    width = predictions.labels.shape[1]
+    if width == 1:
+        return cells
+    return [" ".join(cells[start : start + width]).rstrip() for start in range(0, len(cells), width)]
+
+
+def _predict(line: CommandLine) -> Iterator[str]:
+    model, path, k, threshold = _labelling_arguments(line)
+    for predictions in model.scorer.predict_file(path, k, threshold):
+        lines = _prediction_lines(predictions, model.labels, with_probabilities=line.command == "predict-prob")
+        yield "\n".join(lines) + "\n"
+
+
+# Vectors.
 
 
 def _numbers(vector: Array) -> str:
@@ -103,66 +147,125 @@ def _numbers(vector: Array) -> str:
 
 
 def _typed_lines() -> Iterator[str]:
-    return itertools.chain.from_iterable(arriving_lines(Reading(errors="replace", cr_is_space=True)))
+    for lines in arriving_lines(READING):
+        yield from lines
 
 
 def _typed_words() -> Iterator[str]:
-    return (word for line in _typed_lines() for word in WHITESPACE.split(line))
+    for text in _typed_lines():
+        yield from WHITESPACE.split(text)
 
 
-def _print_vectors(command: str, arguments: Arguments) -> Iterator[str]:
-    model = _taken(command, arguments, "MODEL")[0]
-    if command == "print-word-vectors":
-        return (f"{word} {_numbers(model[word])}\n" for word in _typed_words())
-    return (f"{_numbers(model.get_sentence_vector(line))}\n" for line in _typed_lines())
+def _print_word_vectors(line: CommandLine) -> Iterator[str]:
+    model = load_model(*line.positional("MODEL"))
+    for word in _typed_words():
+        yield f"{word} {_numbers(model[word])}\n"
 
 
-def _print_ngrams(command: str, arguments: Arguments) -> Iterator[str]:
-    model, (word,), *_ = _taken(command, arguments, "MODEL WORD")
-    return (f"{part} {_numbers(model.get_input_vector(row))}\n" for part, row in zip(*model.get_subwords(word)))
+def _print_sentence_vectors(line: CommandLine) -> Iterator[str]:
+    model = load_model(*line.positional("MODEL"))
+    for text in _typed_lines():
+        yield f"{_numbers(model.get_sentence_vector(text))}\n"
 
 
-def _ask(command: str, arguments: Arguments) -> Iterator[str]:
-    model, _, k, _ = _taken(command, arguments, "MODEL [K]")
-    prompt = "Query word? " if command == "nn" else "Query triplet (A - B + C)? "
-    yield prompt if command == "nn" else f"Loading model {arguments[0]}\n{prompt}"
-    for words in zip(*[_typed_words()] * (1 if command == "nn" else 3)):
-        found = (
-            model.get_nearest_neighbors(words[0], k)
-            if command == "nn"
-            else model.get_analogies(words[0], words[1], words[2], k)
-        )
-        yield "".join(f"{word} {score:g}\n" for score, word in found) + prompt
+def _print_ngrams(line: CommandLine) -> Iterator[str]:
+    model_path, word = line.positional("MODEL WORD")
+    model = load_model(model_path)
+    parts, ids = model.get_subwords(word)
+    for part, id in zip(parts, ids):
+        yield f"{part} {_numbers(model.get_input_vector(id))}\n"
 
 
-def _dump(command: str, arguments: Arguments) -> Iterator[str]:
-    model, (part,), *_ = _taken(command, arguments, "MODEL args|dict|input|output")
-    if part == "args":
-        values = ((name, getattr(model, name)) for name in ARGUMENTS)
-        yield "".join(
-            f"{name} {format(value, 'g') if name == 't' else _SPELT.get(value, value)}\n" for name, value in values
-        )
-    elif part == "dict":
-        entries = [f"{word} {count} word\n" for word, count in zip(*model.get_words(True))]
-        entries += [f"{label} {count} label\n" for label, count in zip(model.labels, model._file.labels.counts)]
-        yield f"{len(entries)}\n{''.join(entries)}"
-    elif part in ("input", "output"):
-        matrix = model.get_input_matrix() if part == "input" else model.get_output_matrix()
-        yield "{} {}\n".format(*matrix.shape)
-        yield from (" ".join(f"{number:g}" for number in row.tolist()) + "\n" for row in matrix)
-    else:
-        raise UsageError(f"dump takes args, dict, input or output, not {part!r}")
+def _query_arguments(line: CommandLine) -> tuple[_FastText, int]:
+    usage = "MODEL [K]"
+    model_path, typed_k = line.positional(usage)
+    try:
+        k = int(typed_k or _DEFAULT_NEIGHBOURS)
+    except ValueError:
+        raise line.misused(usage) from None
+    if k < 1:
+        raise UsageError("K must be 1 or more")
+    return load_model(model_path), k
 
 
-COMMANDS: dict[str, Callable[[str, Arguments], Iterable[str]]] = {
-    "supervised": _train, "skipgram": _train, "cbow": _train, "quantize": _quantize, "test": _test, "test-label": _test,
-    "predict": _predict, "predict-prob": _predict, "print-word-vectors": _print_vectors,
-    "print-sentence-vectors": _print_vectors, "print-ngrams": _print_ngrams, "nn": _ask, "analogies": _ask,
+def _neighbour_lines(neighbours: list[tuple[float, str]]) -> str:
+    return "".join(f"{word} {score:g}\n" for score, word in neighbours)
+
+
+def _nn(line: CommandLine) -> Iterator[str]:
+    model, k = _query_arguments(line)
+    prompt = "Query word? "
+    yield prompt
+    for word in _typed_words():
+        yield _neighbour_lines(model.get_nearest_neighbors(word, k)) + prompt
+
+
+def _analogies(line: CommandLine) -> Iterator[str]:
+    model, k = _query_arguments(line)
+    prompt = "Query triplet (A - B + C)? "
+    yield f"Loading model {line.words[0]}\n{prompt}"
+    words = _typed_words()
+    for first, second, third in zip(words, words, words):
+        yield _neighbour_lines(model.get_analogies(first, second, third, k)) + prompt
+
+
+# What a file holds.
+
+
+def _dumped_arguments(model: _FastText) -> Iterator[str]:
+    for name in RECORDED:
+        value = getattr(model, name)
+        text = f"{value:g}" if name == "t" else _AS_DUMPED.get(value, value)
+        yield f"{name} {text}\n"
+
+
+def _dumped_dictionary(model: _FastText) -> Iterator[str]:
+    entries = [f"{word} {count} word\n" for word, count in zip(model.words, model.file.words.counts)]
+    entries += [f"{label} {count} label\n" for label, count in zip(model.labels, model.file.labels.counts)]
+    yield f"{len(entries)}\n{''.join(entries)}"
+
+
+def _dumped_matrix(matrix: Array) -> Iterator[str]:
+    rows, columns = matrix.shape
+    yield f"{rows} {columns}\n"
+    for row in matrix:
+        yield " ".join(f"{number:g}" for number in row.tolist()) + "\n"
+
+
+def _dump(line: CommandLine) -> Iterator[str]:
+    model_path, part = line.positional("MODEL args|dict|input|output")
+    model = load_model(model_path)
+    match part:
+        case "args":
+            return _dumped_arguments(model)
+        case "dict":
+            return _dumped_dictionary(model)
+        case "input":
+            return _dumped_matrix(model.get_input_matrix())
+        case "output":
+            return _dumped_matrix(model.get_output_matrix())
+    raise UsageError(f"dump takes args, dict, input or output, not {part!r}")
+
+
+COMMANDS: dict[str, Callable[[CommandLine], Iterable[str]]] = {
+    "supervised": _train,
+    "skipgram": _train,
+    "cbow": _train,
+    "quantize": _quantize,
+    "test": _test,
+    "test-label": _test,
+    "predict": _predict,
+    "predict-prob": _predict,
+    "print-word-vectors": _print_word_vectors,
+    "print-sentence-vectors": _print_sentence_vectors,
+    "print-ngrams": _print_ngrams,
+    "nn": _nn,
+    "analogies": _analogies,
     "dump": _dump,
-}  # fmt: skip
+}
 
 
-def run(command: str, arguments: Arguments) -> Iterable[str]:
+def run(command: str, words: Sequence[str]) -> Iterable[str]:
     if command not in COMMANDS:
         raise UsageError(f"fastText has no command {command!r}; `w2vcli fasttext --help` lists them")
-    return COMMANDS[command](command, arguments)
+    return COMMANDS[command](CommandLine(command, words))

@@ -1,0 +1,1 @@
+"""`classify fit`: a classifier on the vectors of a model that is trained already."""

@@ -1,0 +1,40 @@
+"""From a classifier's scores to the labels that it gives."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.classify.unknown_text import discounted
+from w2vcli.runtime.arrays import Array
+from w2vcli.vectors.best import best_in_tiles
+
+NO_LABEL = -1
+
+
+def top_labels(scores: Array, k: int) -> Array:
+    """The k columns of each row with the highest scores, best first. Of equal ones, the earlier comes first."""
+    return best_in_tiles([scores], min(k, scores.shape[1]))
+
+
+class BestLabels(NamedTuple):
+    """Two arrays of shape (documents, k), likeliest first. Where a document gets no more labels, NO_LABEL follows."""
+
+    labels: Array
+    probabilities: Array
+
+    def first(self, k: int) -> "BestLabels":
+        return BestLabels(self.labels[:, :k], self.probabilities[:, :k])
+
+    def given(self, threshold: float, known_shares: Array, usual_share: float, label_count: int) -> "BestLabels":
+        """Those that still reach the threshold when the doubt about unknown text is taken off."""
+        probabilities = discounted(self.probabilities, known_shares, usual_share, label_count)
+        labels = np.where(probabilities >= threshold, self.labels, NO_LABEL)
+        return BestLabels(labels, probabilities)
+
+    def named(self, names: list[str]) -> list[list[tuple[str, float]]]:
+        """For each document, its (label, probability) pairs."""
+        documents = []
+        for labels, probabilities in zip(self.labels.tolist(), self.probabilities.tolist()):
+            pairs = zip(labels, probabilities)
+            documents.append([(names[label], probability) for label, probability in pairs if label != NO_LABEL])
+        return documents

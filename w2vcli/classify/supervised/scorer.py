@@ -1,0 +1,98 @@
+"""A supervised classifier, ours or fastText's, on batches of documents."""
+
+import dataclasses
+import functools
+import os
+
+import numpy as np
+
+from w2vcli.classify.ranking import BestLabels
+from w2vcli.classify.scorer import LabelQuery, Scorer
+from w2vcli.classify.supervised import shrinking
+from w2vcli.classify.supervised.predictor import Predictor
+from w2vcli.corpus.blocks import Block, blocks_of
+from w2vcli.corpus.detection import format_of_file
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records import RecordBatch
+from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.tokenizers import TOKENIZERS
+from w2vcli.formats.atomic import keep_private, suffix_of
+from w2vcli.formats.label_model import LabelModel, check_fasttext_form
+from w2vcli.formats.quantised import Quantised
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.resources import Resources
+
+_BLOCK_BYTES = 1 << 18  # of text, that one thread scores at a time
+_MOST_RESULTS = 1 << 26  # labels for a block, even if each of its bytes is a document
+_BLOCKS_PER_THREAD = 2  # in a batch
+
+
+def _is_lines(source: Source, reading: Reading) -> bool:
+    """Whether it is known to be lines of text, with or without labels. What a pipe holds shows only as it is read."""
+    paths = set(paths_of(source))
+    has_pipe = any(path == "-" or not os.path.isfile(path) for path in paths)
+    if not paths or (has_pipe and not reading.input_format):
+        return False
+    return all(format_of_file(path, reading) in ("lines", "fasttext") for path in paths)
+
+
+class SupervisedScorer(Scorer):
+    def __init__(self, model: LabelModel) -> None:
+        self.model = model
+        self.labels = list(model.labels.words)
+        self.fields = model.fields
+        self.privacy = model.privacy
+        self.tokenizer = TOKENIZERS[model.tokenizer]
+
+    @functools.cached_property
+    def predictor(self) -> Predictor:
+        """It is made at the first prediction, since its tables are large."""
+        return Predictor(self.model)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """The predictor holds addresses, which mean nothing in another process."""
+        return type(self), (self.model,)
+
+    def reading_for(self, source: Source, reading: Reading, query: LabelQuery, with_labels: bool) -> Reading:
+        if reading.tokenizer not in (None, self.tokenizer) or query.language:
+            raise UsageError(f"this classifier reads one language, and only with --tokenizer {self.tokenizer.name}")
+        reading = dataclasses.replace(reading, tokenizer=self.tokenizer)
+        if self.model.prefix and "label_prefix" not in reading.given:
+            reading = dataclasses.replace(reading, label_prefix=self.model.prefix)
+        if not with_labels and reading.label_prefix == self.model.prefix and _is_lines(source, reading):
+            reading = dataclasses.replace(reading, input_format="lines")  # the predictor drops label tokens far faster
+        return reading
+
+    def batch_size(self, query: LabelQuery, threads: int) -> int:
+        return _BLOCKS_PER_THREAD * threads * self._block_bytes(query)
+
+    def _block_bytes(self, query: LabelQuery) -> int:
+        return min(_BLOCK_BYTES, _MOST_RESULTS // min(query.k, len(self.labels)))
+
+    def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
+        blocks: list[Block] = []
+        for block in blocks_of(batch, self.tokenizer):
+            blocks += block.split(self._block_bytes(query))
+        predictor = self.predictor  # made here, and not by each thread
+        if len(blocks) == 1:
+            return self.label_block(predictor, query, blocks[0])
+        parts = resources.pool.map(functools.partial(self.label_block, predictor, query), blocks)
+        labels = np.concatenate([part.labels for part in parts])
+        return BestLabels(labels, np.concatenate([part.probabilities for part in parts]))
+
+    def label_block(self, predictor: Predictor, query: LabelQuery, block: Block) -> BestLabels:
+        return predictor.predict(block.text, block.tokenizer, query.k, query.threshold)
+
+    def save(self, path: str, format: str, max_size: int | None) -> None:
+        model = self.model
+        if format not in ("w2v", "fasttext"):
+            raise UsageError(f"{path}: a supervised classifier is saved as .w2v, .bin or .ftz")
+        # Both refusals come before the work of quantising.
+        keep_private([path], model.privacy)
+        if format == "fasttext":
+            check_fasttext_form(is_tfidf=model.has_idf, tokenizer=model.tokenizer)
+        if max_size:
+            model = shrinking.within_size(model, max_size)
+        elif format == "fasttext" and suffix_of(path) == ".ftz" and not isinstance(model.input, Quantised):
+            model = shrinking.quantised(shrinking.pruned(model, None), shrinking.FINE_WIDTH)
+        model.save(path, format)

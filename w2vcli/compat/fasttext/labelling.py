@@ -1,0 +1,59 @@
+"""Predicting and testing with fastText's conventions, where those differ from ours."""
+
+import os
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2vcli.classify.classifier import Predictions, TextClassifier
+from w2vcli.classify.evaluation import Tally
+from w2vcli.classify.ranking import BestLabels
+from w2vcli.classify.scorer import LabelQuery
+from w2vcli.classify.supervised.predictor import Predictor
+from w2vcli.classify.supervised.scorer import SupervisedScorer
+from w2vcli.corpus.blocks import Block
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import list_pieces
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.resources import Compute
+
+Path = str | os.PathLike[str]
+ALL_LABELS = -1  # as a k
+READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True)
+_ADDED = np.float32(1e-5)  # to a probability, by fastText, before it takes the logarithm
+
+
+class FastTextScorer(SupervisedScorer):
+    """It never doubts unknown text, and gives a line with no known word the labels of an empty line."""
+
+    def label_block(self, predictor: Predictor, query: LabelQuery, block: Block) -> BestLabels:
+        labels, probabilities = predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold)
+        return BestLabels(labels, probabilities + _ADDED)
+
+    def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:
+        """On the caller's thread, since programs often give one line a call."""
+        return self.label_block(self.predictor, self._query(k, threshold), Block(lines.encode(), self.tokenizer))
+
+    def predict_file(self, path: Path, k: int, threshold: float, with_labels: bool = False) -> Iterator[Predictions]:
+        source = list_pieces([os.fspath(path)])
+        return TextClassifier(self).stream(source, READING, Compute(), self._query(k, threshold), with_labels)
+
+    def test_file(self, path: Path, k: int, threshold: float) -> Tally:
+        """Labels that the model does not know are left out, and so are the lines that have no other."""
+        tally = Tally()
+        known = set(self.labels)
+        for predictions in self.predict_file(path, k, threshold, with_labels=True):
+            for truth, pairs in zip(predictions.records.labels, predictions.named(self.labels)):
+                wanted = known.intersection(truth)
+                if wanted:
+                    tally.add(wanted, [label for label, _ in pairs])
+        return tally
+
+    def hidden_vector(self, line: str) -> Array:
+        features = self.predictor.features(line.encode(), self.tokenizer)
+        return self.predictor.hidden(features)[0, : self.model.arguments.dim]
+
+    def _query(self, k: int, threshold: float) -> LabelQuery:
+        if k < 1 and k != ALL_LABELS:
+            raise ValueError("k needs to be 1 or higher!")
+        return LabelQuery(len(self.labels) if k == ALL_LABELS else k, min(max(threshold, 0.0), 1.0))
