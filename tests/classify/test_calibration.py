@@ -1,4 +1,5 @@
 import json
+import math
 import random
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.classify.supervised.predictor import sharpened
+from w2vcli.classify.supervised.learner import LabelLearner
+from w2vcli.classify.supervised.sharpening import sharpened
 
 FOREIGN = ["я", "потерял", "карту", "день", "назад", "и", "хочу", "новую", "сейчас", "же"]
 
@@ -27,16 +29,19 @@ def clean_records(count, seed=0):
 def gap(classifier, records):
     """Between the best labels' mean probability and their accuracy."""
     answers = classifier.predict([record["text"] for record in records])
-    return abs(np.mean([pairs[0][1] - (pairs[0][0] == record["label"]) for pairs, record in zip(answers, records)]))
+    best = [pairs[0] for pairs in answers]
+    confidence = np.mean([probability for _, probability in best])
+    accuracy = np.mean([label == record["label"] for (label, _), record in zip(best, records)])
+    return abs(confidence - accuracy)
 
 
 def assert_confidence_falls(classifier):
     texts = [" ".join(["a1", "a2", *FOREIGN[:count]]) for count in (0, 2, 5, 10)]
     answers = classifier.predict(texts, k=4)
-    chances = [pairs[0][1] for pairs in answers]
+    probabilities = [pairs[0][1] for pairs in answers]
     assert {pairs[0][0] for pairs in answers} == {"a"}
-    assert chances[0] > chances[1] > chances[2] > chances[3]
-    assert chances[0] > 0.8 and chances[3] < 0.5
+    assert probabilities[0] > probabilities[1] > probabilities[2] > probabilities[3]
+    assert probabilities[0] > 0.8 and probabilities[3] < 0.5
     assert classifier.predict(texts[3:], threshold=0.5) == [[]]
     assert classifier.predict([" ".join(FOREIGN)], threshold=0.3) == [[]]
 
@@ -80,11 +85,29 @@ def test_calibration_never_changes_the_best_label(loss, weighting):
 
 @pytest.mark.parametrize("exponent", [0.2, 3.0])
 def test_sharpened_probabilities_keep_their_order_and_their_sum(exponent):
-    chances = -np.sort(-np.random.default_rng(0).dirichlet(np.full(100, 0.3), 20))
-    found = sharpened(chances, exponent, 100)
+    probabilities = -np.sort(-np.random.default_rng(0).dirichlet(np.full(100, 0.3), 20))
+    found = sharpened(probabilities, exponent, 100)
     assert (np.diff(found) <= 0).all()
     assert np.allclose(found.sum(axis=1), 1)
-    assert np.allclose(sharpened(chances[:, :20], exponent, 100), found[:, :20])
+    assert np.allclose(sharpened(probabilities[:, :20], exponent, 100), found[:, :20])
+
+
+def test_probabilities_are_calibrated_where_labels_are_noisy():
+    options = {"corpus": noisy_records(3000, 1), "model": "supervised", "weighting": "counts", "epochs": 150}
+    assert gap(w2vcli.train(**options), noisy_records(2000, 2)) < 0.06
+    assert gap(w2vcli.train(**options, no_calibration=True), noisy_records(2000, 2)) > 0.12
+
+
+def test_the_calibration_run_is_checked_for_divergence(monkeypatch):
+    learn = LabelLearner.learn
+
+    def diverge_without_held_out(learner, epoch, step, with_held_out):
+        loss, count = learn(learner, epoch, step, with_held_out)
+        return (loss if with_held_out else math.nan), count
+
+    monkeypatch.setattr(LabelLearner, "learn", diverge_without_held_out)
+    with pytest.raises(w2vcli.DataError, match="diverged"):
+        w2vcli.train(clean_records(500), "supervised", epochs=2, threads=1)
 
 
 def test_copies_of_an_example_are_held_out_together():

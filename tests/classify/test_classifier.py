@@ -2,11 +2,13 @@ import json
 import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
-from w2vcli.classify.predictions import Tally
 
+import w2vcli
 from tests import samples
+from w2vcli.classify.evaluation import Tally
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "sgns"])
@@ -24,7 +26,21 @@ def test_the_report_has_accuracy_and_each_labels_shares():
     tally = Tally()
     for truth, given in zip("aaab", "aabb"):
         tally.add([truth], [given])
-    assert [tally.shares(labels) for labels in ("a", "b", "ab")] == [(1, 2 / 3, 0.8), (0.5, 1, 2 / 3), (0.75,) * 3]
+    assert tally.metrics(["a"]) == (1, 2 / 3, 0.8)
+    assert tally.metrics(["b"]) == (0.5, 1, 2 / 3)
+    assert tally.metrics(["a", "b"]) == (0.75, 0.75, 0.75)
+
+
+@pytest.mark.parametrize("kind", ["fitted", "supervised"])
+def test_an_encoded_corpus_gets_the_answers_of_its_text(kind, trained, posts):
+    if kind == "fitted":
+        classifier = w2vcli.load(trained("sgns")).classify(posts)
+    else:
+        classifier = w2vcli.train(posts, "supervised", tokenizer="whitespace", epochs=5, threads=1)
+    w2vcli.vocab(posts, "vocab.txt", encode="encoded.w2v", min_count=1)
+    assert classifier.predict([Path("encoded.w2v")]) == classifier.predict([Path(posts)])
+    assert classifier.test("encoded.w2v") == classifier.test(posts)
+    assert classifier.predict([]) == []
 
 
 @pytest.mark.parametrize("second, words", [("", "line 3: has no label"), ("x", "two or more classes")])

@@ -12,7 +12,12 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import command_of
-from w2vcli.classify.supervised import features
+from w2vcli.classify.classifier import TextClassifier
+from w2vcli.classify.scorer import LabelQuery
+from w2vcli.classify.supervised import long_documents
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import source_of
+from w2vcli.runtime.resources import Compute
 
 TEXTS = samples.planted(400, 12)
 LINES = [f"__label__{samples.topic_of(number)} {text}" for number, text in enumerate(TEXTS)]
@@ -45,28 +50,6 @@ def test_every_loss_learns(options, held_out):
     assert w2vcli.train(samples.write_lines("t.txt", LINES), "supervised", **options).test(held_out)["accuracy"] > 0.9
 
 
-def test_probabilities_are_calibrated_where_labels_are_noisy():
-    def noisy(count, seed):
-        generator = random.Random(seed)
-        labels = [generator.choice([samples.topic_of(n), generator.choice(samples.TOPICS)]) for n in range(count)]
-        return samples.planted(count, 12, seed), labels
-
-    def gap(**options):
-        fitted = w2vcli.train(
-            [{"text": text, "label": label} for text, label in zip(*noisy(3000, 1))],
-            "supervised",
-            weighting="counts",
-            epochs=150,
-            **options,
-        )
-        texts, labels = noisy(2000, 2)
-        return (
-            abs(sum(pairs[0][1] - (pairs[0][0] == label) for pairs, label in zip(fitted.predict(texts), labels))) / 2000
-        )
-
-    assert gap() < 0.06 and gap(no_calibration=True) > 0.12
-
-
 def test_several_labels_a_threshold_and_an_unknown_text(cli):
     lines = [f"{line} __label__{'yes' if 'z1' in line.split() else 'no'}" for line in LINES]
     cli("train --model supervised -o c.w2v", samples.write_lines("t.txt", lines))
@@ -78,7 +61,8 @@ def test_several_labels_a_threshold_and_an_unknown_text(cli):
 @pytest.mark.parametrize("kind", ["lines", "jsonl", "fitted"])
 def test_a_document_is_answered_as_soon_as_it_arrives(kind, classifier, trained, posts):
     if kind == "fitted":
-        w2vcli.load(trained("sgns")).classify(posts, output=(classifier := "fitted.w2v"))
+        classifier = "fitted.w2v"
+        w2vcli.load(trained("sgns")).classify(posts, output=classifier)
     line = f"classify predict {classifier} - --input-format {'jsonl' if kind == 'jsonl' else 'lines'}"
     with subprocess.Popen(command_of(line), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for number, topic in enumerate("bd", 1):
@@ -95,22 +79,20 @@ def test_answers_keep_their_order_through_many_batches(cli, classifier):
 
 def test_valid_reports_each_epoch_and_keeps_the_best(cli, held_out):
     wrong = [f"__label__{random.Random(n).choice('abcd')} {text}" for n, text in enumerate(samples.planted(400, 12, 5))]
-    said = cli(
-        f"train --model supervised --valid {held_out} --epochs 12 --dropout 0 -o c.w2v",
-        samples.write_lines("t.txt", LINES + wrong),
-    ).err
+    samples.write_lines("t.txt", LINES + wrong)
+    said = cli(f"train --model supervised --valid {held_out} --epochs 12 --dropout 0 t.txt -o c.w2v").err
     scores = [float(line.split()[-1]) for line in said.splitlines() if "valid precision@1" in line]
-    assert (
-        len(scores) == 12
-        and w2vcli.load("c.w2v").test(held_out)["accuracy"] == pytest.approx(max(scores)) != scores[-1]
-    )
+    assert len(scores) == 12
+    assert scores[-1] < max(scores)
+    assert w2vcli.load("c.w2v").test(held_out)["accuracy"] == pytest.approx(max(scores))
 
 
 def test_tuning_changes_only_what_was_not_given(cli, held_out):
-    said = cli(
-        "train --model supervised --tune 1.5 --dim 8 --epochs 4 -o c.w2v", samples.write_lines("t.txt", LINES)
-    ).err
-    assert "--word-ngrams" in said and "--dim" not in said and ["dim", "8"] in cli("info c.w2v").rows
+    samples.write_lines("t.txt", LINES)
+    said = cli("train --model supervised --tune 1.5 --dim 8 --epochs 4 t.txt -o c.w2v").err
+    assert "--word-ngrams" in said
+    assert "--dim" not in said
+    assert ["dim", "8"] in cli("info c.w2v").rows
 
 
 def test_a_resumed_deterministic_run_gives_the_same_bytes():
@@ -135,6 +117,16 @@ def test_a_small_file_fits_and_still_predicts(cli, classifier, held_out):
     assert cli("query nn small.w2v a1 -k 1").rows[0][2][0] == "a"
 
 
+def test_retraining_changes_only_the_rows_of_the_kept_features(classifier, held_out):
+    pruned = TextClassifier.load(str(classifier)).pruned(200)
+    source = source_of(samples.write_lines("t.txt", LINES))
+    retrained = pruned.retrained(source, Reading(), Compute(threads=1), epochs=3, lr=0.5)
+    assert retrained.label_model.input.shape == pruned.label_model.input.shape
+    assert (retrained.label_model.input != pruned.label_model.input).any()
+    tally = retrained.quantised().test(source_of(held_out), Reading(), Compute(threads=1), LabelQuery())
+    assert tally.best_is_right > 0.9 * tally.documents
+
+
 @pytest.mark.parametrize(
     "lines, code, message",
     [
@@ -147,10 +139,8 @@ def test_a_small_file_fits_and_still_predicts(cli, classifier, held_out):
     ],
 )
 def test_bad_input_is_named(cli, lines, code, message):
-    assert (
-        message
-        in cli("train --model supervised --epochs 1 -o c.w2v", samples.write_lines("t.txt", lines), code=code).err
-    )
+    samples.write_lines("t.txt", lines)
+    assert message in cli("train --model supervised --epochs 1 t.txt -o c.w2v", code=code).err
 
 
 def test_a_classifier_with_no_form_in_fasttext_names_the_flags(cli, classifier):
@@ -176,8 +166,8 @@ def test_a_document_that_is_counted_in_pieces_gets_the_same_answer(weighting, mo
     fitted = w2vcli.train(samples.write_lines("t.txt", LINES), "supervised", **options)
     texts = ["a1", " ".join(TEXTS[:40]), "", "b2 c3", "a1é" * 300 + " b1", *(" ".join(TEXTS[:n]) for n in range(2, 9))]
     expected = fitted.predict(texts, k=3)
-    monkeypatch.setattr(features, "MOST_LISTED", 200)
-    monkeypatch.setattr(features, "_PIECE_BYTES", 50)
+    monkeypatch.setattr(long_documents, "MOST_LISTED", 200)
+    monkeypatch.setattr(long_documents, "PIECE_BYTES", 50)
     for found, wanted in zip(fitted.predict(texts, k=3), expected, strict=True):
         assert dict(found) == pytest.approx(dict(wanted), rel=1e-3)
 

@@ -15,6 +15,7 @@ from tests import samples
 from tests.running import ROOT
 from w2vcli.compat import fasttext
 from w2vcli.formats.fasttext import open_fasttext, parse_fasttext, write_fasttext
+from w2vcli.formats.quantised import rows_of
 from w2vcli.formats.streams import ByteReader
 from w2vcli.runtime.errors import DataError
 
@@ -27,9 +28,13 @@ FLAGS = "-lr 0.5 -epoch 20 -wordNgrams 2 -minn 2 -maxn 3 -bucket 5000 -dim 11 -t
 def theirs():
     if not shutil.which("fasttext"):
         pytest.skip("fastText is not installed")
-    return lambda line, stdin="": (
-        subprocess.run(["fasttext", *line.split()], input=stdin, capture_output=True, text=True, check=True).stdout
-    )
+
+    def run(line, stdin=""):
+        return subprocess.run(
+            ["fasttext", *line.split()], input=stdin, capture_output=True, text=True, check=True
+        ).stdout
+
+    return run
 
 
 @pytest.fixture
@@ -62,13 +67,19 @@ def test_both_programs_answer_alike_on_the_files_of_both(loss, theirs, train, cl
 def test_the_other_commands_print_what_fasttext_does(theirs, train, cli):
     cli(f"fasttext supervised -input {train} -output s {FLAGS}")
     cli(f"fasttext skipgram -input {train} -output w -t 1 {FLAGS.replace('0.5', '0.05')}")
-    for line in (
-        "test s.bin test.txt 2 0.1", "predict s.bin test.txt -1 0.3", "print-word-vectors w.bin",
+    lines = [
+        "test s.bin test.txt 2 0.1",
+        "predict s.bin test.txt -1 0.3",
+        "print-word-vectors w.bin",
         "print-ngrams w.bin aé1",
-        "print-sentence-vectors s.bin", "print-sentence-vectors w.bin", "nn w.bin 1", "dump s.bin args",
+        "print-sentence-vectors s.bin",
+        "print-sentence-vectors w.bin",
+        "nn w.bin 1",
+        "dump s.bin args",
         "dump s.bin dict",
         "dump s.bin output",
-    ):  # fmt: skip
+    ]
+    for line in lines:
         assert_alike(cli(f"fasttext {line}", stdin="a1 zé\n").out, theirs(line, "a1 zé\n"))
     keys = [line.split()[0] for line in Path("w.vec").read_text().splitlines()[1:]]
     assert_alike(Path("w.vec").read_text().partition("\n")[2], theirs("print-word-vectors w.bin", " ".join(keys)))
@@ -76,12 +87,14 @@ def test_the_other_commands_print_what_fasttext_does(theirs, train, cli):
 
 @pytest.mark.parametrize("name", ["fasttext.bin", "fasttext-supervised.bin", "fasttext.ftz"])
 def test_a_file_of_fasttexts_is_written_back_the_same(name):
-    write_fasttext(written := io.BytesIO(), first := open_fasttext(str(FIXTURES / name)))
+    first = open_fasttext(str(FIXTURES / name))
+    written = io.BytesIO()
+    write_fasttext(written, first)
     again = parse_fasttext(ByteReader([written.getvalue()]), name, None)
-    assert len(written.getvalue()) == (FIXTURES / name).stat().st_size and again.arguments == first.arguments
-    assert np.array_equal(
-        again.ngrams().rows if again.ngrams() else again.used, first.ngrams().rows if first.ngrams() else first.used
-    )
+    assert len(written.getvalue()) == (FIXTURES / name).stat().st_size
+    assert again.arguments == first.arguments
+    assert np.array_equal(again.used, first.used)
+    assert np.array_equal(rows_of(again.input), rows_of(first.input))
     assert len(w2vcli.load(FIXTURES / name, vectors=True)) == first.words.size
 
 
@@ -101,18 +114,20 @@ def test_the_modules_model(train):
     model = fasttext.train_supervised(
         input=train, lr=0.5, epoch=20, word_ngrams=2, bucket=999, minn=2, maxn=2, verbose=0
     )
-    labels, chances = model.predict("a1 a2 a3", k=-1)
-    assert (
-        labels[0] == "__label__a"
-        and chances.sum() == pytest.approx(1, abs=1e-3)
-        and sorted(labels) == sorted(model.labels)
-    )
+    labels, probabilities = model.predict("a1 a2 a3", k=-1)
+    assert labels[0] == "__label__a"
+    assert probabilities.sum() == pytest.approx(1, abs=1e-3)
+    assert sorted(labels) == sorted(model.labels)
     assert model.predict(["b1 b2", "c1 c2"])[0] == [["__label__b"], ["__label__c"]]
     count, precision, recall = model.test("test.txt")
-    assert count == 50 and precision == recall > 0.9 and model.test_label("test.txt")["__label__a"]["f1score"] > 0.8
+    assert count == 50
+    assert precision == recall > 0.9
+    assert model.test_label("test.txt")["__label__a"]["f1score"] > 0.8
     parts, rows = model.get_subwords("a1")
-    assert parts == ["a1", "<a", "a1", "1>"] and np.allclose(model["a1"], model.get_input_matrix()[rows].mean(axis=0))
-    assert model.get_nearest_neighbors("a1", 1)[0][1][0] == "a" and (model.dim, model.epoch) == (100, 20)
+    assert parts == ["a1", "<a", "a1", "1>"]
+    assert np.allclose(model["a1"], model.get_input_matrix()[rows].mean(axis=0))
+    assert model.get_nearest_neighbors("a1", 1)[0][1][0] == "a"
+    assert (model.dim, model.epoch) == (100, 20)
     with pytest.raises(ValueError, match="one line at a time"):
         model.predict("a1\n")
 
@@ -122,7 +137,8 @@ def test_autotune_writes_a_file_of_the_size_asked_for(cli, train):
         f"fasttext supervised -input {train} -output m -dim 8 -autotune-validation test.txt -autotune-duration 2 "
         "-autotune-modelsize 80K"
     )
-    assert Path("m.ftz").stat().st_size <= 80 * 1024 and float(cli("fasttext test m.ftz test.txt").rows[1][1]) > 0.8
+    assert Path("m.ftz").stat().st_size <= 80 * 1024
+    assert float(cli("fasttext test m.ftz test.txt").rows[1][1]) > 0.8
 
 
 def test_any_model_of_words_is_written_for_fasttext(corpus):

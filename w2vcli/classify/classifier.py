@@ -84,16 +84,14 @@ class TextClassifier:
 
     # Predicting and testing.
 
-    def predict(
-        self, source: Source, reading: Reading, compute: Compute, query: LabelQuery = LabelQuery()
-    ) -> Iterator[Predictions]:
+    def predict(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery) -> Iterator[Predictions]:
         """In the corpus's order. The documents of stdin are answered as they arrive."""
         source, reading = with_fields(source, reading, self.scorer.fields, with_labels=False)
         if compute.cluster:
             return self._predict_on_cluster(source, reading, compute, query)
         return self.stream(source, reading, compute, query, with_labels=False)
 
-    def test(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery = LabelQuery()) -> Tally:
+    def test(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery) -> Tally:
         """Compare the predicted labels with the documents' own, which each must have."""
         source, reading = with_fields(source, reading, self.scorer.fields, with_labels=True)
         tally = Tally()

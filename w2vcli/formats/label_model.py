@@ -55,8 +55,8 @@ class LabelModel(FastTextFile):
         labels = file.labels.words.encoded()
         prefix = _label_prefix(labels)
         bare_labels = Strings.of_bytes([label.removeprefix(prefix) for label in labels])
-        parts = vars(file) | {"labels": file.labels._replace(words=bare_labels)}
-        return cls(**parts, prefix=prefix.decode(errors="replace"))
+        model = cls(**vars(file), prefix=prefix.decode(errors="replace"))
+        return dataclasses.replace(model, labels=file.labels._replace(words=bare_labels))
 
     def as_fasttext(self) -> FastTextFile:
         check_fasttext_form(is_tfidf=self.has_idf, tokenizer=self.tokenizer)

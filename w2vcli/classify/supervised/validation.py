@@ -115,7 +115,7 @@ def _without_untrained_features(batch: LabelledBatch, model: LabelModel) -> Labe
     features = batch.features
     rows, places = np.unique(features.rows, return_inverse=True)
     is_trained = rows_of(model.input, rows).any(axis=1)
-    weights = np.where(is_trained[places], features.weights, np.float32(0))
+    weights = np.where(is_trained.take(places), features.weights, np.float32(0))
     documents = np.repeat(np.arange(batch.size), np.diff(features.ends))
     norms = np.sqrt(np.bincount(documents, weights**2))
     weights = weights / np.maximum(norms[documents], _LEAST_NORM)

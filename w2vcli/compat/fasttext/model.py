@@ -12,7 +12,7 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.ranking import NO_LABEL
-from w2vcli.compat.fasttext.arguments import RECORDED, UNSUPERVISED, Flags
+from w2vcli.compat.fasttext.arguments import RECORDED, Flags
 from w2vcli.compat.fasttext.labelling import READING, FastTextScorer, Path
 from w2vcli.compat.fasttext.rows import EOS, InputRows
 from w2vcli.corpus.sources import list_pieces
@@ -31,6 +31,7 @@ from w2vcli.vectors.ranking import Question, rank
 from w2vcli.vectors.vectors import Vectors
 
 _OUTPUT_WIDTH = 2  # numbers of an output row that `qout` makes one byte, whatever `dsub` is
+_UNRECORDED_RATE = 0.05  # at which fastText retrains a loaded model, since a file does not record its rate
 _CACHED = ("scorer", "word_vectors", "words", "labels")
 
 
@@ -49,10 +50,11 @@ class _FastText:
 
     def __init__(self, file: FastTextFile, privacy: Privacy, flags: Flags | None = None) -> None:
         self._privacy = privacy
-        self._flags = flags or {}
+        flags = flags or {}
+        self._rate: float = flags.get("lr", _UNRECORDED_RATE)
         self._hold(file)
         recorded = {theirs: getattr(file.arguments, ours) for theirs, ours in RECORDED.items()}
-        vars(self).update(self._flags | recorded)
+        vars(self).update(flags | recorded)
 
     @classmethod
     def of_encoder(cls, encoder: Encoder, flags: Flags | None = None) -> "_FastText":
@@ -250,7 +252,7 @@ class _FastText:
                     READING,
                     given.compute(),
                     epochs=given.get("epochs", self.file.arguments.epochs),
-                    lr=given.get("lr", self._flags.get("lr", UNSUPERVISED["lr"])),
+                    lr=given.get("lr", self._rate),
                 )
         classifier = classifier.quantised(dsub, norms_apart=qnorm, output_width=_OUTPUT_WIDTH if qout else None)
         self._privacy |= classifier.label_model.privacy
