@@ -25,7 +25,8 @@ def write(path, records):
 
 @pytest.fixture(scope="module")
 def collection(trained, tmp_path_factory):
-    w2vcli.load(trained("sgns")).index(RECORDS).save(path := tmp_path_factory.mktemp("collection") / "c.w2v")
+    path = tmp_path_factory.mktemp("collection") / "c.w2v"
+    w2vcli.load(trained("sgns")).index(RECORDS).save(path)
     return path
 
 
@@ -75,7 +76,8 @@ def test_changing_a_collection_gives_what_indexing_at_once_does(cli, trained):
         f"--remove {samples.write_lines('gone.txt', ['d7', 'd9'])} -o c.w2v"
     )
     kept = [record for record in RECORDS if record["id"] not in ("d5", "d7", "d9")]
-    grown, whole = w2vcli.load("c.w2v"), w2vcli.load(trained("docmodel")).index([*kept, changed])
+    grown = w2vcli.load("c.w2v")
+    whole = w2vcli.load(trained("docmodel")).index([*kept, changed])
     assert list(grown.docs) == list(whole.docs) and grown.record("d5")["author"] == "Ann"
     for text in ("wholly", "title170 b2", "a1 c4 z2"):
         assert [hit[::2] for hit in grown.search(text)] == [hit[::2] for hit in whole.search(text)]
@@ -88,7 +90,8 @@ def test_lines_without_ids_are_numbered_on_and_get_the_same_transform(collection
 
 
 def test_a_failed_change_leaves_the_collection(cli, collection):
-    Path("c.w2v").write_bytes(before := collection.read_bytes())
+    before = collection.read_bytes()
+    Path("c.w2v").write_bytes(before)
     assert (
         "line 2: the id 'd0' is also at"
         in cli(f"index c.w2v {write('twice.jsonl', RECORDS[:1] * 2)} -o c.w2v", code=1).err

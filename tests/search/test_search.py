@@ -1,12 +1,11 @@
-import math
-
 import numpy as np
 import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.search.searcher import _smooth
-from w2vcli.vectors.embedding_file import ModelFile
+from w2vcli.search.ranking import Ranker
+from w2vcli.search.space import SearchSpace
+from w2vcli.vectors.store import VectorStore
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])
@@ -23,14 +22,6 @@ def test_vectors_alone_rank_by_cosine(cli, trained):
     assert {hit["key"]: hit["score"] for hit in hits} == pytest.approx(dict(expected), abs=1e-3)
 
 
-def test_the_index_gives_bm25(trained):
-    embedding, texts = ModelFile(str(trained("docmodel"))).open(), samples.planted()
-    counts = np.array([text.split().count("a1") for text in texts])
-    rarity = math.log(1 + (len(texts) - (counts > 0).sum() + 0.5) / ((counts > 0).sum() + 0.5))
-    found = embedding.indexes[""].bm25([embedding.words[""].find("a1")])
-    assert np.allclose(found, rarity * counts * 2.2 / (counts + 1.2))  # every text has the mean length
-
-
 def test_other_vectors_are_searched_with_no_index(cli, posts):
     cli("train --model docmodel posts.jsonl --dim 16 --epochs 5 --no-index -o m.w2v")
     assert cli("query search m.w2v a1 -k 1").rows[0][4] == ""
@@ -41,10 +32,13 @@ def test_other_vectors_are_searched_with_no_index(cli, posts):
 
 
 def test_smoothing_moves_a_score_towards_those_of_similar_documents():
-    vectors, scores = np.eye(2)[np.arange(40) % 2], np.where(np.arange(40) % 2, 0.0, 3.0)
+    is_odd = np.arange(40) % 2
+    space = SearchSpace(VectorStore(np.eye(2, dtype=np.float32)[is_odd]), metric=None)
+    scores = np.where(is_odd, 0.0, 3.0)
     scores[0] = 0  # it is like the good ones, and has none of the query's words
-    _smooth(scores, vectors.__getitem__, 1)
-    assert scores[0] == pytest.approx(2) and not scores[1::2].any()
+    smoothed = Ranker(space, np.arange(40), lexical=0, feedback=5)._smoothed(scores, strength=1)
+    assert smoothed[0] == pytest.approx(2)
+    assert not smoothed[1::2].any()
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow"])

@@ -1,4 +1,4 @@
-"""The whole job of `w2vcli index`: it opens MODEL, makes or changes a collection, and saves it without losing another."""
+"""The whole job of `w2vcli index`: open MODEL, make or change a collection, and save it without losing another."""
 
 import contextlib
 import dataclasses

@@ -90,7 +90,7 @@ def _rows_to_remove(old: KeyedRecords, table: WordTable, removed: Sequence[str],
     rows = table.find(Strings.of(removed))
     unknown = np.flatnonzero(rows < 0)
     if len(unknown):
-        rows[unknown] = rows_of_files([removed[place].replace("\0", "") for place in unknown], old)
+        rows[unknown] = rows_of_files([removed[place].replace("\0", "") for place in unknown.tolist()], old)
     missing = [name for name, row in zip(removed, rows.tolist()) if row < 0]
     if missing and len(missing) == len(removed) and not is_adding:
         raise DataError(

@@ -86,7 +86,7 @@ def _given_ids(catalog: Catalog) -> list[bytes]:
 def _ids_beside(
     old: KeyedRecords, columns: _Columns, files: list[str], reading: Reading, removed: set[str]
 ) -> list[bytes]:
-    """The ids that are given to documents that join a collection, once it is sure that none replaces one by accident."""
+    """The given ids of documents that join a collection, checked so that none replaces a document by accident."""
     if files:
         given = ids_of_files(files, columns.catalog.names(), columns.texts, old, removed).encoded()
     else:

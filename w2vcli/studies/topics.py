@@ -14,6 +14,8 @@ from w2vcli.studies.page import check_page_name, write_page
 from w2vcli.studies.page.settings import PageSettings
 from w2vcli.vectors.loading import ModelFile
 
+_ALL_CORES = Compute()
+
 
 class TypicalDocument(NamedTuple):
     key: str
@@ -38,7 +40,7 @@ def find_topics(
     of: str = "docs",
     assignments: str | None = None,
     html: str | None = None,
-    compute: Compute = Compute(),
+    compute: Compute = _ALL_CORES,
 ) -> FoundTopics:
     """Cluster the "docs" or the "words". `assignments` and `html` name files to write."""
     check_table_name(assignments)
