@@ -12,7 +12,7 @@ from w2vcli.runtime.errors import UsageError
 from w2vcli.vectors.loading import ModelFile
 
 _COUNTING = ("min_count", "max_vocab", "memory", "threads", "cluster", "workers")
-_PHRASING = ("min_count", "threshold", "scoring", "connectors", "save", "apply", "memory", "threads")
+_PHRASING = ("min_count", "threshold", "scoring", "connectors", "save", "apply")
 
 
 def vocab(corpus: Corpus, output: Path | None = None, *, quiet: bool = True, **options: Any) -> dict[str, int]:
@@ -48,11 +48,13 @@ def cooc(
 
 def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any) -> None:
     """Write the corpus with its phrases joined, as in new_york. `save` lists them in a file, and `apply` takes one."""
-    from w2vcli.corpus.phrases import make_phrases
+    from w2vcli.corpus.phrases import PhraseSettings, make_phrases
 
-    checked = options_of(options, *_PHRASING)
+    checked = options_of(options, *_PHRASING, "memory", "threads")
+    chosen: dict[str, Any] = {name: checked.value(name) for name in _PHRASING}
+    settings = PhraseSettings(**chosen)
     with report.speaking(not quiet):
-        make_phrases(source_of(corpus), os.fspath(output), checked)
+        make_phrases(source_of(corpus), os.fspath(output), checked.reading(), checked.compute(), settings)
 
 
 def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:

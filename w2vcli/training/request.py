@@ -9,7 +9,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
 from w2vcli.formats.privacy import Input
 from w2vcli.formats.streams import files_in
-from w2vcli.formats.vocabulary import Vocabulary, read_vocabulary
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.resources import Compute
 from w2vcli.training.choices import Choices
 from w2vcli.training.model_type import ModelType, Traits
@@ -57,12 +57,13 @@ class TrainingRequest:
         return self.model.traits(self.typical_settings)
 
     def word_filter(self) -> WordFilter:
-        vocabulary = self.vocabulary
-        if vocabulary is None and self.vocab:
-            # With a matrix there is no text, so --encoding describes the vocabulary file.
-            decoding = self.reading if self.cooc else self.reading.for_side_file()
-            vocabulary = read_vocabulary(self.vocab, decoding)
-        return WordFilter(vocabulary, self.choices.min_count, self.choices.max_vocab)
+        min_count = self.choices.min_count
+        max_vocab = self.choices.max_vocab
+        if self.vocabulary is not None:
+            return WordFilter(self.vocabulary, min_count, max_vocab)
+        # With a matrix there is no text, so --encoding describes the vocabulary file.
+        decoding = self.reading if self.cooc else self.reading.for_side_file()
+        return WordFilter.from_file(self.vocab, decoding, min_count=min_count, max_vocab=max_vocab)
 
     def inputs(self) -> list[Input]:
         """For `check_outputs`: what no output may replace, or be more open than."""

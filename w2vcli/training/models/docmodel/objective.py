@@ -10,16 +10,17 @@ from w2vcli.runtime.arrays import Array, row_dots
 from w2vcli.training.models.docmodel.lbfgs import maximise
 from w2vcli.vectors.store import VectorStore
 
-TOLERANCE, _MOST_STEPS = 0.01, 60
+TOLERANCE = 0.01  # the error of a vector, as a share of its length
+_MOST_STEPS = 60
 _REACH = 1.0  # the spread of the changes to the words' scores that one step may make
 
 
 class Softmax(Protocol):
     def observed(self, bags: Bags) -> Array:
-        """XE"""
+        """XE: for each document, the weighted sum of its words' rows."""
 
     def expected(self, documents: Array) -> tuple[Array, Array]:
-        """log Σ exp(b + E d), and θE."""
+        """For each document d: log Σ exp(b + E d), and θE, the mean row under its softmax."""
 
 
 class PlainSoftmax(NamedTuple):
@@ -49,29 +50,39 @@ class Curvature(NamedTuple):
     variances: Array  # (d,)
 
     def newton_steps(self, gradients: Array, totals: Array, penalty: float) -> Array:
-        rotated = np.einsum("ij,jk->ik", gradients, self.basis) / (totals[:, None] * self.variances + penalty)
-        return np.einsum("ik,jk->ij", rotated, self.basis)
+        """`totals` has each document's n."""
+        rotated = np.einsum("ij,jk->ik", gradients, self.basis)
+        curvatures = totals[:, None] * self.variances + penalty
+        return np.einsum("ik,jk->ij", rotated / curvatures, self.basis)
 
     def within_reach(self, steps: Array, reach: float = _REACH) -> Array:
+        """Each step, shortened until its changes to the words' scores have a standard deviation of at most `reach`."""
         rotated = np.einsum("ij,jk->ik", steps, self.basis)
-        return steps / np.maximum(np.sqrt(row_dots(rotated * self.variances, rotated)) / reach, 1)[:, None]
+        spreads = np.sqrt(row_dots(rotated * self.variances, rotated))
+        return steps / np.maximum(spreads / reach, 1)[:, None]
 
 
 def best_vectors(texts: Sequence[tuple[Softmax, Bags]], curvature: Curvature, penalty: float, start: Array) -> Array:
     """The optimum for each document, given its weighted words in one or more languages."""
-    observed = sum((softmax.observed(bags) for softmax, bags in texts), np.zeros(start.shape))
+    observed = np.zeros(start.shape)
+    for softmax, bags in texts:
+        observed += softmax.observed(bags)
     lengths = [bags.totals() for _, bags in texts]
     totals = np.sum(lengths, axis=0)
 
     def objective(rows: Array, points: Array) -> tuple[Array, Array]:
-        values, gradients = row_dots(observed[rows] - penalty / 2 * points, points), observed[rows] - penalty * points
+        values = row_dots(observed[rows] - penalty / 2 * points, points)
+        gradients = observed[rows] - penalty * points
         for (softmax, _), length in zip(texts, lengths):
             normalisers, means = softmax.expected(points)
-            values, gradients = values - length[rows] * normalisers, gradients - length[rows, None] * means
+            values -= length[rows] * normalisers
+            gradients -= length[rows, None] * means
         return values, gradients
 
     def guess(rows: Array, gradients: Array) -> Array:
         return curvature.newton_steps(gradients, totals[rows], penalty)
 
-    start = start * (totals > 0)[:, None]
-    return maximise(objective, guess, start, curvature.within_reach, TOLERANCE, _MOST_STEPS).astype(np.float32)
+    has_words = totals > 0
+    start = np.where(has_words[:, None], start, 0)  # the optimum of an empty document is exactly zero
+    best = maximise(objective, guess, start, curvature.within_reach, TOLERANCE, _MOST_STEPS)
+    return best.astype(np.float32)
