@@ -50,3 +50,16 @@ def test_resume_says_what_differs(corpus):
         w2vcli.train(corpus, dim=16, window=2, checkpoint="c", resume=True)
     with pytest.raises(DataError, match="the corpus differs"):
         w2vcli.train(samples.planted()[::-1], dim=16, checkpoint="c", resume=True)
+
+
+def test_another_choice_is_refused_before_the_corpus_is_read(corpus):
+    w2vcli.train(corpus, dim=16, epochs=1, checkpoint="c")
+    Path("unreadable.txt").write_bytes(b"caf\xe9")
+    with pytest.raises(DataError, match="--dim was 16 and is now 8"):
+        w2vcli.train("unreadable.txt", dim=8, epochs=1, checkpoint="c", resume=True)
+
+
+def test_a_choice_that_is_left_out_is_refused(corpus):
+    w2vcli.train(corpus, dim=16, window=2, epochs=1, checkpoint="c")
+    with pytest.raises(DataError, match="--window was 2 and is now 5"):
+        w2vcli.train(corpus, dim=16, epochs=1, checkpoint="c", resume=True)

@@ -15,7 +15,7 @@ from w2vcli.runtime.errors import DataError
 def test_the_estimate_is_the_size_of_the_file(model, output, corpus, monkeypatch):
     asked = []
     monkeypatch.setattr(machine, "require_disk", lambda folder, size, what, mend: asked.append(size))
-    w2vcli.train(corpus, model, dim=100, output=output, **({} if model == "svd" else {"epochs": 1}))
+    w2vcli.train(corpus, model, dim=100, output=output, epochs=None if model == "svd" else 1)
     # The SVD may find fewer dimensions than were asked for, so its estimate may be high, but never low.
     assert 0.85 < asked[-1] / os.path.getsize(output) < (1.5 if model == "svd" else 1.15)
 

@@ -15,9 +15,9 @@ class Problem:
     def __init__(self, dim):
         generator = np.random.default_rng(0)
         self.counts = generator.poisson(0.4, (37, 101)).astype(np.float32)
-        self.weights, self.bias, self.documents = (
-            generator.normal(0, 0.3, shape).astype(np.float32) for shape in ((101, dim), 101, (37, dim))
-        )
+        self.weights = generator.normal(0, 0.3, (101, dim)).astype(np.float32)
+        self.bias = generator.normal(0, 0.3, 101).astype(np.float32)
+        self.documents = generator.normal(0, 0.3, (37, dim)).astype(np.float32)
         rows, words = np.nonzero(self.counts)
         self.bags = Bags(offsets_of(np.bincount(rows)), words.astype(np.int32), self.counts[rows, words])
         self.curvature = Curvature(np.eye(dim), np.full(dim, 0.09))
@@ -33,9 +33,13 @@ class Problem:
 def test_the_objective_and_its_gradients_match_their_twin(dim):
     problem = Problem(dim)
     value, of_weights, of_bias, _ = problem.twin(problem.documents)
-    moved, softmax = problem.documents.copy(), CompiledSoftmax.of(problem.weights, problem.bias)
-    visit = DocumentShare([(problem, None)], [softmax], moved, 37, 2.0, Pool(2)).visit(np.arange(37), problem.curvature)
-    found_weights, found_bias = map(np.concatenate, zip(visit.gradients[0](0, 50), visit.gradients[0](50, 101)))
+    moved = problem.documents.copy()
+    softmax = CompiledSoftmax.of(problem.weights, problem.bias)
+    share = DocumentShare([(problem, None)], [softmax], moved, batch=37, penalty=2.0, pool=Pool(2))
+    visit = share.visit(np.arange(37), problem.curvature)
+    halves = [visit.gradients[0](0, 50), visit.gradients[0](50, 101)]
+    found_weights = np.concatenate([weights for weights, _ in halves])
+    found_bias = np.concatenate([bias for _, bias in halves])
     assert visit.objective - (problem.weights**2).sum() == pytest.approx(value, rel=1e-5)
     assert np.allclose(found_weights[:, :dim] - 2 * problem.weights, of_weights, atol=1e-3)
     assert np.allclose(found_bias, of_bias, atol=1e-3)
@@ -45,7 +49,8 @@ def test_the_objective_and_its_gradients_match_their_twin(dim):
 @pytest.mark.parametrize("softmax", [PlainSoftmax, CompiledSoftmax.of])
 def test_inference_finds_the_optimum(softmax):
     problem = Problem(7)
-    texts, start = [(softmax(problem.weights, problem.bias), problem.bags)], np.zeros((37, 7))
+    texts = [(softmax(problem.weights, problem.bias), problem.bags)]
+    start = np.zeros((37, 7))
     found = best_vectors(texts, problem.curvature, 2.0, start)
     assert np.abs(problem.twin(found)[3]).max() < 0.01 * np.abs(problem.twin(start)[3]).max()
 
@@ -57,11 +62,12 @@ def test_a_training_document_is_inferred_as_it_was_trained(trained):
 
 def test_the_softmax_holds_for_scores_of_any_size_whatever_shares_the_batch():
     generator = np.random.default_rng(0)
-    weights, bias = generator.normal(size=(200, 7)).astype(np.float32), generator.normal(size=200).astype(np.float32)
+    weights = generator.normal(size=(200, 7)).astype(np.float32)
+    bias = generator.normal(size=200).astype(np.float32)
     documents = generator.normal(size=(4, 7)) * [[0], [1], [10], [300]]
     for shift in (0, -200):
         compiled = CompiledSoftmax.of(weights, bias + shift)
         found = compiled.expected(documents)
-        for own, plain in zip(found, PlainSoftmax(weights, bias + shift).expected(documents)):
-            assert np.allclose(own, plain, rtol=1e-4, atol=1e-3)
+        for fast, plain in zip(found, PlainSoftmax(weights, bias + shift).expected(documents)):
+            assert np.allclose(fast, plain, rtol=1e-4, atol=1e-3)
         assert (compiled.expected(documents[1:2])[1] == found[1][1]).all()

@@ -9,7 +9,8 @@ import w2vcli
 from tests import samples
 from w2vcli.training.prediction.huffman import huffman_paths
 
-TEXTS, NEW = samples.planted(), samples.planted(40, seed=1)
+TEXTS = samples.planted()
+NEW = samples.planted(40, seed=1)
 TOPICS = [samples.topic_of(number) for number in range(len(TEXTS))]
 PREDICTORS = [
     ("skipgram", {}),
@@ -22,7 +23,11 @@ PREDICTORS = [
     ("pv-dm", {"epochs": 20, "combine": "concat", "window": 3}),
 ]
 MODELS = [
-    *((model, own | {"loss": loss, "sample": 0}) for model, own in PREDICTORS for loss in ("ns", "hs", "softmax")),
+    *(
+        (model, options | {"loss": loss, "sample": 0})
+        for model, options in PREDICTORS
+        for loss in ("ns", "hs", "softmax")
+    ),
     ("sgns", {"loss": "ns+hs", "sample": 0}),
     ("sgns", {"negatives_per": "pair", "schedule": "epoch", "sample": 0}),
     ("glove", {}),
@@ -59,22 +64,25 @@ def test_a_document_with_no_known_word_keeps_a_zero_row(name):
 @pytest.mark.parametrize("name", ["sgns", "cbow", "glove", "pv-dbow", "pv-dm", "docmodel", "svd"])
 @pytest.mark.parametrize("text", ["a a a a a a", "a b a b a b a b a b"])
 def test_a_vocabulary_of_one_or_two_words_trains(name, text):
-    for own in [{}] + [{"loss": "hs"}, {"loss": "softmax"}] * (name not in ("glove", "docmodel", "svd")):
-        model = w2vcli.train(
-            [text], name, dim=16, **own, **({} if name in ("glove", "docmodel", "svd") else {"sample": 0})
-        )
+    variants = [{}]
+    if name not in ("glove", "docmodel", "svd"):
+        variants = [{"loss": loss, "sample": 0} for loss in (None, "hs", "softmax")]
+    for options in variants:
+        model = w2vcli.train([text], name, dim=16, **options)
         assert len(model) == len(set(text.split())) and np.isfinite(model.vectors).all()
 
 
 def test_pv_dm_infers_documents_around_those_that_it_trained():
     model = w2vcli.train(samples.planted(), "pv-dm", dim=16, window=5, sample=0, epochs=10, threads=1)
-    trained, inferred = model.docs.vectors.mean(axis=0), model.infer(samples.planted()).mean(axis=0)
+    trained = model.docs.vectors.mean(axis=0)
+    inferred = model.infer(samples.planted()).mean(axis=0)
     assert np.linalg.norm(inferred - trained) < 0.25 * np.linalg.norm(trained)
 
 
 def test_a_model_of_words_infers_their_mean_weighted_by_rarity():
     model = w2vcli.train(["a a a b"] * 5, dim=16, sample=0)
-    weight_a, weight_b = (0.001 / (0.001 + share) for share in (0.75, 0.25))
+    weight_a = 0.001 / (0.001 + 0.75)
+    weight_b = 0.001 / (0.001 + 0.25)
     assert np.allclose(model.infer("a b unheard"), (weight_a * model["a"] + weight_b * model["b"]) / 2, atol=1e-9)
     model.save("plain.bin")
     assert np.allclose(w2vcli.load("plain.bin").infer("a b"), (model["a"] + model["b"]) / 2, atol=1e-7)
@@ -87,8 +95,9 @@ def test_sum_is_both_matrices_less_their_mean():
 
 
 def test_a_blend_centres_unseen_words_with_the_known():
-    plain, blend = (w2vcli.train(TEXTS, dim=16, threads=1, subwords="1-2", vectors=own) for own in ("input", "blend"))
-    both = plain.vectors + plain._embedding.weights["output"][:, 0] / 4
+    plain = w2vcli.train(TEXTS, dim=16, threads=1, subwords="1-2", vectors="input")
+    blend = w2vcli.train(TEXTS, dim=16, threads=1, subwords="1-2", vectors="blend")
+    both = plain.vectors + plain._encoder.weights["output"][:, 0] / 4
     assert np.allclose(blend.vectors, both - both.mean(axis=0), atol=1e-5)
     assert np.allclose(blend["a111"], plain["a111"] - plain.vectors.mean(axis=0), atol=1e-5)
 
@@ -102,8 +111,9 @@ def test_the_default_rate_holds_where_few_words_have_large_counts(model, words, 
 
 @pytest.mark.parametrize("name", ["glove", "docmodel"])
 def test_the_number_of_threads_changes_no_bit(name):
-    first, *others = (w2vcli.train(TEXTS, name, dim=16, epochs=3, threads=count).vectors for count in (1, 2, 8))
-    assert all((first == other).all() for other in others)
+    alone = w2vcli.train(TEXTS, name, dim=16, epochs=3, threads=1)
+    for threads in (2, 8):
+        assert (w2vcli.train(TEXTS, name, dim=16, epochs=3, threads=threads).vectors == alone.vectors).all()
 
 
 @pytest.mark.parametrize("name", ["sgns", "cbow", "pv-dbow", "pv-dm"])

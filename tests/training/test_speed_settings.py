@@ -7,12 +7,15 @@ import pytest
 
 import w2vcli
 from tests import samples
+from w2vcli.training.choices import Choices
 from w2vcli.training.models import model_type
+from w2vcli.training.summary import CorpusSummary
 
 
 def test_a_preset_takes_fewer_epochs_on_more_text(corpus):
-    epochs = [model_type("sgns").preset_epochs("fast", tokens) for tokens in (14_400, 17_000_000, 10**10)]
-    assert epochs == [18, 6, 1] and w2vcli.train(corpus, preset="fast").settings["epochs"] == 18
+    for tokens, epochs in {14_400: 18, 17_000_000: 6, 10**10: 1}.items():
+        assert model_type("sgns").settings(Choices(preset="fast"), CorpusSummary(known_tokens=tokens)).epochs == epochs
+    assert w2vcli.train(corpus, preset="fast").settings["epochs"] == 18
     assert w2vcli.train(corpus, preset="fast", epochs=2).settings["epochs"] == 2
 
 
@@ -29,11 +32,9 @@ def test_only_positional_cbow_can_tell_what_came_first():
 
 def test_positional_cbow_goes_on_with_its_offsets(corpus):
     old = w2vcli.train(corpus, "cbow", combine="positional", dim=8, sample=0, deterministic=True, threads=2)
-    places = [
-        own._embedding.weights["positions"]
-        for own in (old, w2vcli.train(corpus, "cbow", combine="positional", init=old, lr=1e-9))
-    ]
-    assert np.allclose(*places) and not np.allclose(places[0], 1)
+    new = w2vcli.train(corpus, "cbow", combine="positional", init=old, lr=1e-9)
+    assert np.allclose(old._encoder.weights["positions"], new._encoder.weights["positions"])
+    assert not np.allclose(old._encoder.weights["positions"], 1)
 
 
 @pytest.mark.parametrize("seed", range(4))
