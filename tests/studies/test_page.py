@@ -54,7 +54,8 @@ def visit(browser, site):
     faults = []
 
     def opened(address="", path=site[1], **window):
-        page, url = browser.new_page(**window), Path(path).resolve().as_uri()
+        page = browser.new_page(**window)
+        url = Path(path).resolve().as_uri()
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: None if request.url.startswith(url) else faults.append(request.url))
@@ -78,7 +79,8 @@ def listed(page):
 
 
 def test_a_word_its_neighbours_and_the_way_back(visit, site):
-    model, page = site[0], visit("#view=words")
+    model = site[0]
+    page = visit("#view=words")
     word = next(key for key in model.keys if key[0] == "a")
     find(page, f" {word.upper()}")
     expect(page.locator("h2")).to_have_text(word)
@@ -94,7 +96,8 @@ def test_a_word_its_neighbours_and_the_way_back(visit, site):
 
 
 def test_an_analogy(visit, site):
-    model, page = site[0], visit("#view=words")
+    model = site[0]
+    page = visit("#view=words")
     words = [next(key for key in model.keys if key[0] == letter) for letter in "ab"]
     words.append(model.nearest(words[0], 1)[0][0])
     for field, word in zip(page.locator("#analogy input").all(), words):
@@ -138,17 +141,17 @@ def test_the_keyboard_reaches_a_topic_a_document_and_the_map(visit, site):
 def test_only_a_chosen_topics_points_take_the_pointer(visit):
     page = visit()
     boxes = [name.bounding_box() for name in page.locator("#names a").all()[:2]]
-    own, other = ((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes)
-    page.mouse.click(*own)
+    chosen, other = ((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes)
+    page.mouse.click(*chosen)
     expect(page.locator("h2")).to_have_text("Topic 1")
     page.click("text=Show more")
     members = listed(page)
     page.evaluate("document.getElementById('names').hidden = true")  # a name lies on one of its own points
     page.mouse.move(*other)
     expect(page.locator("#tip")).to_be_hidden()
-    page.mouse.move(*own)
+    page.mouse.move(*chosen)
     hovered = page.inner_text("#tip").split(": ")[0]
-    page.mouse.click(*own)
+    page.mouse.click(*chosen)
     page.mouse.move(0, 0)
     expect(page.locator("h2")).to_have_text(hovered)
     assert hovered in members
@@ -175,9 +178,9 @@ def test_a_narrow_window_has_both_the_map_and_the_list(visit):
 def test_twenty_topics_can_be_told_apart(visit, site, scheme):
     site[0].explore("twenty.html", k=20)
     page = visit(path="twenty.html", color_scheme=scheme)
-    assert len(set(page.eval_on_selector_all("main .symbol", "all => all.map(own => own.toDataURL())"))) == 20
+    assert len(set(page.eval_on_selector_all("main .symbol", "all => all.map(symbol => symbol.toDataURL())"))) == 20
     styles = "['--paper', '--colours'].map(name => getComputedStyle(panel).getPropertyValue(name)).join(' ')"
-    shown = np.array([list(bytes.fromhex(own[1:])) for own in page.evaluate(styles).split()]) / 255
+    shown = np.array([list(bytes.fromhex(colour[1:])) for colour in page.evaluate(styles).split()]) / 255
     linear = np.where(shown < 0.04045, shown / 12.92, ((shown + 0.055) / 1.055) ** 2.4)
     paper, *lights = linear @ [0.2126, 0.7152, 0.0722] + 0.05
     assert all(max(light / paper, paper / light) >= 3 for light in lights)

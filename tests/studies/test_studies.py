@@ -6,7 +6,7 @@ import pytest
 import w2vcli
 from tests import samples
 from w2vcli.formats.strings import Strings
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -15,14 +15,15 @@ WORDS = [f"w{number}" for number in range(400)]  # in 20 groups, by the number's
 
 def space(path, seed, moved=(), words=WORDS):
     """The same groups under another rotation and other noise. `moved` pairs a word's number with its new group."""
-    groups, random = np.arange(400) % 20, np.random.default_rng(seed)
+    groups = np.arange(400) % 20
+    random = np.random.default_rng(seed)
     for word, group in moved:
         groups[word] = group
     common = np.random.default_rng(0).normal(size=(420, 24))
     vectors = common[groups] + 0.4 * common[20:] + 0.05 * random.normal(size=(400, 24))
     vectors = (vectors @ np.linalg.qr(random.normal(size=(24, 24)))[0]).astype(np.float32)
     table = Vectors(Strings.of(words), VectorStore(vectors), 5000 - 10 * np.arange(400))
-    Embedding({"": table}).save(path, "w2v")
+    MeanEncoder({"": table}).save(path)
     return w2vcli.load(path)
 
 
@@ -31,7 +32,8 @@ def groups_of(words):
 
 
 def test_compare_lists_the_moved_words_with_their_neighbours(cli):
-    a, b = space("a.w2v", 1), space("b.w2v", 2, [(43, 9), (205, 11)])
+    a = space("a.w2v", 1)
+    b = space("b.w2v", 2, [(43, 9), (205, 11)])
     rows = cli("compare a.w2v b.w2v -k 4 --json").records
     assert list(rows[0]) == ["key", "change", "count_a", "count_b", "near_a", "near_b"] and len(rows) == 4
     assert {row["key"] for row in rows[:2]} == {"w43", "w205"} and rows[1]["change"] > 5 * rows[2]["change"]
@@ -43,7 +45,8 @@ def test_compare_lists_the_moved_words_with_their_neighbours(cli):
 
 
 def test_a_baseline_discounts_a_word_that_a_second_run_moves_too():
-    a, b = space("a.w2v", 1), space("b.w2v", 2, [(43, 9), (205, 11)])
+    a = space("a.w2v", 1)
+    b = space("b.w2v", 2, [(43, 9), (205, 11)])
     real, noise = a.compare(b, ["w43", "w205"], baseline=space("again.w2v", 3, [(205, 17)]))
     assert real.change == pytest.approx(a.compare(b, "w43")[0].change, rel=0.1)
     assert noise.change < a.compare(b, "w205")[0].change / 2
@@ -60,7 +63,8 @@ def test_compare_takes_files_without_counts_and_refuses_strangers(cli):
 
 
 def test_an_aligned_model_keeps_its_cosines_and_finds_its_words(cli):
-    a, b = space("a.w2v", 1), space("b.w2v", 2)
+    a = space("a.w2v", 1)
+    b = space("b.w2v", 2)
     cli("convert b.w2v turned.w2v --align-to a.w2v")
     turned = w2vcli.load("turned.w2v")
     assert [a.nearest(turned[word], 1)[0][0] for word in WORDS] == WORDS
@@ -70,7 +74,8 @@ def test_an_aligned_model_keeps_its_cosines_and_finds_its_words(cli):
 
 @pytest.mark.parametrize("gap", [" ", "\t", ",", ", ", ";"])
 def test_a_dictionary_joins_two_languages(gap):
-    english, other = space("en.w2v", 1), space("xx.w2v", 2, words=[word.upper() for word in WORDS])
+    english = space("en.w2v", 1)
+    other = space("xx.w2v", 2, words=[word.upper() for word in WORDS])
     samples.write_lines(
         "pairs.txt", [f"{word.upper()}{gap}{word}" for word in WORDS[:200]] + ["", f"no{gap}such", "W1\tw1\t0.9"]
     )
@@ -112,7 +117,8 @@ def test_topics_of_words(cli):
 
 
 def test_eval_sets_models_side_by_side(cli):
-    space("a.w2v", 1), space("b.w2v", 2, [(21, 9)])
+    space("a.w2v", 1)
+    space("b.w2v", 2, [(21, 9)])
     samples.write_lines("pairs.tsv", ["w1\tw21\t9", "w1\tw2\t1", "w3\tw23\t8", "w21\tw9\t2"])
     alone = [cli(f"eval {name}.w2v pairs.tsv").rows[0] for name in "ab"]
     header, *rows = cli("eval a.w2v pairs.tsv --also b.w2v --header").rows

@@ -9,11 +9,12 @@ from threadpoolctl import threadpool_info
 
 import w2vcli
 from tests import samples
-from w2vcli.api.options import Options
-from w2vcli.classify.fitted import fit_classifier
+from w2vcli.classify.fitted.fitting import fit_classifier
+from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import source_of
 from w2vcli.runtime.errors import DataError, import_extra
-from w2vcli.vectors.embedding_file import ModelFile
+from w2vcli.runtime.resources import Compute
+from w2vcli.vectors.loading import ModelFile
 
 
 def test_topics_are_the_planted_ones(cli, trained):
@@ -57,7 +58,7 @@ def test_scikit_learn_gets_one_thread(trained, posts, monkeypatch):
 
         monkeypatch.setattr(kind, "fit", fit)
     w2vcli.load(trained("docmodel")).topics(4)
-    fit_classifier(ModelFile(str(trained("docmodel"))), source_of(posts), None, "linear", Options({}))
+    fit_classifier(ModelFile(str(trained("docmodel"))), source_of(posts), Reading(), Compute())
     assert set(seen) == {1}
 
 
