@@ -1,7 +1,7 @@
 """What the commands of `w2vcli query` share: their options, the open model, and reading queries from stdin."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -16,8 +16,15 @@ if TYPE_CHECKING:
     from w2vcli.cli.answers import Answerer, Prepared, Query
     from w2vcli.vectors.queries import Lookup
 
+DEFAULT_ANSWERS = 10
+_BLANKS = " \t\0\f\v"  # a line of only these holds no query
+
 answer_count = click.option(
-    "-k", type=shared.POSITIVE, default=10, metavar="N", help="Answers for each query.  [default: 10]"
+    "-k",
+    type=shared.POSITIVE,
+    default=DEFAULT_ANSWERS,
+    metavar="N",
+    help=f"Answers for each query.  [default: {DEFAULT_ANSWERS}]",
 )
 _mark_end = click.option(
     "--mark-end",
@@ -30,41 +37,61 @@ class Asking:
     """An open model, and the options that every query has."""
 
     def __init__(self, options: Options) -> None:
-        self.reading, self.embedding = options.reading(), shared.model_file(options).open()
-        self.lang, self.to_lang, self.as_json = options.text("lang"), options.text("to_lang"), "as_json" in options
-        self._mark_end = "mark_end" in options
+        from w2vcli.files.opening import open_model
+
+        self.reading = options.reading()
+        self.model = open_model(shared.given_model(options))
+        self.lang = options.text("lang")
+        self.to_lang = options.text("to_lang")
+        self.as_json = "as_json" in options
+        self._marks_ends = "mark_end" in options
 
     def lookup(self, source: str = "words", target: str | None = None) -> "Lookup":
-        from w2vcli.vectors.queries import Lookup
+        from w2vcli.files.opening import lookup_in
 
-        return Lookup(self.embedding, source, target or source, self.lang, self.to_lang)
+        return lookup_in(self.model, source=source, target=target or source, lang=self.lang, to_lang=self.to_lang)
 
     def answer(self, answerer: "Answerer[Prepared]", queries: "Sequence[Query]") -> int:
-        """The queries given, or else those of stdin."""
+        """Answer the queries given, or else those of stdin. The result is the exit code: 1 if any had no answer."""
+        batches = [queries] if queries else self._arriving_queries(answerer)
+        code = 0
+        for batch in batches:
+            answered_all = answerer.answer(batch, self.as_json)
+            if self._marks_ends:
+                emit(json_line(("end", "ok"), (True, answered_all)) if self.as_json else "\n")
+            if not answered_all:
+                code = 1
+        return code
+
+    def _arriving_queries(self, answerer: "Answerer[Prepared]") -> "Iterator[list[Query]]":
+        """Lines that arrive together are answered together, which is faster, unless each one's end is marked."""
         from w2vcli.formats.streams import arriving_lines
 
-        if queries:
-            return int(not self._answer(answerer, queries))
         if os.isatty(0):
             report.notice("reading one query a line; Ctrl-D ends")
-        whole = True
-        for lines in arriving_lines(self.reading if self.embedding.format == "w2v" else self.reading.for_side_file()):
-            for batch in [[line] for line in lines] if self._mark_end else [lines]:
-                whole &= self._answer(
-                    answerer, [own for line in batch if line.strip(" \t\0\f\v") for own in answerer.split(line)]
-                )
-        return int(not whole)
-
-    def _answer(self, answerer: "Answerer[Prepared]", queries: "Sequence[Query]") -> bool:
-        whole = answerer.answer(queries, self.as_json)
-        if self._mark_end:
-            emit(json_line(("end", "ok"), (True, whole)) if self.as_json else "\n")
-        return whole
+        for lines in arriving_lines(self.model.origin.decoding_of_text(self.reading)):
+            if self._marks_ends:
+                yield from (_queries_in([line], answerer) for line in lines)
+            else:
+                yield _queries_in(lines, answerer)
 
 
-def query_command(*own: shared.Decorator, marks_ends: bool = True) -> Callable[[shared.Callback], click.Command]:
-    """A command with its `own` options, and those of every query."""
-    own += (_mark_end,) if marks_ends else ()
-    common = (shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes())
-    options = shared.together(click.argument("model", type=shared.PATH), *own, *common)
-    return lambda function: click.command(function.__name__)(options(function))
+def _queries_in(lines: Sequence[str], answerer: "Answerer[Prepared]") -> "list[Query]":
+    queries = []
+    for line in lines:
+        if line.strip(_BLANKS):
+            queries += answerer.split(line)
+    return queries
+
+
+def query_command(*parameters: shared.Decorator, marks_ends: bool = True) -> Callable[[shared.Callback], click.Command]:
+    """Makes a function a command with a MODEL, these arguments and options, and the options of every query."""
+    decorators = [click.argument("model", type=shared.PATH), *parameters]
+    if marks_ends:
+        decorators.append(_mark_end)
+    decorators += [shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes()]
+
+    def as_command(function: shared.Callback) -> click.Command:
+        return click.command(function.__name__)(shared.together(*decorators)(function))
+
+    return as_command

@@ -31,7 +31,8 @@ def command(output: str, options: Options) -> None:
     OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .csv a table, .npy NumPy with
     STEM.keys.txt, .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
     """
+    from w2vcli.api.converting import conversion_of
     from w2vcli.files.convert import convert
 
-    convert(shared.model_file(options, hint=False), output, options)
+    convert(shared.given_model(options, hint=False), output, conversion_of(options), options.text("format"))
     print_path(output)

@@ -6,7 +6,7 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
-from w2vcli.cli.asking import Asking, answer_count, query_command
+from w2vcli.cli.asking import DEFAULT_ANSWERS, Asking, answer_count, query_command
 from w2vcli.cli.search import duplicates, search
 from w2vcli.runtime.errors import UsageError
 
@@ -25,7 +25,8 @@ def command() -> None:
     """
 
 
-def _fixed(words: tuple[str, ...], count: int) -> "list[Query]":
+def _one_query(words: tuple[str, ...], count: int) -> "list[Query]":
+    """The query that the arguments make, or no query if stdin has them."""
     if len(words) not in (0, count):
         raise UsageError(f"give {count} keys, not {len(words)}; or none, to read them from stdin")
     return [words] if words else []
@@ -60,10 +61,14 @@ def nn(
     if every and (keys or plus or minus):
         raise UsageError("--all asks for every key, so it takes no KEY, --plus or --minus")
     lookup = asking.lookup(source, target)
-    queries: list[Query] = [[key] for key in keys] or [[]] * bool(plus or minus)
     if every:
-        queries = [[key] for key in lookup.keys_with_neighbours()]
-    return 0 if every and not queries else asking.answer(neighbours(lookup, k, restrict, plus, minus), queries)
+        keys = tuple(lookup.keys_with_neighbours())
+        if not keys:
+            return 0
+    queries: list[Query] = [[key] for key in keys]
+    if not keys and (plus or minus):
+        queries = [[]]  # the sum alone
+    return asking.answer(neighbours(lookup, k, restrict, plus, minus), queries)
 
 
 @query_command(
@@ -74,7 +79,7 @@ def analogy(words: tuple[str, ...], k: int, method: str | None, options: Options
     from w2vcli.cli.answers import analogies
 
     asking = Asking(options)
-    return asking.answer(analogies(asking.lookup(), k, method or "3cosadd"), _fixed(words, 3))
+    return asking.answer(analogies(asking.lookup(), k, method or "3cosadd"), _one_query(words, 3))
 
 
 @query_command(click.argument("keys", nargs=-1, metavar="[A B]"), _docs, shared.to_lang)
@@ -84,7 +89,7 @@ def similarity(keys: tuple[str, ...], docs: bool, options: Options) -> int:
 
     asking = Asking(options)
     lookup = asking.lookup("docs" if docs else "words")
-    return asking.answer(similarities(lookup, lookup.reversed()), _fixed(keys, 2))
+    return asking.answer(similarities(lookup), _one_query(keys, 2))
 
 
 @query_command(click.argument("keys", nargs=-1, metavar="[KEY]..."), _docs)
@@ -114,17 +119,21 @@ def axis(words: tuple[str, ...], plus: tuple[str, ...], minus: tuple[str, ...], 
     if words and ("k" in options or "restrict" in options):
         raise UsageError("-k and --restrict choose the ends of the axis, so they take no WORD")
     asking = Asking(options)
-    answerer = positions(asking.lookup(), plus, minus, options.get("k", 10), options.number("restrict"))
-    return asking.answer(answerer, [[word] for word in words] or [[]])
+    k = options.get("k", DEFAULT_ANSWERS)
+    answerer = positions(asking.lookup(), plus, minus, k, options.number("restrict"))
+    if not words:
+        return asking.answer(answerer, [[]])  # both ends
+    return asking.answer(answerer, [[word] for word in words])
 
 
 @query_command(click.argument("words", nargs=-1, metavar="[WORD]..."))
 def odd(words: tuple[str, ...], options: Options) -> int:
     """Which word does not belong? The oddest comes first."""
     from w2vcli.cli.answers import odd_ones
+    from w2vcli.vectors.queries import FEWEST_FOR_ODD
 
-    if 0 < len(words) < 3:
-        raise UsageError(f"give 3 words or more, not {len(words)}; or none, to read them from stdin")
+    if 0 < len(words) < FEWEST_FOR_ODD:
+        raise UsageError(f"give {FEWEST_FOR_ODD} words or more, not {len(words)}; or none, to read them from stdin")
     asking = Asking(options)
     return asking.answer(odd_ones(asking.lookup()), [words] if words else [])
 
@@ -143,8 +152,7 @@ def shell(k: int, options: Options) -> int:
     """A prompt for all of these, with history and word completion."""
     from w2vcli.cli.shell import Shell
 
-    asking = Asking(options)
-    Shell(asking.lookup(), k, asking.as_json).run()
+    Shell(Asking(options), k).run()
     return 0
 
 

@@ -1,25 +1,20 @@
-"""The prompt of `w2vcli query shell`."""
+"""The commands of `w2vcli query shell`."""
 
-import contextlib
 import dataclasses
 import functools
-import os
 import re
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-import platformdirs
-
-from w2vcli.api.options import Options
 from w2vcli.cli import answers
+from w2vcli.cli.asking import Asking
 from w2vcli.cli.printing import emit
-from w2vcli.corpus.reading import Reading
-from w2vcli.formats.streams import arriving_lines
-from w2vcli.runtime import report, signals, system
-from w2vcli.runtime.errors import DataError, Terminated, UsageError, printable
-from w2vcli.search.searcher import Searcher
-from w2vcli.vectors.queries import Lookup
+from w2vcli.cli.prompt import entered_lines
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import DataError, UsageError, printable
+
+if TYPE_CHECKING:
+    from w2vcli.search.searcher import Searcher
 
 _HELP = """\
 WORD...          the nearest words; `nn WORD` for a word that is also a command
@@ -36,96 +31,112 @@ k N              show N answers
 quit             or Ctrl-D
 """
 _SIGN = re.compile(r"(?<=\S)\s+([-+−])\s+(?=\S)")
+_COUNT = re.compile(r"\d{1,11}")
+_MOST_COMPLETIONS = 50
 
 
 def _terms(text: str) -> tuple[list[str], list[str]]:
     """The keys that a sum adds, and those that it subtracts."""
-    parts = ["+", *_SIGN.split(text.strip())]
-    signed = list(zip(parts[::2], parts[1::2]))
-    return [key for sign, key in signed if sign == "+"], [key for sign, key in signed if sign != "+"]
+    first, *rest = _SIGN.split(text.strip())
+    plus = [first]
+    minus = []
+    for sign, key in zip(rest[::2], rest[1::2]):
+        if sign == "+":
+            plus.append(key)
+        else:
+            minus.append(key)
+    return plus, minus
 
 
 class Shell:
-    def __init__(self, lookup: Lookup, k: int, as_json: bool) -> None:
-        self._k, self._as_json, self._lookup = k, as_json, lookup
-        searcher = functools.cache(lambda: Searcher(lookup, Options({})))
-        self._commands: dict[str, Callable[[], answers.Answerer]] = {
-            "nn": lambda: answers.neighbours(lookup, self._k),
-            "analogy": lambda: answers.analogies(lookup, self._k, "3cosadd"),
-            "similarity": lambda: answers.similarities(lookup, lookup.reversed()),
-            "odd": lambda: answers.odd_ones(lookup),
-            "vector": lambda: answers.vectors(lookup),
-            "expand": lambda: answers.expansions(lookup, self._k),
-            "search": lambda: answers.searches(searcher().search, self._k),
-            "doc": lambda: answers.neighbours(dataclasses.replace(lookup, source="docs", target="docs"), self._k),
+    def __init__(self, asking: Asking, k: int) -> None:
+        self._asking = asking
+        self._k = k
+        self._lookup = asking.lookup()
+        # An answerer is made for each line, since `k` may have changed.
+        self._answerers: dict[str, Callable[[], answers.Answerer]] = {
+            "analogy": lambda: answers.analogies(self._lookup, self._k, "3cosadd"),
+            "similarity": lambda: answers.similarities(self._lookup),
+            "odd": lambda: answers.odd_ones(self._lookup),
+            "vector": lambda: answers.vectors(self._lookup),
+            "expand": lambda: answers.expansions(self._lookup, self._k),
+            "search": lambda: answers.searches(self._searcher.search, self._k),
+            "doc": lambda: answers.neighbours(dataclasses.replace(self._lookup, source="docs", target="docs"), self._k),
         }
 
-    def completions(self, start: str, first: bool) -> list[str]:
-        commands = [name for name in (*self._commands, "axis", "help", "quit") if first and name.startswith(start)]
-        return commands + (self._lookup.asked.starting_with(start, 50) if start else [])
+    @functools.cached_property
+    def _searcher(self) -> "Searcher":
+        from w2vcli.files.collections import collection_to_search
+        from w2vcli.search.searcher import Searcher
 
-    def _obey(self, line: str) -> None:
-        name, *rest = line.split(None, 1)
-        if line in ("help", "?"):
-            emit(_HELP)
-        elif name == "k" and rest and rest[0].isdecimal() and len(rest[0]) < 12:
-            self._k = max(int(rest[0]), 1)
-        elif name == "axis" and rest:
-            ends, _, words = f"{rest[0]} ".partition(" : ")
-            if not all(terms := _terms(ends)):
-                raise UsageError("an axis has two ends, as in `axis she - he` or `axis she - he : nurse pilot`")
-            answerer: answers.Answerer = answers.positions(self._lookup, *terms, self._k)
-            answerer.answer(answerer.split(words), self._as_json)
-        else:
-            self._ask(*((name, rest[0]) if name in self._commands and rest else ("nn", line)))
-
-    def _ask(self, name: str, text: str) -> None:
-        if name == "nn" and _SIGN.search(text):
-            answers.neighbours(self._lookup, self._k, None, *_terms(text)).answer([[]], self._as_json)
-            return
-        queries, table = (answerer := self._commands[name]()).split(text), self._lookup.asked
-        for (key,) in queries if name == "nn" else ():
-            if (row := table.find(self._lookup.embedding.spelling(key, self._lookup.language))) >= 0:
-                count = "" if table.counts is None else f"count {table.counts[row]:,}, "
-                report.notice(f"{printable(table.keys[row])}: {count}rank {row + 1:,} of {len(table):,}")
-        answerer.answer(queries, self._as_json)
-
-    def _edit_with(self, readline: ModuleType, history: Path) -> None:
-        readline.set_completer(lambda start, index: [*self.completions(start, readline.get_begidx() == 0), None][index])
-        readline.set_completer_delims(" \t")
-        readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
-        readline.set_history_length(1000)
-        with contextlib.suppress(OSError):
-            history.parent.mkdir(parents=True, exist_ok=True)
-            readline.read_history_file(history)
-
-    def _typed_lines(self) -> Iterator[str]:
-        history = platformdirs.user_state_path("w2vcli", appauthor=False) / "history"
-        if readline := system.optional_module("readline"):
-            self._edit_with(readline, history)
-        report.say(f"{len(self._lookup.asked):,} words. Type one, or `help`.")
-        while True:
-            try:
-                with signals.raised():
-                    line = input("w2v> ")
-            except (EOFError, KeyboardInterrupt) as ending:
-                print()
-                if isinstance(ending, Terminated):
-                    raise
-                if isinstance(ending, EOFError):
-                    return
-            else:
-                if readline:
-                    with contextlib.suppress(OSError):
-                        readline.write_history_file(history)
-                yield line
+        collection = collection_to_search(self._asking.model)
+        return Searcher(collection, lang=self._asking.lang, to_lang=self._asking.to_lang)
 
     def run(self) -> None:
-        lines = self._typed_lines() if os.isatty(0) else (line for batch in arriving_lines(Reading()) for line in batch)
-        for line in filter(None, map(str.strip, lines)):
+        greeting = f"{len(self._lookup.asked):,} words. Type one, or `help`."
+        for line in entered_lines(greeting, self._completions):
+            line = line.strip()
             if line in ("quit", "exit"):
                 return
+            if not line:
+                continue
             try:
                 self._obey(line)
             except (DataError, UsageError) as error:
                 report.say(f"error: {error}")
+
+    def _completions(self, start: str, is_first_word: bool) -> list[str]:
+        found = []
+        if is_first_word:
+            found += [name for name in ("nn", *self._answerers, "axis", "help", "quit") if name.startswith(start)]
+        if start:
+            found += self._lookup.asked.starting_with(start, _MOST_COMPLETIONS)
+        return found
+
+    def _obey(self, line: str) -> None:
+        """A command's name with nothing after it is a word like any other."""
+        command = line.split()[0]
+        text = line.removeprefix(command).lstrip()
+        if line in ("help", "?"):
+            emit(_HELP)
+        elif command == "k" and _COUNT.fullmatch(text):
+            self._k = max(int(text), 1)
+        elif command == "axis" and text:
+            self._show_axis(text)
+        elif command == "nn" and text:
+            self._show_neighbours(text)
+        elif command in self._answerers and text:
+            answerer = self._answerers[command]()
+            self._answer(answerer, answerer.split(text))
+        else:
+            self._show_neighbours(line)
+
+    def _answer(self, answerer: answers.Answerer, queries: Sequence[answers.Query]) -> None:
+        answerer.answer(queries, self._asking.as_json)
+
+    def _show_axis(self, text: str) -> None:
+        ends, _, words = f"{text} ".partition(" : ")
+        plus, minus = _terms(ends)
+        if not minus:
+            raise UsageError("an axis has two ends, as in `axis she - he` or `axis she - he : nurse pilot`")
+        answerer = answers.positions(self._lookup, plus, minus, self._k)
+        self._answer(answerer, answerer.split(words))
+
+    def _show_neighbours(self, text: str) -> None:
+        if _SIGN.search(text):
+            plus, minus = _terms(text)
+            self._answer(answers.neighbours(self._lookup, self._k, plus=plus, minus=minus), [[]])
+            return
+        answerer = answers.neighbours(self._lookup, self._k)
+        queries = answerer.split(text)
+        for query in queries:
+            self._report_frequency(query[0])
+        self._answer(answerer, queries)
+
+    def _report_frequency(self, word: str) -> None:
+        words = self._lookup.asked
+        row = words.find(self._lookup.encoder.spelling(word, self._lookup.language))
+        if row < 0:
+            return
+        count = "" if words.counts is None else f"count {words.counts[row]:,}, "
+        report.notice(f"{printable(words.keys[row])}: {count}rank {row + 1:,} of {len(words):,}")

@@ -2,150 +2,179 @@
 
 import dataclasses
 
-import numpy as np
-
-from w2vcli.api.options import Options
-from w2vcli.corpus.tokenizers import SEPARATORS, WHITESPACE
-from w2vcli.formats.atomic import check_outputs, keep_private, suffix_of
-from w2vcli.formats.decoding import Decoding
-from w2vcli.formats.label_model import LabelModel
-from w2vcli.formats.privacy import Privacy
-from w2vcli.formats.streams import name_of, read_lines
+from w2vcli.files.opening import AnyModel, documents_of, encoder_of, open_model, save_model, stored_model
+from w2vcli.files.small_files import stored_as, within_size
+from w2vcli.formats.atomic import check_outputs
+from w2vcli.formats.decoding import UTF8, Decoding
+from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.vector_files import companion_path, vector_format
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, unit
-from w2vcli.runtime.errors import DataError, UsageError, shown
-from w2vcli.runtime.rules import flag, memory_size
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import flag
+from w2vcli.search.collection import Collection
 from w2vcli.vectors.alignment import aligned
-from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.embedding_file import ModelFile, ModelSource, is_classifier
-from w2vcli.vectors.shrinking import reduced, stored_as, within_size
-from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.encoder import Encoder
+from w2vcli.vectors.key_list import listed_rows
+from w2vcli.vectors.loading import EncoderSource, ModelFile, is_classifier
+from w2vcli.vectors.mean_encoder import MeanEncoder
+from w2vcli.vectors.shrinking import reduced
 from w2vcli.vectors.vectors import Vectors
 
-_CUTTING = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to")  # options that leave plain vectors
+_CLASSIFIER_FORMATS = ("w2v", "fasttext")
 
 
-def _listed_rows(table: Vectors, path: str, reading: Decoding) -> Array:
-    """The rows of a file's keys, in the table's order. A line may go on after its key, as a vocabulary's does."""
-    rows, missing = set(), []
-    for _, line in read_lines(path, reading):
-        if words := WHITESPACE.split(line):
-            keys = (line.strip(SEPARATORS), line.split("\t")[0], words[0] if words[-1].isdigit() else "")
-            if (row := next((row for key in keys if key and (row := table.find(key)) >= 0), -1)) >= 0:
-                rows.add(row)
-            else:
-                missing.append(keys[0])
-    if not rows:
-        raise DataError(f"{name_of(path)}: lists no key that the model has; give one a line")
-    if missing:
-        report.notice(
-            f"the model lacks {report.counted(len(missing), 'key')} of {name_of(path)}, such as {shown(missing[0])}"
-        )
-    return np.array(sorted(rows))
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Conversion:
+    """A field has the name of its flag."""
+
+    docs: bool = False
+    lang: str | None = None
+    limit: int | None = None
+    keep: str | None = None
+    normalize: bool = False
+    align_to: EncoderSource | None = None
+    dictionary: str | None = None
+    dim: int | None = None
+    dtype: str | None = None
+    max_size: int | None = None  # bytes
+    decoding: Decoding = UTF8
+
+    def __post_init__(self) -> None:
+        if self.dictionary and not self.align_to:
+            raise UsageError("--dictionary needs --align-to")
+        if self.dim and self.align_to:
+            raise UsageError("--dim would undo --align-to; lower the other model's dimension first, and align to that")
+
+    def cutting_flags(self) -> list[str]:
+        """The flags given that choose or change vectors, and so leave the rest of a model behind."""
+        names = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to")
+        return [flag(name) for name in names if getattr(self, name)]
+
+    def storage_flag(self) -> str:
+        """The flag that decides how numbers are stored."""
+        return "--max-size" if self.max_size else "--dtype"
+
+    def inputs(self) -> list[Input]:
+        """What is read beside the model."""
+        inputs: list[Input] = [self.keep, self.dictionary]
+        if self.align_to:
+            inputs += self.align_to.inputs()
+        return inputs
 
 
-def _normalised(table: Vectors) -> Vectors:
-    """N-grams are left out: their means would not be unit vectors."""
-    with np.errstate(all="ignore"):
-        return dataclasses.replace(table, store=VectorStore(unit(table.store.matrix())), ngrams=None)
+def _changed(vectors: Vectors, encoder: Encoder, conversion: Conversion) -> Vectors:
+    decoding = encoder.origin.decoding_of_text(conversion.decoding)
+    vectors = vectors.first(conversion.limit)
+    if conversion.align_to:
+        target = conversion.align_to.encoder()
+        target.origin.verify()
+        vectors = aligned(vectors, encoder, target, conversion.dictionary, decoding)
+    if conversion.dim:
+        vectors = reduced(vectors, conversion.dim, encoder.name)
+    if conversion.keep:
+        vectors = vectors.take(listed_rows(vectors, conversion.keep, decoding))
+    if conversion.normalize:
+        vectors = vectors.normalised()
+    return vectors
 
 
-def _parts(embedding: Embedding) -> list[str]:
+def _chosen(model: AnyModel, conversion: Conversion) -> AnyModel:
+    """The model itself if nothing is chosen or changed, and otherwise plain vectors."""
+    encoder = encoder_of(model)
+    whole = documents_of(model) if conversion.docs else encoder.words[encoder.language(conversion.lang)]
+    vectors = _changed(whole, encoder, conversion)
+    if vectors is whole and not conversion.docs and not conversion.lang:
+        return model
+    tokenizer = None if conversion.docs else encoder.tokenizer
+    origin = encoder.origin.also_from(Privacy.of(conversion.inputs()))
+    return MeanEncoder({"": vectors}, tokenizer, origin=origin)
+
+
+def converted(model: AnyModel, conversion: Conversion) -> AnyModel:
+    """With the vectors that the conversion chooses, changed and stored as it says."""
+    model = _chosen(model, conversion)
+    if conversion.max_size:
+        return within_size(model, conversion.max_size, conversion.dtype)
+    if conversion.dtype:
+        return stored_as(model, conversion.dtype)
+    return model
+
+
+def _parts(model: AnyModel) -> list[str]:
     """What a model has beside its words' vectors."""
-    present = {
-        "labels": embedding.classifier is not None,
-        "documents": embedding.documents is not None,
-        "subwords": any(table.ngrams for table in embedding.words.values()),
-        "search index": bool(embedding.indexes),
-        "weights for inference and --init": bool(embedding.weights),
+    encoder = encoder_of(model)
+    is_there = {
+        "documents": isinstance(model, Collection),
+        "subwords": any(words.ngrams for words in encoder.words.values()),
+        "search index": isinstance(model, Collection) and bool(model.indexes) and not model.has_text,
+        "weights for inference and --init": bool(encoder.weights),
     }
-    return [name for name, is_there in present.items() if is_there]
+    return [part for part in is_there if is_there[part]]
 
 
-def save_classifier(model: LabelModel, output: str, format: str, size: int | None = None) -> None:
-    """A .ftz file, and one of at most `size` bytes, is quantised."""
-    keep_private([output], model.privacy)
-    if format == "fasttext":
-        model.as_fasttext()  # a refusal comes before the work
-    if size or (format == "fasttext" and suffix_of(output) == ".ftz"):
-        from w2vcli.classify.supervised import shrinking as shrink
-
-        model = shrink.within_size(model, size) if size else shrink.for_ftz(model)
-    model.save(output, format)
+def _report_native_losses(output: str, parts: list[str], written: AnyModel, conversion: Conversion) -> None:
+    lost = [part for part in parts if part not in _parts(written)]
+    if lost:
+        causes = [*conversion.cutting_flags(), conversion.storage_flag()]
+        report.notice(f"{output}: with {causes[0]} it holds plain vectors, without the model's {', '.join(lost)}")
 
 
-def _changed(table: Vectors, embedding: Embedding, options: Options) -> Vectors:
-    reading = options.reading() if embedding.format == "w2v" else options.reading().for_side_file()
-    table = table.first(options.number("limit"))
-    if target := options.value("align_to"):
-        target = target if isinstance(target, Embedding) else ModelFile(str(target), reading.for_side_file()).open()
-        target.verify()
-        table = aligned(table, embedding, target, options.text("dictionary"), reading)
-    if dimension := options.number("dim"):
-        table = reduced(table, dimension, embedding.name)
-    if keep := options.text("keep"):
-        table = table.take(_listed_rows(table, keep, reading))
-    return _normalised(table) if "normalize" in options else table
-
-
-def _size(options: Options) -> int | None:
-    return memory_size(options.get("max_size", ""), "max_size") if "max_size" in options else None
-
-
-def _side_files(options: Options) -> list[str]:
-    return [path for name in ("keep", "align_to", "dictionary") for path in options.paths(name)]
-
-
-def _check(options: Options) -> None:
-    if "dictionary" in options and "align_to" not in options:
-        raise UsageError("--dictionary needs --align-to")
-    if "dim" in options and "align_to" in options:
-        raise UsageError("--dim would undo --align-to; lower the other model's dimension first, and align to that")
-
-
-def converted(embedding: Embedding, options: Options) -> Embedding:
-    """With the vectors that the options choose, changed and stored as they say."""
-    _check(options)
-    docs, lang = "docs" in options, options.text("lang")
-    whole = embedding.require_documents() if docs else embedding.words[embedding.language(lang)]
-    table = _changed(whole, embedding, options)
-    result = embedding.only(table) if docs or lang or table is not whole else embedding
-    result.privacy |= Privacy.of(_side_files(options))
-    if size := _size(options):
-        return within_size(result, size, options.text("dtype"))
-    return stored_as(result, dtype) if (dtype := options.text("dtype")) else result
-
-
-def convert(model: ModelSource, output: str, options: Options) -> None:
-    _check(options)
-    is_labeller = is_classifier(model.path) if isinstance(model, ModelFile) else bool(model.open().classifier)
-    format, size = vector_format(output, options.text("format"), is_labeller), _size(options)
-    cut = [flag(name) for name in _CUTTING if name in options]
-    whole_classifier = is_labeller and not cut and format in ("w2v", "fasttext")
-    if is_labeller and (size and not whole_classifier or whole_classifier and "dtype" in options):
-        raise UsageError(
-            "--max-size makes a classifier into a small .w2v or .ftz file"
-            + "".join(f", and takes no {own}" for own in (cut + ["--dtype"] * ("dtype" in options))[:1])
-        )
-    if format != "w2v" and not whole_classifier and (size or options.get("dtype", "float32") != "float32"):
-        raise UsageError(
-            f"{output}: only the native format has {'--max-size' if size else '--dtype'}; name a .w2v file"
-        )
-    check_outputs([output, companion_path(output, format)], [*model.paths(), *_side_files(options)])
-    embedding = model.open()
-    embedding.verify()
-    if embedding.classifier and whole_classifier:
-        return save_classifier(embedding.classifier, output, format, size)
-    (written := converted(embedding, options)).save(output, format)
-    if format == "w2v" and "limit" in options and embedding.file and not is_labeller:
-        embedding = Embedding.stored_in(embedding.file)  # as it was before --limit cut it
-    if format == "w2v" and (lost := [part for part in _parts(embedding) if part not in _parts(written)]):
-        cause = [*cut, "--max-size" if size else "--dtype"][0]
-        report.notice(f"{output}: with {cause} it holds plain vectors, without the model's {', '.join(lost)}")
-    elif (
-        format != "w2v"
-        and "docs" not in options
-        and (lost := [part for part in _parts(embedding) if part in ("documents", "subwords")])
-    ):
+def _report_export_losses(output: str, format: str, parts: list[str], written: AnyModel) -> None:
+    """Nobody expects weights or an index in another tool's format, so those are not named."""
+    lost = [part for part in ("documents", "subwords") if part in parts]
+    if format == "fasttext" and "subwords" in _parts(written):
+        lost.remove("subwords")
+    if lost:
         report.notice(f"{output}: holds the words' vectors, without the model's {' and '.join(lost)}")
+
+
+def _convert_vectors(
+    source: ModelFile | AnyModel, output: str, format: str, conversion: Conversion, has_labels: bool
+) -> None:
+    model = open_model(source)
+    model.origin.verify()
+    written = converted(model, conversion)
+    save_model(written, output, format)
+    if conversion.limit and model.origin.file:
+        model = stored_model(model.origin.file)  # as it was before --limit cut it
+    parts = ["labels", *_parts(model)] if has_labels else _parts(model)
+    if format == "w2v":
+        _report_native_losses(output, parts, written, conversion)
+    elif not conversion.docs:
+        _report_export_losses(output, format, parts, written)
+
+
+def _check_classifier_flags(conversion: Conversion, stays_whole: bool) -> None:
+    """A classifier is made smaller only by --max-size, and only as a whole."""
+    is_refused = conversion.dtype if stays_whole else conversion.max_size
+    if not is_refused:
+        return
+    message = "--max-size makes a classifier into a small .w2v or .ftz file"
+    unwanted = conversion.cutting_flags()
+    if conversion.dtype:
+        unwanted.append("--dtype")
+    raise UsageError(f"{message}, and takes no {unwanted[0]}" if unwanted else message)
+
+
+def _check_storage_flags(output: str, format: str, conversion: Conversion) -> None:
+    is_made_smaller = conversion.max_size or conversion.dtype not in (None, "float32")
+    if is_made_smaller and format != "w2v":
+        raise UsageError(f"{output}: only the native format has {conversion.storage_flag()}; name a .w2v file")
+
+
+def convert(source: ModelFile | AnyModel, output: str, conversion: Conversion, format: str | None = None) -> None:
+    """A classifier stays one if the format can hold it and no flag cuts it. Otherwise its word vectors are written."""
+    has_labels = isinstance(source, ModelFile) and is_classifier(source.path)
+    format = vector_format(output, format, has_labels)
+    stays_classifier = has_labels and format in _CLASSIFIER_FORMATS and not conversion.cutting_flags()
+    if has_labels:
+        _check_classifier_flags(conversion, stays_classifier)
+    if not stays_classifier:
+        _check_storage_flags(output, format, conversion)
+    check_outputs([output, companion_path(output, format)], [*source.inputs(), *conversion.inputs()])
+    if stays_classifier and isinstance(source, ModelFile):
+        from w2vcli.classify.classifier import TextClassifier  # which loads the kernels
+
+        TextClassifier.load(source.path).save(output, format, conversion.max_size)
+    else:
+        _convert_vectors(source, output, format, conversion, has_labels)

@@ -1,6 +1,6 @@
 """Opening and saving a MODEL of any kind.
 
-A model file holds one of three things. This is the only place that asks which.
+A model file holds one of three things. Only the files of this folder ask which.
 """
 
 from w2vcli.formats.native import NativeFile
@@ -73,5 +73,5 @@ def save_model(model: AnyModel, path: str, format: str, language: str | None = N
         return
     from w2vcli.vectors.export import save_vectors  # a query needs none of the writers
 
-    encoder = encoder_of(model).with_origin(model.origin)
+    encoder = encoder_of(model)
     save_vectors(path, format, encoder.words[encoder.language(language)], encoder)

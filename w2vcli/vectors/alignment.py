@@ -13,26 +13,42 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, centre_of, unit
 from w2vcli.runtime.errors import DataError, shown
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.vectors import Vectors
 
-_ANCHORS = 20_000  # shared words; rarer ones would add mostly noise
+_MOST_ANCHORS = 20_000  # shared words; rarer ones would add mostly noise
+_ENDS_WITH_DELIMITER = re.compile(r"\w[,;]$")
 
 
 def shared_rows(first: Strings, second: Strings) -> tuple[Array, Array]:
-    """The rows of the words that both have, in the first one's order."""
-    rows = {key: row for row, key in enumerate(second.encoded())}
-    found = np.array([rows.get(key, -1) for key in first.encoded()], np.int64)
-    return np.flatnonzero(found >= 0), found[found >= 0]
+    """The rows in each of the words that both have, in the first one's order."""
+    row_in_second = {key: row for row, key in enumerate(second.encoded())}
+    found = np.array([row_in_second.get(key, -1) for key in first.encoded()], np.int64)
+    is_shared = found >= 0
+    return np.flatnonzero(is_shared), found[is_shared]
 
 
-def _pairs(path: str, reading: Decoding) -> Iterator[list[str]]:
-    for number, line in read_lines(path, reading):
-        spaced = WHITESPACE.split(line)
-        readings = [[cell.strip() for cell in split_line(line, mark) if cell.strip()] for mark in "\t,;"]
-        readings[0] = readings[0][:2]  # between tabs, a score or a remark may follow
-        readings.insert(3 if len(spaced) == 2 and re.search(r"\w[,;]$", spaced[0]) else 1, spaced)
-        if pair := next((words for words in readings if len(words) == 2), None):
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = [cell.strip() for cell in split_line(line, delimiter)]
+    return [cell for cell in cells if cell]
+
+
+def _pair_in(line: str) -> list[str] | None:
+    """The two words of a dictionary's line, with a tab, spaces, a comma or a semicolon between them."""
+    by_tabs = _cells(line, "\t")[:2]  # a score or a remark may follow
+    by_spaces = WHITESPACE.split(line)
+    by_commas = _cells(line, ",")
+    by_semicolons = _cells(line, ";")
+    if len(by_spaces) == 2 and _ENDS_WITH_DELIMITER.search(by_spaces[0]):  # as in `cat, Katze`
+        splits = [by_tabs, by_commas, by_semicolons, by_spaces]
+    else:
+        splits = [by_tabs, by_spaces, by_commas, by_semicolons]
+    return next((words for words in splits if len(words) == 2), None)
+
+
+def _dictionary_pairs(path: str, decoding: Decoding) -> Iterator[list[str]]:
+    for number, line in read_lines(path, decoding):
+        if pair := _pair_in(line):
             yield pair
         elif line.strip(" \t,;"):
             raise DataError(
@@ -40,37 +56,62 @@ def _pairs(path: str, reading: Decoding) -> Iterator[list[str]]:
             )
 
 
-def aligned(table: Vectors, source: Embedding, target: Embedding, dictionary: str | None, reading: Decoding) -> Vectors:
-    """`table` is the `source`'s. It gets the target's dimension and, unless that is lower, keeps all its cosines."""
-    language = target.language(None)
-    theirs = target.words[language]
-    if dictionary:
-        own_language = source.language(None)
-        found = [
-            (table.find(source.spelling(a, own_language)), theirs.find(target.spelling(b, language)))
-            for a, b in _pairs(dictionary, reading)
-        ]
-        rows, their_rows = np.array([pair for pair in found if min(pair) >= 0], np.int64).reshape(-1, 2).T
-    else:
-        rows, their_rows = (own[:_ANCHORS] for own in shared_rows(table.keys, theirs.keys))
-    if len(rows) < 2:
+def _translated_anchors(vectors: Vectors, source: Encoder, target: Encoder, path: str, decoding: Decoding) -> Array:
+    """(pairs, 2): the rows of the dictionary's words, and the target's rows of their translations."""
+    source_language = source.language(None)
+    target_language = target.language(None)
+    anchors = []
+    for word, translation in _dictionary_pairs(path, decoding):
+        row = vectors.find(source.spelling(word, source_language))
+        target_row = target.words[target_language].find(target.spelling(translation, target_language))
+        if row >= 0 and target_row >= 0:
+            anchors.append((row, target_row))
+    if len(anchors) < 2:
         raise DataError(
-            f"{name_of(dictionary)}: fewer than two of its pairs are known; "
+            f"{name_of(path)}: fewer than two of its pairs are known; "
             f"a word of {source.name} comes first, and then one of {target.name}"
-            if dictionary
-            else f"{source.name} and {target.name} share fewer than two words; give pairs of words with --dictionary"
         )
-    needed = min(table.store.dimension, theirs.store.dimension)
-    if (pairs := len(np.unique(np.column_stack([rows, their_rows]), axis=0))) < needed:
+    return np.array(anchors, np.int64)
+
+
+def _shared_anchors(vectors: Vectors, source: Encoder, target: Encoder) -> Array:
+    """(pairs, 2): the rows of the most frequent words that both have, here and in the target."""
+    target_words = target.words[target.language(None)]
+    anchors = np.column_stack(shared_rows(vectors.keys, target_words.keys))
+    if len(anchors) < 2:
         raise DataError(
-            f"{report.counted(pairs, 'pair')} of words cannot fix a rotation in {needed} dimensions; "
-            f"give at least {needed} known pairs with --dictionary, and thousands if you can"
+            f"{source.name} and {target.name} share fewer than two words; give pairs of words with --dictionary"
         )
-    first, second = (
-        unit(own.store.select(which).finite_matrix()) for own, which in ((table, rows), (theirs, their_rows))
-    )
-    left, _, right = np.linalg.svd((first - centre_of(first)).T.astype(np.float64) @ second, full_matrices=False)
-    rotation = (left @ right).astype(np.float32)
-    cosine = (unit(first @ rotation) * second).sum(axis=1).mean()
-    report.notice(f"aligned on {report.counted(len(rows), 'pair')} of words, whose mean cosine is now {cosine:.2f}")
-    return table.mapped(rotation)
+    return anchors[:_MOST_ANCHORS]
+
+
+def _check_enough(anchors: Array, dimension: int) -> None:
+    distinct = len(np.unique(anchors, axis=0))
+    if distinct < dimension:
+        raise DataError(
+            f"{report.counted(distinct, 'pair')} of words cannot fix a rotation in {dimension} dimensions; "
+            f"give at least {dimension} known pairs with --dictionary, and thousands if you can"
+        )
+
+
+def _best_rotation(rows: Array, target_rows: Array) -> Array:
+    """With U S V' the singular value decomposition of the rows' covariance with their targets, it is U V'."""
+    covariance = (rows - centre_of(rows)).T.astype(np.float64) @ target_rows
+    left, _, right = np.linalg.svd(covariance, full_matrices=False)
+    return (left @ right).astype(np.float32)
+
+
+def aligned(vectors: Vectors, source: Encoder, target: Encoder, dictionary: str | None, decoding: Decoding) -> Vectors:
+    """The `source`'s vectors in the target's space. Unless that has fewer dimensions, they keep all their cosines."""
+    target_store = target.words[target.language(None)].store
+    if dictionary:
+        anchors = _translated_anchors(vectors, source, target, dictionary, decoding)
+    else:
+        anchors = _shared_anchors(vectors, source, target)
+    _check_enough(anchors, min(vectors.store.dimension, target_store.dimension))
+    rows = unit(vectors.store.select(anchors[:, 0]).finite_matrix())
+    target_rows = unit(target_store.select(anchors[:, 1]).finite_matrix())
+    rotation = _best_rotation(rows, target_rows)
+    cosine = (unit(rows @ rotation) * target_rows).sum(axis=1).mean()
+    report.notice(f"aligned on {report.counted(len(anchors), 'pair')} of words, whose mean cosine is now {cosine:.2f}")
+    return vectors.mapped(rotation)

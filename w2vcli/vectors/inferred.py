@@ -20,8 +20,11 @@ class InferredVectors:
         """The same vectors as a model whose words are the ids, so that `query nn FILE ID` needs no further flag."""
         return MeanEncoder({"": self.vectors}, origin=self.origin)
 
-    def first(self, count: int) -> "InferredVectors":
-        return dataclasses.replace(self, vectors=self.vectors.first(count))
+    def first(self, count: int) -> "InferredVectors | MeanEncoder":
+        """With some documents missing they stand for no corpus, so what is left is plain vectors."""
+        if count >= len(self.vectors):
+            return self
+        return self.as_encoder().first(count)
 
     def stored_as(self, dtype: str) -> "InferredVectors":
         return dataclasses.replace(self, vectors=self.vectors.stored_as(dtype))

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.privacy import Privacy
 
@@ -19,6 +20,10 @@ class Origin:
 
     def also_from(self, privacy: Privacy) -> "Origin":
         return dataclasses.replace(self, privacy=self.privacy | privacy)
+
+    def decoding_of_text(self, given: Decoding) -> Decoding:
+        """How to read text beside the model. --encoding describes the model itself, unless that is a native file."""
+        return given if self.format == "w2v" else given.for_side_file()
 
     def verify(self) -> None:
         """Test the file's checksums. Whatever writes a model's numbers elsewhere does this first."""

@@ -1,85 +1,58 @@
-"""Small files of word and document vectors: fewer dimensions, shorter numbers, and fewer rows."""
+"""Fewer dimensions and fewer rows, for small files."""
 
 import dataclasses
 
 import numpy as np
 
 from w2vcli.formats.keyed import Ngrams
-from w2vcli.formats.native import size_at_most
-from w2vcli.formats.ngrams import bucket_lists
-from w2vcli.formats.packed import selected
+from w2vcli.formats.subword_rows import SubwordRows
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import centre_of, offsets_of
 from w2vcli.runtime.errors import DataError
-from w2vcli.runtime.machine import readable_size
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.best import best_of
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
-_FITTED = 200_000  # the first rows, to which the principal axes are fitted
+_FITTED_ROWS = 200_000  # the first rows, to which the principal axes are fitted
+_NGRAM_SHARE = 0.25  # of the room, which n-grams keep once words have to go too
 
 
-def reduced(table: Vectors, dimension: int, name: str) -> Vectors:
-    """On the first principal axes."""
-    if dimension > table.store.dimension:
-        raise DataError(f"{name}: has only {table.store.dimension} dimensions, and --dim can only lower that")
-    rows = table.store.select(slice(_FITTED)).finite_matrix().astype(np.float64)
+def reduced(vectors: Vectors, dimension: int, name: str) -> Vectors:
+    """The vectors on their first principal axes. `name` is their model's, for a message."""
+    if dimension > vectors.store.dimension:
+        raise DataError(f"{name}: has only {vectors.store.dimension} dimensions, and --dim can only lower that")
+    rows = vectors.store.select(slice(_FITTED_ROWS)).finite_matrix().astype(np.float64)
     centre = centre_of(rows)
-    variances, axes = np.linalg.eigh((rows - centre).T @ (rows - centre))
-    report.notice(
-        f"{dimension} dimensions keep {variances[-dimension:].sum() / (variances.sum() or 1):.0%} of the variance"
-    )
-    return table.mapped(axes[:, ::-1][:, :dimension].astype(np.float32), centre)
+    variances, axes = np.linalg.eigh((rows - centre).T @ (rows - centre))  # by rising variance
+    share = variances[-dimension:].sum() / (variances.sum() or 1)
+    report.notice(f"{dimension} dimensions keep {share:.0%} of the variance")
+    first_axes = axes[:, ::-1][:, :dimension]
+    return vectors.mapped(first_axes.astype(np.float32), centre)
 
 
-def stored_as(embedding: Embedding, dtype: str) -> Embedding:
-    """A model of words loses the output weights that only --init uses. What inference needs stays as it is."""
-    words = {language: table.stored_as(dtype) for language, table in embedding.words.items()}
-    if embedding.only_documents:
-        return dataclasses.replace(embedding, words=words, documents=words[""])
-    if embedding.documents is None and not embedding.infers:
-        return dataclasses.replace(embedding, words=words, weights={}, notes={}, classifier=None)
-    return dataclasses.replace(
-        embedding, words=words, documents=embedding.documents and embedding.documents.stored_as(dtype)
-    )
-
-
-def _most_useful(table: Vectors, count: int) -> Ngrams | None:
+def _most_useful_ngrams(words: Vectors, count: int) -> Ngrams | None:
     """An n-gram serves unseen words by its row's length, and as often as it occurs among the known ones."""
-    if not table.ngrams or count <= 0:
+    ngrams = words.ngrams
+    if ngrams is None or count <= 0:
         return None
-    *shape, used, rows = table.ngrams
-    uses = np.bincount(
-        np.searchsorted(used, hashed := bucket_lists(table.keys, *shape)[1])[np.isin(hashed, used)], minlength=len(used)
-    )
-    kept = np.sort(np.argsort(-VectorStore(rows).norms * (uses + 1), kind="stable")[:count])
-    return table.ngrams._replace(used=used[kept], rows=selected(rows, kept))
+    store = VectorStore(ngrams.rows)
+    occurrences = np.bincount(SubwordRows(ngrams, words.keys).rows, minlength=len(store))
+    kept = np.sort(best_of(store.norms * (occurrences + 1), count))
+    return ngrams._replace(used=ngrams.used[kept], rows=store.select(kept).as_stored())
 
 
-def within_size(embedding: Embedding, size: int, dtype: str | None) -> Embedding:
-    """Shorten the numbers unless `dtype` is given, then drop the least useful n-grams, and last the rarest words."""
-    for own in [dtype] if dtype else ["float32", "float16", "int8"]:
-        if (needed := size_at_most(*(small := stored_as(embedding, own)).stored_form())) <= size:
-            report.notice(f"kept every vector, as {own}")
-            return small
-    table = next(iter(small.words.values()))
-    row = table.store.dimension * np.dtype(own).itemsize + 4 * (own != "float32")
-    counted = 0 if table.counts is None else table.first(1).tensors("")[".counts"].itemsize
-    words, ngrams = (
-        offsets_of(np.diff(table.keys.offsets) + row + 16 + counted),
-        len(table.ngrams.used) if table.ngrams else 0,
-    )
-    room = size - (needed - words[-1] - ngrams * (row + 4))
-    if small.documents is not None or small.infers or len(small.words) > 1:
-        raise DataError(
-            f"{embedding.name}: needs {readable_size(needed)} as {own}, since documents and their words are never "
-            "dropped; raise --max-size, or write only the words, with --limit"
-        )
-    if words[-1] + (row + 4) * bool(ngrams) > room:  # once words have to go, n-grams keep up to a quarter of the room
-        table = table.first(max(int(np.searchsorted(words, room - min(ngrams * (row + 4), room // 4), "right")) - 1, 0))
-    if not len(table):
-        raise DataError(f"{embedding.name}: not even one word fits in {readable_size(size)}; raise --max-size")
-    table.ngrams = _most_useful(table, (room - words[len(table)]) // (row + 4))
-    subwords = f", and {len(table.ngrams.used) if table.ngrams else 0:,} of {ngrams:,} n-grams" * bool(ngrams)
-    report.notice(f"kept {len(table):,} of {report.counted(len(words) - 1, 'word')}{subwords}, as {own}")
-    return dataclasses.replace(small, words={next(iter(small.words)): table})
+def pruned(words: Vectors, excess: int) -> Vectors | None:
+    """With few enough n-grams and words to take `excess` bytes less in a file, or None if no word is left."""
+    bytes_of_first = offsets_of(words.bytes_per_key())  # [n] is what the first n words take
+    bytes_per_ngram = words.bytes_per_ngram()
+    ngram_bytes = words.ngram_count * bytes_per_ngram
+    room = int(bytes_of_first[-1]) + ngram_bytes - excess
+    one_ngram = min(ngram_bytes, bytes_per_ngram)
+    if bytes_of_first[-1] + one_ngram > room:
+        room_for_words = room - min(ngram_bytes, int(room * _NGRAM_SHARE))
+        word_count = int(np.searchsorted(bytes_of_first, room_for_words, "right")) - 1
+        if word_count <= 0:
+            return None
+        words = words.first(word_count)
+    room_for_ngrams = room - int(bytes_of_first[len(words)])
+    return dataclasses.replace(words, ngrams=_most_useful_ngrams(words, room_for_ngrams // bytes_per_ngram))

@@ -1,21 +1,27 @@
-"""The one owner of how vectors are stored. Other code asks it for rows, dot products or the best k."""
+"""The one place that knows how vectors are stored: as float32, or as the shorter numbers of `formats/packed.py`.
+
+Other code asks a store for rows, dot products or the best k, and always gets float32.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.packed import Packed, Rows, packed, row_tensors, selected, stored_rows
 from w2vcli.runtime.arrays import Array, all_finite, row_norms
+from w2vcli.runtime.parallel import spans
 from w2vcli.vectors.best import best_in_tiles, not_finite
 
 Scoring = Callable[[Array], Array]  # cosines (questions, probes, rows) -> scores (questions, rows)
+DTYPES = ("float32", "float16", "int8")  # from the most exact to the smallest
 TILE_SCORES = 1 << 21  # cosines that are held at once, however many rows there are
+_UNPACKED_ROWS = 4096  # rows that are held as float32 at once, to take their norms
 
 
 class VectorStore:
-    """A float32, float16 or int8 matrix, in memory or mapped from a file. Every answer is float32."""
+    """A float32, float16 or int8 matrix, in memory or mapped from a file."""
 
     def __init__(self, matrix: Rows, norms: Array | None = None) -> None:
         self._matrix = matrix
@@ -29,15 +35,13 @@ class VectorStore:
     def dimension(self) -> int:
         return int(self._matrix.shape[1])
 
-    @property
-    def dtype(self) -> str:
-        return self._matrix.dtype.name
-
     @functools.cached_property
     def norms(self) -> Array:
-        return np.concatenate(
-            [row_norms(self._matrix[start : start + 4096]) for start in range(0, len(self) or 1, 4096)]
-        )
+        """The length of each row. A file stores these, so that a query need not compute them."""
+        norms = np.empty(len(self), np.float32)
+        for start, stop in spans(len(self), _UNPACKED_ROWS):
+            norms[start:stop] = row_norms(self._matrix[start:stop])
+        return norms
 
     def rows(self, which: int | list[int] | slice | Array) -> Array:
         return self._matrix[which]
@@ -47,16 +51,13 @@ class VectorStore:
         return np.asarray(self._matrix)
 
     def finite_matrix(self) -> Array:
-        if not all_finite(matrix := self.matrix()):
+        matrix = self.matrix()
+        if not all_finite(matrix):
             raise not_finite()
         return matrix
 
-    def stored_as(self, dtype: str) -> "VectorStore":
-        if not all_finite(self.norms):
-            raise not_finite()
-        return VectorStore(packed(self._matrix, dtype))
-
     def select(self, which: slice | Array) -> "VectorStore":
+        """Some of the rows, stored as before."""
         return VectorStore(selected(self._matrix, which))
 
     def mean(self) -> Array:
@@ -68,23 +69,57 @@ class VectorStore:
 
     def _cosines(self, probes: Array, span: slice) -> Array:
         """(probes, rows). The norms divide whichever is smaller: the rows, or the result."""
-        rows, norms = selected(self._matrix, span), self.norms[span]
-        scale = 1 / np.where(norms > 0, norms, np.float32(np.inf))
+        rows = selected(self._matrix, span)
+        norms = self.norms[span]
+        scales = 1 / np.where(norms > 0, norms, np.float32(np.inf))
         if len(probes) > self.dimension:
-            return probes @ (rows[:] * scale[:, None]).T
-        return ((rows @ probes.T).T if isinstance(rows, Packed) else probes @ rows.T) * scale
+            return probes @ (rows[:] * scales[:, None]).T
+        if isinstance(rows, Packed):
+            return (rows @ probes.T).T * scales
+        return (probes @ rows.T) * scales
+
+    def _score_tiles(self, probes: Array, k: int, scoring: Scoring, among: int) -> Iterator[Array]:
+        questions, probes_each, _ = probes.shape
+        all_probes = probes.reshape(-1, self.dimension)
+        rows_in_tile = max(TILE_SCORES // len(all_probes), k)
+        for start, stop in spans(among, rows_in_tile):
+            cosines = self._cosines(all_probes, slice(start, stop))
+            yield scoring(cosines.reshape(questions, probes_each, -1))
 
     def best(self, probes: Array, k: int, scoring: Scoring, among: int) -> Array:
         """For each question, the k best of the first `among` rows. `probes` is (questions, probes, d), of length 1."""
-        flat = probes.reshape(-1, self.dimension)
-        size = max(TILE_SCORES // len(flat), k)
-        tiles = (self._cosines(flat, slice(start, min(start + size, among))) for start in range(0, among, size))
-        return best_in_tiles((scoring(cosines.reshape(*probes.shape[:2], -1)) for cosines in tiles), k)
+        return best_in_tiles(self._score_tiles(probes, k, scoring, among), k)
+
+    # Storage.
+
+    @property
+    def dtype(self) -> str:
+        return self._matrix.dtype.name
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether its numbers were shortened to save room."""
+        return isinstance(self._matrix, Packed)
+
+    def bytes_per_row(self) -> int:
+        """In a file, without the row's norm."""
+        first_row = row_tensors(selected(self._matrix, slice(1)), "")
+        return sum(tensor.nbytes for tensor in first_row.values())
+
+    def as_stored(self) -> Rows:
+        """The rows, not unpacked, for `Ngrams.rows`. They read like a float32 matrix."""
+        return self._matrix
+
+    def stored_as(self, dtype: str) -> "VectorStore":
+        if not all_finite(self.norms):
+            raise not_finite()
+        return VectorStore(packed(self._matrix, dtype))
 
     def tensors(self, name: str) -> dict[str, Array]:
-        return row_tensors(self._matrix, f"{name}.vectors") | {f"{name}.norms": self.norms}
+        return row_tensors(self._matrix, name)
 
     @classmethod
-    def stored_in(cls, file: NativeFile, name: str, count: int, dimension: int) -> "VectorStore":
-        matrix = stored_rows(file, f"{name}.vectors", count, dimension)
-        return cls(matrix, file.tensor(f"{name}.norms", np.float32, count))
+    def stored_in(
+        cls, file: NativeFile, name: str, count: int, dimension: int, norms: Array | None = None
+    ) -> "VectorStore":
+        return cls(stored_rows(file, name, count, dimension), norms)

@@ -1,4 +1,4 @@
-"""Vectors by key."""
+"""Vectors by key: a model's words, or its documents."""
 
 import bisect
 import dataclasses
@@ -9,60 +9,112 @@ import numpy as np
 
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
-from w2vcli.formats.packed import packed, row_tensors, stored_rows
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.arrays import Array, within
+from w2vcli.runtime import limits
+from w2vcli.runtime.arrays import Array, unit, within
 from w2vcli.runtime.errors import UnknownKey, shown
 from w2vcli.vectors.spelling import Speller
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.subwords import TrainedNgrams, ngram_means
+
+_CASE_BIT = 32  # all that sets the two cases of an ASCII letter apart
+_AFTER_ANY_TEXT = b"\xff"  # a byte that UTF-8 never uses
+_INT32_END = 2**31
+_COUNT_END = 2**62  # leaves room in an int64 to add to a count
+_KEY_OVERHEAD = 8 + 4 + 4  # bytes that a file has for each key: its offset, its norm and its place in the order
+_BUCKET_BYTES = 4
+
+
+def _utf8(key: str) -> bytes:
+    """A key from the command line may hold lone surrogates. It then matches nothing."""
+    return key.encode(errors="surrogatepass")
 
 
 @dataclasses.dataclass(eq=False)
 class Vectors:
     keys: Strings
     store: VectorStore  # a row for each key
-    counts: Array | None = None
-    ngrams: Ngrams | None = None
-    noun: str = "word"
+    counts: Array | None = None  # how often each key occurred, if that is known
+    ngrams: Ngrams | None = None  # from which an unseen word's vector is composed
+    noun: str = "word"  # what a message calls a key
 
     def __len__(self) -> int:
         return len(self.store)
 
+    @property
+    def ngram_count(self) -> int:
+        return len(self.ngrams.used) if self.ngrams else 0
+
+    # Finding keys.
+
     @functools.cached_property
     def order(self) -> Array:
+        """The rows, sorted by their keys' bytes. A native file stores it."""
         return self.keys.order()
 
     @functools.cached_property
-    def _rows(self) -> dict[str, int]:
+    def _row_of_key(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
 
     @functools.cached_property
     def _speller(self) -> Speller:
         return Speller(self.keys)
 
+    def _place_in_order(self, raw: bytes) -> int:
+        return bisect.bisect_left(self.order, raw, key=self.keys.raw)
+
     def find(self, key: str) -> int:
-        """The key's row, or -1. A native file's stored order is searched in place."""
-        if "order" not in self.__dict__:
-            return self._rows.get(key, -1)
-        raw = key.encode(errors="surrogatepass")
-        place = bisect.bisect_left(self.order, raw, key=self.keys.raw)
-        return int(self.order[place]) if place < len(self) and self.keys.raw(self.order[place]) == raw else -1
+        """The key's row, or -1. A native file's stored order is searched in place, so that it opens at once."""
+        has_order = "order" in vars(self)
+        if not has_order:
+            return self._row_of_key.get(key, -1)
+        raw = _utf8(key)
+        place = self._place_in_order(raw)
+        if place < len(self) and self.keys.raw(self.order[place]) == raw:
+            return int(self.order[place])
+        return -1
 
     def find_other_case(self, key: str) -> int:
         """The row of the most frequent key that differs only in letter case, or -1."""
-        sizes = [len(own.encode(errors="surrogatepass")) for own in (key, key.lower(), key.upper(), key.title())]
-        rows, folded = np.flatnonzero(np.isin(np.diff(self.keys.offsets), sizes)), key.casefold()
-        if key.isascii() and key:  # bit 5 is all that sets the cases of an ASCII letter apart
-            rows = rows[self.keys.text[self.keys.offsets[rows]] | 32 == ord(key[0]) | 32]
-        found = [row for row, own in zip(rows.tolist(), self.keys.take(rows)) if own.casefold() == folded]
-        return max(found, key=lambda row: -row if self.counts is None else self.counts[row], default=-1)
+        lengths = [len(_utf8(spelling)) for spelling in (key, key.lower(), key.upper(), key.title())]
+        candidates = np.flatnonzero(np.isin(np.diff(self.keys.offsets), lengths))
+        if key and key.isascii():
+            first_bytes = self.keys.text[self.keys.offsets[candidates]]
+            candidates = candidates[(first_bytes | _CASE_BIT) == (ord(key[0]) | _CASE_BIT)]
+        folded = key.casefold()
+        spellings = zip(candidates.tolist(), self.keys.take(candidates))
+        rows = [row for row, spelling in spellings if spelling.casefold() == folded]
+        if not rows:
+            return -1
+        if self.counts is None:
+            return rows[0]
+        return rows[int(self.counts[rows].argmax())]
 
     def starting_with(self, start: str, most: int) -> list[str]:
         """The first keys, which are the most frequent, that begin so."""
-        raw = start.encode(errors="surrogatepass")
-        low, high = (bisect.bisect_left(self.order, edge, key=self.keys.raw) for edge in (raw, raw + b"\xff"))
-        return list(self.keys.take(np.sort(self.order[low:high])[:most]))
+        first = self._place_in_order(_utf8(start))
+        end = self._place_in_order(_utf8(start) + _AFTER_ANY_TEXT)
+        rows = np.sort(self.order[first:end])
+        return list(self.keys.take(rows[:most]))
+
+    def suggestions(self, words: Sequence[str]) -> str:
+        """Keys that are spelt like these unknown words, for the end of a message."""
+        return self._speller.suggestions(words)
+
+    def lookup(self, key: str) -> tuple[int, Array]:
+        """The key's row (-1 for a word composed from n-grams) and its vector."""
+        row = self.find(key)
+        if row >= 0:
+            return row, self.store.rows(row)
+        composed = self.compose(key)
+        if composed is not None:
+            return -1, composed
+        message = f"unknown {self.noun} {shown(key)}"
+        if close := self._speller.nearest(key):
+            message += f"; nearest spellings: {', '.join(close)}"
+        raise UnknownKey(message)
+
+    # Unseen words.
 
     @functools.cached_property
     def _trained_ngrams(self) -> TrainedNgrams | None:
@@ -76,41 +128,34 @@ class Vectors:
 
     def compose(self, word: str) -> Array | None:
         """An unseen word's vector from its n-grams, or None if it is unknown."""
-        words = Strings.of_bytes([word.encode(errors="surrogatepass")])
-        if self.ngrams is None or not word or not self.composable(words)[0]:
+        if self.ngrams is None or not word:
+            return None
+        words = Strings.of_bytes([_utf8(word)])
+        if not self.composable(words)[0]:
             return None
         return ngram_means(self.ngrams, words)[0]
 
-    def suggestions(self, words: Sequence[str]) -> str:
-        return self._speller.suggestions(words)
-
     def for_words(self, words: Strings, rows: Array) -> "Vectors":
-        """A row for each of `words`, whose own `rows` here are -1 if they are unknown: those are composed, or zero.
+        """A row for each of a text's `words`. `rows` has each one's row here, or -1: those are composed, or zero.
 
         A last row has the count of all other words, so that frequencies stay as they are.
         """
-        vectors, known = np.zeros((len(rows) + 1, self.store.dimension), np.float32), np.flatnonzero(rows >= 0)
+        is_known = rows >= 0
+        known = np.flatnonzero(is_known)
+        vectors = np.zeros((len(rows) + 1, self.store.dimension), np.float32)
         vectors[known] = self.store.rows(rows[known])
-        if self.ngrams and len(unknown := np.flatnonzero(rows < 0)):
+        if self.ngrams:
+            unknown = np.flatnonzero(~is_known)
             composed = unknown[self.composable(words.take(unknown))]
             if len(composed):
                 vectors[composed] = ngram_means(self.ngrams, words.take(composed))
         counts = None
         if self.counts is not None:
-            counts = np.append(self.counts[rows] * (rows >= 0), 0)
-            counts[-1] = max(self.counts.sum() - counts.sum(), 0)
+            counts = np.where(is_known, self.counts[rows], 0)
+            counts = np.append(counts, max(self.counts.sum() - counts.sum(), 0))
         return Vectors(Strings.joined([words, Strings.of([""])]), VectorStore(vectors), counts)
 
-    def lookup(self, key: str) -> tuple[int, Array]:
-        """The key's row (-1 for a word composed from n-grams) and its vector."""
-        if (row := self.find(key)) >= 0:
-            return row, self.store.rows(row)
-        if (composed := self.compose(key)) is not None:
-            return -1, composed
-        close = self._speller.nearest(key)
-        raise UnknownKey(
-            f"unknown {self.noun} {shown(key)}" + (f"; nearest spellings: {', '.join(close)}" if close else "")
-        )
+    # Changed copies.
 
     def take(self, rows: Array) -> "Vectors":
         counts = None if self.counts is None else self.counts[rows]
@@ -120,52 +165,95 @@ class Vectors:
         if count is None or count >= len(self):
             return self
         counts = None if self.counts is None else self.counts[:count]
-        return dataclasses.replace(
-            self, keys=self.keys.first(count), store=self.store.select(slice(count)), counts=counts
-        )
+        store = self.store.select(slice(count))
+        return dataclasses.replace(self, keys=self.keys.first(count), store=store, counts=counts)
 
     def stored_as(self, dtype: str) -> "Vectors":
-        ngrams = self.ngrams and self.ngrams._replace(rows=packed(self.ngrams.rows, dtype))
+        ngrams = self.ngrams
+        if ngrams:
+            ngrams = ngrams._replace(rows=VectorStore(ngrams.rows).stored_as(dtype).as_stored())
         return dataclasses.replace(self, store=self.store.stored_as(dtype), ngrams=ngrams)
 
     def mapped(self, matrix: Array, centre: Array | float = 0.0) -> "Vectors":
         """Every vector v, and every n-gram's, as (v - centre) @ matrix."""
         shift = np.broadcast_to(centre, len(matrix)).astype(np.float32) @ matrix
-        ngrams = self.ngrams and self.ngrams._replace(rows=self.ngrams.rows @ matrix - shift)
+        ngrams = self.ngrams
+        if ngrams:
+            ngrams = ngrams._replace(rows=VectorStore(ngrams.rows).dots(matrix) - shift)
         return dataclasses.replace(self, store=VectorStore(self.store.dots(matrix) - shift), ngrams=ngrams)
 
+    def normalised(self) -> "Vectors":
+        """Every vector with length 1. N-grams are left out, since their means would not be unit vectors."""
+        with np.errstate(all="ignore"):
+            return dataclasses.replace(self, store=VectorStore(unit(self.store.matrix())), ngrams=None)
+
+    # Files.
+
+    def _stored_counts(self) -> Array | None:
+        """A file that was made small has short counts too, if they fit."""
+        if self.counts is not None and self.store.is_packed and within(self.counts, 0, _INT32_END):
+            return self.counts.astype(np.int32)
+        return self.counts
+
+    def bytes_per_key(self) -> Array:
+        """What each key takes in a file, with its vector and its count."""
+        counts = self._stored_counts()
+        count_bytes = 0 if counts is None else counts.itemsize
+        return np.diff(self.keys.offsets) + self.store.bytes_per_row() + count_bytes + _KEY_OVERHEAD
+
+    def bytes_per_ngram(self) -> int:
+        """N-grams' rows are stored as the words' are."""
+        return self.store.bytes_per_row() + _BUCKET_BYTES
+
     def tensors(self, name: str) -> dict[str, Array]:
-        stored = {"order": self.order}
-        if self.counts is not None:
-            short = self.store.dtype != "float32" and within(self.counts, 0, 2**31)
-            stored["counts"] = self.counts.astype(np.int32) if short else self.counts
+        tensors = self.keys.tensors(f"{name}.keys") | self.store.tensors(f"{name}.vectors")
+        tensors[f"{name}.norms"] = self.store.norms
+        tensors[f"{name}.order"] = self.order
+        counts = self._stored_counts()
+        if counts is not None:
+            tensors[f"{name}.counts"] = counts
         if self.ngrams is not None:
-            stored |= {"ngram_shape": np.array(self.ngrams[:3], np.int64), "ngram_buckets": self.ngrams.used}
-            stored |= row_tensors(self.ngrams.rows, "ngram_vectors")
-        return (
-            self.keys.tensors(f"{name}.keys")
-            | self.store.tensors(name)
-            | {f"{name}.{part}": tensor for part, tensor in stored.items()}
-        )
+            tensors |= _ngram_tensors(self.ngrams, name)
+        return tensors
 
     @classmethod
     def stored_in(cls, file: NativeFile, name: str, noun: str, dimension: int) -> "Vectors":
         keys = file.strings(f"{name}.keys")
         count = len(keys)
-        table = cls(keys, VectorStore.stored_in(file, name, count, dimension), noun=noun)
-        table.order = file.tensor(f"{name}.order", np.int32, count)
-        file.require(count and within(table.order, 0, count), "its word index is out of range")
-        if f"{name}.counts" in file:
-            kind = np.int32 if file.holds(f"{name}.counts", np.int32) else np.int64
-            table.counts = file.tensor(f"{name}.counts", kind, count).astype(np.int64, copy=False)
-            file.require(within(table.counts, 0, 2**62), "its counts are out of range")
-        if f"{name}.ngram_shape" in file:
-            shortest, longest, buckets = file.tensor(f"{name}.ngram_shape", np.int64, 3).tolist()
-            used = file.tensor(f"{name}.ngram_buckets", np.int32, None)
-            file.require(
-                1 <= shortest <= longest <= 64 and 0 < len(used) <= buckets < 2**31, "its n-grams are out of range"
-            )
-            table.ngrams = Ngrams(
-                shortest, longest, buckets, used, stored_rows(file, f"{name}.ngram_vectors", len(used), dimension)
-            )
-        return table
+        norms = file.tensor(f"{name}.norms", np.float32, count)
+        vectors = cls(
+            keys=keys,
+            store=VectorStore.stored_in(file, f"{name}.vectors", count, dimension, norms),
+            counts=_counts_in(file, f"{name}.counts", count),
+            ngrams=_ngrams_in(file, name, dimension),
+            noun=noun,
+        )
+        vectors.order = file.tensor(f"{name}.order", np.int32, count)
+        file.require(count and within(vectors.order, 0, count), "its word index is out of range")
+        return vectors
+
+
+def _counts_in(file: NativeFile, name: str, count: int) -> Array | None:
+    if name not in file:
+        return None
+    dtype = np.int32 if file.holds(name, np.int32) else np.int64
+    counts = file.tensor(name, dtype, count).astype(np.int64, copy=False)
+    file.require(within(counts, 0, _COUNT_END), "its counts are out of range")
+    return counts
+
+
+def _ngram_tensors(ngrams: Ngrams, name: str) -> dict[str, Array]:
+    shape = np.array([ngrams.shortest, ngrams.longest, ngrams.buckets], np.int64)
+    tensors = {f"{name}.ngram_shape": shape, f"{name}.ngram_buckets": ngrams.used}
+    return tensors | VectorStore(ngrams.rows).tensors(f"{name}.ngram_vectors")
+
+
+def _ngrams_in(file: NativeFile, name: str, dimension: int) -> Ngrams | None:
+    if f"{name}.ngram_shape" not in file:
+        return None
+    shortest, longest, buckets = file.tensor(f"{name}.ngram_shape", np.int64, 3).tolist()
+    used = file.tensor(f"{name}.ngram_buckets", np.int32, None)
+    lengths_fit = 1 <= shortest <= longest <= limits.SUBWORD_LENGTH
+    file.require(lengths_fit and 0 < len(used) <= buckets < _INT32_END, "its n-grams are out of range")
+    store = VectorStore.stored_in(file, f"{name}.ngram_vectors", len(used), dimension)
+    return Ngrams(shortest, longest, buckets, used, store.as_stored())
