@@ -8,13 +8,11 @@ from hypothesis import strategies as st
 
 import w2vcli
 from tests import samples
-from w2vcli.corpus.blocks import text_blocks
-from w2vcli.corpus.catalog import CatalogBuilder
+from tests.corpus.blocks import blocks_of_texts
 from w2vcli.corpus.joiner import Joiner
 from w2vcli.corpus.joining import Joining
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
-from w2vcli.corpus.sources import Documents
 from w2vcli.corpus.tokenizers import WHITESPACE, WORDS
 from w2vcli.corpus.word_lists import with_word_lists
 
@@ -34,10 +32,9 @@ def test_the_longest_phrase_wins_and_stop_words_go_afterwards():
     st.integers(4, 64),
 )
 def test_compiled_joining_is_its_twins_wherever_blocks_end(texts, tokenizer, size):
-    joiner, found = Joiner(JOINING), []
-    for block in joiner.whole_phrases(
-        text_blocks(Documents(texts), Reading(tokenizer=tokenizer), CatalogBuilder(), 99, size)
-    ):
+    joiner = Joiner(JOINING)
+    found = []
+    for block in joiner.whole_phrases(blocks_of_texts(texts, tokenizer, size, longest=99)):
         data, spans = joiner.scan(Scanner(), block)
         found += ["\n" if start < 0 else data[start:end].tobytes().decode() for start, end in spans]
     assert found == [token for text in texts for token in [*tokenizer.with_joining(JOINING).tokens(text), "\n"]]

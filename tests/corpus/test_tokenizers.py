@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vcli.corpus.blocks import text_blocks
-from w2vcli.corpus.catalog import CatalogBuilder
+from tests.corpus.blocks import blocks_of_texts
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, count_words
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
@@ -43,7 +42,7 @@ def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
 @pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=list(TOKENIZERS))
 @given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
 def test_blocks_never_cut_a_token(tokenizer, documents, size):
-    blocks = text_blocks(Documents(documents), Reading(tokenizer=tokenizer), CatalogBuilder(), 4096, size)
+    blocks = blocks_of_texts(documents, tokenizer, size, longest=4096)
     found = [token for block in blocks for token in tokenizer.split(block.text.decode())]
     assert found == [token for document in documents for token in tokenizer.split(document)]
 

@@ -1,5 +1,7 @@
 """`w2vcli phrases`"""
 
+from typing import cast
+
 import click
 
 from w2vcli.api.options import Options
@@ -25,8 +27,18 @@ def command(corpus: tuple[str, ...], output: str | None, options: Options) -> No
     Each document becomes one line of tokens or, in an output named .jsonl, .csv or .tsv, a record with its other
     fields. Run it twice for longer phrases.
     """
-    from w2vcli.corpus.phrases import make_phrases
+    from w2vcli.corpus.phrases import PhraseSettings, make_phrases
     from w2vcli.corpus.sources import list_pieces
 
-    make_phrases(list_pieces(corpus), output or "-", options)
+    source = list_pieces(corpus)
+    reading = options.reading()
+    settings = PhraseSettings(
+        min_count=options.number("min_count"),
+        threshold=cast(float | None, options.value("threshold")),
+        scoring=options.text("scoring"),
+        connectors=options.text("connectors"),
+        save=options.text("save"),
+        apply=options.text("apply"),
+    )
+    make_phrases(source, output or "-", reading, options.compute(), settings)
     print_path(output or "-")

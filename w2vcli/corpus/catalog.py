@@ -1,29 +1,29 @@
-"""What is known of documents besides their words: ids, labels and tags."""
+"""What is known of a whole corpus's documents besides their words: ids, labels and tags."""
 
 import array
-import bisect
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from w2vcli.corpus.records.batch import FileStart, RecordBatch, place_in
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
 
 OPENING_CHARACTERS = 100
-RecordHook = Callable[[int, str | Mapping[str, object] | None], None]  # gets a document's number and all its fields
-BETWEEN_LABELS = "\0"  # in the label of a document that has several
-_COLUMNS = ("ids", "labels", "tags")
+BETWEEN_LABELS = "\0"  # in the stored label of a document that has several
 
 
 def opening(text: str) -> str:
     """The first words, on one line."""
-    words = " ".join(text[: 4 * OPENING_CHARACTERS].replace("\0", " ").split())
+    start = text[: 4 * OPENING_CHARACTERS]  # with room for runs of white space
+    words = " ".join(start.replace("\0", " ").split())
     if len(words) <= OPENING_CHARACTERS:
         return words
-    return words[: OPENING_CHARACTERS + 1].rpartition(" ")[0] or words[:OPENING_CHARACTERS]
+    whole_words = words[: OPENING_CHARACTERS + 1].rpartition(" ")[0]
+    return whole_words or words[:OPENING_CHARACTERS]
 
 
 @dataclasses.dataclass
@@ -35,41 +35,55 @@ class Catalog:
     labels: Strings | None = None
     tags: Strings | None = None
     lines: Array | None = None  # where each record starts; 0 for a document that is not a record
-    files: list[tuple[int, str]] = dataclasses.field(default_factory=list)  # each file's first document, and its name
+    files: list[FileStart] = dataclasses.field(default_factory=list)
     unterminated: int = 0  # files of lines that lack a final newline
 
     @classmethod
     def joined(cls, parts: Sequence["Catalog"]) -> "Catalog":
-        whole = cls(unterminated=sum(part.unterminated for part in parts))
-        for name in _COLUMNS:
-            if any(getattr(part, name) is not None for part in parts):
-                columns = [getattr(part, name) or Strings.of([""] * part.count) for part in parts]
-                setattr(whole, name, Strings.joined(columns))
+        """The documents of the parts, one after another."""
+        counts = [part.count for part in parts]
+        whole = cls(
+            ids=_joined_column([part.ids for part in parts], counts),
+            labels=_joined_column([part.labels for part in parts], counts),
+            tags=_joined_column([part.tags for part in parts], counts),
+            unterminated=sum(part.unterminated for part in parts),
+        )
         if any(part.lines is not None for part in parts):
-            whole.lines = np.concatenate(
-                [np.zeros(part.count, np.int64) if part.lines is None else part.lines for part in parts]
-            )
+            lines = [np.zeros(part.count, np.int64) if part.lines is None else part.lines for part in parts]
+            whole.lines = np.concatenate(lines)
         for part in parts:
-            whole.files += [(whole.count + first, name) for first, name in part.files]
+            whole.files += [FileStart(whole.count + first, name) for first, name in part.files]
             whole.count += part.count
         return whole
 
     @classmethod
     def stored_in(cls, file: NativeFile, count: int) -> "Catalog":
-        ids, labels, tags = (file.optional_strings(name, count) for name in _COLUMNS)
-        return cls(count, ids, labels, tags, files=[(0, file.path)])
+        return cls(
+            count,
+            ids=file.optional_strings("ids", count),
+            labels=file.optional_strings("labels", count),
+            tags=file.optional_strings("tags", count),
+            files=[FileStart(0, file.path)],
+        )
 
     def tensors(self) -> dict[str, Array]:
-        columns = {name: getattr(self, name) for name in _COLUMNS}
-        return {key: value for name, column in columns.items() if column for key, value in column.tensors(name).items()}
+        tensors: dict[str, Array] = {}
+        for name, column in (("ids", self.ids), ("labels", self.labels), ("tags", self.tags)):
+            if column:
+                tensors |= column.tensors(name)
+        return tensors
 
     def place(self, document: int) -> str:
-        first, name = self.files[bisect.bisect_right(self.files, document, key=lambda file: file[0]) - 1]
-        line = 0 if self.lines is None else self.lines[document]
-        return f"{name}, line {line}" if line else f"{name}, document {document - first + 1}"
+        """Where a document is, for a message."""
+        line = 0 if self.lines is None else int(self.lines[document])
+        return place_in(self.files, document, line)
+
+    def labels_of(self, document: int) -> tuple[str, ...]:
+        stored = self.labels[document] if self.labels else ""
+        return tuple(stored.split(BETWEEN_LABELS)) if stored else ()
 
     def names(self) -> Strings:
-        """Every document's id."""
+        """Each document's id, or else its number, counted from 1."""
         if self.ids is None:
             return Strings.of_bytes([b"%d" % number for number in range(1, self.count + 1)])
         if np.diff(self.ids.offsets).all():
@@ -77,20 +91,24 @@ class Catalog:
         return Strings.of_bytes([name or b"%d" % number for number, name in enumerate(self.ids.encoded(), 1)])
 
     def check_ids(self) -> None:
+        """Refuse an id that two documents have. Only ids with equal hashes are compared, which saves memory."""
         if self.ids is None:
             return
         names = self.names()
         hashes = np.fromiter((hash(names.raw(index)) for index in range(self.count)), np.int64, self.count)
         ordered = np.sort(hashes)
-        seen: dict[str, int] = {}
-        for document in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-            if (first := seen.setdefault(names[document], document)) != document:
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        first_documents: dict[str, int] = {}
+        for document in np.flatnonzero(np.isin(hashes, repeated)).tolist():
+            first = first_documents.setdefault(names[document], document)
+            if first != document:
                 raise DataError(
                     f"{self.place(document)}: the id {shown(names[document])} is also at {self.place(first)}; make the "
                     "ids unique, or name another field with --id-field"
                 )
 
     def shared_rows(self) -> Array | None:
+        """Each document's row, if tags make documents share their vectors."""
         return None if self.tags is None else self.vector_rows()[1]
 
     def vector_rows(self) -> tuple[Strings, Array | None]:
@@ -102,35 +120,70 @@ class Catalog:
         return Strings.of_bytes(list(rows)), assigned
 
 
+def _joined_column(columns: Sequence[Strings | None], counts: Sequence[int]) -> Strings | None:
+    if all(column is None for column in columns):
+        return None
+    return Strings.joined([column or Strings.of([""] * count) for column, count in zip(columns, counts)])
+
+
+class _SparseColumn:
+    """Takes no memory until a document has a value."""
+
+    def __init__(self) -> None:
+        self._strings = StringsBuilder()
+
+    def add(self, first: int, values: Sequence[str]) -> None:
+        if any(values):
+            self._strings.pad(first)
+            for value in values:
+                self._strings.append(value)
+
+    def build(self, count: int) -> Strings | None:
+        if not len(self._strings):
+            return None
+        self._strings.pad(count)
+        return self._strings.build()
+
+
 class CatalogBuilder:
-    def __init__(self, on_record: RecordHook | None = None) -> None:
-        self.on_record = on_record
-        self.count = 0
-        self.unterminated = 0
-        self._columns: dict[str, StringsBuilder] = {}
+    """Takes the batches of a corpus in their order."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._unterminated = 0
+        self._ids = _SparseColumn()
+        self._labels = _SparseColumn()
+        self._tags = _SparseColumn()
         self._lines = array.array("q")
-        self._files: list[tuple[int, str]] = []
+        self._files: list[FileStart] = []
 
-    def start_file(self, name: str) -> None:
-        self._files.append((self.count, name))
+    def add(self, batch: RecordBatch) -> None:
+        self._ids.add(self._count, batch.ids)
+        if not batch.is_plain_text:
+            self._labels.add(self._count, list(map(BETWEEN_LABELS.join, batch.labels)))
+            self._tags.add(self._count, batch.tags)
+            if any(batch.lines):
+                self._pad_lines()
+                self._lines.extend(batch.lines)
+        # A file that goes on from the batch before is known already.
+        self._files += [file for file in batch.files if file not in self._files[-1:]]
+        self._unterminated += batch.unterminated
+        self._count += len(batch)
 
-    def add(self, line: int = 0, id: str = "", label: str = "", tag: str = "") -> None:
-        values = id, label, tag
-        for name, value in zip(_COLUMNS, values) if any(values) else ():
-            if value:
-                if name not in self._columns:
-                    self._columns[name] = StringsBuilder()
-                self._columns[name].pad(self.count)
-                self._columns[name].append(value)
-        if line:
-            self._lines.extend([0] * (self.count - len(self._lines)) + [line])
-        self.count += 1
+    def _pad_lines(self) -> None:
+        self._lines.extend([0] * (self._count - len(self._lines)))
 
     def build(self) -> Catalog:
-        catalog = Catalog(self.count, files=self._files, unterminated=self.unterminated)
-        for name, column in self._columns.items():
-            column.pad(self.count)
-            setattr(catalog, name, column.build())
+        lines = None
         if self._lines:
-            catalog.lines = np.append(self._lines, np.zeros(self.count - len(self._lines), np.int64))
-        return catalog
+            self._pad_lines()
+            lines = np.array(self._lines, np.int64)
+        return Catalog(
+            self._count,
+            ids=self._ids.build(self._count),
+            labels=self._labels.build(self._count),
+            tags=self._tags.build(self._count),
+            lines=lines,
+            files=self._files,
+            unterminated=self._unterminated,
+        )

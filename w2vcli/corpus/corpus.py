@@ -12,14 +12,20 @@ from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.stored_tokenizer import stored_tokenizer
 from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.native import NativeFile, Stream, write_native
-from w2vcli.formats.scratch import DiskArray
+from w2vcli.formats.scratch import DiskArray, Scratch
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, offsets_of, within
 from w2vcli.runtime.parallel import Pool
 
-UNKNOWN, END = -1, -2  # as in the kernels, which this module must not load
-_GRAIN = 4096
-_SPAN = 1 << 21
+# As in the kernels, which this module must not load.
+UNKNOWN = -1
+END = -2
+MARKERS = 2  # a table that tokens index has so many entries after its words, where END and UNKNOWN land
+
+_GRAIN = 4096  # tokens between two places at which the number of documents is known
+_THREAD_TOKENS = 1 << 21  # that a thread takes as one task
+_BATCH_TOKENS = 1 << 18  # that it reads at once
+_COUNTED_TOKENS = 1 << 20  # at least, for each pass over the counts of all words
 
 
 @dataclasses.dataclass
@@ -32,58 +38,76 @@ class Corpus:
 
     @functools.cached_property
     def _documents_before(self) -> Array:
-        """At each multiple of the grain."""
-        ends = [
-            np.add.reduceat(batch == END, np.arange(0, len(batch), _GRAIN), dtype=np.int64)
-            for batch in self.tokens.batches()
-        ]
-        return offsets_of(np.concatenate([np.zeros(0, np.int64), *ends]))
+        """The number of documents that end before each multiple of the grain."""
+        ends = [np.zeros(0, np.int64)]
+        for batch in self.tokens.batches():
+            grain_starts = np.arange(0, len(batch), _GRAIN)
+            ends.append(np.add.reduceat(batch == END, grain_starts, dtype=np.int64))
+        return offsets_of(np.concatenate(ends))
 
     def document_at(self, position: int) -> int:
+        """The number of the document that holds this token."""
         grain = position // _GRAIN
-        return int(self._documents_before[grain] + np.count_nonzero(self.tokens.read(grain * _GRAIN, position) == END))
+        since_grain = self.tokens.read(grain * _GRAIN, position)
+        return int(self._documents_before[grain] + np.count_nonzero(since_grain == END))
 
     def document_start(self, position: int) -> int:
         """Where the first document starts that does so at or after `position`."""
-        for start in range(position - 1, len(self.tokens), _GRAIN) if position else ():
-            if len(ends := np.flatnonzero(self.tokens.read(start, start + _GRAIN) == END)):
+        if position == 0:
+            return 0
+        for start in range(position - 1, len(self.tokens), _GRAIN):
+            ends = np.flatnonzero(self.tokens.read(start, start + _GRAIN) == END)
+            if len(ends):
                 return start + int(ends[0]) + 1
         return min(position, len(self.tokens))
 
     def part(self, number: int, count: int) -> "Corpus":
         """One of `count` consecutive parts, of whole documents."""
-        start, stop = (self.document_start(len(self.tokens) * edge // count) for edge in (number, number + 1))
+        start = self.document_start(len(self.tokens) * number // count)
+        stop = self.document_start(len(self.tokens) * (number + 1) // count)
         tokens = copy.copy(self.tokens)
-        tokens.offset, tokens.length = tokens.offset + start * tokens.dtype.itemsize, stop - start
+        tokens.offset += start * tokens.dtype.itemsize
+        tokens.length = stop - start
         tokens.owner = self.tokens
         catalog = Catalog(self.document_at(stop) - self.document_at(start))
         return dataclasses.replace(self, tokens=tokens, catalog=catalog)
+
+    def translated(self, new_ids: Array, vocabulary: Vocabulary, folder: str) -> "Corpus":
+        """The same text under another vocabulary. `new_ids` has each word's id there, or UNKNOWN."""
+        translation = np.append(new_ids, [END, UNKNOWN]).astype(np.int32)
+        tokens = Scratch(folder, np.int32)
+        for batch in self.tokens.batches():
+            tokens.append(translation.take(batch))
+        return dataclasses.replace(self, tokens=tokens, vocabulary=vocabulary)
 
     def whole_documents(self, size: int) -> Iterator[Array]:
         """Batches of about `size` tokens that end where a document does."""
         pending: list[Array] = []
         for batch in self.tokens.batches(size):
             ends = np.flatnonzero(batch == END)
-            if len(ends):
-                yield np.concatenate([*pending, batch[: ends[-1] + 1]])
-                pending, batch = [], batch[ends[-1] + 1 :]
-            pending.append(batch)
+            if not len(ends):
+                pending.append(batch)
+                continue
+            cut = ends[-1] + 1
+            yield np.concatenate([*pending, batch[:cut]])
+            pending = [batch[cut:]]
 
     def known_lengths(self) -> Array:
         """The number of known words in each document."""
-        ends, known = [np.zeros(0, np.int64)], 0
+        known_at_ends = [np.zeros(0, np.int64)]
+        known = 0
         for batch in self.tokens.batches():
             running = known + np.cumsum(batch >= 0)
-            ends.append(running[batch == END])
+            known_at_ends.append(running[batch == END])
             known = int(running[-1])
-        return np.diff(np.concatenate(ends), prepend=0)
+        return np.diff(np.concatenate(known_at_ends), prepend=0)
 
     def word_counts(self) -> Array:
         """How often each word occurs here, which a given vocabulary's own counts need not say."""
-        counts = np.zeros(self.vocabulary.size + 2, np.int64)
-        for batch in self.tokens.batches(max(1 << 20, self.vocabulary.size)):
-            counts += np.bincount(batch + 2, minlength=len(counts))
-        return counts[2:]
+        counts = np.zeros(MARKERS + self.vocabulary.size, np.int64)
+        for batch in self.tokens.batches(max(_COUNTED_TOKENS, self.vocabulary.size)):
+            counts += np.bincount(batch + MARKERS, minlength=len(counts))
+        return counts[MARKERS:]
 
     def neighboured(self, pool: Pool) -> Array:
         """For each word, whether it ever shares a document with another known token."""
@@ -92,20 +116,26 @@ class Corpus:
         marks = np.zeros(self.vocabulary.size, np.bool_)
         edges = [0]
         while edges[-1] < len(self.tokens):
-            edges.append(self.document_start(edges[-1] + _SPAN))
+            edges.append(self.document_start(edges[-1] + _THREAD_TOKENS))
 
         def mark(span: tuple[int, int]) -> None:
+            first, stop = span
             previous = END
-            for start in range(*span, 1 << 18):
-                previous = mark_neighboured(self.tokens.read(start, min(start + (1 << 18), span[1])), previous, marks)
+            for start in range(first, stop, _BATCH_TOKENS):
+                batch = self.tokens.read(start, min(start + _BATCH_TOKENS, stop))
+                previous = mark_neighboured(batch, previous, marks)
 
         pool.map(mark, zip(edges, edges[1:]))
         return marks
 
     def fingerprint(self) -> str:
-        checksum = functools.reduce(lambda value, batch: zlib.crc32(batch.data, value), self.tokens.batches(), 0)
-        for column in filter(None, [self.catalog.tags]):
-            checksum = zlib.crc32(column.offsets.data, zlib.crc32(column.text.data, checksum))
+        """Tells a resumed run whether it has the corpus that it started with."""
+        checksum = 0
+        for batch in self.tokens.batches():
+            checksum = zlib.crc32(batch.data, checksum)
+        if self.catalog.tags:
+            checksum = zlib.crc32(self.catalog.tags.text.data, checksum)
+            checksum = zlib.crc32(self.catalog.tags.offsets.data, checksum)
         return f"{self.vocabulary.hash}-{len(self.tokens)}-{checksum:08x}"
 
     def save(self, path: str, min_count: int) -> None:
@@ -116,9 +146,8 @@ class Corpus:
             "vocabulary_hash": self.vocabulary.hash,
         }
         tokens = Stream(np.int32, self.tokens.batches())
-        write_native(
-            path, "corpus", metadata, {"tokens": tokens, **self.vocabulary.tensors(), **self.catalog.tensors()}
-        )
+        tensors = {**self.vocabulary.tensors(), **self.catalog.tensors()}
+        write_native(path, "corpus", metadata, {"tokens": tokens, **tensors})
 
     @classmethod
     def stored_in(cls, file: NativeFile) -> "Corpus":
@@ -130,7 +159,6 @@ class Corpus:
         for batch in tokens.batches():
             file.require(within(batch, END, vocabulary.size), "a token is outside its vocabulary")
             ends += int(np.count_nonzero(batch == END))
-        file.require(
-            0 < documents == ends and tokens.read(len(tokens) - 1, len(tokens))[0] == END, "its documents do not add up"
-        )
+        is_complete = ends > 0 and tokens.read(len(tokens) - 1, len(tokens))[0] == END
+        file.require(is_complete and ends == documents, "its documents do not add up")
         return cls(tokens, vocabulary, Catalog.stored_in(file, documents), stored_tokenizer(file), file.path)

@@ -1,91 +1,149 @@
 """Tokenise a corpus once, on all threads, into a vocabulary and a scratch file of ids."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.catalog import CatalogBuilder, RecordHook
+from w2vcli.corpus.blocks import Block, blocks_of, with_whole_tokens
+from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.counting import Generation, WordCounter
-from w2vcli.corpus.joiner import Joiner
-from w2vcli.corpus.old_blocks import Block, text_blocks
+from w2vcli.corpus.joiner import Joiner, broken_at_sentences
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records import RecordBatch, read_batches
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Source, source_name
 from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, looks_like_prose
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.scratch import Scratch
-from w2vcli.formats.streams import BLOCK_BYTES
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import PerThread
 from w2vcli.runtime.resources import Resources
 
+_LARGEST_BLOCK = 1 << 18  # bytes; larger ones are no faster, and leave more holes in the heap
+_SMALLEST_BLOCK = 1 << 14
+_MEMORY_PER_BLOCK_BYTE = 64  # a thread's buffers, and the blocks that wait for it
+
+
+class _EncodedBlock(NamedTuple):
+    block: Block
+    ids: Array
+    generation: Generation | None  # the table that the ids belong to, unless they are the vocabulary's
+    words: int
+    dropped: int  # tokens that were too long
+
+
+def _block_size(resources: Resources) -> int:
+    affordable = resources.memory // (_MEMORY_PER_BLOCK_BYTE * resources.pool.threads)
+    return min(max(affordable, _SMALLEST_BLOCK), _LARGEST_BLOCK)
+
 
 class CorpusBuilder:
     """One pass over the text. With no vocabulary yet, ids are those of each thread's table until `finish`."""
 
     def __init__(
-        self, source: Source, reading: Reading, resources: Resources, vocabulary: Vocabulary | None = None, *,
-        keep_tokens: bool = True, longest: int = limits.TOKEN_BYTES,
-        on_record: RecordHook | None = None, prepare: Callable[[Block], Block] = lambda block: block,
-    ) -> None:  # fmt: skip
-        """`prepare` may change each block before it is tokenised."""
-        self.name, self.tokenizer = source_name(source), reading.tokenizer or WHITESPACE
+        self,
+        source: Source,
+        reading: Reading,
+        resources: Resources,
+        vocabulary: Vocabulary | None = None,
+        *,
+        keep_tokens: bool = True,
+        longest: int = limits.TOKEN_BYTES,
+        mark_sentences: bool = False,
+        batches: Iterable[RecordBatch] | None = None,
+    ) -> None:
+        """Tokens of more than `longest` bytes are dropped. With `mark_sentences`, a token stands for each sentence's
+        end where punctuation is dropped. A caller that needs the records too reads them itself, and gives `batches`.
+        """
+        self.name = source_name(source)
+        self.tokenizer = reading.tokenizer or WHITESPACE
         self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
-        self.words, self.dropped, self.is_prose = 0, 0, False
-        self._pool, self._tokens = resources.pool, Scratch(resources.folder, np.int32)
-        self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)
-        table = None if vocabulary is None else WordTable(vocabulary.words)
-        scanners, catalog = PerThread(Scanner), CatalogBuilder(on_record=on_record)
-        joiner = Joiner(self.tokenizer.joining) if self.tokenizer.joining else None
+        self.words = 0
+        self.dropped = 0
+        self.is_prose = False
+        self._pool = resources.pool
+        self._keep_tokens = keep_tokens
+        self._longest = longest
+        self._mark_sentences = mark_sentences
+        self._may_advise = reading.tokenizer is None
+        self._known_words = None if vocabulary is None else WordTable(vocabulary.words)
+        self._joiner = Joiner(self.tokenizer.joining) if self.tokenizer.joining else None
+        self._scanners = PerThread(Scanner)
+        self._tokens = Scratch(resources.folder, np.int32)
+        self._provisional: dict[Generation, list[tuple[int, int]]] = defaultdict(list)  # spans of `_tokens`
 
-        def encode(block: Block) -> tuple[Block, Generation | None, Array, int, int]:
-            data, spans = joiner.scan(scanners.get(), block) if joiner else prepare(block).scan(scanners.get())
-            generation, ids, dropped = (
-                (None, *table.ids(data, spans, False, longest)) if table else self.counter.count(data, spans, longest)
-            )
-            return block, generation, ids, dropped, int(np.count_nonzero(ids != END))
-
-        # Larger blocks are no faster, and leave more holes in the heap as a long text goes through it.
-        size = min(BLOCK_BYTES // 4, max(resources.memory // (64 * resources.pool.threads), 1 << 14))
-        blocks = text_blocks(source, reading, catalog, longest, size)
-        with report.progress("reading", None, " words") as advance:
-            for block, generation, ids, dropped, words in self._pool.stream(
-                encode, joiner.whole_phrases(blocks) if joiner else blocks
-            ):
-                if (
-                    not self.words
-                    and not reading.tokenizer
-                    and block.tokenizer != GIVEN
-                    and looks_like_prose(block.text.decode(errors="ignore"))
-                ):
-                    self.is_prose = True
-                    report_prose()
-                self.words += words
-                self.dropped += dropped
-                if keep_tokens:
-                    start = self._tokens.append(ids)
-                    if generation:
-                        self._provisional[generation].append((start, start + len(ids)))
-                advance(words)
+        size = _block_size(resources)
+        if batches is None:
+            batches = read_batches(source, reading, size=size, cut_lines=True)
+        catalog = CatalogBuilder()
+        self._read(self._blocks(batches, catalog), size)
         self.catalog = catalog.build()
         self.catalog.check_ids()
         report_dropped(self.dropped, longest)
 
+    def _blocks(self, batches: Iterable[RecordBatch], catalog: CatalogBuilder) -> Iterator[Block]:
+        for batch in batches:
+            catalog.add(batch)
+            yield from blocks_of(batch, self.tokenizer)
+
+    def _read(self, blocks: Iterator[Block], size: int) -> None:
+        blocks = with_whole_tokens(blocks, size, self._longest)
+        if self._joiner:
+            blocks = self._joiner.whole_phrases(blocks)
+        with report.progress("reading", None, " words") as advance:
+            for encoded in self._pool.stream(self._encode, blocks):
+                if self._may_advise and not self.words:
+                    self._advise_on_prose(encoded.block)
+                self._add(encoded)
+                advance(encoded.words)
+
+    def _scan(self, block: Block) -> tuple[Array, Array]:
+        scanner = self._scanners.get()
+        if self._joiner:
+            return self._joiner.scan(scanner, block)
+        if self._mark_sentences:
+            block = broken_at_sentences(block)
+        return block.scan(scanner)
+
+    def _encode(self, block: Block) -> _EncodedBlock:
+        """Runs on any thread."""
+        data, spans = self._scan(block)
+        if self._known_words:
+            generation = None
+            ids, dropped = self._known_words.ids(data, spans, insert=False, longest=self._longest)
+        else:
+            generation, ids, dropped = self.counter.count(data, spans, self._longest)
+        return _EncodedBlock(block, ids, generation, words=int(np.count_nonzero(ids != END)), dropped=dropped)
+
+    def _advise_on_prose(self, block: Block) -> None:
+        if block.tokenizer != GIVEN and looks_like_prose(block.text.decode(errors="ignore")):
+            self.is_prose = True
+            report_prose()
+
+    def _add(self, encoded: _EncodedBlock) -> None:
+        self.words += encoded.words
+        self.dropped += encoded.dropped
+        if self._keep_tokens:
+            start = self._tokens.append(encoded.ids)
+            if encoded.generation:
+                self._provisional[encoded.generation].append((start, start + len(encoded.ids)))
+
     def finish(self, vocabulary: Vocabulary) -> Corpus:
+        """Give every token its id in this vocabulary."""
         if self._provisional:
-            table, tokens = WordTable(vocabulary.words), self._tokens
-
-            def translate(generation: Generation) -> None:
-                translation = generation.translation(table)
-                for start, stop in self._provisional[generation]:
-                    tokens.write(start, translation.take(tokens.read(start, stop)))
-
-            self._pool.map(translate, list(self._provisional))
+            table = WordTable(vocabulary.words)
+            self._pool.map(lambda generation: self._translate(generation, table), list(self._provisional))
         return Corpus(self._tokens, vocabulary, self.catalog, self.tokenizer, self.name)
+
+    def _translate(self, generation: Generation, table: WordTable) -> None:
+        translation = generation.translation(table)
+        for start, stop in self._provisional[generation]:
+            self._tokens.write(start, translation.take(self._tokens.read(start, stop)))
 
 
 def report_prose() -> None:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.corpus import END, UNKNOWN, Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents, Source
+from w2vcli.corpus.sources import Source, paths_of
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.native import NativeFile, is_native
-from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Entry, Vocabulary, read_vocabulary
 from w2vcli.runtime import report
@@ -41,18 +40,9 @@ class WordFilter:
         vocabulary = read_vocabulary(path, decoding) if path else None
         return cls(vocabulary, min_count, max_vocab)
 
-    @classmethod
-    def of(cls, options, reading):
-        decoding = reading if "cooc" in options else reading.for_side_file()
-        return cls.from_file(
-            options.text("vocab"),
-            decoding,
-            min_count=options.number("min_count"),
-            max_vocab=options.number("max_vocab"),
-        )
-
     @property
     def least(self) -> int:
+        """The count that a word of the corpus needs."""
         return DEFAULT_MIN_COUNT if self.min_count is None else max(self.min_count, 1)
 
     def trim(self, vocabulary: Vocabulary) -> Vocabulary:
@@ -62,8 +52,11 @@ class WordFilter:
         return trimmed
 
     def choose(self, ranker: Ranker, name: str, tokens: int) -> Iterator[Entry]:
+        """The corpus's most frequent words. A corpus that has none is refused."""
         _require_tokens(name, tokens)
-        if (first := next(ranked := ranker(self.least), None)) is None:
+        ranked = ranker(self.least)
+        first = next(ranked, None)
+        if first is None:
             raise DataError(f"{name}: no word occurs {self.least} times or more; lower --min-count")
         return itertools.islice(itertools.chain([first], ranked), self.max_vocab)
 
@@ -85,18 +78,17 @@ class CorpusRequest(NamedTuple):
         if self.old_words is None:
             return Vocabulary.of(self.word_filter.choose(ranker, name, tokens))
         _require_tokens(name, tokens)
-        return self.after_old(
-            Vocabulary.of(itertools.islice(ranker(self.word_filter.least), self.word_filter.max_vocab))
-        )
+        new_words = itertools.islice(ranker(self.word_filter.least), self.word_filter.max_vocab)
+        return self.after_old(Vocabulary.of(new_words))
 
     def after_old(self, found: Vocabulary) -> Vocabulary:
-        """With old words, the counts are yet to be taken."""
+        """The old words, if there are any, and then the others. Their counts are then yet to be taken."""
         if self.old_words is None:
             return found
-        known = set(self.old_words.encoded())
-        words = Strings.of_bytes(
-            [*self.old_words.encoded(), *(word for word in found.words.encoded() if word not in known)]
-        )
+        old_words = self.old_words.encoded()
+        known = set(old_words)
+        new_words = [word for word in found.words.encoded() if word not in known]
+        words = Strings.of_bytes([*old_words, *new_words])
         return Vocabulary(words, np.zeros(len(words), np.int64))
 
 
@@ -110,16 +102,18 @@ def announce(name: str, tokens: int, documents: int, vocabulary: Vocabulary, any
     _require_tokens(name, tokens)
     if not any_known:
         raise DataError(f"{name}: has no word of the vocabulary; check --vocab, --min-count and --tokenizer")
-    counts = map(report.counted, (tokens, documents, vocabulary.size), ("token", "document", "word"))
-    report.notice("{}: {} in {}; a vocabulary of {}".format(name, *counts))
+    size = f"{report.counted(tokens, 'token')} in {report.counted(documents, 'document')}"
+    report.notice(f"{name}: {size}; a vocabulary of {report.counted(vocabulary.size, 'word')}")
 
 
 def encoded_file(source: Source) -> NativeFile | None:
     """The source as a corpus that `vocab --encode` saved, if it is one."""
-    if isinstance(source, Documents) or not (native := [piece.path for piece in source if is_native(piece.path)]):
+    paths = paths_of(source)
+    native = [path for path in paths if is_native(path)]
+    if not native:
         return None
     file = NativeFile(native[0], "corpus")
-    if len(source) > 1:
+    if len(paths) > 1:
         raise UsageError(f"{file.path}: an encoded corpus has its own vocabulary, so it must be the only CORPUS")
     return file
 
@@ -128,15 +122,14 @@ def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, folder: str) -> Cor
     """The same text, with the ids of another vocabulary."""
     if vocabulary.hash == corpus.vocabulary.hash:
         return dataclasses.replace(corpus, vocabulary=vocabulary)
-    translation = np.append(WordTable(vocabulary.words).find(corpus.vocabulary.words), [END, UNKNOWN]).astype(np.int32)
-    tokens = Scratch(folder, np.int32)
-    for batch in corpus.tokens.batches():
-        tokens.append(translation.take(batch))
-    return dataclasses.replace(corpus, tokens=tokens, vocabulary=vocabulary)
+    new_ids = WordTable(vocabulary.words).find(corpus.vocabulary.words)
+    return corpus.translated(new_ids, vocabulary, folder)
 
 
-def _reopen(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
-    corpus, reading, word_filter = Corpus.stored_in(file), request.reading, request.word_filter
+def _check_encoded(file: NativeFile, corpus: Corpus, request: CorpusRequest) -> None:
+    """Refuse a request for something that the encoded corpus has lost."""
+    reading = request.reading
+    word_filter = request.word_filter
     if reading.tokenizer and reading.tokenizer.name != corpus.tokenizer.name:
         raise DataError(
             f"{file.path}: was encoded with --tokenizer {corpus.tokenizer.name}, not {reading.tokenizer.name}; "
@@ -154,20 +147,25 @@ def _reopen(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
         )
     if reading.tag_field and corpus.catalog.tags is None:
         raise DataError(f"{file.path}: holds no tags; encode it again with --tag-field")
-    return _with_vocabulary(
-        corpus, request.fixed_vocabulary() or request.after_old(word_filter.trim(corpus.vocabulary)), folder
-    )
+
+
+def _read_encoded(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
+    corpus = Corpus.stored_in(file)
+    _check_encoded(file, corpus, request)
+    vocabulary = request.fixed_vocabulary() or request.after_old(request.word_filter.trim(corpus.vocabulary))
+    return _with_vocabulary(corpus, vocabulary, folder)
+
+
+def _read_text(request: CorpusRequest, resources: Resources) -> Corpus:
+    fixed = request.fixed_vocabulary()
+    builder = CorpusBuilder(request.source, request.reading, resources, fixed)
+    vocabulary = fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
+    return builder.finish(vocabulary)
 
 
 def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
-    if file := encoded_file(request.source):
-        corpus = _reopen(file, request, resources.folder)
-    else:
-        fixed = request.fixed_vocabulary()
-        builder = CorpusBuilder(request.source, request.reading, resources, fixed)
-        corpus = builder.finish(
-            fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
-        )
+    file = encoded_file(request.source)
+    corpus = _read_encoded(file, request, resources.folder) if file else _read_text(request, resources)
     if request.old_words is not None:
         corpus.vocabulary = corpus.vocabulary._replace(counts=corpus.word_counts())
     return corpus

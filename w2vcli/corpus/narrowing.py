@@ -1,11 +1,8 @@
 """A corpus with fewer words than it was read with."""
 
-import dataclasses
-
 import numpy as np
 
-from w2vcli.corpus.corpus import END, UNKNOWN, Corpus
-from w2vcli.formats.scratch import Scratch
+from w2vcli.corpus.corpus import UNKNOWN, Corpus
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
 
@@ -17,10 +14,6 @@ def narrowed_vocabulary(vocabulary: Vocabulary, kept: Array) -> Vocabulary:
 
 def narrowed_corpus(corpus: Corpus, kept: Array, folder: str) -> Corpus:
     """Every word whose id is not in `kept` becomes unknown."""
-    new_ids = np.full(corpus.vocabulary.size + 2, UNKNOWN, np.int32)  # END and UNKNOWN index the last two
+    new_ids = np.full(corpus.vocabulary.size, UNKNOWN, np.int32)
     new_ids[kept] = np.arange(len(kept))
-    new_ids[END] = END
-    tokens = Scratch(folder, np.int32)
-    for batch in corpus.tokens.batches():
-        tokens.append(new_ids.take(batch))
-    return dataclasses.replace(corpus, tokens=tokens, vocabulary=narrowed_vocabulary(corpus.vocabulary, kept))
+    return corpus.translated(new_ids, narrowed_vocabulary(corpus.vocabulary, kept), folder)

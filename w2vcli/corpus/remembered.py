@@ -3,10 +3,9 @@
 import itertools
 from collections.abc import Mapping
 
-from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.detection import format_of_piece
-from w2vcli.corpus.old_blocks import source_blocks
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records import read_batches
 from w2vcli.corpus.sources import Documents, Piece, Source, peeked
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar
@@ -15,7 +14,6 @@ Fields = Mapping[str, Scalar]  # as `Reading.stored_form` gives them
 
 _RECORD_FORMATS = ("jsonl", "csv", "tsv")
 _OF_TABLES = ("delimiter", "no_header")
-_PROBE_BYTES = 1 << 16
 
 
 def _without(fields: Fields, *names: str) -> Fields:
@@ -25,7 +23,7 @@ def _without(fields: Fields, *names: str) -> Fields:
 def _can_read(sample: Source, reading: Reading) -> bool:
     """Whether the first document has every field that the reading names."""
     try:
-        next(source_blocks(sample, reading, CatalogBuilder(), _PROBE_BYTES), None)
+        next(read_batches(sample, reading, size=1, cut_lines=True), None)
     except (DataError, UsageError):
         return False
     return True
@@ -34,7 +32,8 @@ def _can_read(sample: Source, reading: Reading) -> bool:
 def _fitting(sample: Source, reading: Reading, fields: Fields) -> Fields | None:
     """As many of the fields as the sample has, or None if it has no text under them."""
     for missing in ((), ("id_field",), ("label_field",), ("id_field", "label_field")):
-        if _can_read(sample, reading.with_remembered(fewer := _without(fields, *missing))):
+        fewer = _without(fields, *missing)
+        if _can_read(sample, reading.with_remembered(fewer)):
             return fewer
     return None
 
@@ -44,7 +43,8 @@ def _for_records(sample: Source, reading: Reading, fields: Fields) -> Fields:
     if "no_header" in fields and _can_read(sample, reading):
         return {}
     for candidate in (fields, _without(fields, "delimiter"), _without(fields, "text_field"), {}):
-        if (found := _fitting(sample, reading, candidate)) is not None:
+        found = _fitting(sample, reading, candidate)
+        if found is not None:
             return found
     return _without(fields, "id_field")  # so that the error names the field that is missing
 

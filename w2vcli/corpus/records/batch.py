@@ -70,6 +70,11 @@ class RecordBatch:
         return columns
 
     @property
+    def is_plain_text(self) -> bool:
+        """Plain text has no labels, tags or fields."""
+        return isinstance(self.texts, LineTexts)
+
+    @property
     def has_records(self) -> bool:
         """Whether any document has fields. It is known only if the reader was asked for them."""
         return any(original is not None for original in self.originals)
