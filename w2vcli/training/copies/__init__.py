@@ -1,1 +1,1 @@
-"""Training on several copies of the weights, and the exchange between them, whatever carries its messages."""
+"""How copies of the weights that were trained apart are combined again, by threads or by a cluster's workers."""

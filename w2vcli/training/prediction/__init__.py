@@ -1,1 +1,1 @@
-"""What the prediction models share: examples, layers, weights, Hogwild training, hot rows and inference."""
+"""What the models that predict words share: skip-gram, CBOW, PV-DBOW and PV-DM."""

@@ -1,4 +1,10 @@
-"""A learner for `--negatives-per block`: it lays out the tables and the text that `kernels/block_sgd.py` reads."""
+"""A learner for `--negatives-per block`: it lays out the tables and the text that `kernels/block_sgd.py` reads.
+
+That kernel is given addresses, not arrays. So every array that it reads is an attribute here, to keep it alive.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,171 +16,267 @@ from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, padded, row_
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk, Learner
 from w2vcli.training.prediction.network import Network
-from w2vcli.training.prediction.weights import Weights
+from w2vcli.training.prediction.weights import Weights, row_bytes
 from w2vcli.training.trainer import LossSum
 
-# In skip-gram one noise word stands for several draws. Its weight times the learning rate is at most the first of
-# these, and its weight at most the second: beyond them, and at any weight above 1 with subwords, scores fall.
-_NOISE_STEP, _HEAVIEST = 0.08, 3
-_OFFSETS_PACE = 0.1  # of the rate, for the vectors of --combine positional, which every word trains
+# In skip-gram one noise word stands for several draws, which is its weight. Scores fall beyond either of these limits,
+# and with subwords at any weight above 1.
+_MOST_NOISE_WEIGHT = 3
+_MOST_NOISE_STEP = 0.08  # the weight times the learning rate
+
+_POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slowly, since every word trains them
+_OVERRUN = 8  # addresses past the end of a list, since the kernel copies them a whole vector at a time
+_ENDLESS_REUSE = 62  # as `Tables.reuse`: one cycle of noise words serves 2^62 blocks
+
+
+def _skipgram_noise_draws(network: Network) -> int:
+    weight = 1.0
+    if not network.inputs.subwords:
+        weight = min(max(_MOST_NOISE_STEP / network.settings.lr, 1), _MOST_NOISE_WEIGHT)
+    return max(round(network.output_layer.negative * network.inputs.predictions / weight), 1)
 
 
 def noise_rows(network: Network) -> int:
-    """The noise words of a block. They are weighted to stand for --negative draws for each of its predictions, and
-    rounded up so that the block's pairs fill whole vectors. Fewer cost accuracy."""
-    inputs, negative = network.inputs, network.output_layer.negative
+    """How many noise words a block has. They are weighted to stand for --negative draws for each of its predictions.
+
+    Their number is rounded up, so that the block's pairs fill whole vectors. Fewer would cost accuracy.
+    """
+    inputs = network.inputs
     if not inputs.window:
-        own, least, multiple = RUN, negative, TILE
+        targets = RUN
     elif inputs.combine:
-        own, least, multiple = 1, negative, TILE // HEIGHT
+        targets = 1
     else:
-        weight = 1 if inputs.subwords else min(max(_NOISE_STEP / network.settings.lr, 1), _HEAVIEST)
-        own, multiple = HEIGHT + 2 * inputs.window, TILE // HEIGHT
-        least = max(round(negative * inputs.predictions / weight), 1)
-    return least + -(own + least) % multiple
+        targets = HEIGHT + 2 * inputs.window
+    draws = network.output_layer.negative if inputs.combine else _skipgram_noise_draws(network)
+    rows_per_tile = TILE // HEIGHT if inputs.window else TILE
+    rounding = -(targets + draws) % rows_per_tile
+    return draws + rounding
 
 
-def _noise_cycle(network: Network) -> tuple[int, int]:
-    """The blocks after which the same noise words come again, and how often they come before others are drawn.
+class NoiseCycle(NamedTuple):
+    """Noise words are used several times, since their rows are then still in the cache."""
 
-    A reused noise word's row is still in the cache. The counts were tuned on speed at equal scores.
+    blocks: int  # after which the same noise words come again
+    uses: int  # of those words, before others are drawn
+
+
+def _noise_cycle(network: Network) -> NoiseCycle:
+    """The numbers were tuned on speed at equal scores."""
+    inputs = network.inputs
+    if not inputs.window:
+        return NoiseCycle(blocks=64, uses=8)
+    if inputs.combine:
+        return NoiseCycle(blocks=HEIGHT, uses=4)
+    return NoiseCycle(blocks=1, uses=4 if inputs.subwords else 8)
+
+
+def _neighbour_weights(network: Network) -> Array:
+    """The weight of a neighbour by how far it stands before the word. The middle column is the word itself.
+
+    CBOW has a row for each reach of the window. Skip-gram has one, with the chance that a window holds the neighbour.
     """
-    if not network.inputs.window:
-        return 64, 8
-    return (HEIGHT, 4) if network.inputs.combine else (1, 4 if network.inputs.subwords else 8)
-
-
-def _profiles(network: Network) -> Array:
-    """For each reach, the weight of a neighbour by how far it stands before the word. The middle column is 0 before.
-
-    Skip-gram has one row, with the chance that a window of a drawn reach holds that neighbour.
-    """
-    inputs, window = network.inputs, network.inputs.window
-    before = np.arange(-window - HEIGHT, window + HEIGHT + 1)
-    counted = before > 0 if inputs.history else before != 0
+    inputs = network.inputs
+    window = inputs.window
+    distances = np.arange(-window - HEIGHT, window + HEIGHT + 1)
+    is_neighbour = distances > 0 if inputs.history else distances != 0
     if inputs.combine or inputs.history or inputs.fixed:
         reaches = np.arange(window + 1) if inputs.combine else np.array([window])
-        return (counted & (abs(before) <= reaches[:, None])).astype(np.float32)
-    return (counted * np.maximum(window + 1 - abs(before), 0) / window).astype(np.float32)[None]
+        is_within_reach = abs(distances) <= reaches[:, None]
+        return (is_neighbour & is_within_reach).astype(np.float32)
+    chances = np.maximum(window + 1 - abs(distances), 0) / window
+    return np.where(is_neighbour, chances, 0).astype(np.float32)[None]
 
 
-def _run_weights(noise: int, negative: int) -> Array:
-    """For a document's block of 0 to RUN words."""
+def _document_block_weights(noise: int, negative: int) -> Array:
+    """Row n has the signed weights of a block in which a document predicts n words: its targets', then its noise's."""
     words = np.arange(RUN + 1)[:, None]
-    return np.hstack([np.arange(RUN) < words, np.repeat(-negative * words / noise, noise, axis=1)]).astype(np.float32)
+    of_targets = np.arange(RUN) < words
+    of_noise = np.repeat(-negative * words / noise, noise, axis=1)
+    return np.hstack([of_targets, of_noise]).astype(np.float32)
 
 
 def _address(array: Array, index: int = 0) -> int:
     return int(array.ctypes.data) + index * array.strides[0]
 
 
-class BlockLearner(Learner):
-    def __init__(
-        self, network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
-    ) -> None:
-        super().__init__(network, weights, inferring, hot)
-        inputs, row, noise = network.inputs, padded(network.settings.dim), noise_rows(network)
-        window, by_offset = inputs.window, inputs.combine == "positional"
-        self._has_slots = bool(window and (inputs.subwords or len(network.frozen)))
-        if not window:
-            self._run = document_sgd(inferring)
-        else:
-            self._run = cbow_sgd(self._has_slots, by_offset) if inputs.combine else skipgram_sgd(self._has_slots)
-        self._margin = window + 3 * STRETCH  # positions past each end of the text
-        self._documents, self._addresses = np.zeros(0, np.int32), np.zeros((2, 0), np.int64)
-        self._member_counts = 1 + np.diff(network.input_layer.ngram_offsets) if inputs.subwords else np.ones(1, int)
-        self._sums, self._spare = np.zeros(2 * STRETCH, np.float32), aligned_zeros((1, row))
-        self._slots = aligned_zeros((2 * (STRETCH + 2 * window if inputs.combine else HEIGHT) * self._has_slots, row))
-        self._places = aligned_zeros((2 * (window + HEIGHT) * by_offset + 1, row))
+class Members(NamedTuple):
+    """The rows whose mean is each position's input: its word's, and its n-grams'."""
 
-        cycle, uses = _noise_cycle(network)
-        longest = padded(RUN + 2 * window + noise + 8)
-        lists, scratch = np.zeros((2, longest), np.int64), aligned_zeros((HEIGHT + 2, HEIGHT * longest))
-        ones, profiles = np.ones(HEIGHT + self._member_counts.max(), np.float32), _profiles(network)
-        block_weights = scratch[-1] if window else _run_weights(noise, network.output_layer.negative)
-        rows, places = aligned_zeros((2 * STRETCH, row)), np.arange(2 * STRETCH)
-        hidden = row_addresses(rows, np.concatenate([places, places.reshape(-1, HEIGHT).T.ravel()]))
-        self._kept = lists, scratch, ones, profiles, block_weights, rows, hidden  # the kernel has only their addresses
-        self._tables = Tables(
+    ends: Array  # by position: where its entries of the two lists start
+    read: Array  # the rows' addresses
+    written: Array  # the same, with the spare row in place of each frozen one
+
+
+_NO_ADDRESSES = np.zeros(1, np.int64)
+_NO_MEMBERS = Members(_NO_ADDRESSES, _NO_ADDRESSES, _NO_ADDRESSES)
+
+
+class BlockLearner(Learner):
+    def __init__(self, network: Network, weights: Weights, inferring: bool, hot: dict[str, HotRows]) -> None:
+        super().__init__(network, weights, inferring, hot)
+        inputs = network.inputs
+        # An input that is the mean of several rows, or may be frozen, is learnt in a slot and then written back.
+        self._has_slots = bool(inputs.window and (inputs.subwords or network.has_frozen_rows))
+        self._margin = inputs.window + 3 * STRETCH  # positions past each end of the text that the kernel may read
+        self._member_counts = 1 + np.diff(network.input_layer.ngram_offsets) if inputs.subwords else np.ones(1, int)
+
+        # By position, margins included. They grow with the longest chunk.
+        self._documents = np.zeros(0, np.int32)
+        self._input_addresses = np.zeros(0, np.int64)
+        self._target_addresses = np.zeros(0, np.int64)
+        self._noise = np.zeros(0, np.int64)
+
+        self._allocate_rows()
+        self._tables = self._new_tables()
+        self._kernel = self._choose_kernel()
+
+    def _choose_kernel(self) -> Callable[..., LossSum]:
+        inputs = self._network.inputs
+        if not inputs.window:
+            return document_sgd(self._inferring)
+        if inputs.combine:
+            return cbow_sgd(self._has_slots, inputs.combine == "positional")
+        return skipgram_sgd(self._has_slots)
+
+    def _allocate_rows(self) -> None:
+        """The kernel's working vectors."""
+        inputs = self._network.inputs
+        width = padded(self._network.settings.dim)
+        self._sums = np.zeros(2 * STRETCH, np.float32)
+        self._spare = aligned_zeros((1, width))  # takes the updates that count for nothing
+
+        slots = STRETCH + 2 * inputs.window if inputs.combine else HEIGHT
+        self._slots = aligned_zeros((2 * slots if self._has_slots else 0, width))  # each is followed by its snapshot
+        farthest_offset = inputs.window + HEIGHT if inputs.combine == "positional" else 0
+        self._positions = aligned_zeros((2 * farthest_offset + 1, width))
+
+        self._hidden = aligned_zeros((2 * STRETCH, width))  # a stretch's contexts and their gradients
+        by_position = np.arange(2 * STRETCH)
+        by_step = by_position.reshape(-1, HEIGHT).T.ravel()
+        self._hidden_addresses = row_addresses(self._hidden, np.concatenate([by_position, by_step]))
+
+    def _new_tables(self) -> Tables:
+        network = self._network
+        inputs = network.inputs
+        negative = network.output_layer.negative
+        noise = noise_rows(network)
+        cycle = _noise_cycle(network)
+
+        longest_list = padded(RUN + 2 * inputs.window + noise + _OVERRUN)
+        self._lists = np.zeros((2, longest_list), np.int64)
+        self._coefficients = aligned_zeros((HEIGHT + 2, HEIGHT * longest_list))
+        self._block_weights = self._coefficients[-1] if inputs.window else _document_block_weights(noise, negative)
+        self._ones = np.ones(HEIGHT + self._member_counts.max(), np.float32)
+        self._neighbour_weights = _neighbour_weights(network)
+        return Tables(
             vectors=vectors_in(network.settings.dim),
-            row_bytes=4 * row,
-            window=window,
-            negative=float(network.output_layer.negative),
+            row_bytes=row_bytes(network),
+            window=inputs.window,
+            negative=float(negative),
             noise=noise,
-            cycle=cycle,
-            reuse=(cycle * uses).bit_length() - 1,
-            profiles=_address(profiles[0], window + HEIGHT),
-            profile_bytes=profiles.strides[0],
-            ones=_address(ones),
-            lists=_address(lists),
-            list_bytes=lists.strides[0],
-            weights=_address(block_weights),
-            coefficients=_address(scratch),
-            least_reach=window if inputs.history or inputs.fixed else 1,
+            cycle=cycle.blocks,
+            reuse=(cycle.blocks * cycle.uses).bit_length() - 1,
+            profiles=_address(self._neighbour_weights[0], inputs.window + HEIGHT),
+            profile_bytes=self._neighbour_weights.strides[0],
+            ones=_address(self._ones),
+            lists=_address(self._lists),
+            list_bytes=self._lists.strides[0],
+            weights=_address(self._block_weights),
+            coefficients=_address(self._coefficients),
+            least_reach=inputs.window if inputs.history or inputs.fixed else 1,
             mean=inputs.combine != "sum",
-            hidden=_address(hidden),
-            places=_address(self._places, len(self._places) // 2),
-            pace=_OFFSETS_PACE,
+            hidden=_address(self._hidden_addresses),
+            places=_address(self._positions, len(self._positions) // 2),
+            pace=_POSITION_RATE_FACTOR,
         )
 
-    def _members(self, words: Array) -> tuple[Array, Array, Array]:
-        layer, rows = self._network.input_layer, self._copies[0].rows
-        ends = offsets_of(self._member_counts.take(words, mode="clip"))
-        read = written = np.zeros(ends[-1] + MEMBERS_AHEAD, np.int64)
-        locate_members(rows, layer.first_word, layer.ngram_offsets, layer.ngram_rows, words, ends, read)
-        if len(frozen := self._network.frozen):
-            written = np.where(frozen.take((read - rows.base) // rows.size, mode="clip"), _address(self._spare), read)
-        return ends, read, written
+    def _make_room(self, positions: int) -> None:
+        """Each position in a margin is a document by itself, so that no window reaches it."""
+        self._documents = -1 - np.arange(positions, dtype=np.int32)
+        self._target_addresses = np.full(positions, _address(self._spare))
+        if self._has_slots:  # the positions take the slots in turn
+            slots = row_addresses(self._slots, np.arange(0, len(self._slots), 2))
+            self._input_addresses = np.resize(slots, positions)
+        else:
+            self._input_addresses = self._target_addresses.copy()
 
-    def _locate(self, chunk: Chunk, size: int, targets: Array) -> None:
-        """Find each position's rows. Each position past an end is a document of its own."""
-        sample, margin, spare = self._sample, self._margin, _address(self._spare)
+    def _locate_rows(self, chunk: Chunk, size: int) -> None:
+        """Write down each position's document, and the addresses of its input and its target."""
+        margin = self._margin
         if len(self._documents) < size + 2 * margin:
-            room = len(chunk.tokens) + 2 * margin
-            self._documents, self._addresses = -1 - np.arange(room, dtype=np.int32), np.full((2, room), spare)
-            if self._has_slots:
-                self._addresses[0] = np.resize(row_addresses(self._slots, np.arange(0, len(self._slots), 2)), room)
-        inputs, outputs = self._addresses[0, margin:], self._addresses[1, margin:]
-        self._documents[margin : margin + size] = sample.documents[:size]
-        self._documents[margin + size : 2 * margin + size] = self._documents[:margin]
-        locate(self._copies[1].rows, 0, targets[:size], outputs)
-        outputs[size : size + margin] = spare
-        if not self._network.inputs.window:
-            chunk.documents.take(sample.documents[:size], out=inputs[:size], mode="clip")
-        elif not self._has_slots:
-            locate(self._copies[0].rows, self._network.input_layer.first_word, sample.words[:size], inputs)
-            inputs[size : size + margin] = spare
+            self._make_room(len(chunk.tokens) + 2 * margin)
+        words = self._sample.words[:size]
+        documents = self._sample.documents[:size]
+        in_text = slice(margin, margin + size)
+        after_text = slice(margin + size, 2 * margin + size)
+        spare = _address(self._spare)
 
-    def _learn(self, chunk: Chunk, size: int, targets: Array, seed: np.uint64, rate: float, slope: float) -> LossSum:
-        """A thread learns the offsets' vectors in a copy, which then replaces the shared ones: every word trains them,
-        so one thread's text is enough."""
+        self._documents[in_text] = documents
+        self._documents[after_text] = self._documents[:margin]
+        locate(self._output_copies.rows, 0, words, self._target_addresses[margin:])
+        self._target_addresses[after_text] = spare
+        if not self._network.inputs.window:
+            chunk.documents.take(documents, out=self._input_addresses[in_text], mode="clip")
+        elif not self._has_slots:
+            first_word = self._network.input_layer.first_word
+            locate(self._input_copies.rows, first_word, words, self._input_addresses[margin:])
+            self._input_addresses[after_text] = spare
+
+    def _locate_members(self, words: Array) -> Members:
+        layer = self._network.input_layer
+        rows = self._input_copies.rows
+        ends = offsets_of(self._member_counts.take(words, mode="clip"))
+        read = np.zeros(ends[-1] + MEMBERS_AHEAD, np.int64)
+        locate_members(rows, layer.first_word, layer.ngram_offsets, layer.ngram_rows, words, ends, read)
+        if not self._network.has_frozen_rows:
+            return Members(ends, read, read)
+        is_frozen = self._network.frozen.take((read - rows.base) // rows.size, mode="clip")
+        return Members(ends, read, np.where(is_frozen, _address(self._spare), read))
+
+    def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
+        if tables.window:
+            blocks = (size + self._margin) // HEIGHT
+        else:  # each document may end in a short block
+            blocks = size // RUN + int(self._sample.documents[size - 1]) + 1
+        cycles = (blocks >> tables.reuse) + 1
+        self._noise = np.empty(cycles * tables.cycle * tables.noise + _OVERRUN, np.int64)
+        locate_noise(self._output_copies.rows, self._network.output_layer.alias, ~seed, self._noise)
+
+    def _run_kernel(self, text: Text, tables: Tables) -> LossSum:
+        """A thread learns the vectors of --combine positional in a copy, which then replaces the shared ones.
+
+        Every word trains them, so one thread's text is enough.
+        """
+        shared_positions = self._weights.get("positions")
+        if shared_positions is not None:
+            self._positions[HEIGHT:-HEIGHT] = shared_positions
+        loss = self._kernel(text, tables, self._sums, self._input_copies, self._output_copies)
+        if shared_positions is not None:
+            shared_positions[:] = self._positions[HEIGHT:-HEIGHT]
+        return loss
+
+    def _learn(self, chunk: Chunk, size: int, seed: np.uint64, rate: float, slope: float) -> LossSum:
         if not size:
             return 0.0, 0.0
-        self._locate(chunk, size, targets)
-        apart, margin = self._inferring and not chunk.repeated, self._margin
-        tables = self._tables._replace(reuse=62) if apart else self._tables
-        blocks = (size + margin) // HEIGHT if tables.window else size // RUN + int(self._sample.documents[size - 1]) + 1
-        noise = self._noise = np.empty(((blocks >> tables.reuse) + 1) * tables.cycle * tables.noise + 8, np.int64)
-        locate_noise(self._copies[1].rows, self._network.output_layer.alias, ~seed, noise)
-        ends, read, written = self._members(self._sample.words[:size]) if self._has_slots else (noise, noise, noise)
+        by_document = self._draws_by_document(chunk)
+        tables = self._tables._replace(reuse=_ENDLESS_REUSE) if by_document else self._tables
+        self._locate_rows(chunk, size)
+        self._draw_noise(tables, size, seed)
+        members = self._locate_members(self._sample.words[:size]) if self._has_slots else _NO_MEMBERS
         text = Text(
             size=size,
             learnt=self._learnt,
-            documents=_address(self._documents, margin),
-            inputs=_address(self._addresses[0], margin),
-            targets=_address(self._addresses[1], margin),
-            noise=_address(noise),
-            apart=apart,
-            key=int(seed) >> 1,
+            documents=_address(self._documents, self._margin),
+            inputs=_address(self._input_addresses, self._margin),
+            targets=_address(self._target_addresses, self._margin),
+            noise=_address(self._noise),
+            apart=by_document,
+            key=int(seed) >> 1,  # as a signed number
             rate=rate,
             slope=slope,
-            ends=_address(ends),
-            read=_address(read),
-            written=_address(written),
+            ends=_address(members.ends),
+            read=_address(members.read),
+            written=_address(members.written),
         )
-        if (places := self._weights.get("positions")) is not None:
-            self._places[HEIGHT:-HEIGHT] = places
-        loss = self._run(text, tables, self._sums, *self._copies)
-        if places is not None:
-            places[:] = self._places[HEIGHT:-HEIGHT]
-        return loss
+        return self._run_kernel(text, tables)

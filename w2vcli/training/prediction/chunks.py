@@ -6,51 +6,68 @@ import numpy as np
 
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, aligned_zeros, padded, row_addresses
+from w2vcli.runtime.arrays import Array, row_addresses
 from w2vcli.training.prediction.block_learner import BlockLearner
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk, Learner
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.plan_learner import PlanLearner
 from w2vcli.training.prediction.weights import Weights
-from w2vcli.training.seeding import randomise, seed_of
+from w2vcli.training.seeding import seed_of
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.training.trainer import LossSum
 
+# The cost of a token. Fewer output rows or dimensions than these take no less time.
+_PAIR_OPERATIONS = 6  # for each dimension of an input and an output row: a score and two updates
+_FEWEST_TERMS = 6
+_FEWEST_DIMENSIONS = 32
+_SOFTMAX_SPEEDUP = 4  # of its matrix products, over the other losses' arithmetic
+
 _CHUNK_OPERATIONS = 1e9  # about 50 ms of one core
+_FEWEST_TOKENS = 64
+_MOST_TOKENS = 1 << 17
+_WANTED_CHUNKS = 256  # in an epoch, so that every thread of a large machine has work
+_FEWEST_SHARED_TOKENS = 2048  # to which a chunk is cut for the threads' sake
+
 _CORE_OPERATIONS = 5e10  # a second, in matrix products: only to warn of a long run
+_LONG_RUN_SECONDS = 1800
 _LEAST_RATE = 1e-4  # as a share of the starting rate, as in word2vec
+_ORDER_SALT = 2  # sets the random order of the chunks apart from other uses of the seed
 
 
 def new_learner(
     network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
 ) -> Learner:
-    kind = BlockLearner if network.settings.negatives_per == "block" else PlanLearner
-    return kind(network, weights, inferring, hot)
+    learner_type = BlockLearner if network.settings.negatives_per == "block" else PlanLearner
+    return learner_type(network, weights, inferring, hot or {})
 
 
-def _operations(network: Network) -> float:
-    """Floating-point operations for each token read: 6 d for each pair of an input and an output row."""
-    inputs, outputs = network.inputs, network.output_layer
-    scored = 1 + inputs.document if outputs.exact and not inputs.combine else inputs.predictions
-    kept = network.input_layer.kept.sum()
-    return float(6 * kept * scored * max(outputs.terms, 6) * inputs.parts * max(network.settings.dim, 32))
+def _token_operations(network: Network) -> float:
+    """About how many floating-point operations each token of the corpus costs."""
+    inputs = network.inputs
+    scored_inputs = inputs.predictions
+    if network.output_layer.exact and not inputs.combine:  # one softmax serves all of an input's targets
+        scored_inputs = 2 if inputs.document else 1
+    terms = max(network.output_layer.terms, _FEWEST_TERMS)
+    dimension = max(network.settings.dim, _FEWEST_DIMENSIONS)
+    return float(_PAIR_OPERATIONS * network.kept_share * scored_inputs * terms * inputs.parts * dimension)
 
 
 def longest_chunk(network: Network) -> int:
-    """In tokens: short enough that a run stops within a second."""
-    by_time = _CHUNK_OPERATIONS * (4 if network.output_layer.exact else 1) / max(_operations(network), 1)
-    return int(max(min(by_time, 1 << 17), 64))
+    """The most tokens of a chunk: few enough that a run stops within a second."""
+    operations = _CHUNK_OPERATIONS * _SOFTMAX_SPEEDUP if network.output_layer.exact else _CHUNK_OPERATIONS
+    tokens = operations / max(_token_operations(network), 1)
+    return int(max(min(tokens, _MOST_TOKENS), _FEWEST_TOKENS))
 
 
 def chunk_tokens(network: Network, tokens: int) -> int:
-    """Short enough, too, to give every thread of a large machine work on a small corpus."""
-    return min(longest_chunk(network), max(tokens // 256, 2048))
+    """The tokens of a chunk when threads share a corpus of `tokens`. A small corpus gets shorter chunks."""
+    return min(longest_chunk(network), max(tokens // _WANTED_CHUNKS, _FEWEST_SHARED_TOKENS))
 
 
 def warn_of_long_run(network: Network, tokens: int, threads: int) -> None:
-    seconds = _operations(network) * tokens * network.settings.epochs / (_CORE_OPERATIONS * threads)
-    if network.output_layer.exact and seconds > 1800:
+    seconds = _token_operations(network) * tokens * network.settings.epochs / (_CORE_OPERATIONS * threads)
+    if network.output_layer.exact and seconds > _LONG_RUN_SECONDS:
         report.notice(
             f"the exact softmax over {network.output_layer.size:,} words will take roughly "
             f"{seconds / 3600:,.1f} hours; a smaller --max-vocab, or --loss ns, is far faster"
@@ -58,57 +75,61 @@ def warn_of_long_run(network: Network, tokens: int, threads: int) -> None:
 
 
 def rate_at(settings: PredictionSettings, epoch: int, share: float) -> float:
-    done = (epoch + (share if settings.schedule == "linear" else 0)) / settings.epochs
-    left = max(1 - done, 0)
-    return max(settings.lr * left + (settings.min_lr or 0) * (1 - left), settings.lr * _LEAST_RATE)
+    """The learning rate when this share of an epoch is done. Only the linear schedule lowers it within an epoch."""
+    epochs_done = epoch + share if settings.schedule == "linear" else epoch
+    left = max(1 - epochs_done / settings.epochs, 0)
+    rate = settings.lr * left + (settings.min_lr or 0) * (1 - left)
+    return max(rate, settings.lr * _LEAST_RATE)
 
 
-class DocumentRows:
-    """The documents' vectors: one for each document or, where `rows` gives each document's, one for each tag."""
-
-    def __init__(self, settings: PredictionSettings, corpus: Corpus, rows: Array | None, salt: int = 0) -> None:
-        self.rows, count = rows, corpus.catalog.count if rows is None else int(rows.max(initial=0)) + 1
-        self.vectors = aligned_zeros((count, padded(settings.dim)))
-        randomise(self.vectors[:, : settings.dim], 1 / settings.dim, settings.seed, 1, salt)
-        self.lengths = corpus.known_lengths()
-        if rows is not None:
-            self.lengths = np.bincount(rows, self.lengths, count)
-        self.vectors[self.lengths == 0] = 0
+def _chunk_order(seed: int, shard: int, chunks: int, epoch: int) -> Array:
+    return np.random.default_rng([seed, _ORDER_SALT, shard, epoch]).permutation(chunks)
 
 
 class Shard:
     """A range of a corpus in chunks, which each epoch takes in a new order."""
 
     def __init__(
-        self, corpus: Corpus, span: tuple[int, int], chunks: int, settings: PredictionSettings, *, number: int = 0,
-        rows: Array | None = None, labels: Array | None = None, threads: int = 1,
-    ) -> None:  # fmt: skip
-        """For each of the corpus's documents, `rows` gives the row of its vector and `labels` its target.
+        self,
+        corpus: Corpus,
+        settings: PredictionSettings,
+        *,
+        span: range,
+        chunks: int,
+        number: int = 0,
+        document_rows: Array | None = None,
+        threads: int = 1,
+    ) -> None:
+        """Where documents share vectors, `document_rows` has the row of each of the corpus's documents.
 
         While one of several `threads` learns a chunk, the run moves on by that many chunks, and so does the rate.
         """
+        self.chunks = chunks
+        self._corpus = corpus
+        self._settings = settings
+        self._span = span
+        self._number = number
+        self._document_rows = document_rows
         self._threads = threads
-        assert labels is None or len(labels) == corpus.catalog.count
-        self._corpus, self._start, self._length, self.chunks = corpus, span[0], span[1] - span[0], chunks
-        self._settings, self._number, self._rows, self._labels = settings, number, rows, labels
-        self._order = functools.lru_cache(2)(
-            lambda epoch: np.random.default_rng([settings.seed, 2, number, epoch]).permutation(chunks)
-        )
+        self._order_in = functools.lru_cache(2)(functools.partial(_chunk_order, settings.seed, number, chunks))
 
-    def _read(self, number: int, vectors: Array | None) -> Chunk:
-        start, stop = (self._start + self._length * edge // self.chunks for edge in (number, number + 1))
-        chunk = Chunk(self._corpus.tokens.read(start, stop))
-        if start == stop or (vectors is None and self._labels is None):
-            return chunk
-        documents = self._corpus.document_at(start) + np.arange(np.count_nonzero(chunk.tokens[:-1] == END) + 1)
-        if vectors is not None:
-            rows = documents if self._rows is None else self._rows[documents]
-            chunk = chunk._replace(documents=row_addresses(vectors, rows))
-        return chunk if self._labels is None else chunk._replace(labels=self._labels[documents])
+    def _start_of(self, chunk: int) -> int:
+        return self._span.start + len(self._span) * chunk // self.chunks
 
-    def train(self, learner: Learner, epoch: int, index: int, vectors: Array | None) -> LossSum:
-        """Learn the `index`-th chunk of an epoch. `vectors` are the documents', if the model has those."""
-        number = int(self._order(epoch)[index])
-        first, last = (rate_at(self._settings, epoch, edge / self.chunks) for edge in (index, index + self._threads))
-        seed = seed_of(self._settings.seed, self._number, epoch, number)
-        return learner.learn(self._read(number, vectors), seed, first, last)
+    def _read(self, chunk: int, document_vectors: Array | None) -> Chunk:
+        start = self._start_of(chunk)
+        tokens = self._corpus.tokens.read(start, self._start_of(chunk + 1))
+        if document_vectors is None or not len(tokens):
+            return Chunk(tokens)
+        document_count = np.count_nonzero(tokens[:-1] == END) + 1
+        documents = self._corpus.document_at(start) + np.arange(document_count)
+        rows = documents if self._document_rows is None else self._document_rows[documents]
+        return Chunk(tokens, row_addresses(document_vectors, rows))
+
+    def train(self, learner: Learner, epoch: int, index: int, document_vectors: Array | None) -> LossSum:
+        """Learn the `index`-th chunk of an epoch."""
+        chunk = int(self._order_in(epoch)[index])
+        rate = rate_at(self._settings, epoch, index / self.chunks)
+        final_rate = rate_at(self._settings, epoch, (index + self._threads) / self.chunks)
+        seed = seed_of(self._settings.seed, self._number, epoch, chunk)
+        return learner.learn(self._read(chunk, document_vectors), seed, rate, final_rate)

@@ -1,8 +1,8 @@
-"""What a prediction model's examples are made of: inputs, and a target. The model chooses both."""
+"""What a prediction model's examples are made of. Each predicts the word at one position from some inputs."""
 
 from typing import NamedTuple
 
-from w2vcli.runtime.arrays import Array
+from w2vcli.training.settings import ParagraphSettings
 
 
 class Inputs(NamedTuple):
@@ -12,33 +12,51 @@ class Inputs(NamedTuple):
     history: bool = False  # exactly the `window` preceding words, not a window of random width on both sides
     fixed: bool = False  # the whole window on both sides
     subwords: str = ""  # each word brings its character n-grams of these lengths, such as 3-6
-    document: bool = False  # the document's own vector is an input
-    combine: str | None = (
-        None  # "mean", "sum", "positional" or "concat" joins the inputs; with None each predicts alone
-    )
+    document: bool = False  # the document's vector is an input
+    combine: str | None = None  # "mean", "sum", "positional" or "concat"; with None each input predicts alone
 
     @property
     def parts(self) -> int:
-        """Vectors that lie end to end in the hidden layer."""
-        return self.window + self.document if self.combine == "concat" else 1
+        """How many vectors lie end to end in the hidden layer."""
+        if self.combine != "concat":
+            return 1
+        return self.window + 1 if self.document else self.window
 
     @property
     def neighbours(self) -> int:
-        """In a window, on average. One of random width 1..w holds w + 1 words."""
-        return 2 * self.window if self.fixed else self.window + bool(self.window)
+        """How many words a window holds, on average. One of random width 1..w holds w + 1."""
+        if not self.window:
+            return 0
+        return 2 * self.window if self.fixed else self.window + 1
 
     @property
     def predictions(self) -> int:
-        """At a position, on average."""
-        return 1 if self.combine else self.neighbours + self.document
+        """How many predictions are made at a position, on average."""
+        if self.combine:
+            return 1
+        return self.neighbours + 1 if self.document else self.neighbours
+
+    @property
+    def joins_words_and_document(self) -> bool:
+        """Whether context words and the document predict together, as in PV-DM."""
+        return bool(self.document and self.window and self.combine)
 
     def for_inference(self) -> "Inputs":
         """Words that predict alone teach a document's vector nothing, so with frozen weights they are left out."""
-        return self if self.combine else Inputs(document=True, combine="mean")
+        return self if self.combine else DOCUMENT_ALONE
 
 
-class Targets(NamedTuple):
-    """What the examples predict. The loss sees only ids and counts, so a target may be a word or a label."""
+DOCUMENT_ALONE = Inputs(document=True, combine="mean")
 
-    counts: Array  # int64: how often each target occurs, for the noise distribution and the Huffman tree
-    labels: Array | None = None  # int32: the target of each document; with None it is the word at each position
+
+def paragraph_inputs(settings: ParagraphSettings) -> Inputs:
+    """The document, and any window of words. PV-DM combines them, and in PV-DBOW each predicts alone."""
+    if not settings.window:
+        return DOCUMENT_ALONE
+    return Inputs(
+        window=settings.window,
+        history=bool(settings.history),
+        fixed=bool(settings.fixed_window),
+        document=True,
+        combine=settings.combine,
+    )

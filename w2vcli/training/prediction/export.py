@@ -13,30 +13,41 @@ from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
 
-def _affinity(network: Network, output: Array) -> Array:
-    """For each word, the direction in which a document's vector makes it more likely."""
-    layer, dimension = network.output_layer, network.settings.dim
+def _affinities(network: Network, weights: Weights) -> Array:
+    """For each word, the direction in which a document's vector makes it more likely.
+
+    That is the word's output row. In a tree it is the mean of the nodes on its path, each signed by the branch taken.
+    """
+    layer = network.output_layer
+    dimension = network.settings.dim
+    outputs = output_rows(network, weights)[:, 0]
     if layer.target_rows:
-        return output[: layer.size, 0]
-    signed = np.stack([output[:, 0], -output[:, 0]], axis=1).reshape(-1, dimension)
-    return mean_rows(np.zeros((layer.size, dimension), np.float32), signed, layer.path_offsets, layer.paths)
+        return outputs[: layer.size]
+    by_turn = np.stack([outputs, -outputs], axis=1).reshape(-1, dimension)
+    return mean_rows(np.zeros((layer.size, dimension), np.float32), by_turn, layer.path_offsets, layer.paths)
 
 
-def _for_documents(network: Network, weights: Weights, documents: Array) -> Weights:
-    """Where words are inputs too, the exported vectors are not the ones that inference and search need."""
-    if network.inputs.window and network.inputs.combine:
+def _weights_for_documents(network: Network, weights: Weights, documents: Array) -> Weights:
+    """What inference and search need, where the exported word vectors do not serve."""
+    exports_inputs = network.settings.vectors == "input"
+    if network.inputs.joins_words_and_document:
         return {
             "input": weights["input"][:, : network.settings.dim],
-            "affinity": _affinity(network, output_rows(network, weights)),
+            "affinity": _affinities(network, weights),
             "typical": centre_of(documents),
         }
-    if not network.inputs.window and network.settings.vectors == "input":
-        return {"affinity": _affinity(network, output_rows(network, weights))}
-    return (
-        {"affinity": word_rows(network, weights)}
-        if network.inputs.window and network.settings.vectors != "input"
-        else {}
-    )
+    if network.inputs.window:  # the words' input rows and the documents share a space
+        return {} if exports_inputs else {"affinity": word_rows(network, weights)}
+    return {"affinity": _affinities(network, weights)} if exports_inputs else {}
+
+
+def _weights_for_further_training(network: Network, weights: Weights) -> Weights:
+    stored = {"output": output_rows(network, weights)}
+    if network.output_layer.exact:
+        stored["bias"] = weights["bias"][: network.output_layer.size]
+    if "positions" in weights:
+        stored["positions"] = weights["positions"][:, : network.settings.dim]
+    return stored
 
 
 def _without_random_rows(network: Network, vectors: Array) -> Array:
@@ -51,34 +62,47 @@ def _without_random_rows(network: Network, vectors: Array) -> Array:
     return np.where(is_trained, vectors, np.float32(0))
 
 
+def _input_vectors(network: Network, weights: Weights, zero_untrained: bool) -> Array:
+    """Each word as an input. With subwords that is the mean of its row and its n-grams' rows."""
+    layer = network.input_layer
+    vectors = word_rows(network, weights)
+    if layer.first_word:
+        return mean_rows(vectors, ngram_rows(network, weights), layer.ngram_offsets, layer.ngram_rows)
+    if zero_untrained and network.inputs.document and network.inputs.window:
+        return _without_random_rows(network, vectors)
+    return vectors
+
+
+def _ngram_table(network: Network, weights: Weights) -> Ngrams | None:
+    """A copy of the n-grams' rows, in the order of their buckets."""
+    layer = network.input_layer
+    if not layer.first_word:
+        return None
+    order = np.argsort(layer.buckets)
+    return Ngrams(*layer.ngram_lengths, layer.bucket_count, layer.buckets[order], ngram_rows(network, weights)[order])
+
+
 def export(
     network: Network, weights: Weights, documents: Array | None, start: WarmStart | None, zero_untrained: bool = False
 ) -> Result:
-    """`documents` has padded rows. `zero_untrained` is for weights that began as `random_weights`."""
-    exported, layer, (words, counts) = network.settings.vectors, network.input_layer, network.vocabulary
-    vectors, output, ngrams = word_rows(network, weights), output_rows(network, weights), None
-    stored = {"output": output}
-    if layer.first_word:
-        rows, order = ngram_rows(network, weights), np.argsort(layer.buckets)
-        ngrams = Ngrams(*layer.ngram_lengths, layer.bucket_count, layer.buckets[order], rows[order])
-        vectors = mean_rows(vectors, rows, layer.ngram_offsets, layer.ngram_rows)
-    elif zero_untrained and network.inputs.document and network.inputs.window:
-        vectors = _without_random_rows(network, vectors)
-    if exported == "output":
-        vectors = output[: len(words), 0]
-    elif exported in OUTPUT_SHARES:
+    """The rows of `documents` may be padded. `zero_untrained` is for weights that began as `random_weights`."""
+    exported = network.settings.vectors
+    words, counts = network.vocabulary
+    stored = _weights_for_further_training(network, weights)
+    outputs = stored["output"][: len(words), 0]
+    ngrams = _ngram_table(network, weights)
+    vectors = outputs if exported == "output" else _input_vectors(network, weights, zero_untrained)
+
+    if exported in OUTPUT_SHARES:
         if ngrams and not (start and start.ngrams):  # an unseen word has no output row, and is centred as an input
             ngrams.rows[:] -= centre_of(vectors)
-        vectors = vectors + OUTPUT_SHARES[exported] * output[: len(words), 0]
+        vectors = vectors + OUTPUT_SHARES[exported] * outputs
         stored["centre"] = start.centre(vectors, counts) if start else centre_of(vectors)
         vectors -= stored["centre"]
     if start:
-        vectors, counts = start.finished(network, vectors, output), start.lifetime_counts(network.vocabulary)
-    if network.output_layer.exact:
-        stored["bias"] = weights["bias"][: network.output_layer.size]
-    if "positions" in weights:
-        stored["positions"] = weights["positions"][:, : network.settings.dim]
+        vectors = start.finished(network, vectors, outputs)
+        counts = start.lifetime_counts(network.vocabulary)
     if documents is not None:
         documents = documents[:, : network.settings.dim]
-        stored |= _for_documents(network, weights, documents)
+        stored |= _weights_for_documents(network, weights, documents)
     return Result({"": Vectors(words, VectorStore(vectors), counts, ngrams)}, documents, stored)

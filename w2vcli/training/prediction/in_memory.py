@@ -5,171 +5,175 @@ This is the way of gensim's classes: the vocabulary is fixed first, and the arra
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.corpus import END, Corpus
+from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.keyed import Ngrams
-from w2vcli.formats.ngrams import BUCKETS, bucket_lists, mean_rows
+from w2vcli.formats.ngrams import BUCKETS, bucket_lists
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.runtime.arrays import Array, aligned_zeros, centre_of, padded, row_addresses
+from w2vcli.runtime.arrays import Array, centre_of
 from w2vcli.runtime.errors import DataError
-from w2vcli.runtime.parallel import PerThread, Pool
+from w2vcli.runtime.parallel import Pool
 from w2vcli.training.loop import Epoch, Loop
-from w2vcli.training.models import model_type
-from w2vcli.training.prediction.chunks import new_learner
-from w2vcli.training.prediction.examples import Targets
 from w2vcli.training.prediction.export import export
-from w2vcli.training.prediction.learner import Chunk
-from w2vcli.training.prediction.model import ParagraphModel, PredictionModel
+from w2vcli.training.prediction.inference import ParagraphInferrer
+from w2vcli.training.prediction.model import PredictionModel
 from w2vcli.training.prediction.network import Network
+from w2vcli.training.prediction.scoring import log_likelihoods
 from w2vcli.training.prediction.trainer import HogwildTrainer
 from w2vcli.training.prediction.weights import Weights, empty_weights, ngram_rows, output_rows, word_rows
-from w2vcli.training.seeding import randomise, seed_of
-from w2vcli.training.settings import ParagraphSettings, PredictionSettings
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.training.seeding import randomise
+from w2vcli.training.settings import PredictionSettings
+from w2vcli.vectors.encoder import Encoder
 
-
-def random_rows(count: int, dimension: int, *seed: int) -> Array:
-    randomise(rows := np.empty((count, dimension), np.float32), 1 / dimension, *seed)
-    return rows
+_NGRAM_SALT = 2  # sets the n-grams' random numbers apart from the words' and the documents'
 
 
 def with_ngrams_of(ngrams: Ngrams, words: Strings, seed: int) -> Ngrams:
     """With a random row for each bucket of these words that has none."""
-    if not len(words) or not len(new := np.setdiff1d(bucket_lists(words, *ngrams[:3])[1], ngrams.used)):
+    if not len(words):
         return ngrams
-    used = np.concatenate([ngrams.used, new]).astype(np.int32)
-    rows = np.concatenate([ngrams.rows, random_rows(len(new), ngrams.rows.shape[1], seed, 2, len(used))])
-    return ngrams._replace(used=np.sort(used), rows=rows[np.argsort(used)])
+    _, buckets = bucket_lists(words, ngrams.shortest, ngrams.longest, ngrams.buckets)
+    new_buckets = np.setdiff1d(buckets, ngrams.used)
+    if not len(new_buckets):
+        return ngrams
+    used = np.concatenate([ngrams.used, new_buckets]).astype(np.int32)
+    dimension = ngrams.rows.shape[1]
+    new_rows = np.empty((len(new_buckets), dimension), np.float32)
+    randomise(new_rows, 1 / dimension, seed, _NGRAM_SALT, len(used))
+    order = np.argsort(used)
+    return ngrams._replace(used=used[order], rows=np.concatenate([ngrams.rows, new_rows])[order])
 
 
-def composed(own: Array, words: Strings, ngrams: Ngrams) -> Array:
-    """The mean of each word's own row and its n-grams' rows, all of which `ngrams` has."""
-    offsets, hashed = bucket_lists(words, *ngrams[:3])
-    return mean_rows(own, ngrams.rows, offsets, np.searchsorted(ngrams.used, hashed))
+class _Link(NamedTuple):
+    """Some rows of one of the caller's arrays, and the view of the kernels' weights that has the same values."""
+
+    array: Array
+    rows: Array | slice
+    view: Array
 
 
 @dataclasses.dataclass
-class HeldModel:
-    """Training writes into the caller's arrays."""
+class InMemoryModel:
+    """Training copies the caller's arrays into the kernels' layout, and writes the result back into them."""
 
+    model: PredictionModel[Any]
     settings: PredictionSettings
     vocabulary: Vocabulary
-    words: Array  # (words, d): their own input rows
-    targets: Array | None  # (words, parts × d): the output rows of negative sampling
-    nodes: Array | None  # (at least words - 1, parts × d): those of the Huffman tree
+    words: Array  # (words, dimension): their input rows, without their n-grams
+    targets: Array | None  # (words, parts × dimension): the output rows of negative sampling
+    nodes: Array | None  # (at least words - 1, parts × dimension): those of the Huffman tree
     ngrams: Ngrams | None = None  # with a row for every bucket of the vocabulary's words
     documents: Array | None = None
     frozen_words: Array | None = None  # the rows of `words` that training leaves alone, as it then does the n-grams
 
     def __post_init__(self) -> None:
-        self._model = cast(PredictionModel[PredictionSettings], model_type(self.settings.model))
         self._network = Network.of(
-            self.settings, self._model.inputs(self.settings), Targets(self.vocabulary.counts), self.vocabulary,
-            bucket_count=self.ngrams.buckets if self.ngrams else BUCKETS, frozen_words=self.frozen_words,
-        )  # fmt: skip
+            self.settings,
+            self.model.inputs(self.settings),
+            self.vocabulary,
+            bucket_count=self.ngrams.buckets if self.ngrams else BUCKETS,
+            frozen_words=self.frozen_words,
+        )
 
-    def _pairs(self, weights: Weights) -> list[tuple[Array, Array | slice, Array]]:
-        """Each of the caller's arrays, its rows that are in use, and their place in the kernels' weights."""
-        network, whole = self._network, slice(None)
-        output, first_node = output_rows(network, weights), network.output_layer.target_rows
-        pairs: list[tuple[Array, Array | slice, Array]] = [(self.words, whole, word_rows(network, weights))]
-        for held, own in ((self.targets, output[:first_node]), (self.nodes, output[first_node:])):
-            if held is not None:
-                pairs.append((held.reshape(len(held), *own.shape[1:]), slice(len(own)), own))
+    def _links(self, weights: Weights) -> list[_Link]:
+        network = self._network
+        links = [_Link(self.words, slice(None), word_rows(network, weights))]
+        output_views = np.split(output_rows(network, weights), [network.output_layer.target_rows])
+        for array, view in zip((self.targets, self.nodes), output_views):
+            if array is not None:
+                by_part = array.reshape(len(array), *view.shape[1:])
+                links.append(_Link(by_part, slice(len(view)), view))
         if self.ngrams:
-            places = np.searchsorted(self.ngrams.used, network.input_layer.buckets)
-            pairs.append((self.ngrams.rows, places, ngram_rows(network, weights)))
+            rows = np.searchsorted(self.ngrams.used, network.input_layer.buckets)
+            links.append(_Link(self.ngrams.rows, rows, ngram_rows(network, weights)))
         if self.documents is not None and "documents" in weights:
             count = min(len(self.documents), len(weights["documents"]))
-            pairs.append((self.documents, slice(count), weights["documents"][:count, : self.settings.dim]))
-        return pairs
+            links.append(_Link(self.documents, slice(count), weights["documents"][:count, : self.settings.dim]))
+        return links
 
-    def _loaded(self, weights: Weights) -> Weights:
-        for held, rows, own in self._pairs(weights):
-            own[:] = held[rows]
+    def _copy_into(self, weights: Weights) -> None:
+        for link in self._links(weights):
+            link.view[:] = link.array[link.rows]
+
+    def _copy_from(self, trainer: HogwildTrainer) -> None:
+        trainer.gather()
+        for link in self._links(trainer.state):
+            link.array[link.rows] = link.view
+
+    def _weights(self) -> Weights:
+        weights = empty_weights(self._network)
+        self._copy_into(weights)
         return weights
 
     def train(
-        self, corpus: Corpus, threads: int, rows: Array | None, on_epoch: Callable[[Epoch], object], shown: bool
+        self,
+        corpus: Corpus,
+        *,
+        threads: int,
+        document_rows: Array | None,
+        on_epoch: Callable[[Epoch], object],
+        live: bool,
     ) -> None:
-        """`rows` has each document's row of `documents`; one past its end stands for a vector that is not kept.
+        """`document_rows` has each document's row of `documents`. One past its end is a vector that is not kept.
 
-        If the arrays are `shown`, `on_epoch` finds them up to date, and what it changes in them is trained on.
+        If the arrays are `live`, `on_epoch` finds them up to date, and what it changes in them is trained on.
         However the run ends, the arrays have what it learnt, unless it diverged.
         """
-        trainer = HogwildTrainer(self._network, None, corpus, threads, rows)
+        trainer = HogwildTrainer(self._network, None, corpus, threads, document_rows)
+        self._copy_into(trainer.state)
         arrays_are_newest = False
 
-        def store() -> None:
-            trainer.gather()
-            for held, places, own in self._pairs(trainer.state):
-                held[places] = own
-
-        def ended(epoch: Epoch) -> None:
+        def end_epoch(epoch: Epoch) -> None:
             nonlocal arrays_are_newest
-            if shown:
-                store()
-                arrays_are_newest = True
+            if not live:
+                on_epoch(epoch)
+                return
+            self._copy_from(trainer)
+            arrays_are_newest = True
             on_epoch(epoch)
-            if shown:
-                self._loaded(trainer.state)
-                trainer.gather()
-                arrays_are_newest = False
+            self._copy_into(trainer.state)
+            trainer.gather()  # the threads' hot rows take the caller's changes
+            arrays_are_newest = False
 
-        self._loaded(trainer.state)
         pool = Pool(threads)
         try:
-            Loop(trainer, self.settings, pool, None).run(ended, self.settings.epochs)
-            if not shown:
-                store()
+            Loop(trainer, self.settings, pool, None).run(end_epoch, self.settings.epochs)
+            if not live:
+                self._copy_from(trainer)
         except DataError:
             raise  # the weights of a run that diverged would ruin the caller's
         except BaseException:
             pool.executor.shutdown()  # the other threads end the steps that they are in
             if not arrays_are_newest:
-                store()
+                self._copy_from(trainer)
             raise
 
     def kept_words(self, corpus: Corpus) -> float:
         """How many of its words an epoch keeps, on average."""
-        chances = np.append(self._network.input_layer.thresholds / 2.0**32, [0, 0]).astype(np.float32)
+        # END and UNKNOWN are negative, so they index the two zeros at the end.
+        chances = np.append(self._network.input_layer.keep_chances, [0, 0]).astype(np.float32)
         return sum(float(chances.take(batch).sum()) for batch in corpus.tokens.batches())
 
-    def losses(self, documents: Iterable[Array]) -> list[float]:
-        """The summed loss of each document's word ids, with nothing learnt and no word left out."""
-        learner = new_learner(self._network, self._loaded(empty_weights(self._network)))
-        chunks = (Chunk(np.append(ids, END).astype(np.int32)) for ids in documents)
-        return [learner.learn(chunk, seed_of(self.settings.seed), 0.0, 0.0, subsampled=False)[0] for chunk in chunks]
+    def log_likelihoods(self, sentences: Iterable[Array]) -> list[float]:
+        """Of each sentence's word ids, under the hierarchical softmax alone. The model must have its `nodes`."""
+        settings = dataclasses.replace(self.settings, loss="hs", negative=None)
+        tree = dataclasses.replace(self, settings=settings, targets=None)
+        return log_likelihoods(tree._network, tree._weights(), sentences)
 
-    def inferrer(self) -> Callable[[list[int], int, float, float], Array]:
-        """For any thread: from one document's word ids, the epochs, and the first and last rates, to its vector.
+    def paragraph_inferrer(self) -> ParagraphInferrer:
+        """It works on a copy of the arrays as they are now."""
+        mean_document = None
+        if self._network.inputs.joins_words_and_document and self.documents is not None:
+            mean_document = centre_of(self.documents)
+        return ParagraphInferrer(self._network, self._weights(), mean_document)
 
-        It takes all epochs in one call of the kernel, since for a short text the calls are the whole cost.
-        """
-        assert isinstance(self._model, ParagraphModel) and isinstance(self.settings, ParagraphSettings)
-        network, dimension, pace = self._network, self.settings.dim, self._model.inference_pace(self.settings)
-        weights, seed = self._loaded(empty_weights(network)), seed_of(self.settings.seed)
-        has_context = network.inputs.for_inference().window and self.documents is not None
-        start = centre_of(self.documents) if has_context and self.documents is not None else 0
-        own = PerThread(lambda: (new_learner(network, weights, inferring=True), aligned_zeros((1, padded(dimension)))))
-
-        def infer(ids: list[int], epochs: int, rate: float, final_rate: float) -> Array:
-            learner, vector = own.get()
-            vector[0, :dimension] = start
-            addresses = row_addresses(vector, np.zeros(epochs, np.int64))
-            chunk = Chunk(np.tile(np.array([*ids, END], np.int32), epochs), addresses, repeated=True)
-            if not learner.learn(chunk, seed, rate * pace, final_rate * pace)[1]:
-                learner.learn(chunk, seed, rate * pace, final_rate * pace, subsampled=False)
-            return vector[0, :dimension].copy()
-
-        return infer
-
-    def embedding(self) -> Embedding:
-        """Its words and weights as `train` would have left them, for any command."""
-        result = export(self._network, self._loaded(empty_weights(self._network)), self.documents, None)
-        return Embedding(result.words, None, self.settings, WHITESPACE, result.weights)
+    def encoder(self) -> Encoder:
+        """Its words and weights as `w2vcli train` would have left them, for any command."""
+        result = export(self._network, self._weights(), self.documents, None)
+        encoder_type = self.model.encoder_type(self.settings)
+        return encoder_type(result.words, WHITESPACE, self.settings.record(), result.weights)

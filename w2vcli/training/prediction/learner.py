@@ -16,46 +16,56 @@ from w2vcli.training.trainer import LossSum
 
 
 class Chunk(NamedTuple):
-    """A stretch of the corpus. The last two have an entry for each document that it reaches."""
+    """A stretch of the corpus."""
 
     tokens: Array
-    documents: Array = np.zeros(0, np.int64)  # the addresses of their vectors, if those are inputs
-    labels: Array | None = None  # their targets, if those are not the words
-    repeated: bool = False  # they are one document again and again, so each must get draws of its own
+    documents: Array = np.zeros(0, np.int64)  # the address of each of its documents' vectors, if those are inputs
+    repeated: bool = False  # it is one document again and again, so each time must get different random draws
 
 
 class Learner(abc.ABC):
     """With `inferring`, only the documents' vectors change. `hot` has the rows to keep copies of, by matrix."""
 
-    def __init__(self, network: Network, weights: Weights, inferring: bool, hot: dict[str, HotRows] | None) -> None:
-        self._network = dataclasses.replace(network, inputs=network.inputs.for_inference()) if inferring else network
-        self._weights, self._inferring, self._sample = weights, inferring, empty_sample(0)
-        self._learnt = 0
-        self._hot = [(hot or {}).get(name, HotRows()) for name in ("input", "output")]
-        self._copied = [hot.copy(weights[name]) for hot, name in zip(self._hot, ("input", "output"))]
-        self._copies = [copies for copies, _ in self._copied]
+    def __init__(self, network: Network, weights: Weights, inferring: bool, hot: dict[str, HotRows]) -> None:
+        if inferring:
+            network = dataclasses.replace(network, inputs=network.inputs.for_inference())
+        self._network = network
+        self._weights = weights
+        self._inferring = inferring
+        self._sample = empty_sample(0)
+        self._learnt = 0  # words so far, by which the kernels time their merges
+
+        hot_inputs = hot.get("input", HotRows())
+        hot_outputs = hot.get("output", HotRows())
+        self._input_copies, self._input_memory = hot_inputs.copy(weights["input"])
+        self._output_copies, self._output_memory = hot_outputs.copy(weights["output"])
+        both = [(hot_inputs, self._input_copies), (hot_outputs, self._output_copies)]
+        self._hot = [(rows, copies) for rows, copies in both if len(rows.order)]
 
     @abc.abstractmethod
-    def _learn(self, chunk: Chunk, size: int, targets: Array, seed: np.uint64, rate: float, slope: float) -> LossSum:
+    def _learn(self, chunk: Chunk, size: int, seed: np.uint64, rate: float, slope: float) -> LossSum:
         """Learn the first `size` words of the sample. At a position, the learning rate is rate + slope * position."""
+
+    def _draws_by_document(self, chunk: Chunk) -> bool:
+        """Whether the random draws start afresh with each document, so that it gets the same vector in any batch."""
+        return self._inferring and not chunk.repeated
 
     def learn(self, chunk: Chunk, seed: np.uint64, rate: float, final_rate: float, subsampled: bool = True) -> LossSum:
         """The learning rate falls linearly over the chunk, from `rate` to `final_rate`."""
-        tokens, layer = chunk.tokens, self._network.input_layer
-        if len(self._sample.words) <= len(tokens):
-            self._sample = empty_sample(len(tokens))
+        if len(self._sample.words) <= len(chunk.tokens):
+            self._sample = empty_sample(len(chunk.tokens))
+        layer = self._network.input_layer
         thresholds = layer.thresholds if subsampled else keep_thresholds(layer.vocabulary.counts, 0)
-        size = subsample(tokens, thresholds, seed, self._inferring and not chunk.repeated, self._sample)
-        targets = self._sample.words if chunk.labels is None else chunk.labels[self._sample.documents[:size]]
-        for hot, copies in zip(self._hot, self._copies):
-            if len(hot.order):
-                copies.shares[:] = hot.shares(rate)
-        loss = self._learn(chunk, size, targets, seed, rate, (final_rate - rate) / max(size, 1))
+        size = subsample(chunk.tokens, thresholds, seed, self._draws_by_document(chunk), self._sample)
+
+        for rows, copies in self._hot:
+            copies.shares[:] = rows.shares(rate)
+        slope = (final_rate - rate) / max(size, 1)
+        loss = self._learn(chunk, size, seed, rate, slope)
         self._learnt += size
         return loss
 
     def merge(self) -> None:
         """Bring the shared rows and this thread's copies of them up to date with each other."""
-        for copies in self._copies:
-            if len(copies.order):
-                merge_copies(copies, 0, len(copies.order), 1)
+        for _, copies in self._hot:
+            merge_copies(copies, 0, len(copies.order), 1)

@@ -7,6 +7,7 @@ E = v + c - s H, and with a rate of zero the old vectors come back. Another tool
 
 import numpy as np
 
+from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import mean_rows
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
@@ -17,116 +18,152 @@ from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.weights import Weights, ngram_rows, output_rows, word_rows
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.training.trainer import OUTPUT_SHARES
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.encoder import Encoder
 
-_RIDGE = 0.1  # the regression's penalty, as a share of the output rows' mean variance
-_ENOUGH = 100  # occurrences in the new text, from which an old word has its full weight in the regression
-_MOST_FITTED = 20_000
+_FEWEST_CENTRED = 3  # old words that must have trained, for their mean to say how the space has moved
+
+# The regression that places new words.
+_RIDGE = 0.1  # its penalty, as a share of the output rows' mean variance
+_LEAST_PENALTY = 1e-30  # so that it can be solved when all output rows are equal
+_FULL_WEIGHT_COUNT = 100  # occurrences in the new text, from which an old word has its full weight in it
+_MOST_FITTED_WORDS = 20_000
 
 
-def continued_settings(start: Embedding, settings: PredictionSettings) -> PredictionSettings | None:
-    """The settings of `start`, if it has output weights that this run can go on from."""
-    old = start.settings
-    alike = isinstance(old, PredictionSettings) and (old.model, old.loss) == (settings.model, settings.loss)
-    return old if alike and isinstance(old, PredictionSettings) and "output" in start.weights else None
+def can_continue(start: Encoder, settings: PredictionSettings) -> bool:
+    """Whether `start` has output weights that this run can go on from."""
+    is_alike = start.settings.get("model") == settings.model and start.settings.get("loss") == settings.loss
+    return is_alike and "output" in start.weights
+
+
+def _reusable_ngrams(ngrams: Ngrams | None, subwords: str) -> Ngrams | None:
+    """Old n-grams are of use only to a run with n-grams of the same lengths."""
+    if ngrams and subwords and (ngrams.shortest, ngrams.longest) == subword_lengths(subwords):
+        return ngrams
+    return None
 
 
 class WarmStart:
     """The old words are the first of the new vocabulary, in their old order."""
 
-    def __init__(self, start: Embedding, settings: PredictionSettings, inputs: Inputs) -> None:
-        self._start, self._continued = start, continued_settings(start, settings)
+    def __init__(self, start: Encoder, settings: PredictionSettings, inputs: Inputs) -> None:
+        self._start = start
+        self._continues = can_continue(start, settings)
         self.words = start.words[start.language(None)]
-        ngrams = self.words.ngrams
-        self.ngrams = ngrams if ngrams and inputs.subwords and ngrams[:2] == subword_lengths(inputs.subwords) else None
+        self.ngrams = _reusable_ngrams(self.words.ngrams, inputs.subwords)
         self._centre: Array = np.zeros(settings.dim, np.float32)
-        if self._continued and self._continued.vectors == settings.vectors and "centre" in start.weights:
+        exports_alike = start.settings.get("vectors") == settings.vectors
+        if self._continues and exports_alike and "centre" in start.weights:
             self._centre = start.weight("centre", settings.dim)
 
     def lifetime_counts(self, vocabulary: Vocabulary) -> Array:
         """The new text's counts and the old model's, added up."""
         counts = vocabulary.counts.copy()
-        counts[: len(self.words)] += 0 if self.words.counts is None else self.words.counts
+        if self.words.counts is not None:
+            counts[: len(self.words)] += self.words.counts
         return counts
 
     def load(self, network: Network, weights: Weights) -> None:
         """Put the old model into random weights."""
-        count, exported, output = len(self.words), network.settings.vectors, output_rows(network, weights)
-        if self._continued and self._start.weights["output"].shape[1:] == output.shape[1:]:
-            self._load_output(network, weights)
-            places = self._start.weights.get("positions")
-            if "positions" in weights and places is not None and len(places) == len(weights["positions"]):
-                weights["positions"][:, : network.settings.dim] = self._start.weight(
-                    "positions", len(places), network.settings.dim
-                )
-        own = word_rows(network, weights)[:count]
-        own[:] = self.words.store.matrix()
+        outputs = output_rows(network, weights)
+        if self._continues and self._start.weights["output"].shape[1:] == outputs.shape[1:]:
+            self._load_outputs(network, weights)
+            self._load_positions(network, weights)
+
+        old_count = len(self.words)
+        exported = network.settings.vectors
+        old_inputs = word_rows(network, weights)[:old_count]
+        old_inputs[:] = self.words.store.matrix()
         if exported == "output":
-            output[:count, 0] = own
+            outputs[:old_count, 0] = old_inputs
         elif exported in OUTPUT_SHARES:
-            own += self._centre - OUTPUT_SHARES[exported] * output[:count, 0]
+            old_inputs += self._centre - OUTPUT_SHARES[exported] * outputs[:old_count, 0]
         if network.inputs.subwords:
-            self._load_ngrams(network, ngram_rows(network, weights), own)
+            self._load_ngrams(network, ngram_rows(network, weights), old_inputs)
 
-    def _load_output(self, network: Network, weights: Weights) -> None:
+    def _has_same_tree(self, network: Network) -> bool:
+        if self.words.counts is None:
+            return False
+        layer = network.output_layer
+        offsets, paths = huffman_paths(self.words.counts)
+        same_depths = np.array_equal(offsets, layer.path_offsets)
+        return same_depths and np.array_equal(paths + 2 * layer.target_rows, layer.paths)
+
+    def _load_outputs(self, network: Network, weights: Weights) -> None:
         """A tree's node stands for a set of words, so the nodes' rows are kept only if the tree is the same."""
-        count, layer, output = len(self.words), network.output_layer, output_rows(network, weights)
-        if network.targets.labels is not None:
-            return
-        targets, nodes = count * bool(layer.target_rows), (count - 1) * bool(len(layer.path_offsets))
-        stored = self._start.weight("output", targets + nodes, *output.shape[1:])
-        output[:targets] = stored[:targets]
-        if nodes and self.words.counts is not None:
-            offsets, paths = huffman_paths(self.words.counts)
-            if np.array_equal(offsets, layer.path_offsets) and np.array_equal(paths + 2 * targets, layer.paths):
-                output[targets:] = stored[targets:]
+        old_count = len(self.words)
+        layer = network.output_layer
+        outputs = output_rows(network, weights)
+        old_targets = old_count if layer.target_rows else 0
+        old_nodes = old_count - 1 if len(layer.path_offsets) else 0
+        stored = self._start.weight("output", old_targets + old_nodes, *outputs.shape[1:])
+        outputs[:old_targets] = stored[:old_targets]
+        if old_nodes and self._has_same_tree(network):
+            outputs[old_targets:] = stored[old_targets:]
         if layer.exact:
-            weights["bias"][:count] = self._start.weight("bias", count)
+            weights["bias"][:old_count] = self._start.weight("bias", old_count)
 
-    def _load_ngrams(self, network: Network, rows: Array, own: Array) -> None:
-        """A word's input is the mean of its own row and its n-grams' rows: solve that for the own row."""
+    def _load_positions(self, network: Network, weights: Weights) -> None:
+        """The vectors of --combine positional are kept if the window is the same."""
+        if "positions" not in weights:
+            return
+        count = len(weights["positions"])
+        dimension = network.settings.dim
+        if len(self._start.weights.get("positions", ())) == count:
+            weights["positions"][:, :dimension] = self._start.weight("positions", count, dimension)
+
+    def _load_ngrams(self, network: Network, rows: Array, old_inputs: Array) -> None:
+        """A word's input is the mean of its row and its n-grams' rows. So solve that for the word's row, in place."""
         layer = network.input_layer
         rows[:] = 0
         if self.ngrams:
-            _, here, there = np.intersect1d(layer.buckets, self.ngrams.used, return_indices=True)
-            rows[here] = self.ngrams.rows[there]
-        offsets = layer.ngram_offsets[: len(own) + 1]
-        own -= mean_rows(np.zeros_like(own), rows, offsets, layer.ngram_rows)
-        own *= (np.diff(offsets) + 1)[:, None]
+            _, new_rows, old_rows = np.intersect1d(layer.buckets, self.ngrams.used, return_indices=True)
+            rows[new_rows] = self.ngrams.rows[old_rows]
+        offsets = layer.ngram_offsets[: len(old_inputs) + 1]
+        rows_per_word = np.diff(offsets) + 1
+        old_inputs -= mean_rows(np.zeros_like(old_inputs), rows, offsets, layer.ngram_rows)
+        old_inputs *= rows_per_word[:, None]
 
     def centre(self, vectors: Array, counts: Array) -> Array:
         """The c that leaves the mean of the old words that trained where it was, beside those that did not train."""
-        if len(trained := np.flatnonzero(counts[: len(self.words)])) <= 2:
+        trained = np.flatnonzero(counts[: len(self.words)])
+        if len(trained) < _FEWEST_CENTRED:
             return self._centre
-        return (vectors[trained] - self.words.store.rows(trained)).mean(axis=0, dtype=np.float64).astype(np.float32)
+        moves = vectors[trained] - self.words.store.rows(trained)
+        return moves.mean(axis=0, dtype=np.float64).astype(np.float32)
 
-    def finished(self, network: Network, vectors: Array, output: Array) -> Array:
+    def finished(self, network: Network, vectors: Array, outputs: Array) -> Array:
         """The exported vectors, with the old words that did not train as they were, and the new words placed."""
-        count, counts, settings = len(self.words), network.vocabulary.counts, network.settings
-        unchanged = np.flatnonzero((counts[:count] == 0) | bool(settings.freeze))
+        old_count = len(self.words)
+        counts = network.vocabulary.counts
+        unchanged = np.arange(old_count) if network.settings.freeze else np.flatnonzero(counts[:old_count] == 0)
         vectors = np.array(vectors)
         vectors[unchanged] = self.words.store.rows(unchanged)
-        rows_are_words = network.output_layer.target_rows and network.targets.labels is None
-        if rows_are_words and network.inputs.parts == 1 and settings.vectors == "input":
-            vectors[count:] = _new_word_vectors(vectors, output[: len(vectors), 0], counts, count)
+        outputs_are_words = network.output_layer.target_rows > 0 and network.inputs.parts == 1
+        if outputs_are_words and network.settings.vectors == "input":
+            vectors[old_count:] = _new_word_vectors(vectors, outputs, counts, old_count)
         return vectors
 
 
-def _new_word_vectors(vectors: Array, outputs: Array, counts: Array, old: int) -> Array:
-    """The vectors of the words from `old` on.
+def _new_word_vectors(vectors: Array, outputs: Array, counts: Array, old_count: int) -> Array:
+    """The vectors of the words from `old_count` on.
 
     A new word's input row starts from nothing beside rows that are fully trained, so after a short text it is mostly
     noise. Its output row is a better guide. A ridge regression on the old words gives the linear map from output rows
-    to vectors, and a new word gets the mean of that map's estimate and its own input row.
+    to vectors, and a new word gets the mean of that map's estimate and its input row.
     """
-    fitted = np.argsort(-counts[:old], kind="stable")[:_MOST_FITTED]
-    weights = np.minimum(counts[fitted], _ENOUGH).astype(np.float64)
+    fitted = np.argsort(-counts[:old_count], kind="stable")[:_MOST_FITTED_WORDS]
+    weights = np.minimum(counts[fitted], _FULL_WEIGHT_COUNT).astype(np.float64)
     if np.count_nonzero(weights) < 2:
-        return vectors[old:]
+        return vectors[old_count:]
     weights /= weights.sum()
-    output_mean, vector_mean = weights @ outputs[fitted], weights @ vectors[fitted]
-    known = outputs[fitted] - output_mean
-    covariance = (known.T * weights) @ known
-    covariance += (_RIDGE * np.trace(covariance) / len(covariance) + 1e-30) * np.eye(len(covariance))
-    mapping = np.linalg.solve(covariance, (known.T * weights) @ (vectors[fitted] - vector_mean))
-    return (vectors[old:] + (outputs[old:] - output_mean) @ mapping + vector_mean) / 2
+    output_mean = weights @ outputs[fitted]
+    vector_mean = weights @ vectors[fitted]
+    centred_outputs = outputs[fitted] - output_mean
+    weighted_outputs = centred_outputs.T * weights
+
+    covariance = weighted_outputs @ centred_outputs
+    penalty = _RIDGE * np.trace(covariance) / len(covariance) + _LEAST_PENALTY
+    covariance += penalty * np.eye(len(covariance))
+    mapping = np.linalg.solve(covariance, weighted_outputs @ (vectors[fitted] - vector_mean))
+    centred_estimates = (outputs[old_count:] - output_mean) @ mapping
+    return (vectors[old_count:] + centred_estimates + vector_mean) / 2
