@@ -18,7 +18,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, centre_of
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
-from w2vcli.training.loop import Epoch, Loop
+from w2vcli.training.loop import EndedEpoch, Loop
 from w2vcli.training.prediction.export import export
 from w2vcli.training.prediction.inference import ParagraphInferrer
 from w2vcli.training.prediction.model import PredictionModel
@@ -29,6 +29,7 @@ from w2vcli.training.prediction.weights import Weights, empty_weights, ngram_row
 from w2vcli.training.seeding import randomise
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.vectors.encoder import Encoder
+from w2vcli.vectors.mean_encoder import MeanEncoder
 
 _NGRAM_SALT = 2  # sets the n-grams' random numbers apart from the words' and the documents'
 
@@ -116,7 +117,7 @@ class InMemoryModel:
         *,
         threads: int,
         document_rows: Array | None,
-        on_epoch: Callable[[Epoch], object],
+        on_epoch: Callable[[EndedEpoch], object],
         live: bool,
     ) -> None:
         """`document_rows` has each document's row of `documents`. One past its end is a vector that is not kept.
@@ -128,7 +129,7 @@ class InMemoryModel:
         self._copy_into(trainer.state)
         arrays_are_newest = False
 
-        def end_epoch(epoch: Epoch) -> None:
+        def end_epoch(epoch: EndedEpoch) -> None:
             nonlocal arrays_are_newest
             if not live:
                 on_epoch(epoch)
@@ -142,7 +143,7 @@ class InMemoryModel:
 
         pool = Pool(threads)
         try:
-            Loop(trainer, self.settings, pool, None).run(end_epoch, self.settings.epochs)
+            Loop(trainer, self.settings, pool).run(end_epoch, self.settings.epochs)
             if not live:
                 self._copy_from(trainer)
         except DataError:
@@ -175,5 +176,5 @@ class InMemoryModel:
     def encoder(self) -> Encoder:
         """Its words and weights as `w2vcli train` would have left them, for any command."""
         result = export(self._network, self._weights(), self.documents, None)
-        encoder_type = self.model.encoder_type(self.settings)
+        encoder_type = MeanEncoder if self.documents is None else self.model.encoder_type
         return encoder_type(result.words, WHITESPACE, self.settings.record(), result.weights)

@@ -49,6 +49,7 @@ class ParagraphInferrer:
         epochs = max(self._settings.epochs, _LEAST_EPOCHS)
         self._epoch_seeds = [seed_of(self._settings.seed, epoch) for epoch in range(epochs)]
         self._single_seed = seed_of(self._settings.seed)
+        self._single_rows = PerThread(functools.partial(aligned_zeros, (1, padded(self._settings.dim))))
 
     def _learn_epochs(self, chunk: Chunk) -> None:
         learner = self._learners.get()
@@ -86,7 +87,7 @@ class ParagraphInferrer:
 
         For one short text the calls of the kernel are the whole cost, so all epochs go into one call.
         """
-        rows = aligned_zeros((1, padded(self._settings.dim)))
+        rows = self._single_rows.get()
         vector = rows[0, : self._settings.dim]
         vector[:] = self._start
         tokens = np.tile(np.array([*ids, END], np.int32), epochs)
