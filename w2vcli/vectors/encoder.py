@@ -34,7 +34,7 @@ KINDS = {
     "docmodel": "w2vcli.training.models.docmodel.encoder",
     "paragraphs": "w2vcli.training.prediction.encoder",
 }
-_FINGERPRINT_ROWS = 64
+_FINGERPRINT_ROWS = 64  # enough to tell two models apart, and quick to read
 
 Inferrer = Callable[[Array], Array]  # documents' word ids, each ended by END -> float32 (documents, d); for any thread
 Self = TypeVar("Self", bound="Encoder")
@@ -164,9 +164,6 @@ class Encoder(abc.ABC):
 
     # Files. With `inputs` and `encoder`, a loaded encoder serves wherever a `ModelFile` does.
 
-    def with_origin(self: Self, origin: Origin) -> Self:
-        return dataclasses.replace(self, origin=origin)
-
     def inputs(self) -> list[Input]:
         """For `check_outputs`. An output may replace the file that this came from."""
         return [self.origin.privacy]
@@ -202,11 +199,11 @@ class Encoder(abc.ABC):
         file.require(1 <= dimension <= limits.DIMENSION, "its dimension is out of range")
         settings = _stored_settings(file)
         file.require(settings.get("dim", dimension) == dimension, "its dimensions disagree")
+        words = {}
+        for language in languages:
+            words[language] = Vectors.stored_in(file, tagged("words", language), "word", dimension)
         return cls(
-            words={
-                language: Vectors.stored_in(file, tagged("words", language), "word", dimension)
-                for language in languages
-            },
+            words=words,
             tokenizer=stored_tokenizer(file) if file.value("tokenizer", str) else None,
             settings=settings,
             weights={name.removeprefix("weights."): file.floats(name) for name in file.names("weights.")},

@@ -27,19 +27,29 @@ from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
-_SLOW_SECONDS = 2.0
+_SLOW_SECONDS = 2.0  # of loading, after which a hint is worth its line
+_HEAD_BYTES = 64
+_MODEL_FIELD = slice(36, 40)  # where fastText's header says what kind of model follows
+_SUPERVISED = (3).to_bytes(4, "little")
+
+
+def _head(path: str) -> bytes:
+    return next(byte_blocks(path, size=_HEAD_BYTES), b"")
 
 
 def is_classifier(path: str) -> bool:
+    """Whether the file holds a classifier, ours or fastText's. A pipe is not read, since it can be read only once."""
     if is_native(path):
         return NativeFile(path).kind == "classifier"
-    head = next(byte_blocks(path, size=64), b"") if os.path.isfile(path) else b""
-    return head.startswith(MAGIC) and head[36:40] == b"\3\0\0\0"
+    if not os.path.isfile(path):
+        return False
+    head = _head(path)
+    return head.startswith(MAGIC) and head[_MODEL_FIELD] == _SUPERVISED
 
 
 def open_label_model(path: str) -> LabelModel | None:
     """A supervised classifier, ours or fastText's; None for one that `classify fit` wrote."""
-    if not is_native(path) and next(byte_blocks(path, size=64), b"").startswith(MAGIC):
+    if not is_native(path) and _head(path).startswith(MAGIC):
         return open_fasttext_classifier(path)
     file = NativeFile(path, "classifier", system.REPLACES_MAPPED_FILES)
     return LabelModel.stored_in(file) if file.value("method", str) == METHOD else None
@@ -63,10 +73,12 @@ class ModelFile:
     tokenizer: Tokenizer | None = None  # for another tool's vectors, which name none
     limit: int | None = None  # of words to read
     hint: bool = True  # say how to make a slow file open at once
-    mapped: bool = True
+    mapped: bool = True  # or else a native file is read into memory, and closed
 
     def inputs(self) -> list[str]:
-        return [self.path, *filter(None, [projector.metadata_beside(self.path)])]
+        """The file, and the Embedding Projector's file of keys if one lies beside it."""
+        keys_path = projector.metadata_beside(self.path)
+        return [self.path, keys_path] if keys_path else [self.path]
 
     def native_model(self) -> NativeFile | None:
         """The open file, if it is a native one and no classifier."""

@@ -66,15 +66,20 @@ class TrainedNgrams:
         """Two words that share any n-gram share one of the shortest."""
         return bucket_lists(words, self._ngrams.shortest, self._ngrams.shortest, _WIDE_HASH)
 
+    def _hashes_of_block(self, start: int, stop: int) -> Array:
+        """Of the shortest n-grams of these rows of the vocabulary. They are kept for later words."""
+        if start not in self._block_hashes:
+            _, hashes = self._shortest_ngrams(self._vocabulary.take(np.arange(start, stop)))
+            self._block_hashes[start] = np.unique(hashes)
+        return self._block_hashes[start]
+
     def _share_an_ngram(self, words: Strings) -> Array:
         offsets, hashes = self._shortest_ngrams(words)
         word_of_hash = _word_of_each(offsets)
         shares = np.zeros(len(words), bool)
         for start, stop in spans(len(self._vocabulary), _BLOCK_WORDS):
-            if start not in self._block_hashes:
-                block = self._vocabulary.take(np.arange(start, stop))
-                self._block_hashes[start] = np.unique(self._shortest_ngrams(block)[1])
-            shares[word_of_hash[np.isin(hashes, self._block_hashes[start])]] = True
+            is_shared = np.isin(hashes, self._hashes_of_block(start, stop))
+            shares[word_of_hash[is_shared]] = True
             if shares.all():
                 break
         return shares

@@ -35,6 +35,7 @@ def reading_for(encoder: Encoder, reading: Reading) -> Reading:
 
 
 def report_empty(vectors: Array, keys: Strings) -> None:
+    """Say how many documents got a zero vector."""
     empty = np.flatnonzero(~vectors.any(axis=1))
     if len(empty):
         documents = report.counted(len(empty), "document")
@@ -43,9 +44,10 @@ def report_empty(vectors: Array, keys: Strings) -> None:
 
 @dataclasses.dataclass
 class Texts:
-    """With `rows`, the corpus has a vocabulary of its own, and those are its words' rows in the encoder, or -1.
+    """A corpus that an encoder is about to turn into vectors.
 
-    Without, its ids are those rows.
+    Its ids are usually rows of the encoder's words. But an encoder with subwords also needs the unknown words, so then
+    the corpus has a vocabulary of its own, and `rows` has each of those words' row in the encoder, or -1.
     """
 
     encoder: Encoder
@@ -74,7 +76,8 @@ class Texts:
         inferrer = self._inferrer()
         count = self.corpus.catalog.count
         dimension = self.encoder.dimension
-        machine.require_memory(4 * count * dimension, f"a vector for each of {count:,} documents", "split the corpus")
+        size = count * dimension * np.dtype(np.float32).itemsize
+        machine.require_memory(size, f"a vector for each of {count:,} documents", "split the corpus")
         vectors = np.empty((count, dimension), np.float32)
         done = 0
         with report.progress("inferring", count, " documents") as advance:
@@ -95,4 +98,5 @@ class Texts:
         """Of whole documents, and neither too many tokens nor too many documents."""
         for tokens in self.corpus.whole_documents(_BATCH_TOKENS):
             ends = np.flatnonzero(tokens == END) + 1
-            yield from np.split(tokens, ends[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS])
+            cuts = ends[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS]  # none after the last document
+            yield from np.split(tokens, cuts)

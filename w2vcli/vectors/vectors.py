@@ -10,7 +10,6 @@ import numpy as np
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, unit, within
 from w2vcli.runtime.errors import UnknownKey, shown
 from w2vcli.vectors.spelling import Speller
@@ -23,6 +22,7 @@ _INT32_END = 2**31
 _COUNT_END = 2**62  # leaves room in an int64 to add to a count
 _KEY_OVERHEAD = 8 + 4 + 4  # bytes that a file has for each key: its offset, its norm and its place in the order
 _BUCKET_BYTES = 4
+_LONGEST_NGRAM = 64  # characters; a file that claims more is damaged
 
 
 def _utf8(key: str) -> bytes:
@@ -253,7 +253,7 @@ def _ngrams_in(file: NativeFile, name: str, dimension: int) -> Ngrams | None:
         return None
     shortest, longest, buckets = file.tensor(f"{name}.ngram_shape", np.int64, 3).tolist()
     used = file.tensor(f"{name}.ngram_buckets", np.int32, None)
-    lengths_fit = 1 <= shortest <= longest <= limits.SUBWORD_LENGTH
+    lengths_fit = 1 <= shortest <= longest <= _LONGEST_NGRAM
     file.require(lengths_fit and 0 < len(used) <= buckets < _INT32_END, "its n-grams are out of range")
     store = VectorStore.stored_in(file, f"{name}.ngram_vectors", len(used), dimension)
     return Ngrams(shortest, longest, buckets, used, store.as_stored())
