@@ -269,7 +269,7 @@ class Model:
     def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
         """A new collection of these documents, to search and to save. If this model is one, the new one also has its
         documents, but for those that the corpus replaces or `remove` lists. It takes `title_field` and `threads`."""
-        from w2vcli.files.collections import indexed
+        from w2vcli.files.indexing import indexed
         from w2vcli.search.indexing import IndexSettings
 
         given = options_of(options, "title_field", "threads", "lang")

@@ -1,27 +1,30 @@
-"""The options that a caller gave, as flags or as keyword arguments."""
+"""The options that a caller gave, as flags or as keyword arguments. The library below takes typed arguments."""
 
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.resources import DEFAULT_MEMORY, Compute
-from w2vcli.runtime.rules import ALL_RULES, READING_RULES, Scalar, checked, flag, memory_size, plain
+from w2vcli.runtime.rules import ALL_RULES, READING_RULES, checked, flag, memory_size, plain
 
 Value = TypeVar("Value", str, int, float, bool)
 
 
-class Preset(NamedTuple):
-    """Values for the options that a caller leaves unset."""
+def _is_given(value: object) -> bool:
+    if isinstance(value, tuple):
+        return len(value) > 0
+    return value is not None and value is not False
 
-    name: str
-    values: Mapping[str, Scalar]
 
-
-def _path_as_text(value: object) -> object:
+def _checked_option(name: str, value: object) -> object:
+    if name.endswith(("_field", "_by")) and type(value) is int:  # a column's number
+        value = str(value)
+    if name in ALL_RULES:
+        return checked(name, value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
@@ -53,45 +56,40 @@ def _encoding(typed: str) -> str:
 class Options:
     """Each value has passed its rule. None, False and an empty tuple count as not given."""
 
-    def __init__(self, values: Mapping[str, object], preset: Preset | None = None) -> None:
+    def __init__(self, values: Mapping[str, object]) -> None:
         self._given: dict[str, object] = {}
-        self._preset = preset or Preset("", {})
-        for name, value in values.items():
-            value = plain(value)
-            if name.endswith(("_field", "_by")) and type(value) is int:  # a column's number
-                value = str(value)
-            if not (value is None or value is False or (isinstance(value, tuple) and not value)):
-                self._given[name] = checked(name, value) if name in ALL_RULES else _path_as_text(value)
+        for name, raw in values.items():
+            value = plain(raw)
+            if _is_given(value):
+                self._given[name] = _checked_option(name, value)
 
     def __contains__(self, name: str) -> bool:
-        """Whether the caller gave this option. One that only a preset sets was not given."""
         return name in self._given
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._given)
 
-    def with_preset(self, preset: Preset) -> "Options":
-        return Options(self._given, preset)
-
     def value(self, name: str) -> object:
-        return self._given.get(name, self._preset.values.get(name))
+        return self._given.get(name)
 
     def get(self, name: str, default: Value) -> Value:
-        return default if (value := self.value(name)) is None else cast(Value, value)
+        return cast(Value, self._given.get(name, default))
 
     def number(self, name: str) -> int | None:
         return cast(int | None, self.value(name))
 
     def text(self, name: str) -> str | None:
-        if not isinstance(value := self.value(name), str | None):
+        value = self.value(name)
+        if not isinstance(value, str | None):
             raise UsageError(f"{flag(name)} must be a string or a path, not {value!r}")
         return value
 
     def paths(self, name: str) -> list[str]:
-        """An option that takes one path or several."""
-        if hasattr(value := self.value(name), "paths"):  # a loaded model
-            return value.paths()
-        return [os.fspath(path) for path in ([value] if isinstance(value, str) else cast(Iterable[str], value or ()))]
+        """An option that takes one string or path, or several."""
+        value = self._given.get(name, ())
+        if isinstance(value, str):
+            return [value]
+        return [os.fspath(path) for path in cast(Iterable[str], value)]
 
     def compute(self) -> Compute:
         memory = memory_size(self.get("memory", "")) if "memory" in self else DEFAULT_MEMORY
@@ -109,9 +107,3 @@ class Options:
         if "encoding" in given:
             given["encoding"] = _encoding(given["encoding"])
         return Reading(**given, given=frozenset(given))
-
-    def blame(self, name: str) -> str:
-        """What the caller typed that set this option, for a message."""
-        typed = flag(name) if (value := self.value(name)) is True else f"{flag(name)} {value}"
-        from_preset = self._preset.name and name not in self and name in self._preset.values
-        return f"--preset {self._preset.name} (which sets {typed})" if from_preset else typed

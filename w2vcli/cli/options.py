@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import click
 
 from w2vcli.api.options import Options
-from w2vcli.corpus.reading import Reading
 from w2vcli.runtime import limits, machine, report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import library_threads
@@ -147,12 +146,3 @@ def given_model(options: Options, beside_text: bool = False, hint: bool = True) 
     reading = options.reading()
     decoding = reading.for_side_file() if beside_text else reading
     return ModelFile(options.get("model", ""), decoding, reading.tokenizer, options.number("limit"), hint)
-
-
-def model_file(options: Options, beside_text: bool = False, hint: bool = True):  # type: ignore[no-untyped-def]
-    from w2vcli.vectors.embedding_file import ModelFile
-
-    reading = options.reading()
-    if beside_text:
-        reading = Reading(tokenizer=reading.tokenizer, errors=reading.errors, beside_text=True)
-    return ModelFile(options.get("model", ""), reading, options.number("limit"), hint)
