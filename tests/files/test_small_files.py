@@ -37,10 +37,11 @@ def test_rows_of_any_length_keep_their_precision(dtype, error):
 
 @pytest.mark.parametrize("dtype, share", [("float16", 0.56), ("int8", 0.31)])
 def test_a_small_file_answers_as_the_whole_one(cli, subwords, dtype, share):
-    for own in ("float32", dtype):
-        cli(f"convert whole.w2v {own}.w2v --dtype {own}")
+    cli("convert whole.w2v float32.w2v --dtype float32")
+    cli(f"convert whole.w2v {dtype}.w2v --dtype {dtype}")
     assert os.path.getsize(f"{dtype}.w2v") < share * os.path.getsize("float32.w2v")
-    small, word = pickle.loads(pickle.dumps(w2vcli.load(f"{dtype}.w2v"))), subwords.keys[0]
+    small = pickle.loads(pickle.dumps(w2vcli.load(f"{dtype}.w2v")))
+    word = subwords.keys[0]
     for asked in (word, word + "ab"):
         assert dict(small.nearest(asked, 600)) == pytest.approx(dict(subwords.nearest(asked, 600)), abs=0.01)
     assert small.counts == subwords.counts and w2vcli.info(f"{dtype}.w2v", verify=True)["dtype"] == dtype
@@ -54,7 +55,8 @@ def test_a_small_file_answers_as_the_whole_one(cli, subwords, dtype, share):
 
 @pytest.mark.parametrize("name", ["sgns", "docmodel", "pv-dm"])
 def test_a_small_collection_searches_and_grows(trained, name):
-    whole = w2vcli.load(trained(name)).index(texts := samples.planted()[:50])
+    texts = samples.planted()[:50]
+    whole = w2vcli.load(trained(name)).index(texts)
     w2vcli.convert(whole, "small.w2v", dtype="int8")
     small = w2vcli.load("small.w2v")
     assert small.search(texts[7], 1)[0].key == "8" and len(small.index(["one more"]).docs) == 51
@@ -72,7 +74,8 @@ def test_dim_keeps_the_principal_components(subwords):
 @pytest.mark.parametrize("size, dtype", [(1500, None), (600, "float16"), (100, "int8"), (64, "float32")])
 def test_max_size_shortens_numbers_then_drops_ngrams_then_words(subwords, size, dtype):
     w2vcli.convert("whole.w2v", "small.w2v", max_size=f"{size}K", **({"dtype": dtype} if size == 64 else {}))
-    facts, whole = w2vcli.info("small.w2v"), w2vcli.info("whole.w2v")
+    facts = w2vcli.info("small.w2v")
+    whole = w2vcli.info("whole.w2v")
     assert os.path.getsize("small.w2v") <= size * 1024 and facts.get("dtype", "float32") == (dtype or "float32")
     assert (facts["ngrams"] == whole["ngrams"], facts["words"] == 600) == (size > 100, size > 64)
     assert size > 100 or os.path.getsize("small.w2v") > 0.95 * size * 1024
@@ -83,3 +86,8 @@ def test_what_cannot_be_done_is_refused(cli, subwords):
     assert "needs --align-to" in cli("convert whole.w2v small.w2v --dictionary whole.w2v", code=2).err
     subwords.index(["abc"] * 3).save("collection.w2v")
     assert "never dropped" in cli("convert collection.w2v small.w2v --max-size 64K", code=1).err
+
+
+def test_an_export_names_only_what_it_leaves_behind(cli, subwords):
+    assert "without the model's subwords" in cli("convert whole.w2v plain.vec").err
+    assert "subwords" not in cli("convert whole.w2v model.bin --format fasttext").err

@@ -35,18 +35,21 @@ def test_answers_are_gensims(theirs, tile, monkeypatch):
 
 @pytest.mark.parametrize("restrict", [200, 1000])
 def test_eval_gives_gensims_scores(theirs, restrict, cli):
-    generator, lines = np.random.default_rng(1), []
+    generator = np.random.default_rng(1)
+    lines = []
     for number in range(300):
         a, b, c = (f"w{index}" for index in generator.choice(300, 3, replace=False))
         answer = theirs.most_similar([b, c], [a])[number % 3][0]
-        lines += [f": part{number}"] * (number % 100 == 0) + [f"{a.upper()} {b} {c} {answer}"]
+        if number % 100 == 0:
+            lines.append(f": part{number}")
+        lines.append(f"{a.upper()} {b} {c} {answer}")
     samples.write_lines("analogies.txt", lines)
     samples.write_lines("pairs.tsv", [f"w{n}\tW{n * 7 % 320}\t{generator.integers(9)}" for n in range(1, 99)])
     rows = cli(f"eval m.bin analogies.txt pairs.tsv --restrict {restrict} --json").records
     score, sections = theirs.evaluate_word_analogies("analogies.txt", restrict_vocab=restrict)
     correlation = theirs.evaluate_word_pairs("pairs.tsv", restrict_vocab=restrict)[1][0]
     assert [row["section"] for row in rows] == ["part0", "part100", "part200", "all", "all"]
-    assert [row["answered"] for row in rows[:4]] == [len(own["correct"] + own["incorrect"]) for own in sections]
+    assert [row["answered"] for row in rows[:4]] == [len(part["correct"] + part["incorrect"]) for part in sections]
     assert [row["score"] for row in rows[3:]] == pytest.approx([score, correlation], abs=1e-6) and score > 0.2
 
 

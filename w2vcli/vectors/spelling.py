@@ -26,7 +26,10 @@ def _letter_sets(keys: Strings) -> Array:
 
 def _count_bits(sets: Array) -> Array:
     by_byte = _BITS_SET[sets.view(np.uint8)]
-    return sum(by_byte[byte :: sets.itemsize] for byte in range(sets.itemsize))
+    counts = np.zeros(len(sets), np.uint8)
+    for byte in range(sets.itemsize):  # faster than a sum along so short an axis
+        counts += by_byte[byte :: sets.itemsize]
+    return counts
 
 
 class Speller:
