@@ -10,7 +10,7 @@ import numpy as np
 
 from w2vcli.runtime.arrays import Array
 from w2vcli.search.space import SearchSpace
-from w2vcli.vectors.best import best_of
+from w2vcli.vectors.best import best_of, best_of_each
 
 DEFAULT_LEXICAL = 0.3
 DEFAULT_FEEDBACK = 5
@@ -77,7 +77,7 @@ class Ranker:
         directions = self.space.document_directions(self.candidates[best])
         cosines = directions @ directions.T
         np.fill_diagonal(cosines, -1)
-        neighbours = np.argpartition(-cosines, count, axis=1)[:, :count]
+        neighbours = best_of_each(cosines, count)
         closeness = np.maximum(np.take_along_axis(cosines, neighbours, axis=1), 0)
         weights = closeness * (_NEIGHBOURS_WEIGHT * strength / count)
         from_neighbours = (weights * scores[best[neighbours]]).sum(axis=1)
