@@ -1,1 +1,1 @@
-"""Counting and training on Ray."""
+"""Counting and training on Ray. Nothing here knows a model: each model's `distributed.py` builds on this."""

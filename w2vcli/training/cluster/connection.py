@@ -1,101 +1,48 @@
-"""Starting or joining Ray, with safe defaults and quick refusals."""
+"""From --cluster to a pool of workers: Ray is started or joined with safe defaults, and left as it was found."""
 
 import contextlib
 import functools
-import logging
 import os
 import secrets
-import socket
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-import psutil
-
 from w2vcli.runtime import machine, signals, system
-from w2vcli.runtime.errors import DataError, UsageError, import_extra
-from w2vcli.runtime.resources import Resources
-from w2vcli.training.cluster import safety
+from w2vcli.runtime.errors import DataError, import_extra
+from w2vcli.runtime.resources import Compute, Resources
+from w2vcli.training.cluster import joining, safety
 from w2vcli.training.cluster.workers import WorkerPool
 
+_LOCAL_WORKERS = 2  # by default
 _WORKER_BYTES = 400 << 20  # a process with Ray and Numba loaded
-_JOIN_SECONDS = 15
-_QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
-_SAFE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
-_LOCAL = {
+_TOKEN_BYTES = 32
+_SETTINGS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
+_LOCAL_SETTINGS = {
     "RAY_enable_metrics_collection": "0",
     "RAY_raylet_start_wait_time_s": "600",  # these two let a busy machine take its time
     "RAY_worker_register_timeout_seconds": "600",
 }
 
 
-def _no_cluster(address: str, cause: object) -> DataError:
-    return DataError(f"--cluster {address}: no Ray cluster answers there ({cause}); start one with `ray start --head`")
-
-
-def _check_address(address: str) -> None:
-    """Ray itself would keep trying for minutes."""
-    host, _, port = address.rpartition(":")
-    if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
-        raise UsageError(f"--cluster takes `local`, or the HOST:PORT of a Ray head such as head:6379, not {address!r}")
-    try:
-        with socket.create_connection((host.strip("[]"), int(port)), timeout=5) as connection:
-            head_ip = connection.getpeername()[0]
-    except (OSError, UnicodeError) as error:
-        raise _no_cluster(address, getattr(error, "strerror", None) or error) from None
-    safety.require_private_or_encrypted(address, head_ip)
-
-
-def _no_node(address: str) -> DataError:
-    return DataError(
-        f"--cluster {address}: something answers there, but this machine is none of its nodes; run the command on a "
-        f"node, join with `ray start --address {address} --num-cpus 0`, or send it with `ray job submit`"
-    )
-
-
-def _join(ray: ModuleType, address: str) -> None:
-    # Ray looks for its node among this machine's processes too, but for much longer.
-    living = (own.info for own in psutil.process_iter(["name", "status"]) if own.info["status"] != psutil.STATUS_ZOMBIE)
-    if not any((own["name"] or "").startswith("raylet") for own in living):
-        raise _no_node(address)
-    failures: list[Exception] = []
-
-    def attempt() -> None:
-        try:
-            ray.init(address, **_QUIET)
-        except Exception as error:  # Ray's have no common class
-            failures.append(error)
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(_JOIN_SECONDS)
-    if failures and type(failures[0]).__name__ == "AuthenticationError":
-        raise DataError(
-            f"--cluster {address}: the cluster's token is missing here, or is another; copy ~/.ray/auth_token from the "
-            "head, or set RAY_AUTH_TOKEN. A cluster that has no token is open to anyone, so start it again with one"
-        )
-    if failures:
-        raise _no_cluster(address, " ".join(str(failures[0]).split())[:200])
-    if thread.is_alive():
-        raise DataError(f"{_no_node(address)}. If it is a node, that port is not the head's")
-
-
 @functools.cache
 def _local_token() -> str:
     """One for the process, since Ray reads it only once."""
-    return secrets.token_hex(32)
+    return secrets.token_hex(_TOKEN_BYTES)
 
 
 @contextlib.contextmanager
 def _environment(local: bool) -> Iterator[None]:
-    """Ray takes its settings from there, and adds some. None of that may outlast the job."""
+    """Ray takes its settings from the environment, and adds some. None of that may outlast the job."""
     before = dict(os.environ)
-    os.environ.update(_SAFE | (_LOCAL if local else {}))
-    if local and not Path(os.environ.get("RAY_AUTH_TOKEN_PATH", "~/.ray/auth_token")).expanduser().exists():
-        os.environ.setdefault("RAY_AUTH_TOKEN", _local_token())  # or Ray would leave one in the home folder
+    os.environ.update(_SETTINGS)
+    if local:
+        os.environ.update(_LOCAL_SETTINGS)
+        token_file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH", "~/.ray/auth_token")).expanduser()
+        if not token_file.exists():
+            os.environ.setdefault("RAY_AUTH_TOKEN", _local_token())  # or Ray would leave one in the home folder
     try:
         yield
     finally:
@@ -114,65 +61,117 @@ def _stdout_kept_clean(ray: ModuleType) -> Iterator[None]:
         ray._private.worker._worker_logs_enabled = True
 
 
-def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tuple[int, int]:
-    """Workers, and threads for each, on machines with these numbers of cores."""
+@contextlib.contextmanager
+def _imported_ray(local: bool) -> Iterator[ModuleType]:
+    """Ray, with its token required and its chatter silenced."""
+    with _environment(local):
+        ray = import_extra("ray", "cluster")
+        safety.require_token(ray)
+        with _stdout_kept_clean(ray), signals.raised(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield ray
 
-    def room(threads: int) -> int:
+
+@contextlib.contextmanager
+def _started_here(ray: ModuleType, cpus: int) -> Iterator[None]:
+    if ray.is_initialized():  # by a Python caller, who then also shuts it down
+        yield
+        return
+    # Ray's sockets need a short path, which the system's temporary folder may not have.
+    folder = tempfile.TemporaryDirectory(
+        dir=system.short_temporary_folder(), prefix="w2vcli-", ignore_cleanup_errors=True
+    )
+    with folder, safety.loopback_only(ray):
+        try:
+            with signals.kept():
+                ray.init(
+                    "local",
+                    num_cpus=cpus,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    _temp_dir=folder.name,
+                    _node_ip_address="127.0.0.1",
+                    **joining.QUIET,
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextlib.contextmanager
+def _joined(ray: ModuleType, address: str) -> Iterator[None]:
+    if ray.is_initialized():  # by a Python caller, who then also shuts it down
+        yield
+        return
+    try:
+        joining.join(ray, address)
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _share_out(cores: list[int], workers: int | None, threads: int | None) -> tuple[int, int]:
+    """Workers, and threads for each, on machines with these numbers of cores.
+
+    By default each machine has one worker, and the workers have as many threads as all of them can.
+    """
+
+    def room_for(threads: int) -> int:
         return sum(count // threads for count in cores)
 
     workers = workers or max(len(cores), 1)
-    threads = threads or max(
-        (count for count in range(1, max(cores, default=1) + 1) if room(count) >= workers), default=1
-    )
-    if room(threads) < workers:
+    if threads is None:
+        candidates = range(1, max(cores, default=1) + 1)
+        threads = max((count for count in candidates if room_for(count) >= workers), default=1)
+    if room_for(threads) < workers:
         raise DataError(
-            f"the cluster has {sum(cores)} CPUs on {len(cores)} machines, which hold {room(threads)} workers of "
+            f"the cluster has {sum(cores)} CPUs on {len(cores)} machines, which hold {room_for(threads)} workers of "
             f"{threads} threads, not {workers}; lower --workers or --threads"
         )
     return workers, threads
 
 
+def _cores_by_machine(ray: ModuleType) -> list[int]:
+    cpus = [node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]]
+    return [int(count) for count in cpus if count]
+
+
 @contextlib.contextmanager
-def connect(address: str, workers: int | None, threads: int | None, resources: Resources) -> Iterator[WorkerPool]:
-    local = address == "local"
-    if local:
-        workers = workers or 2
-        threads = threads or max(machine.usable_cores() // workers, 1)
-        machine.require_memory(workers * _WORKER_BYTES, f"running {workers:,} workers here", "lower --workers")
-    else:
-        _check_address(address)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(_environment(local))
-        ray = import_extra("ray", "cluster")
-        safety.require_token(ray)
-        stack.enter_context(_stdout_kept_clean(ray))
-        stack.enter_context(signals.raised())
-        stack.enter_context(warnings.catch_warnings())
-        warnings.simplefilter("ignore")
-        if not ray.is_initialized():  # a Python caller may have joined already
-            # Ray's sockets need a short path, which the system's temporary folder may not have.
-            logs = stack.enter_context(
-                tempfile.TemporaryDirectory(
-                    dir=system.short_temporary_folder(), prefix="w2vcli-", ignore_cleanup_errors=True
-                )
-            )
-            if local:
-                stack.enter_context(safety.loopback_only(ray))
-            stack.callback(ray.shutdown)
-            if local:
-                assert workers and threads
-                with signals.kept():
-                    ray.init(
-                        "local", num_cpus=workers * threads, num_gpus=0, include_dashboard=False, _temp_dir=logs,
-                        _node_ip_address="127.0.0.1", **_QUIET,
-                    )  # fmt: skip
-            else:
-                _join(ray, address)
-        cores = [
-            int(node["Resources"]["CPU"]) for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")
-        ]
-        workers, threads = _share_out(cores, workers, threads)
-        pool = WorkerPool(ray, workers, threads, resources.memory // (workers if local else 1), resources.folder, local)
-        stack.callback(pool.shut_down)
+def _running(pool: WorkerPool) -> Iterator[None]:
+    try:
         pool.wait_until_ready()
-        yield pool
+        yield
+    finally:
+        pool.shut_down()
+
+
+@contextlib.contextmanager
+def _local_workers(compute: Compute, resources: Resources) -> Iterator[WorkerPool]:
+    """They share this machine's cores and memory."""
+    workers = compute.workers or _LOCAL_WORKERS
+    threads = compute.threads or max(machine.usable_cores() // workers, 1)
+    machine.require_memory(workers * _WORKER_BYTES, f"running {workers:,} workers here", "lower --workers")
+    with _imported_ray(local=True) as ray, _started_here(ray, workers * threads):
+        workers, threads = _share_out(_cores_by_machine(ray), workers, threads)
+        memory = resources.memory // workers
+        pool = WorkerPool(ray, workers, threads, memory=memory, folder=resources.folder, local=True)
+        with _running(pool):
+            yield pool
+
+
+@contextlib.contextmanager
+def _remote_workers(address: str, compute: Compute, resources: Resources) -> Iterator[WorkerPool]:
+    joining.check_address(address)
+    with _imported_ray(local=False) as ray, _joined(ray, address):
+        workers, threads = _share_out(_cores_by_machine(ray), compute.workers, compute.threads)
+        pool = WorkerPool(ray, workers, threads, memory=resources.memory, folder=resources.folder, local=False)
+        with _running(pool):
+            yield pool
+
+
+def connect(compute: Compute, resources: Resources) -> contextlib.AbstractContextManager[WorkerPool]:
+    """The workers of `compute.cluster`, for the length of a `with` block."""
+    assert compute.cluster is not None
+    if compute.cluster == "local":
+        return _local_workers(compute, resources)
+    return _remote_workers(compute.cluster, compute, resources)

@@ -14,7 +14,7 @@ from w2vcli.runtime.errors import DataError
 from w2vcli.training.cluster.workers import MOST_LOSSES, AllWorkersLost
 from w2vcli.training.trainer import LossSum
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 Fetched = list[tuple[Array, Array]]  # an array of the driver's, and the workers' values for it
 
 
@@ -39,10 +39,11 @@ class Journal:
                 announced = epoch
             self._run_step(epoch, index)
 
-    def _complete(self, work: Callable[[], Result]) -> Result:
+    def _complete(self, work: Callable[[], Outcome]) -> Outcome:
+        """Do some work on the workers, however often it has to start again."""
         for losses in range(MOST_LOSSES + 1):
             try:
-                if losses:
+                if losses > 0:
                     self._replay()
                 return work()
             except AllWorkersLost:

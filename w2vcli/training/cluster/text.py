@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,43 +25,60 @@ from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, offsets_of
 from w2vcli.runtime.resources import Resources
-from w2vcli.training.cluster.actor import Worker
+from w2vcli.training.cluster.actor import Worker, enter_drivers_folder
 from w2vcli.training.cluster.shards import shards_of
 from w2vcli.training.cluster.workers import WorkerPool
 
-_TOKENS_AT_ONCE = 1 << 22
+_TOKENS_AT_ONCE = 1 << 22  # that travel to the driver
+_CELLS_AT_ONCE = 1 << 17  # of each worker's counts, that are merged
+
+
+class ShardScan(NamedTuple):
+    """What a worker found in its shard, before there is a vocabulary."""
+
+    words: int
+    dropped: int  # tokens that were too long
+    merge_bytes: int  # the memory that merging its word counts takes
+    catalog: Catalog
+    is_prose: bool
+
+
+class ShardSize(NamedTuple):
+    tokens: int  # with the documents' ends
+    documents: int
+    word_counts: Array
 
 
 class TextRole:
-    """A worker's shard. `part` is its share of an encoded corpus, which every worker opens whole."""
+    """A worker's shard. It has a `corpus` after `scan` and `finish`, or after `open_part`."""
 
-    def __init__(
-        self, worker: Worker, folder: str, request: CorpusRequest, part: tuple[int, int] | None, keep_tokens: bool
-    ) -> None:
+    corpus: Corpus
+
+    def __init__(self, worker: Worker, folder: str) -> None:
+        enter_drivers_folder(folder)
         self._resources = worker.resources
-        self._stream: tuple[CountSettings, int, Iterator[Counts]] | None = None
-        if os.path.isdir(folder):
-            os.chdir(folder)  # for relative paths, which ids and messages keep as the user gave them
-        if part:
-            self.corpus = read_corpus(request, self._resources).part(*part)
-        else:
-            self._builder = CorpusBuilder(
-                request.source, request.reading, self._resources, request.fixed_vocabulary(), keep_tokens=keep_tokens
-            )
+        self._batches: Iterator[Counts] = iter(())
+        self._next_batch: tuple[CountSettings, int] | None = None  # the one that `_batches` has next
 
-    def scanned(self) -> tuple[int, int, int, Catalog, bool]:
-        """Tokens, those too long, the memory to merge the words, the documents, and whether they are prose."""
-        builder = self._builder
-        return builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog, builder.is_prose
+    def open_part(self, request: CorpusRequest, part: int, parts: int) -> None:
+        """Every worker opens an encoded corpus whole, and takes its part."""
+        self.corpus = read_corpus(request, self._resources).part(part, parts)
+
+    def scan(self, request: CorpusRequest, keep_tokens: bool) -> ShardScan:
+        vocabulary = request.fixed_vocabulary()
+        builder = CorpusBuilder(request.source, request.reading, self._resources, vocabulary, keep_tokens=keep_tokens)
+        self._builder = builder
+        return ShardScan(builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog, builder.is_prose)
 
     def words_in(self, low: int, high: int) -> tuple[Strings, Array]:
+        """The words whose hashes lie in this range, and their counts."""
         return self._builder.counter.merged(low, high)
 
     def finish(self, vocabulary: Vocabulary) -> None:
         self.corpus = self._builder.finish(vocabulary)
 
-    def sizes(self) -> tuple[int, int, Array]:
-        return len(self.corpus.tokens), self.corpus.catalog.count, self.corpus.word_counts()
+    def size(self) -> ShardSize:
+        return ShardSize(len(self.corpus.tokens), self.corpus.catalog.count, self.corpus.word_counts())
 
     def fingerprint(self) -> str:
         return self.corpus.fingerprint()
@@ -75,15 +93,15 @@ class TextRole:
         return self.corpus.tokens.read(start, start + _TOKENS_AT_ONCE)
 
     def counts(self, settings: CountSettings, index: int) -> Counts | None:
-        """The `index`-th batch. A worker that replaces another counts up to it again."""
-        if self._stream is None or self._stream[:2] != (settings, index):
-            self._stream = settings, index, itertools.islice(count(self.corpus, settings, self._resources), index, None)
-        self._stream = settings, index + 1, self._stream[2]
-        return next(self._stream[2], None)
+        """The `index`-th batch of co-occurrences. A worker that replaces another counts up to it again."""
+        if self._next_batch != (settings, index):
+            self._batches = itertools.islice(count(self.corpus, settings, self._resources), index, None)
+        self._next_batch = (settings, index + 1)
+        return next(self._batches, None)
 
 
-class ShardedText:
-    """With `request.source` read by the workers; `choose_vocabulary` then gives it a vocabulary."""
+class ScannedShards:
+    """Text files that the workers have read and whose words they have counted."""
 
     def __init__(
         self,
@@ -91,57 +109,98 @@ class ShardedText:
         role: str,
         request: CorpusRequest,
         resources: Resources,
+        *,
         whole_lines: bool,
-        keep_tokens: bool = True,
+        keep_tokens: bool,
     ) -> None:
-        self._workers, self.role, self._request, self._resources = workers, role, request, resources
+        self._workers = workers
+        self._role = role
+        self._resources = resources
         self.name = source_name(request.source)
-        self.tokenizer = request.reading.tokenizer or WHITESPACE
-        here = os.getcwd()
-        self._encoded = read_corpus(request, resources) if encoded_file(request.source) else None
-        if self._encoded:
-            workers.set_up(role, TextRole, lambda worker: (here, request, (worker, workers.size), True))
-            self.catalog, self.tokenizer = self._encoded.catalog, self._encoded.tokenizer
-            return
+
         shards = shards_of(request.source, request.reading, workers.size, whole_lines)
-        if idle := shards.count([]):
+        idle = shards.count([])
+        if idle:
             report.notice(
                 f"{idle} of the {workers.size} workers have no text; "
                 "a compressed file or a line is not cut, so use more files"
             )
-        workers.set_up(
-            role, TextRole, lambda worker: (here, request._replace(source=shards[worker]), None, keep_tokens)
-        )
-        words, dropped, sizes, catalogs, prose = zip(*workers.set_up(role, "scanned", lambda worker: ()))
-        self.words, self._merge_bytes, self.catalog = sum(words), sum(sizes), Catalog.joined(catalogs)
+        _set_up_role(workers, role)
+        scans = workers.set_up(role, "scan", lambda worker: [request._replace(source=shards[worker]), keep_tokens])
+
+        self.words = sum(scan.words for scan in scans)
+        self._merge_bytes = sum(scan.merge_bytes for scan in scans)
+        self.catalog = Catalog.joined([scan.catalog for scan in scans])
         self.catalog.check_ids()
-        report_dropped(sum(dropped))
-        if any(prose):
+        report_dropped(sum(scan.dropped for scan in scans))
+        if any(scan.is_prose for scan in scans):
             report_prose()
 
-    def ranked(self, least: int) -> Iterator[Entry]:
-        spans = hash_ranges(self._merge_bytes, self._resources.memory)
-        return rank_counts(
-            (merge_counts(self._workers.call_all(self.role, "words_in", *span)) for span in spans),
-            least,
-            self._resources.folder,
-        )
+    def _merged_counts(self) -> Iterator[tuple[Strings, Array]]:
+        """All workers' counts, added up for as large a range of hashes at a time as fits in memory."""
+        for low, high in hash_ranges(self._merge_bytes, self._resources.memory):
+            yield merge_counts(self._workers.call_all(self._role, "words_in", low, high))
 
-    def choose_vocabulary(self) -> None:
-        request = self._request
-        if self._encoded:
-            self.vocabulary = self._encoded.vocabulary
+    def ranked(self, least: int) -> Iterator[Entry]:
+        """The words that occur at least so often, the most frequent first."""
+        return rank_counts(self._merged_counts(), least, self._resources.folder)
+
+
+def _set_up_role(workers: WorkerPool, role: str) -> None:
+    folder = os.getcwd()
+    workers.set_up(role, TextRole, lambda worker: [folder])
+
+
+class ShardedText:
+    """The driver's side of a corpus whose token ids lie on the workers. It is a `TrainingText`."""
+
+    def __init__(
+        self, workers: WorkerPool, role: str, request: CorpusRequest, resources: Resources, whole_lines: bool
+    ) -> None:
+        self._workers = workers
+        self._resources = resources
+        self.role = role
+        self.name = source_name(request.source)
+        if encoded_file(request.source):
+            self._open_encoded(request)
         else:
-            chosen = request.fixed_vocabulary() or request.counted_vocabulary(self.ranked, self.name, self.words)
-            self._workers.set_up(self.role, "finish", lambda worker: (chosen,))
-            self.vocabulary = chosen
-        self.lengths, documents, counts = zip(*self._workers.call_all(self.role, "sizes"))
-        self.first_documents, self._first_known = offsets_of(documents), offsets_of([own.sum() for own in counts])
-        if request.old_words is not None:
-            self.vocabulary = self.vocabulary._replace(counts=np.sum(counts, axis=0))
-        announce(
-            self.name, sum(self.lengths) - sum(documents), sum(documents), self.vocabulary, self._first_known[-1] > 0
+            self._read_files(request, whole_lines)
+
+        word_counts = self._measure_shards()
+        if request.old_words is not None:  # under --init the vocabulary also has words that this text lacks
+            self.vocabulary = self.vocabulary._replace(counts=word_counts)
+        documents = int(self._first_documents[-1])
+        announce(self.name, sum(self.lengths) - documents, documents, self.vocabulary, bool(word_counts.any()))
+
+    def _open_encoded(self, request: CorpusRequest) -> None:
+        corpus = read_corpus(request, self._resources)
+        self.vocabulary: Vocabulary = corpus.vocabulary
+        self.catalog = corpus.catalog
+        self.tokenizer = corpus.tokenizer
+        _set_up_role(self._workers, self.role)
+        self._workers.set_up(self.role, "open_part", lambda worker: [request, worker, self._workers.size])
+
+    def _read_files(self, request: CorpusRequest, whole_lines: bool) -> None:
+        shards = ScannedShards(
+            self._workers, self.role, request, self._resources, whole_lines=whole_lines, keep_tokens=True
         )
+        vocabulary = request.fixed_vocabulary() or request.counted_vocabulary(shards.ranked, self.name, shards.words)
+        self._workers.set_up(self.role, "finish", lambda worker: [vocabulary])
+        self.vocabulary = vocabulary
+        self.catalog = shards.catalog
+        self.tokenizer = request.reading.tokenizer or WHITESPACE
+
+    def _measure_shards(self) -> Array:
+        """Note where each shard starts in the whole corpus. Returns how often each word occurs in them all."""
+        sizes: list[ShardSize] = self._workers.call_all(self.role, "size")
+        self.lengths = [size.tokens for size in sizes]
+        self._first_documents = offsets_of([size.documents for size in sizes])
+        self._first_known_tokens = offsets_of([size.word_counts.sum() for size in sizes])
+        return np.sum([size.word_counts for size in sizes], axis=0)
+
+    def by_worker(self, rows: Array) -> list[Array]:
+        """Each worker's view of an array that has a row for each document."""
+        return np.split(rows, self._first_documents[1:-1])
 
     def fingerprint(self) -> str:
         return " ".join(self._workers.call_all(self.role, "fingerprint"))
@@ -150,39 +209,43 @@ class ShardedText:
         return np.logical_or.reduce(self._workers.call_all(self.role, "neighboured"))
 
     def keep_words(self, kept: Array) -> None:
-        self._workers.set_up(self.role, "keep_words", lambda worker: (kept,))
+        self._workers.set_up(self.role, "keep_words", lambda worker: [kept])
         self.vocabulary = narrowed_vocabulary(self.vocabulary, kept)
-        self.lengths, _, counts = zip(*self._workers.call_all(self.role, "sizes"))
-        self._first_known = offsets_of([shard_counts.sum() for shard_counts in counts])
+        self._measure_shards()
 
     def corpus(self) -> Corpus:
         """All shards in one, on the driver."""
         tokens = Scratch(self._resources.folder, np.int32)
         for worker, length in enumerate(self.lengths):
             for start in range(0, length, _TOKENS_AT_ONCE):
-                tokens.append(self._workers.begin(worker, self.role, "tokens", start)())
+                wait_for_tokens = self._workers.begin(worker, self.role, "tokens", start)
+                tokens.append(wait_for_tokens())
         return Corpus(tokens, self.vocabulary, self.catalog, self.tokenizer, self.name)
 
-    def _batches(self, worker: int, settings: CountSettings, first_row: int) -> Iterator[Counts]:
+    def _shard_counts(self, worker: int, settings: CountSettings, first_row: int) -> Iterator[Counts]:
         """The worker counts its next batch while this one is merged."""
-        pending = self._workers.begin(worker, self.role, "counts", settings, 0)
-        for index in itertools.count(1):
-            if (batch := pending()) is None:
+        key_shift = first_row << column_bits(self.vocabulary)
+        wait_for_batch = self._workers.begin(worker, self.role, "counts", settings, 0)
+        for next_index in itertools.count(1):
+            batch = wait_for_batch()
+            if batch is None:
                 return
-            pending = self._workers.begin(worker, self.role, "counts", settings, index)
-            yield Counts(batch.keys + (first_row << column_bits(self.vocabulary)), batch.sums)
+            wait_for_batch = self._workers.begin(worker, self.role, "counts", settings, next_index)
+            yield Counts(batch.keys + key_shift, batch.sums)
+
+    def _all_counts(self, settings: CountSettings) -> Iterator[Counts]:
+        """Where the rows are documents or positions, each shard's follow the last one's. Rows of words add up."""
+        workers = range(self._workers.size)
+        first_rows = {"bow": self._first_documents, "context": self._first_known_tokens}.get(settings.kind)
+        if first_rows is None:
+            streams = [self._shard_counts(worker, settings, 0) for worker in workers]
+            return merge_streams(streams, _CELLS_AT_ONCE, self._resources.pool)
+        streams = [self._shard_counts(worker, settings, int(first_rows[worker])) for worker in workers]
+        return itertools.chain(*streams)
 
     def matrix(self, settings: CountSettings) -> Matrix:
         def batches() -> Iterator[Counts]:
-            # Documents and positions are rows that follow the text; the other kinds add up over the shards.
-            firsts = {"bow": self.first_documents, "context": self._first_known}.get(settings.kind)
-            streams = [
-                self._batches(own, settings, 0 if firsts is None else int(firsts[own]))
-                for own in range(self._workers.size)
-            ]
-            return (
-                merge_streams(streams, 1 << 17, self._resources.pool) if firsts is None else itertools.chain(*streams)
-            )
+            return self._all_counts(settings)
 
         matrix = as_matrix(batches, settings, self.vocabulary, self.catalog, self.tokenizer, self._resources.folder)
         return dataclasses.replace(matrix, name=self.name)

@@ -4,8 +4,7 @@ Each worker holds some groups of rows, and their cells. The groups of columns pa
 moves on. The driver keeps the state as of the last epoch's end, and goes back to it when a worker is lost.
 """
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,133 +14,167 @@ from w2vcli.runtime.arrays import Array, offsets_of
 from w2vcli.runtime.parallel import spans
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.cluster.actor import Worker
-from w2vcli.training.cluster.workers import WorkerPool
+from w2vcli.training.cluster.workers import ArgumentsFor, WorkerPool
+from w2vcli.training.copies.exchange import total_loss
+from w2vcli.training.data import TrainingData
 from w2vcli.training.models.glove.blocks import Blocks
-from w2vcli.training.models.glove.trainer import BlockLearner, GloveTrainer, empty_state
+from w2vcli.training.models.glove.trainer import GloveLearner, GloveTrainer, empty_state
 from w2vcli.training.settings import GloveSettings
-from w2vcli.training.trainer import LossSum, TrainingData
-
-if TYPE_CHECKING:
-    from ray import ObjectRef
+from w2vcli.training.trainer import LossSum
 
 _ROLE = "glove"
 _CELLS_AT_ONCE = 1 << 21
-_SIDES = {"rows": ("words", "word_biases"), "columns": ("contexts", "context_biases")}
-Group = tuple[str, int]  # a side, and a number
-GroupWeights = dict[Group, list[Array]]
+_ROW_ARRAYS = ("words", "word_biases")
+_COLUMN_ARRAYS = ("contexts", "context_biases")
+
+Part = tuple[str, int]  # the name of one of the state's arrays, and a group in it
+PartValues = dict[Part, Array]
 
 
-def _pack(state: dict[str, Array], groups: list[Group]) -> GroupWeights:
-    return {(side, group): [state[name][group] for name in _SIDES[side]] for side, group in groups}
+def _column_parts(row_group: int, diagonal: int) -> list[Part]:
+    """The columns that a group of rows meets on a diagonal."""
+    return [(name, (row_group + diagonal) % GROUPS) for name in _COLUMN_ARRAYS]
 
 
-def _unpack(state: dict[str, Array], weights: GroupWeights) -> None:
-    for (side, group), arrays in weights.items():
-        for name, values in zip(_SIDES[side], arrays):
-            state[name][group] = values
+def _needed_parts(row_groups: range, diagonal: int) -> list[Part]:
+    parts: list[Part] = []
+    for group in row_groups:
+        parts += [(name, group) for name in _ROW_ARRAYS]
+        parts += _column_parts(group, diagonal)
+    return parts
 
 
-def _needed(groups: range, diagonal: int) -> list[Group]:
-    return [own for group in groups for own in (("rows", group), ("columns", (group + diagonal) % GROUPS))]
+def _read(state: dict[str, Array], parts: list[Part]) -> PartValues:
+    return {(name, group): state[name][group] for name, group in parts}
+
+
+def _write(state: dict[str, Array], values: PartValues) -> None:
+    for (name, group), array in values.items():
+        state[name][group] = array
+
+
+class GloveShard(NamedTuple):
+    """What one worker holds."""
+
+    words: int  # of the whole vocabulary
+    slices: int  # steps in a diagonal
+    row_groups: range
+    offsets: Array  # where each block starts among its cells; the other workers' blocks are empty
+    previous_worker: int  # the one that holds the rows before its own, in a ring
+    next_worker: int
 
 
 class GloveRole:
-    def __init__(
-        self, worker: Worker, settings: GloveSettings, words: int, slices: int, groups: range, offsets: Array
-    ) -> None:
-        self._worker, self._slices = worker, slices
-        self._groups, self._state = groups, empty_state(words, settings.dim)
+    """A worker's side."""
+
+    def __init__(self, worker: Worker, settings: GloveSettings, shard: GloveShard) -> None:
+        self._worker = worker
+        self._shard = shard
+        self._state = empty_state(shard.words, settings.dim)
         self._cells = Scratch(worker.resources.folder, CELL)
-        self._learner = BlockLearner(Blocks(self._cells, offsets, 0), self._state, settings, slices, worker.resources)
+        blocks = Blocks(self._cells, shard.offsets, checksum=0)
+        self._learner = GloveLearner(blocks, self._state, settings, shard.slices, worker.resources)
 
     def add_cells(self, cells: Array) -> None:
         self._cells.append(cells)
 
-    def load(self, weights: GroupWeights) -> None:
-        _unpack(self._state, weights)
+    def load(self, values: PartValues) -> None:
+        _write(self._state, values)
 
-    def held(self, index: int) -> GroupWeights:
-        return _pack(self._state, _needed(self._groups, index // self._slices))
+    def held(self, index: int) -> PartValues:
+        """The weights that it holds at the start of this step."""
+        return _read(self._state, _needed_parts(self._shard.row_groups, index // self._shard.slices))
 
-    def step(self, epoch: int, index: int, before: int, after: int) -> LossSum:
-        """As the diagonal moves on, its first group of columns goes to the worker `before`, and one comes from
-        `after`."""
-        tally, (diagonal, part) = self._learner.learn(epoch, index, self._groups), divmod(index, self._slices)
-        if part == self._slices - 1 and self._groups:
-            leaving = _pack(self._state, [("columns", (self._groups.start + diagonal) % GROUPS)])
-            self._worker.peers.send([before], leaving)
-            _unpack(self._state, *self._worker.peers.receive([after]))
-        return tally
+    def _pass_columns(self, diagonal: int) -> None:
+        """As the diagonal moves on, its first group of columns goes to the previous worker, and the next sends one."""
+        peers = self._worker.peers
+        leaving = _read(self._state, _column_parts(self._shard.row_groups.start, diagonal))
+        peers.send([self._shard.previous_worker], leaving)
+        arriving = peers.receive([self._shard.next_worker])[0]
+        _write(self._state, arriving)
+
+    def step(self, epoch: int, index: int) -> LossSum:
+        loss = self._learner.learn(epoch, index, self._shard.row_groups)
+        diagonal, slice_number = divmod(index, self._shard.slices)
+        if slice_number == self._shard.slices - 1 and self._shard.row_groups:
+            self._pass_columns(diagonal)
+        return loss
 
 
 class ClusterGloveTrainer(GloveTrainer):
+    """The driver's side."""
+
     def __init__(self, settings: GloveSettings, data: TrainingData, resources: Resources, workers: WorkerPool) -> None:
         super().__init__(settings, data, resources)
         self._workers = workers
-        self._groups = [
-            range(GROUPS * own // workers.size, GROUPS * (own + 1) // workers.size) for own in range(workers.size)
-        ]
-        workers.set_up_in_steps(self._send_shard)
-        self._holders = [own for own, groups in enumerate(self._groups) for _ in groups]
-        self._since: list[tuple[int, int]] = []  # the epochs and steps that the state here does not hold yet
+        edges = [GROUPS * worker // workers.size for worker in range(workers.size + 1)]
+        self._row_groups = [range(edges[worker], edges[worker + 1]) for worker in range(workers.size)]
+        self._steps_since_gather: list[tuple[int, int]] = []  # the epochs and steps that the state here lacks
         self._is_loaded = False
+        workers.set_up_in_steps(self._send_shard)
+
+    def _holder_of(self, group: int) -> int:
+        return next(worker for worker, groups in enumerate(self._row_groups) if group % GROUPS in groups)
+
+    def _shard_of(self, worker: int) -> GloveShard:
+        groups = self._row_groups[worker]
+        block_sizes = np.diff(self.blocks.offsets).reshape(GROUPS, GROUPS)  # by diagonal, then by group of rows
+        held_sizes = np.where(np.isin(np.arange(GROUPS), groups), block_sizes, 0)
+        return GloveShard(
+            words=self.vocabulary.size,
+            slices=self.slices,
+            row_groups=groups,
+            offsets=offsets_of(held_sizes.ravel()),
+            previous_worker=self._holder_of(groups.start - 1),
+            next_worker=self._holder_of(groups.stop),
+        )
 
     def _send_shard(self, worker: int) -> None:
-        groups, offsets = self._groups[worker], self.blocks.offsets
-        sizes = np.diff(offsets).reshape(GROUPS, GROUPS) * np.isin(np.arange(GROUPS), groups)
-        self._workers.call(
-            worker,
-            _ROLE,
-            GloveRole,
-            self.settings,
-            self.vocabulary.size,
-            self.slices,
-            groups,
-            offsets_of(sizes.ravel()),
-        )
+        groups = self._row_groups[worker]
+        self._workers.call(worker, _ROLE, GloveRole, self.settings, self._shard_of(worker))
         for diagonal in range(GROUPS):
-            first, last = offsets[[diagonal * GROUPS + groups.start, diagonal * GROUPS + groups.stop]]
+            first = self.blocks.offsets[diagonal * GROUPS + groups.start]
+            last = self.blocks.offsets[diagonal * GROUPS + groups.stop]
             for start, stop in spans(last - first, _CELLS_AT_ONCE):
                 self._workers.call(worker, _ROLE, "add_cells", self.blocks.cells.read(first + start, first + stop))
 
-    def restored(self) -> None:
-        self._is_loaded = False
-
-    def _loading(self, index: int) -> "Callable[[int], ObjectRef]":
+    def _weights_for(self, index: int) -> ArgumentsFor:
+        """What each worker needs of the driver's state to start this step."""
         diagonal = index // self.slices
-        return lambda own: self._workers.send(
-            own, _ROLE, "load", _pack(self.state, _needed(self._groups[own], diagonal))
-        )
+        return lambda worker: [_read(self.state, _needed_parts(self._row_groups[worker], diagonal))]
 
-    def _stepping(self, epoch: int, index: int) -> "Callable[[int], ObjectRef]":
-        def send(own: int) -> "ObjectRef":
-            before, after = (
-                self._holders[edge % GROUPS] for edge in (self._groups[own].start - 1, self._groups[own].stop)
-            )
-            return self._workers.send(own, _ROLE, "step", epoch, index, before, after)
-
-        return send
+    def _repeat_step(self, epoch: int, index: int) -> None:
+        self._workers.call_once(_ROLE, "step", lambda worker: [epoch, index])
 
     def _recover(self, index: int) -> None:
-        """Bring the workers to the start of this step."""
-        self._workers.at_once(self._loading(self._since[0][1] if self._since else index))
-        for earlier in self._since:
-            self._workers.at_once(self._stepping(*earlier))
+        """Bring the workers to the start of this step, from the driver's state."""
+        first_index = self._steps_since_gather[0][1] if self._steps_since_gather else index
+        self._workers.call_once(_ROLE, "load", self._weights_for(first_index))
+        for earlier_epoch, earlier_index in self._steps_since_gather:
+            self._repeat_step(earlier_epoch, earlier_index)
 
     def step(self, epoch: int, index: int) -> LossSum:
         if not self._is_loaded:
-            self._workers.together(self._loading(index), lambda lost: None)
-        tallies = self._workers.together(self._stepping(epoch, index), lambda lost: self._recover(index))
-        self._since, self._is_loaded = [*self._since, (epoch, index)], True
+            self._workers.call_together(_ROLE, "load", self._weights_for(index), recover=lambda lost: None)
+            self._is_loaded = True
+        losses = self._workers.call_together(
+            _ROLE, "step", lambda worker: [epoch, index], recover=lambda lost: self._recover(index)
+        )
+        self._steps_since_gather.append((epoch, index))
         if index == self.steps - 1:
             self.gather()
-        return sum(loss for loss, _ in tallies), sum(count for _, count in tallies)
+        return total_loss(losses)
 
     def gather(self) -> None:
-        if self._since:
-            workers, index = self._workers, self._since[-1][1] + 1
-            for weights in workers.together(
-                lambda own: workers.send(own, _ROLE, "held", index), lambda lost: self._recover(index)
-            ):
-                _unpack(self.state, weights)
-            self._since = []
+        if not self._steps_since_gather:
+            return
+        next_index = self._steps_since_gather[-1][1] + 1
+        replies = self._workers.call_together(
+            _ROLE, "held", lambda worker: [next_index], recover=lambda lost: self._recover(next_index)
+        )
+        for values in replies:
+            _write(self.state, values)
+        self._steps_since_gather.clear()
+
+    def restored(self) -> None:
+        self._is_loaded = False
