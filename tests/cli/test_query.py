@@ -13,7 +13,7 @@ from tests.running import command_of, on_terminal
 
 
 @pytest.fixture(autouse=True)
-def royals(own_folder):
+def royals(scratch_folder):
     rows = ["man 1 0 0", "woman 0 1 0", "king 1 0 1", "queen 0 1 1", "new york -1 -1 0.5", "</s> 0 0 -1"]
     samples.write_lines("m.vec", ["6 3", *rows])
 
