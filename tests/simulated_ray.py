@@ -1,5 +1,6 @@
 """As much of Ray as w2vcli uses, with threads for actors. It counts the driver's bytes, and can make calls fail."""
 
+import collections
 import concurrent.futures
 import contextlib
 import pickle
@@ -8,42 +9,70 @@ import threading
 import types
 from unittest import mock
 
-_KNOWN = {}  # handles and stored objects travel by their ids
-RayError = type("RayError", (Exception,), {})
-RayActorError, ObjectLostError, OutOfMemoryError = (
-    type(name, (RayError,), {}) for name in ("Actor", "Object", "Memory")
-)
-ActorUnavailableError = type("ActorUnavailableError", (RayActorError,), {})
+_ACTORS = {}  # a handle travels as its id
+_LAST_GENERATION = 2**62
 
 
-def _known(number):
-    return _KNOWN[number]
+class RayError(Exception):
+    pass
+
+
+class RayActorError(RayError):
+    pass
+
+
+class ActorUnavailableError(RayActorError):
+    pass
+
+
+class ObjectLostError(RayError):
+    pass
+
+
+class OutOfMemoryError(RayError):
+    pass
+
+
+def _actor_of(identity):
+    return _ACTORS[identity]
 
 
 class _Stored:
+    """A value as it travels between processes."""
+
     def __init__(self, value):
-        self.bytes = pickle.dumps(value, 5)
+        self.bytes = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+    def value(self):
+        return pickle.loads(self.bytes)
 
 
 class _Method:
     def __init__(self, actor, name, group=None):
-        self._actor, self._name, self._group = actor, name, group
+        self._actor = actor
+        self._name = name
+        self._group = group
 
     def options(self, concurrency_group):
         return _Method(self._actor, self._name, concurrency_group)
 
     def remote(self, *arguments):
-        actor, ray, by_driver = self._actor, self._actor.ray, threading.current_thread() is self._actor.ray.driver
-        sent = [own if isinstance(own, _Stored) else _Stored(own) for own in arguments]
-        name = str(arguments[1]) if self._name == "call" else self._name
+        actor = self._actor
+        ray = actor.ray
+        traffic = ray.driver_bytes if threading.current_thread() is ray.driver else ray.worker_bytes
+        sent = [argument if isinstance(argument, _Stored) else _Stored(argument) for argument in arguments]
+        name = str(arguments[1]) if self._name == "call" else self._name  # a call to a role is named by its method
 
         def run():
-            if error := ray.fault(actor.number, name) or (actor.is_dead and RayActorError):
+            error = ray.fault(actor.number, name)
+            if error:
                 raise error
-            result = _Stored(getattr(actor.instance, self._name)(*(pickle.loads(own.bytes) for own in sent)))
+            if actor.is_dead:
+                raise RayActorError
+            method = getattr(actor.instance, self._name)
+            result = _Stored(method(*[stored.value() for stored in sent]))
             with ray.lock:
-                moved = ray.driver_bytes if by_driver else ray.worker_bytes
-                moved[name] = moved.get(name, 0) + sum(len(own.bytes) for own in (*sent, result))
+                traffic[name] += sum(len(stored.bytes) for stored in [*sent, result])
             return result
 
         return actor.threads[self._group].submit(run)
@@ -51,40 +80,54 @@ class _Method:
 
 class _Actor:
     def __init__(self, ray, instance):
-        self.ray, self.instance, self.number, self.is_dead = ray, instance, ray.started, False
+        self.ray = ray
+        self.instance = instance
+        self.number = ray.started
+        self.is_dead = False
         self.threads = {group: concurrent.futures.ThreadPoolExecutor(1) for group in (None, "mail")}
-        ray.started, _KNOWN[id(self)] = ray.started + 1, self
+        _ACTORS[id(self)] = self
         ray.actors.append(self)
 
     def __getattr__(self, name):
         return _Method(self, name)
 
     def __reduce__(self):
-        return _known, (id(self),)
+        return _actor_of, (id(self),)
 
 
 class SimulatedRay:
     """`fault` gets an actor's number, in order of starting, and a call's name, and may return an error to raise."""
 
-    exceptions, put = sys.modules[__name__], _Stored
+    exceptions = sys.modules[__name__]
+    put = _Stored
     util = mock.Mock()
     _private = mock.Mock()
     __version__ = "2.61.0"
 
     def __init__(self, fault=lambda actor, name: None):
-        self.fault, self.started, self.driver, self.lock = fault, 0, threading.current_thread(), threading.Lock()
+        self.fault = fault
+        self.driver = threading.current_thread()
+        self.lock = threading.Lock()
         self.actors = []
-        self.driver_bytes, self.worker_bytes = {}, {}  # by the name of the call
+        # Both are by the name of the call.
+        self.driver_bytes = collections.Counter()
+        self.worker_bytes = collections.Counter()
+
+    @property
+    def started(self):
+        return len(self.actors)
 
     def remote(self, **groups):
-        def maker(kind):
-            starter = types.SimpleNamespace(remote=lambda *arguments: _Actor(self, kind(*arguments)))
-            return types.SimpleNamespace(options=lambda **place: starter)
+        def decorate(actor_type):
+            starter = types.SimpleNamespace(remote=lambda *arguments: _Actor(self, actor_type(*arguments)))
+            return types.SimpleNamespace(options=lambda **placement: starter)
 
-        return maker
+        return decorate
 
     def get(self, replies):
-        return list(map(self.get, replies)) if isinstance(replies, list) else pickle.loads(replies.result().bytes)
+        if isinstance(replies, list):
+            return [self.get(reply) for reply in replies]
+        return replies.result().value()
 
     def wait(self, replies, num_returns=1, timeout=None):
         until = concurrent.futures.FIRST_COMPLETED if num_returns == 1 else concurrent.futures.ALL_COMPLETED
@@ -93,7 +136,7 @@ class SimulatedRay:
 
     def kill(self, actor):
         actor.is_dead = True
-        actor.instance.interrupt(2**62)
+        actor.instance.interrupt(_LAST_GENERATION)
 
     def kill_all(self):
         for actor in self.actors:
@@ -112,11 +155,13 @@ class SimulatedRay:
 @contextlib.contextmanager
 def simulated_ray(**faults):
     """Within it, `cluster="local"` runs in this process."""
-    before, sys.modules["ray"] = sys.modules.pop("ray", None), SimulatedRay(**faults)
+    real_ray = sys.modules.pop("ray", None)
+    sys.modules["ray"] = SimulatedRay(**faults)
     try:
         with mock.patch("w2vcli.training.cluster.connection._WORKER_BYTES", 0):
             yield sys.modules["ray"]
     finally:
-        _KNOWN.clear()
+        _ACTORS.clear()
         del sys.modules["ray"]
-        sys.modules.update({"ray": before} if before else {})
+        if real_ray:
+            sys.modules["ray"] = real_ray

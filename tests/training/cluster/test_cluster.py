@@ -36,7 +36,8 @@ class Nodes:
             probe.bind((LOOPBACK, 0))
             self.port = str(probe.getsockname()[1])
         self.address = f"{LOOPBACK}:{self.port}"
-        self._folder, self.started = folder, []
+        self._folder = folder
+        self.started = []
 
     def begin(self):
         subprocess.run(self.command("ray get-auth-token"), check=True, capture_output=True)
@@ -50,10 +51,11 @@ class Nodes:
     def start(self, opening, *more):
         """With one CPU, on loopback, and as a child that can be stopped alone."""
         scratch = tempfile.mkdtemp(dir=self._folder, prefix="")
-        own = f"--block --num-cpus 1 --node-ip-address {LOOPBACK} --object-store-memory 200000000"
+        flags = f"--block --num-cpus 1 --node-ip-address {LOOPBACK} --object-store-memory 200000000"
         environment = os.environ | {"TMPDIR": scratch, "RAY_TMPDIR": scratch, "PYTHONUNBUFFERED": "1"}
-        with open(log := Path(scratch, "log"), "w") as said:
-            command = [*self.command(opening), *own.split(), *more]
+        log = Path(scratch, "log")
+        with open(log, "w") as said:
+            command = [*self.command(opening), *flags.split(), *more]
             self.started.append(psutil.Popen(command, env=environment, stdout=said, stderr=said))
         while "Ray runtime started" not in log.read_text():
             assert self.started[-1].poll() is None, log.read_text()
@@ -61,7 +63,8 @@ class Nodes:
 
     def kill_last(self):
         node = self.started.pop()
-        for process in [node, *node.children(recursive=True)] if node.poll() is None else ():
+        family = [node, *node.children(recursive=True)] if node.poll() is None else []
+        for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         node.wait()
@@ -90,10 +93,14 @@ def address(nodes):
     return nodes.address
 
 
+def living(processes):
+    return [process for process in processes if process.status() != "zombie"]
+
+
 def workers():
     """The actors of the nodes that this process started."""
     family = psutil.Process().children(recursive=True)
-    return [own for own in family if own.status() != "zombie" and "ray::Worker" in " ".join(own.cmdline())]
+    return [process for process in living(family) if "ray::Worker" in " ".join(process.cmdline())]
 
 
 def run_losing_a_worker(line):
@@ -209,12 +216,11 @@ def test_a_cluster_that_has_no_token_is_refused(cli, corpus, monkeypatch):
 LISTENING = """
 import ray, psutil, w2vcli
 from w2vcli.training.executors import executor_for
-from w2vcli.runtime.resources import Resources
-from w2vcli.api.options import Options
+from w2vcli.runtime.resources import Compute
 
 address_before = ray.util.get_node_ip_address()
-options = Options({"cluster": "local", "workers": 1, "threads": 1})
-with executor_for(options, options.compute().resources()):
+compute = Compute(cluster="local", workers=1, threads=1)
+with executor_for(compute, compute.resources()):
     for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
         if process.status() != "zombie":
             print(*(socket.laddr.ip for socket in process.net_connections() if socket.status == "LISTEN"))
@@ -236,9 +242,10 @@ def test_a_local_cluster_listens_on_loopback_and_ends_with_its_command(corpus):
     with start(line, env={name: value for name, value in os.environ.items() if not name.startswith("RAY_")}) as process:
         read_until(process, "epoch 1/")
         family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-        living = [own for own in family if own.status() != "zombie"]
-        hosts = {socket.laddr.ip for own in living for socket in own.net_connections() if socket.status == "LISTEN"}
+        connections = [connection for member in living(family) for connection in member.net_connections()]
+        hosts = {connection.laddr.ip for connection in connections if connection.status == "LISTEN"}
         process.send_signal(signal.SIGINT)
         process.communicate()
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1"} and process.returncode == 130
-    assert not [own for own in psutil.wait_procs(family, timeout=10)[1] if own.status() != "zombie"]
+    _, left = psutil.wait_procs(family, timeout=10)
+    assert not living(left)

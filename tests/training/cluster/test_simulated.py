@@ -18,6 +18,10 @@ TOPICS = [samples.topic_of(number) for number in range(240)]
 ON = {"cluster": "local", "threads": 1, "workers": 3}
 
 
+def best_labels(predictions):
+    return [ranking[0][0] for ranking in predictions]
+
+
 def once(actor, name, error, turn=1):
     """The `turn`-th such call fails. The actor answers later ones, as one that was only unavailable does."""
     calls = collections.Counter()
@@ -78,23 +82,22 @@ def test_a_classifier_learns_from_a_sorted_file_though_a_worker_is_lost():
 
 
 def test_a_worker_that_keeps_dying_ends_the_job(corpus):
-    with (
-        simulated_ray(fault=lambda actor, name: actor > 1 and name == "rounds" and RayActorError),
-        pytest.raises(w2vcli.DataError, match="worker 3 keeps dying"),
-    ):
+    def fault(actor, name):
+        return RayActorError if actor > 1 and name == "rounds" else None
+
+    with simulated_ray(fault=fault), pytest.raises(w2vcli.DataError, match="worker 3 keeps dying"):
         w2vcli.train(corpus, dim=8, **ON)
 
 
 @pytest.mark.parametrize("name", ["sgns", "pv-dm", "docmodel"])
 def test_inference_and_labels_keep_the_inputs_order(name, trained, posts, corpus, monkeypatch):
     monkeypatch.setattr(mapping, "_PART_BYTES", 4000)
-    model, files = w2vcli.load(trained(name)), [corpus, samples.write_lines("empty.txt", []), posts]
+    model = w2vcli.load(trained(name))
+    files = [corpus, samples.write_lines("empty.txt", []), posts]
     classifier = model.classify(posts)
     with simulated_ray(fault=once(1, "run", RayActorError, 2)) as ray:
         assert np.array_equal(model.infer(files, **ON), model.infer(files)) and ray.started == 4
-        assert [own[0][0] for own in classifier.predict(files, **ON)] == [
-            own[0][0] for own in classifier.predict(files)
-        ]
+        assert best_labels(classifier.predict(files, **ON)) == best_labels(classifier.predict(files))
 
 
 def test_a_job_leaves_nothing_in_the_environment(corpus):
@@ -114,11 +117,17 @@ def test_workers_without_text_do_no_harm(model):
 
 def test_a_round_that_spans_several_steps_reads_every_word_once(corpus, monkeypatch, capsys):
     monkeypatch.setattr(prediction, "longest_chunk", lambda network: 8)
-    epochs, real = [], prediction.ClusterPredictionTrainer.step
-    monkeypatch.setattr(
-        prediction.ClusterPredictionTrainer, "step", lambda *call: epochs.append(real(*call)) or epochs[-1]
-    )
+    step = prediction.ClusterPredictionTrainer.step
+    step_predictions = []
+
+    def recorded_step(trainer, epoch, index):
+        loss, count = step(trainer, epoch, index)
+        step_predictions.append(count)
+        return loss, count
+
+    monkeypatch.setattr(prediction.ClusterPredictionTrainer, "step", recorded_step)
     with simulated_ray():
         w2vcli.train(corpus, "pv-dbow", dim=8, sample=0, epochs=1, quiet=False, **ON)
     rounds = int(re.search(r"(\d+) rounds", capsys.readouterr().err)[1])
-    assert len(epochs) > 2 * rounds and sum(count for _, count in epochs) == len(corpus.read_text().split())
+    assert len(step_predictions) > 2 * rounds
+    assert sum(step_predictions) == len(corpus.read_text().split())

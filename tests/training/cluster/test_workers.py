@@ -6,16 +6,17 @@ import pytest
 from w2vcli import __version__
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
-from w2vcli.training.cluster import connection
+from w2vcli.training.cluster import joining
 from w2vcli.training.cluster.workers import WorkerPool
 
 
 def slow_pool(free_cpus, local):
     """On a stand-in for Ray whose workers are late at the first look, and ready at the second."""
     ray = mock.Mock(exceptions=types.SimpleNamespace(RayError=RuntimeError))
-    ray.available_resources.return_value, ray.get.return_value = {"CPU": free_cpus}, [(__version__, "node")] * 2
+    ray.available_resources.return_value = {"CPU": free_cpus}
+    ray.get.return_value = [(__version__, "node")] * 2
     ray.wait.side_effect = [([], [1, 2]), ([1, 2], [])]
-    return WorkerPool(ray, 2, 1, 1 << 20, ".", local)
+    return WorkerPool(ray, workers=2, threads=1, memory=1 << 20, folder=".", local=local)
 
 
 @pytest.mark.parametrize("free_cpus, local", [(0, True), (2, False)])
@@ -35,4 +36,4 @@ def test_a_driver_that_is_on_no_node_is_told_so(monkeypatch):
         "psutil.process_iter", lambda names: [types.SimpleNamespace(info={"name": "raylet", "status": "zombie"})]
     )
     with pytest.raises(DataError, match="none of its nodes.*ray job submit"):
-        connection._join(mock.Mock(), "head:6379")
+        joining.join(mock.Mock(), "head:6379")

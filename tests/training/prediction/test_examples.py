@@ -1,64 +1,60 @@
-"""A model chooses its examples' inputs and targets."""
-
-import sys
-import types
+"""A model chooses its examples' inputs."""
 
 import numpy as np
 import pytest
 
-import w2vcli
-from tests import samples
-from w2vcli.api.options import Options
-from w2vcli.corpus.sources import source_of
+from w2vcli.corpus.corpus import END
+from w2vcli.formats.strings import Strings
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import aligned_rows, row_addresses
-from w2vcli.training import models
-from w2vcli.training.job import Training
+from w2vcli.runtime.errors import UsageError
+from w2vcli.training.choices import Choices
+from w2vcli.training.models import model_type
 from w2vcli.training.models.cbow import Cbow
 from w2vcli.training.prediction.chunks import new_learner
-from w2vcli.training.prediction.examples import Inputs, Targets
+from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.learner import Chunk
+from w2vcli.training.prediction.scoring import log_likelihoods
 from w2vcli.training.prediction.weights import empty_weights
-from w2vcli.training.request import training_request
+from w2vcli.training.summary import CorpusSummary
+
+WORDS = 40
 
 
-class LabelledCbow(Cbow):
-    def targets(self, vocabulary, catalog):
-        _, labels, counts = np.unique(list(catalog.labels), return_inverse=True, return_counts=True)
-        return Targets(counts, labels.astype(np.int32))
-
-
-class Unbounded(Cbow):
+class ConcatenatingCbow(Cbow):
     def inputs(self, settings):
         return Inputs(window=settings.window, combine="concat")
 
 
-def register(monkeypatch, model):
-    monkeypatch.setitem(sys.modules, "w2vcli.training.models.own", types.SimpleNamespace(MODEL=model))
-    monkeypatch.setitem(models.MODULES, "own", "own")
-
-
-@pytest.mark.parametrize("options", [{"loss": "ns"}, {"loss": "hs"}, {"loss": "softmax", "deterministic": True}])
-def test_labels_can_be_the_targets(options, posts, monkeypatch):
-    register(monkeypatch, LabelledCbow())
-    model = w2vcli.train(posts, "own", dim=16, sample=0, vectors="input", threads=2, **options)
-    assert len(model._embedding.weights["output"]) == (3 if options["loss"] == "hs" else 4)
-    assert samples.word_purity(model) > 0.9
-
-
-def test_a_window_of_random_width_cannot_be_concatenated(monkeypatch):
-    register(monkeypatch, Unbounded())
-    with pytest.raises(ValueError, match="add --history"):
-        w2vcli.train(["a"], "own")
-
-
-@pytest.mark.parametrize("given", [{}, {"negatives_per": "pair"}, {"loss": "hs"}, {"loss": "softmax"}])
-def test_inference_beside_trained_words_writes_no_shared_weight(given, corpus):
-    options = Options({"dim": 16, "sample": 0, "train_words": True} | given)
-    network = Training(training_request(source_of(corpus), "pv-dbow", options))._trainer.network
-    weights, generator = empty_weights(network), np.random.default_rng(0)
+def network_with_weights(name, **chosen):
+    model = model_type(name)
+    settings = model.settings(Choices(dim=16, sample=0, **chosen), CorpusSummary())
+    vocabulary = Vocabulary(Strings.of(map(str, range(WORDS))), 1000 // np.arange(1, WORDS + 1))
+    network, _ = model.network(settings, vocabulary, None)
+    weights = empty_weights(network)
+    generator = np.random.default_rng(0)
     for matrix in weights.values():
         matrix[:] = generator.normal(0, 0.1, matrix.shape)
-    before, vector = {name: matrix.copy() for name, matrix in weights.items()}, aligned_rows(np.zeros((1, 16)))
-    chunk = Chunk(np.array([*range(40), -2], np.int32), row_addresses(vector, np.arange(1)))
+    return network, weights
+
+
+def test_a_window_of_random_width_cannot_be_concatenated():
+    with pytest.raises(UsageError, match="add --history"):
+        ConcatenatingCbow().settings(Choices(), CorpusSummary())
+
+
+@pytest.mark.parametrize("chosen", [{}, {"negatives_per": "pair"}, {"loss": "hs"}, {"loss": "softmax"}])
+def test_inference_beside_trained_words_writes_no_shared_weight(chosen):
+    network, weights = network_with_weights("pv-dbow", train_words=True, **chosen)
+    before = {name: matrix.copy() for name, matrix in weights.items()}
+    vector = aligned_rows(np.zeros((1, 16)))
+    chunk = Chunk(np.array([*range(WORDS), END], np.int32), row_addresses(vector, np.arange(1)))
     new_learner(network, weights, inferring=True).learn(chunk, np.uint64(1), 0.1, 0.1)
-    assert vector.any() and all((weights[name] == before[name]).all() for name in weights)
+    assert vector.any()
+    assert all((weights[name] == before[name]).all() for name in weights)
+
+
+def test_the_likelihoods_of_every_next_word_add_up_to_one():
+    network, weights = network_with_weights("cbow", loss="hs", history=True, window=1)
+    sentences = [np.array([3, word]) for word in range(WORDS)]
+    assert np.exp(log_likelihoods(network, weights, sentences)).sum() == pytest.approx(1, abs=0.01)

@@ -39,6 +39,7 @@ def test_subwords_answer_for_a_word_never_seen(model):
     assert {word[0] for word, _ in loaded.nearest("bösewichte", 5)} == {"b"}
 
 
+LEARNT_TENSORS = {"words.vectors", "words.ngram_vectors", "weights.output", "weights.bias", "weights.input"}
 OLD_RUNS = [
     {},
     {"vectors": "input"},
@@ -57,15 +58,11 @@ def test_at_a_rate_near_zero_the_vectors_and_output_weights_come_back_and_the_co
     w2vcli.train(corpus, dim=16, sample=0, output="old.w2v", **options)
     inherited = {name: value for name, value in options.items() if name != "vectors"}
     w2vcli.train(corpus, init="old.w2v", lr=1e-12, output="new.w2v", **inherited)
-    old, new = load_file("old.w2v"), load_file("new.w2v")
-    assert old.keys() == new.keys() and (new["words.counts"] == 2 * old["words.counts"]).all()
-    for name in old.keys() & {
-        "words.vectors",
-        "words.ngram_vectors",
-        "weights.output",
-        "weights.bias",
-        "weights.input",
-    }:
+    old = load_file("old.w2v")
+    new = load_file("new.w2v")
+    assert old.keys() == new.keys()
+    assert (new["words.counts"] == 2 * old["words.counts"]).all()
+    for name in old.keys() & LEARNT_TENSORS:
         assert np.allclose(new[name][:-1], old[name][:-1], atol=1e-4), name
 
 
@@ -85,7 +82,9 @@ def test_the_loss_goes_on_from_where_it_was(corpus, capsys):
 
 def test_a_tree_is_the_same_in_training_and_in_inference_after_a_warm_start():
     w2vcli.train(samples.planted(), "pv-dbow", dim=16, sample=0, loss="hs", output="old.w2v")
-    texts = [text + " d1 d2" * (number % 4 == 3) * 9 for number, text in enumerate(samples.planted(seed=3))]
+    texts = list(samples.planted(seed=3))
+    for number in range(3, len(texts), 4):  # two words become frequent enough to change the tree
+        texts[number] += " d1 d2" * 9
     model = w2vcli.train(texts, "pv-dbow", init="old.w2v", sample=0, loss="hs")
     topics = [samples.topic_of(number) for number in range(len(texts))]
     assert samples.purity(model.infer(texts), topics, model.docs.vectors, topics) > 0.95

@@ -18,6 +18,7 @@ from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.weights import Weights, ngram_rows, output_rows, word_rows
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.training.trainer import OUTPUT_SHARES
+from w2vcli.vectors.best import best_of
 from w2vcli.vectors.encoder import Encoder
 
 _FEWEST_CENTRED = 3  # old words that must have trained, for their mean to say how the space has moved
@@ -151,7 +152,7 @@ def _new_word_vectors(vectors: Array, outputs: Array, counts: Array, old_count: 
     noise. Its output row is a better guide. A ridge regression on the old words gives the linear map from output rows
     to vectors, and a new word gets the mean of that map's estimate and its input row.
     """
-    fitted = np.argsort(-counts[:old_count], kind="stable")[:_MOST_FITTED_WORDS]
+    fitted = best_of(counts[:old_count], _MOST_FITTED_WORDS)
     weights = np.minimum(counts[fitted], _FULL_WEIGHT_COUNT).astype(np.float64)
     if np.count_nonzero(weights) < 2:
         return vectors[old_count:]
