@@ -14,6 +14,7 @@ from w2vcli.runtime.rules import flag
 from w2vcli.search.collection import Collection
 from w2vcli.vectors.alignment import aligned
 from w2vcli.vectors.encoder import Encoder
+from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.key_list import listed_rows
 from w2vcli.vectors.loading import EncoderSource, ModelFile, is_classifier
 from w2vcli.vectors.mean_encoder import MeanEncoder
@@ -105,6 +106,7 @@ def _parts(model: AnyModel) -> list[str]:
     encoder = encoder_of(model)
     is_there = {
         "documents": isinstance(model, Collection),
+        "fingerprint": isinstance(model, InferredVectors),
         "subwords": any(words.ngrams for words in encoder.words.values()),
         "search index": isinstance(model, Collection) and bool(model.indexes) and not model.has_text,
         "weights for inference and --init": bool(encoder.weights),

@@ -69,7 +69,7 @@ def _settings_facts(model: AnyModel, limit: int | None) -> Facts:
         if not isinstance(model, Collection):
             return {}  # only plain vectors are left
         facts["limit"] = limit
-    elif isinstance(encoder, LearntEncoder) and encoder.is_cut:
+    elif encoder.is_cut and isinstance(model, Collection):
         facts["limit"] = _most_words(encoder)
     elif isinstance(encoder, LearntEncoder) and not has_training_documents:
         facts["infers"] = True

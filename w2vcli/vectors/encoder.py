@@ -54,6 +54,7 @@ class Encoder(abc.ABC):
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
     notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # JSON that only another tool's interface reads
     origin: Origin = Origin()
+    is_cut: bool = False  # to its first words, by --limit
 
     # From tokens to a vector: what each kind defines, or may change.
 
@@ -182,6 +183,7 @@ class Encoder(abc.ABC):
             "languages": list(self.words),
             "settings": self.settings,
             "notes": self.notes,
+            "is_cut": self.is_cut,
             "vocabulary_hash": words_hash(Strings.joined([words.keys for words in self.words.values()])),
         }
         return StoredForm(metadata, tensors) | tokenizer_form(self.tokenizer)
@@ -209,6 +211,7 @@ class Encoder(abc.ABC):
             weights={name.removeprefix("weights."): file.floats(name) for name in file.names("weights.")},
             notes=file.value("notes", dict),
             origin=Origin.of(file),
+            is_cut=file.value("is_cut", bool),
         )
 
 

@@ -80,7 +80,7 @@ class MeanEncoder(Encoder):
         if all(len(words) <= count for words in self.words.values()):
             return self
         words = {language: vectors.first(count) for language, vectors in self.words.items()}
-        return dataclasses.replace(self.for_inference(), words=words, settings={})
+        return dataclasses.replace(self.for_inference(), words=words, settings={}, is_cut=True)
 
 
 def plain_encoder(words: Vectors, model: Encoder) -> MeanEncoder:
