@@ -57,10 +57,8 @@ def test_a_model_joins_in_queries_searches_and_inference(cli, name):
     samples.write_lines("corpus.txt", texts)
     samples.write_lines("phrases.txt", ["new york", "bank of america"])
     samples.write_lines("stop.txt", ["the", "of"])
-    cli(
-        f"train --model {name} --dim 8 --tokenizer words --phrases phrases.txt --stop-words stop.txt corpus.txt -o "
-        "m.w2v"
-    )
+    lists = "--phrases phrases.txt --stop-words stop.txt"
+    cli(f"train --model {name} --dim 8 --tokenizer words {lists} corpus.txt -o m.w2v")
     model = w2vcli.load("m.w2v")
     assert model.counts["bank_of_america"] == len(texts) // 4 and not {"the", "new", "of"} & set(model.keys)
     assert cli("query nn m.w2v 'New York' -k 1").rows[0][2] == model.nearest("new_york")[0][0]
@@ -78,14 +76,8 @@ def test_a_model_joins_in_queries_searches_and_inference(cli, name):
 
 def test_npmi_with_connectors_finds_and_joins_gensims_phrases(cli):
     random = np.random.default_rng(1)
-    parts = [f"w{n}" for n in range(30)] + [
-        "of",
-        "the",
-        "bank of america",
-        "bank of the america",
-        "new york",
-        "york of new",
-    ]
+    parts = [f"w{n}" for n in range(30)]
+    parts += ["of", "the", "bank of america", "bank of the america", "new york", "york of new"]
     lines = [" ".join(random.choice(parts, 12)) for _ in range(600)]
     samples.write_lines("corpus.txt", lines)
     theirs = Phrases(list(map(str.split, lines)), 5, 0.3, scoring="npmi", connector_words=ENGLISH_CONNECTOR_WORDS)

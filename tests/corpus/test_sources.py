@@ -31,7 +31,8 @@ DOCUMENTS = {"1": ["café", "<unk>", "</s>"], "2": [], "3": ["nan", "1.5", "#", 
 def read(*paths, **options):
     """Each document's words, by its id."""
     request = CorpusRequest(list_pieces(paths), Options(options).reading(), WordFilter(min_count=1))
-    corpus, documents = read_corpus(request, Resources(Pool(2), ".")), [[]]
+    corpus = read_corpus(request, Resources(Pool(2), "."))
+    documents = [[]]
     for token in corpus.tokens.read(0, len(corpus.tokens)).tolist():
         if token == END:
             documents.append([])
@@ -74,7 +75,8 @@ def test_errors_replace_reads_a_dirty_crawl():
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
 def test_a_compressed_file_is_read_whole_or_refused(suffix):
-    with xopen(name := f"c.txt.{suffix}", "wb", threads=0) as file:
+    name = f"c.txt.{suffix}"
+    with xopen(name, "wb", threads=0) as file:
         file.write(TEXT.encode())
     assert read(name) == DOCUMENTS
     with pytest.raises(DataError, match="cut short"):
@@ -107,19 +109,18 @@ fields = st.text(st.sampled_from("ab é,;\"'\t\n\\{"), max_size=20)
 @given(texts=st.lists(fields, max_size=4))
 def test_records_come_back_as_they_were_written(suffix, delimiter, texts):
     records = [{"id": f"00{number}", "text": text} for number, text in enumerate(["a", *texts])]
-    with open(name := f"c.{suffix}", "w", newline="", encoding="utf-8-sig") as file:
+    name = f"c.{suffix}"
+    with open(name, "w", newline="", encoding="utf-8-sig") as file:
         if delimiter:
             csv.writer(file, delimiter=delimiter).writerows([["id", "text"], *map(dict.values, records)])
         else:
             file.writelines(json.dumps(record) + "\r\n" for record in records)
-    assert read(name, delimiter=delimiter) == {own["id"]: WHITESPACE.split(own["text"]) for own in records}
+    assert read(name, delimiter=delimiter) == {record["id"]: WHITESPACE.split(record["text"]) for record in records}
 
 
 def test_numbers_as_ids_stay_as_typed_and_long_fields_stay_whole():
-    assert list(read(saved("c.jsonl", '{"id": 9300000, "text": "a"}\n{"id": 1.50, "text": "b"}'))) == [
-        "9300000",
-        "1.50",
-    ]
+    saved("c.jsonl", '{"id": 9300000, "text": "a"}\n{"id": 1.50, "text": "b"}')
+    assert list(read("c.jsonl")) == ["9300000", "1.50"]
     assert len(read(saved("c.csv", 'text\n"' + "word\n" * 50_000 + '"'))["1"]) == 50_000
 
 
@@ -164,7 +165,8 @@ def test_a_quote_that_stays_open_is_refused_at_the_limit(monkeypatch):
     texts=st.lists(st.text(st.sampled_from("ab ,;|é"), max_size=9), min_size=1, max_size=4),
 )
 def test_the_separator_and_a_title_are_taken_from_the_file(delimiter, suffix, above, texts):
-    with open(name := f"c.{suffix}", "w", newline="", encoding="utf-8") as file:
+    name = f"c.{suffix}"
+    with open(name, "w", newline="", encoding="utf-8") as file:
         file.write(above.format(delimiter))
         csv.writer(file, delimiter=delimiter).writerows([["ID", "Text"], *enumerate(["a", *texts])])
     assert read(name) == {str(number): text.split() for number, text in enumerate(["a", *texts])}

@@ -40,7 +40,9 @@ def _is_labelled(head: str, reading: Reading) -> bool:
     label = re.compile(rf"(?<!\S){re.escape(reading.label_prefix)}\S")
     lines = [line for line in head.split("\n") if line.strip()]
     labelled = len(list(filter(label.search, lines)))
-    return labelled > 0 if reading.labelled else 2 * labelled > len(lines)
+    if reading.labelled:
+        return labelled > 0
+    return labelled > len(lines) / 2
 
 
 def _is_table(head: str, delimiter: str, text_field: str) -> bool:

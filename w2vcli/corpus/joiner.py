@@ -1,11 +1,13 @@
 """Joining phrases and dropping stop words on compiled code, as a corpus is read."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.corpus.blocks import Block
+from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.joining import SENTENCE_BREAK, Joining
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.word_table import WordTable
@@ -20,73 +22,105 @@ _TAIL = 1 << 14  # bytes at a block's end, in which a place is looked for where 
 class Trie(NamedTuple):
     """Phrases, as `find_joins` takes them."""
 
-    starts: Array
-    words: Array
-    children: Array
-    final: Array
+    starts: Array  # where each node's edges start; the first nodes are the words
+    words: Array  # of each edge
+    children: Array  # the node that each edge leads to
+    final: Array  # whether a phrase ends at each node
 
     @classmethod
     def of(cls, phrases: Iterable[Sequence[int]], size: int) -> "Trie":
         """Each phrase is the ids of its words, which are below `size`."""
-        nodes, ends = dict[int, int](), []
-        for node, *rest in phrases:
-            for word in rest:
-                node = nodes.setdefault(node << 32 | word, size + len(nodes))
-            ends.append(node)
-        edges, final = np.fromiter(nodes, np.int64, len(nodes)), np.zeros(size + len(nodes), bool)
-        order, final[ends] = np.argsort(edges), True
-        starts = np.searchsorted(edges[order] >> 32, np.arange(len(final) + 1))
-        return cls(starts, (edges[order] & 0xFFFFFFFF).astype(np.int32), size + order, final)
+        children: dict[int, int] = {}  # by edge, which has its node in the high half and its word in the low half
+        final_nodes = []
+        for node, *later_words in phrases:
+            for word in later_words:
+                node = children.setdefault(node << 32 | word, size + len(children))
+            final_nodes.append(node)
+        final = np.zeros(size + len(children), bool)
+        final[final_nodes] = True
+        edges = np.fromiter(children, np.int64, len(children))
+        order = np.argsort(edges)
+        edges = edges[order]
+        starts = np.searchsorted(edges >> 32, np.arange(len(final) + 1))
+        words = (edges & 0xFFFFFFFF).astype(np.int32)
+        return cls(starts, words, size + order, final)
 
     def joins(self, tokens: Array) -> Array:
         """Whether each token joins the one before it. The flags stop short of a phrase that may go on."""
         joins = np.empty(len(tokens), bool)
-        return joins[: find_joins(tokens, *self, joins)]
+        decided = find_joins(tokens, *self, joins)
+        return joins[:decided]
 
 
 def broken_at_sentences(block: Block) -> Block:
+    """With a token that joins nothing for each sentence's end, if the tokenizer drops punctuation."""
     if not block.tokenizer.drops_punctuation:
         return block
-    return block._replace(text=block.tokenizer.with_sentence_breaks(block.text.decode(errors="ignore")).encode())
+    text = block.tokenizer.with_sentence_breaks(block.text.decode(errors="ignore"))
+    return Block(text.encode(), block.tokenizer)
+
+
+def _last_word_start(text: bytes, end: int) -> int:
+    """Where the last stretch without spaces starts, before `end`. A space just before `end` belongs to it."""
+    stop = max(end - 1, 0)
+    return max(text.rfind(b" ", 0, stop), text.rfind(b"\t", 0, stop)) + 1
 
 
 class Joiner:
+    """The compiled twin of `Joining.apply`."""
+
     def __init__(self, joining: Joining) -> None:
         phrases = [phrase.split(" ") for phrase in joining.phrases]
-        ids = {word: place for place, word in enumerate({word for phrase in phrases for word in phrase})}
-        self._pairs = {pair for phrase in phrases for pair in zip(phrase, phrase[1:])}
-        self._words, self._trie = WordTable(Strings.of(ids)), Trie.of((map(ids.get, own) for own in phrases), len(ids))  # type: ignore[misc]
+        ids: dict[str, int] = {}
+        phrase_ids = []
+        self._pairs: set[tuple[str, str]] = set()  # of words that are neighbours in some phrase
+        for phrase in phrases:
+            phrase_ids.append([ids.setdefault(word, len(ids)) for word in phrase])
+            self._pairs.update(itertools.pairwise(phrase))
+        self._words = WordTable(Strings.of(ids))
+        self._trie = Trie.of(phrase_ids, len(ids))
         self._dropped = WordTable(Strings.of(joining.stop_words | {SENTENCE_BREAK}))
 
     def _boundary(self, block: Block) -> int:
         """The length of a start of the block that no phrase can reach out of."""
-        text, later = block.text, list[str]()
+        text = block.text.replace(b"\0", b" ")
+        tail_start = max(len(text) - _TAIL, 0)
+        later_tokens: list[str] = []
         end = len(text)
-        while (start := max(text.rfind(gap, 0, max(end - 1, 0)) for gap in b" \t") + 1) > max(len(text) - _TAIL, 0):
-            if b"\n" in text[start:end]:
-                break
-            if tokens := block.tokenizer.split(text[start:end].decode(errors="ignore")):
-                if later and (tokens[-1], later[0]) not in self._pairs:
-                    return end
-                later = tokens
+        start = _last_word_start(text, end)
+        while start > tail_start and b"\n" not in text[start:end]:
+            tokens = block.tokenizer.split(text[start:end].decode(errors="ignore"))
+            if tokens and later_tokens and (tokens[-1], later_tokens[0]) not in self._pairs:
+                return end
+            later_tokens = tokens or later_tokens
             end = start
-        return line_end if len(text) - (line_end := text.rfind(b"\n") + 1) < _TAIL else len(text)
+            start = _last_word_start(text, end)
+        line_end = text.rfind(b"\n") + 1
+        return line_end if len(text) - line_end < _TAIL else len(text)
 
     def whole_phrases(self, blocks: Iterable[Block]) -> Iterator[Block]:
         """The same text, in blocks that cut no phrase."""
         rest = b""
         for block in blocks:
-            block = block._replace(text=rest + block.text)
-            end = self._boundary(block._replace(text=block.text.replace(b"\0", b" ")))
-            rest = block.text[end:]
-            yield block._replace(text=block.text[:end])
+            text = rest + block.text
+            end = self._boundary(Block(text, block.tokenizer))
+            rest = text[end:]
+            yield Block(text[:end], block.tokenizer)
 
     def scan(self, scanner: Scanner, block: Block) -> tuple[Array, Array]:
-        """As `Scanner.scan`."""
-        data, spans = (broken_at_sentences(block) if self._pairs else block).scan(scanner)
+        """As `Block.scan`, with the phrases joined and the stop words dropped."""
         if self._pairs:
-            joins = self._trie.joins(np.append(self._words.ids(data, spans, False)[0], np.int32(-1)))
-            text, joined = np.zeros(len(data) + len(spans) + SLACK, np.uint8), np.empty_like(spans)
-            data, spans = text, joined[: join_spans(data, spans, joins, text, joined)]
-            data.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice
-        return data, spans[self._dropped.ids(data, spans, False)[0] < 0]
+            data, spans = self._joined(*broken_at_sentences(block).scan(scanner))
+        else:
+            data, spans = block.scan(scanner)
+        dropped_ids, _ = self._dropped.ids(data, spans, insert=False)
+        return data, spans[dropped_ids < 0]
+
+    def _joined(self, data: Array, spans: Array) -> tuple[Array, Array]:
+        ids, _ = self._words.ids(data, spans, insert=False)
+        joins = self._trie.joins(np.append(ids, np.int32(UNKNOWN)))  # an unknown word ends the last phrase
+        text = np.zeros(len(data) + len(spans) + SLACK, np.uint8)
+        joined_spans = np.empty_like(spans)
+        count = join_spans(data, spans, joins, text, joined_spans)
+        text.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice
+        return text, joined_spans[:count]

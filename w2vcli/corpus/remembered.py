@@ -39,6 +39,7 @@ def _fitting(sample: Source, reading: Reading, fields: Fields) -> Fields | None:
 
 
 def _for_records(sample: Source, reading: Reading, fields: Fields) -> Fields:
+    """The fields to read these records with: all that were remembered, or else fewer and fewer."""
     # Columns have numbers in any table, so only a header that names the text tells that this one is different.
     if "no_header" in fields and _can_read(sample, reading):
         return {}
@@ -62,6 +63,7 @@ def has_header(piece: Piece, table_format: str, reading: Reading) -> bool:
 
 
 def _for_file(piece: Piece, reading: Reading, fields: Fields) -> Fields:
+    """The remembered fields that suit this file's format and its first record."""
     kind = format_of_piece(piece, reading.with_remembered(_without(fields, "input_format")))
     sample = [_readable_twice(piece)]
     if kind in _RECORD_FORMATS:

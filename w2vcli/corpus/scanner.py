@@ -7,7 +7,9 @@ from w2vcli.kernels.scan import extract_foreign, find_tokens, fold_words
 from w2vcli.kernels.table import SLACK
 from w2vcli.runtime.arrays import Array
 
-_ASCII_FOLDING = np.frombuffer("".join(fold(chr(code)) for code in range(128)).encode().ljust(256), np.uint8)
+_FOLDED_ASCII = "".join(fold(chr(code)) for code in range(128))
+_BYTE_FOLDING = np.frombuffer(_FOLDED_ASCII.encode().ljust(256), np.uint8)  # Python folds the other bytes
+_SPARE_EDGES = 40  # the kernel writes edges in groups, and so past the last one
 
 
 def _padded(text: bytes) -> Array:
@@ -35,12 +37,13 @@ class Scanner:
         return self._tokens(folded, size, only_nul=False)
 
     def _buffer(self, name: str, size: int, dtype: type) -> Array:
+        """It grows by a quarter more than it must, so that blocks of about one size seldom need a new one."""
         if len(self._buffers.get(name, ())) < size:
             self._buffers[name] = np.empty(size + size // 4, dtype)
         return self._buffers[name]
 
     def _tokens(self, data: Array, size: int, only_nul: bool) -> tuple[Array, Array]:
-        edges = self._buffer("edges", 2 * size + 40, np.int64)
+        edges = self._buffer("edges", 2 * size + _SPARE_EDGES, np.int64)
         count = find_tokens(data, size, only_nul, edges)
         return data, edges[: 2 * count].reshape(count, 2)
 
@@ -52,7 +55,7 @@ class Scanner:
         foreign = extracted[:used].tobytes().decode(errors="ignore")  # a token past the limit may have been cut
         replacements = _padded(fold(foreign).encode())
         folded = self._buffer("folded", size + len(replacements) + 2 + SLACK, np.uint8)
-        size = fold_words(data, size, spans, count, replacements, _ASCII_FOLDING, folded)
+        size = fold_words(data, size, spans, count, replacements, _BYTE_FOLDING, folded)
         view = folded[:]
         view.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice
         return view, size

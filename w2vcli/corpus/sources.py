@@ -3,7 +3,7 @@
 import collections
 import itertools
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ Source = Sequence[Piece] | Documents
 
 
 def format_of(path: str, reading: Reading) -> str:
+    """By --input-format, or else by the file's name."""
     return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
 
 
@@ -69,11 +70,7 @@ def _short_names(paths: Sequence[str]) -> list[str]:
     as tell it from the other paths.
     """
     places = [PurePath(os.path.abspath(path)).parts[1:] for path in paths]
-    lengths = []
-    for path in paths:
-        typed = PurePath(os.path.normpath(path))
-        is_below = not typed.anchor and os.pardir not in typed.parts
-        lengths.append(max(len(typed.parts), 1) if is_below else 1)
+    lengths = [_parts_to_keep(path) for path in paths]
     while True:
         names = ["/".join(place[-length:]) for place, length in zip(places, lengths)]
         uses = collections.Counter(name for name, _ in set(zip(names, places)))
@@ -82,6 +79,12 @@ def _short_names(paths: Sequence[str]) -> list[str]:
             return names
         for index in shared:
             lengths[index] += 1
+
+
+def _parts_to_keep(path: str) -> int:
+    typed = PurePath(os.path.normpath(path))
+    is_below = not typed.anchor and os.pardir not in typed.parts
+    return max(len(typed.parts), 1) if is_below else 1
 
 
 def list_pieces(paths: Sequence[str]) -> list[Piece]:
@@ -103,34 +106,39 @@ def _pieces_in(folder: str, id_prefix: str) -> list[Piece]:
     files = list(files_in(folder))
     if not files:
         raise DataError(f"{folder}: the folder is empty, or has only hidden files")
-    return [
-        Piece(file, id=PurePath(id_prefix, os.path.relpath(file, folder)).as_posix(), in_folder=True) for file in files
-    ]
+    ids = [PurePath(id_prefix, os.path.relpath(file, folder)).as_posix() for file in files]
+    return [Piece(file, id=id, in_folder=True) for file, id in zip(files, ids)]
 
 
-def _rows_of_frame(corpus: Any) -> Iterable[object] | None:
-    """The rows of a pandas or Polars frame, an Arrow table, or a dictionary of columns, as records."""
-    if isinstance(corpus, Mapping):
-        if (
-            all(isinstance(column, Collection) and not isinstance(column, str) for column in corpus.values())
-            and len({*map(len, corpus.values())}) == 1
-        ):
-            return (dict(zip(corpus, row)) for row in zip(*corpus.values()))
+def _rows_of_columns(columns: Mapping[Any, Any]) -> Iterable[object]:
+    are_columns = all(isinstance(column, Collection) and not isinstance(column, str) for column in columns.values())
+    if not are_columns or len(set(map(len, columns.values()))) != 1:
         raise DataError("a dictionary is no corpus; give its .values(), or a list of records such as [{'text': '...'}]")
+    return (dict(zip(columns, row)) for row in zip(*columns.values()))
+
+
+def _documents_in(corpus: Any) -> Iterable[object]:
+    """The rows of a dictionary of columns, a Polars or pandas frame, or an Arrow table become records."""
+    if isinstance(corpus, Mapping):
+        return _rows_of_columns(corpus)
     if hasattr(corpus, "iter_rows"):
         return corpus.iter_rows(named=True)
     if hasattr(corpus, "itertuples"):
-        return (dict(zip(map(str, corpus.columns), row)) for row in corpus.itertuples(index=False, name=None))
-    return corpus.to_pylist() if hasattr(corpus, "to_pylist") else None
+        names = list(map(str, corpus.columns))
+        return (dict(zip(names, row)) for row in corpus.itertuples(index=False, name=None))
+    if hasattr(corpus, "to_pylist"):
+        return corpus.to_pylist()
+    if not isinstance(corpus, Iterable):
+        raise UsageError(f"a corpus is a path or an iterable of documents, not {type(corpus).__name__}")
+    return corpus
 
 
 def source_of(corpus: Any) -> Source:
     """A path, some `pathlib` paths, a data frame, or any other iterable of documents."""
     if isinstance(corpus, (str, os.PathLike)):
         return list_pieces([os.fspath(corpus)])
-    if not isinstance(rows := _rows_of_frame(corpus) or corpus, Iterable):
-        raise UsageError(f"a corpus is a path or an iterable of documents, not {type(corpus).__name__}")
-    first = list(itertools.islice(items := iter(rows), FIRST_DOCUMENTS))
+    items: Iterator[Any] = iter(_documents_in(corpus))
+    first = list(itertools.islice(items, FIRST_DOCUMENTS))
     if any(isinstance(item, os.PathLike) for item in first):
         return list_pieces([os.fspath(item) for item in itertools.chain(first, items)])
     if first and all(isinstance(item, str) and names_a_file(item) for item in first):
@@ -146,6 +154,8 @@ def paths_of(source: Source) -> list[str]:
 
 
 def source_name(source: Source) -> str:
+    """For messages."""
     if isinstance(source, Documents) or not source:
         return "the corpus"
-    return name_of(source[0].path) + (f" and {len(source) - 1:,} more" if len(source) > 1 else "")
+    first = name_of(source[0].path)
+    return f"{first} and {len(source) - 1:,} more" if len(source) > 1 else first

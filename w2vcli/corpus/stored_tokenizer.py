@@ -23,5 +23,9 @@ def stored_tokenizer(file: NativeFile) -> Tokenizer:
     lists = file.optional_strings("joining", 2)
     if lists is None:
         return TOKENIZERS[name]
-    phrases, stop_words = (frozenset(listed.split("\n")) - {""} for listed in lists)
-    return TOKENIZERS[name].with_joining(Joining(phrases, stop_words))
+    joining = Joining(phrases=_entries_of(lists[0]), stop_words=_entries_of(lists[1]))
+    return TOKENIZERS[name].with_joining(joining)
+
+
+def _entries_of(lines: str) -> frozenset[str]:
+    return frozenset(lines.split("\n")) - {""}

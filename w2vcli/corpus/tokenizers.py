@@ -23,6 +23,12 @@ _WORD = re.compile(r"[^ '\n]+(?:'[^ '\n]+)*")
 _SENTENCE_END = re.compile(r"[.!?;…](?!\w)|[。！？；]")
 _CHARACTER_BYTES = 4  # at most, in UTF-8
 
+# Text is taken for raw prose if more than these shares of its first tokens end in punctuation, and start in a capital.
+_PROSE_PUNCTUATED = 0.03
+_PROSE_CAPITALISED = 0.02
+_PROSE_SAMPLE = 100_000  # characters
+_PROSE_LEAST_TOKENS = 20  # fewer say too little
+
 Self = TypeVar("Self", bound="Tokenizer")
 
 
@@ -154,6 +160,9 @@ TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in (WHITESPACE, WORDS)}  #
 
 def looks_like_prose(text: str) -> bool:
     """Whether many words have capitals, and many have punctuation stuck to them."""
-    tokens = text[:100_000].split()
-    stuck = sum(len(token) > 2 and token[-1] in ",.;:?!" and token[-2].isalpha() for token in tokens)
-    return len(tokens) >= 20 and stuck > 0.03 * len(tokens) and sum(map(str.istitle, tokens)) > 0.02 * len(tokens)
+    tokens = text[:_PROSE_SAMPLE].split()
+    if len(tokens) < _PROSE_LEAST_TOKENS:
+        return False
+    punctuated = [token for token in tokens if len(token) > 2 and token[-1] in ",.;:?!" and token[-2].isalpha()]
+    capitalised = [token for token in tokens if token.istitle()]
+    return len(punctuated) > _PROSE_PUNCTUATED * len(tokens) and len(capitalised) > _PROSE_CAPITALISED * len(tokens)

@@ -9,9 +9,17 @@ from w2vcli.runtime.arrays import Array, aligned_zeros
 from w2vcli.runtime.errors import DataError
 
 _ANY_LENGTH = 2**31 - 1
+_LEAST_CAPACITY = 256  # words
+_FIRST_TEXT_BYTES = 16  # for each word that a new table has room for
+_KEY_NUMBERS = 3  # with which the kernel looks a token up: two for its first bytes, and its slot
+
+# The places in `Table.totals`.
+_WORDS = 0
+_DROPPED = 1
 
 
 def _spans(words: Strings) -> tuple[Array, Array]:
+    """The words in the form in which a scanner gives tokens."""
     data = np.concatenate([words.text, np.zeros(SLACK, np.uint8)])
     data.flags.writeable = False
     return data, np.column_stack([words.offsets[:-1], words.offsets[1:]])
@@ -19,14 +27,20 @@ def _spans(words: Strings) -> tuple[Array, Array]:
 
 def hashes_of(words: Strings) -> Array:
     """16 bits for each word, which do not decide its slot in a table."""
-    hash_words(*_spans(words), hashes := np.empty(len(words) + 2, np.int64))
-    return hashes[:-2] >> 16 & 0xFFFF
+    hashes = np.empty(len(words) + 2, np.int64)  # the kernel works in the last two
+    hash_words(*_spans(words), hashes)
+    return (hashes[: len(words)] >> 16) & 0xFFFF
 
 
 def _empty_table(capacity: int, text_size: int) -> Table:
     slots = aligned_zeros((2 * capacity, COLUMNS), np.int64)  # never more than half full
-    places, offsets = np.zeros(capacity, np.int64), np.zeros(capacity + 1, np.int64)
-    return Table(slots, np.empty(text_size, np.uint8), offsets, places, np.zeros(2, np.int64))
+    return Table(
+        slots=slots,
+        text=np.empty(text_size, np.uint8),
+        offsets=np.zeros(capacity + 1, np.int64),
+        places=np.zeros(capacity, np.int64),
+        totals=np.zeros(2, np.int64),
+    )
 
 
 class WordTable:
@@ -34,13 +48,14 @@ class WordTable:
 
     def __init__(self, words: Strings | None = None, room: int = 0) -> None:
         """`room` is the number of words that are expected."""
-        capacity = 1 << (max(room, len(words or ()), 256) - 1).bit_length()
-        self._table = _empty_table(capacity, 16 * capacity)
+        needed = max(room, len(words or ()), _LEAST_CAPACITY)
+        capacity = 1 << (needed - 1).bit_length()  # the next power of two
+        self._table = _empty_table(capacity, _FIRST_TEXT_BYTES * capacity)
         if words is not None:
             self.add(words)
 
     def __len__(self) -> int:
-        return int(self._table.totals[0])
+        return int(self._table.totals[_WORDS])
 
     @property
     def words(self) -> Strings:
@@ -56,20 +71,25 @@ class WordTable:
 
     def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
         """The id of each span, and how many were longer than `longest`."""
-        ids, done, dropped = np.empty(len(spans), np.int32), 0, 0
-        keys = np.empty((AHEAD, 3), np.int64)
+        ids = np.empty(len(spans), np.int32)
+        keys = np.empty((AHEAD, _KEY_NUMBERS), np.int64)
+        done = 0
+        dropped = 0
         while True:
+            # Each call has its own totals, since other threads may be looking words up.
             table = self._table._replace(totals=np.array([len(self), 0], np.int64))
             done = intern(table, data, spans, keys, done, longest, insert, ids)
-            dropped += int(table.totals[1])
+            dropped += int(table.totals[_DROPPED])
             if insert:
-                self._table.totals[0] = table.totals[0]
+                self._table.totals[_WORDS] = table.totals[_WORDS]
             if done == len(spans):
                 return ids, dropped
             self._grow(int(spans[done, 1] - spans[done, 0]))
 
     def _grow(self, length: int) -> None:
-        words, counts = self.words, self.counts
+        """Make room for a word of this length: in the text if that is full, and otherwise in the slots."""
+        words = self.words
+        counts = self.counts
         if len(words) > limits.VOCABULARY // 2:
             raise DataError("the corpus has too many distinct words for one table; lower --memory")
         if len(words) < len(self._table.places):
@@ -87,4 +107,6 @@ class WordTable:
         return ids
 
     def find(self, words: Strings) -> Array:
-        return self.ids(*_spans(words), insert=False)[0]
+        """Each word's id, or UNKNOWN."""
+        ids, _ = self.ids(*_spans(words), insert=False)
+        return ids
