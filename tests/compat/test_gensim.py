@@ -50,7 +50,7 @@ def assert_same(ours, theirs):
         "evaluate_word_analogies('analogies.txt', dummy4unknown=True)", "evaluate_word_pairs('pairs.tsv')",
         "vectors_for_all(['w3', 'x', 'w1', 'w3']).vectors",
     ],
-)  # fmt: skip
+)
 def test_keyed_vectors_answer_as_gensims(call):
     keys, vectors = (
         [f"w{row}" for row in range(4000)],

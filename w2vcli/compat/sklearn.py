@@ -12,7 +12,7 @@ from w2vcli.api.training import load, train
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import UsageError
 
-_NAMED = ("dim", "window", "epochs", "lr", "min_count", "tokenizer", "seed", "threads")
+_TRAINING_PARAMETERS = ("dim", "window", "epochs", "lr", "min_count", "tokenizer", "seed", "threads")
 
 
 def _documents(texts: Any) -> Iterable[Any]:
@@ -35,23 +35,35 @@ class Embedder(TransformerMixin, BaseEstimator):
         lr: float | None = None, min_count: int | None = 2, tokenizer: str = "words", seed: int = 1,
         threads: int | None = None, normalize: bool = True, options: dict[str, Any] | None = None,
         pretrained: Any = None,
-    ) -> None:  # fmt: skip
-        self.model, self.dim, self.window, self.epochs, self.lr = model, dim, window, epochs, lr
-        self.min_count, self.tokenizer, self.seed, self.threads = min_count, tokenizer, seed, threads
-        self.normalize, self.options, self.pretrained = normalize, options, pretrained
+    ) -> None:
+        self.model = model
+        self.dim = dim
+        self.window = window
+        self.epochs = epochs
+        self.lr = lr
+        self.min_count = min_count
+        self.tokenizer = tokenizer
+        self.seed = seed
+        self.threads = threads
+        self.normalize = normalize
+        self.options = options
+        self.pretrained = pretrained
 
     def fit(self, X: Any, y: object = None) -> "Embedder":
         if self.model == "supervised":
             raise UsageError("an Embedder learns from the texts alone; for a classifier, use w2vcli.train")
         if self.pretrained is None:
-            given = {name: getattr(self, name) for name in _NAMED} | (self.options or {})
+            given = {name: getattr(self, name) for name in _TRAINING_PARAMETERS} | (self.options or {})
             self.model_ = train(_documents(X), self.model, **given)
+        elif isinstance(self.pretrained, Model):
+            self.model_ = self.pretrained
         else:
-            self.model_ = self.pretrained if isinstance(self.pretrained, Model) else load(self.pretrained, vectors=True)
+            self.model_ = load(self.pretrained, vectors=True)
         return self
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
+        # Another tool's vectors have no settings, and do not say how their text was tokenised.
         reading = {} if self.model_.settings else {"tokenizer": self.tokenizer}
         vectors = self.model_.infer(_documents(X), threads=self.threads, **reading)
         return unit(vectors) if self.normalize else vectors

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from w2vcli.compat.gensim.utils import to_unicode
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import UTF8
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded, files_in
 
@@ -25,17 +25,19 @@ def privacy_of(source: Any) -> Privacy:
     """Of a path, an open file, or a corpus of ours. What a caller's own iterable reads cannot be known."""
     if isinstance(source, (str, os.PathLike)):
         return Privacy.of([os.fspath(source)])
-    if isinstance(source, io.IOBase) and isinstance(name := getattr(source, "name", None), str):
+    name = getattr(source, "name", None)
+    if isinstance(source, io.IOBase) and isinstance(name, str):
         return Privacy.of([name])
     return getattr(source, "_file_privacy", Privacy())
 
 
 def _texts(path: str | os.PathLike[str]) -> Iterator[str]:
-    return decoded(byte_blocks(path := existing(path)), path, Reading())
+    name = existing(path)
+    return decoded(byte_blocks(name), name, UTF8)
 
 
 def lines_of(source: File) -> Iterator[str]:
-    """Of any length, as text8's one line is."""
+    """The lines of a file. They may have any length, since text8 is one line."""
     if not isinstance(source, (str, os.PathLike)):
         source.seek(0)
         yield from map(to_unicode, source)
@@ -44,23 +46,27 @@ def lines_of(source: File) -> Iterator[str]:
     for text in _texts(source):
         *whole, rest = text.split("\n")
         if whole:
-            whole[0], pending = "".join([*pending, whole[0]]), []
+            whole[0] = "".join([*pending, whole[0]])
+            pending = []
         yield from whole
         pending.append(rest)
-    if rest := "".join(pending):
-        yield rest
+    if any(pending):
+        yield "".join(pending)
 
 
 def _sentences(lines: Iterable[str], longest: int) -> Iterator[list[str]]:
     for words in map(str.split, lines):
-        yield from (words[start : start + longest] for start in range(0, len(words), longest))
+        for start in range(0, len(words), longest):
+            yield words[start : start + longest]
 
 
 class LineSentence:
     """Each line of a file, split at white space, in pieces of at most `max_sentence_length` words."""
 
     def __init__(self, source: File, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
-        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
+        self.source = source
+        self.max_sentence_length = max_sentence_length
+        self.limit = limit
 
     @property
     def _file_privacy(self) -> Privacy:
@@ -94,7 +100,8 @@ class Text8Corpus:
     """A file's words in pieces of `max_sentence_length`, whatever its lines."""
 
     def __init__(self, fname: str | os.PathLike[str], max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
-        self.fname, self.max_sentence_length = fname, max_sentence_length
+        self.fname = fname
+        self.max_sentence_length = max_sentence_length
 
     @property
     def _file_privacy(self) -> Privacy:
@@ -110,7 +117,8 @@ class Text8Corpus:
 
     def __iter__(self) -> Iterator[list[str]]:
         words = itertools.chain.from_iterable(self._words())
-        return iter(lambda: list(itertools.islice(words, self.max_sentence_length)), [])
+        while sentence := list(itertools.islice(words, self.max_sentence_length)):
+            yield sentence
 
 
 class TaggedDocument(NamedTuple):

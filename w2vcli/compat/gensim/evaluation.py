@@ -9,9 +9,9 @@ import numpy as np
 
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.ratings import Ratings
-from w2vcli.formats.testsets import Analogies, read_testset
+from w2vcli.formats.testsets import Analogies, Analogy, read_testset
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator
 from w2vcli.vectors.ranking import similarity
@@ -19,59 +19,83 @@ from w2vcli.vectors.ranking import similarity
 _log = logging.getLogger("gensim.models.keyedvectors")
 
 
-def codec(name: str) -> str:
-    return codecs.lookup(name).name
+def decoding_of(encoding: str, errors: str = "strict") -> Decoding:
+    return Decoding(encoding=codecs.lookup(encoding).name, errors=errors)
+
+
+def _evaluator(vectors: Any, restrict_vocab: int, case_insensitive: bool) -> Evaluator:
+    return Evaluator(vectors._vectors(), min(restrict_vocab, len(vectors)), not case_insensitive)
+
+
+def _words_of(question: Analogy, in_capitals: bool) -> tuple[str, ...]:
+    words = (question.a, question.b, question.c, question.answers[0])
+    return tuple(map(str.upper, words)) if in_capitals else words
 
 
 def evaluate_word_analogies(
     self: Any, analogies: Path, restrict_vocab: int = DEFAULT_RESTRICT, case_insensitive: bool = True,
     dummy4unknown: bool = False, similarity_function: str = "most_similar",
-) -> tuple[float, list[dict[str, Any]]]:  # fmt: skip
+) -> tuple[float, list[dict[str, Any]]]:
     """The share of right answers; and each section's questions by outcome, with the total last."""
     if similarity_function != "most_similar":
         raise UsageError("analogies are scored with most_similar only")
-    if not isinstance(testset := read_testset(existing(analogies), Reading()), Analogies):
+    testset = read_testset(existing(analogies), UTF8)
+    if not isinstance(testset, Analogies):
         raise DataError(f"{os.fspath(analogies)}: holds rated pairs, not analogies; use evaluate_word_pairs")
-    evaluator = Evaluator(self._table()[0], min(restrict_vocab, len(self)), not case_insensitive)
-    sections: list[dict[str, Any]] = []
-    for name, questions in filter(any, testset.sections):
-        sections.append({"section": name, "correct": [], "incorrect": []})
-        for (*asked, answers), verdict in zip(questions, evaluator.verdicts(questions)):
-            words = tuple(word.upper() if case_insensitive else word for word in (*map(str, asked), answers[0]))
+    evaluator = _evaluator(self, restrict_vocab, case_insensitive)
+    sections = []
+    total: dict[str, Any] = {"section": "Total accuracy", "correct": [], "incorrect": []}
+    for name, questions in testset.sections:
+        if not name and not questions:
+            continue
+        section: dict[str, Any] = {"section": name, "correct": [], "incorrect": []}
+        for question, verdict in zip(questions, evaluator.verdicts(questions)):
             if verdict is not None or dummy4unknown:
-                sections[-1]["correct" if verdict else "incorrect"].append(words)
-    total = {outcome: [words for own in sections for words in own[outcome]] for outcome in ("correct", "incorrect")}
-    sections.append({"section": "Total accuracy", **total})
-    return [log_accuracy(section) for section in sections][-1], sections
+                outcome = "correct" if verdict else "incorrect"
+                words = _words_of(question, in_capitals=case_insensitive)
+                section[outcome].append(words)
+                total[outcome].append(words)
+        log_accuracy(section)
+        sections.append(section)
+    return log_accuracy(total), [*sections, total]
 
 
 def evaluate_word_pairs(
     self: Any, pairs: Path, delimiter: str = "\t", encoding: str = "utf8", restrict_vocab: int = DEFAULT_RESTRICT,
     case_insensitive: bool = True, dummy4unknown: bool = False,
-) -> tuple[Any, Any, float]:  # fmt: skip
+) -> tuple[Any, Any, float]:
     """Pearson's and Spearman's correlations as SciPy gives them, and the percentage of pairs with an unknown word.
 
     The file's content says what its delimiter is.
     """
     statistics = import_extra("scipy.stats", "gensim")
-    if not isinstance(testset := read_testset(existing(pairs), Reading(encoding=codec(encoding))), Ratings):
+    testset = read_testset(existing(pairs), decoding_of(encoding))
+    if not isinstance(testset, Ratings):
         raise DataError(f"{os.fspath(pairs)}: holds analogies, not rated pairs; use evaluate_word_analogies")
-    evaluator = Evaluator(self._table()[0], min(restrict_vocab, len(self)), not case_insensitive)
-    found = [(evaluator.known([a, b]), rating) for a, b, rating in testset.pairs]
-    scored = [
-        (rating, similarity(*self.vectors[rows]) if rows else 0) for rows, rating in found if rows or dummy4unknown
-    ]
+    evaluator = _evaluator(self, restrict_vocab, case_insensitive)
+    scored = []
+    unknown_count = 0
+    for first, second, rating in testset.pairs:
+        rows = evaluator.known([first, second])
+        if rows is not None:
+            scored.append((rating, similarity(*self.vectors[rows])))
+            continue
+        unknown_count += 1
+        if dummy4unknown:
+            scored.append((rating, 0.0))
     if len(scored) < 2:
         raise DataError(f"{os.fspath(pairs)}: has fewer than two pairs whose words the model knows")
     ratings, cosines = np.array(scored, np.float64).T
-    unknown = 100 * sum(rows is None for rows, _ in found) / len(found)
-    result = statistics.pearsonr(ratings, cosines), statistics.spearmanr(ratings, cosines.astype(np.float32)), unknown
-    log_evaluate_word_pairs(*result, pairs)
-    return result
+    pearson = statistics.pearsonr(ratings, cosines)
+    spearman = statistics.spearmanr(ratings, cosines.astype(np.float32))
+    unknown_percent = 100 * unknown_count / len(testset.pairs)
+    log_evaluate_word_pairs(pearson, spearman, unknown_percent, pairs)
+    return pearson, spearman, unknown_percent
 
 
 def log_accuracy(section: dict[str, Any]) -> float:
-    right, asked = len(section["correct"]), len(section["correct"]) + len(section["incorrect"])
+    right = len(section["correct"])
+    asked = right + len(section["incorrect"])
     _log.info("%s: %d of %d right", section["section"], right, asked)
     return right / max(asked, 1)
 

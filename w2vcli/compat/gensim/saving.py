@@ -3,7 +3,7 @@
 import importlib
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xopen import xopen
@@ -14,9 +14,13 @@ from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.search.collection import Collection
+from w2vcli.vectors.encoder import Encoder, stored_encoder
+from w2vcli.vectors.vectors import Vectors
 
 Path = str | os.PathLike[str]
+_PICKLE_START = b"\x80"
+# The module of each class that a file may name in its notes. They import this one, so they are imported late.
 _MODULES = {
     "KeyedVectors": "keyedvectors",
     "FastTextKeyedVectors": "fasttext",
@@ -24,6 +28,22 @@ _MODULES = {
     "Doc2Vec": "doc2vec",
     "FastText": "fasttext",
 }
+
+
+class SavedModel(NamedTuple):
+    """What a native file holds, for one of gensim's classes to be restored from."""
+
+    encoder: Encoder
+    documents: Vectors | None
+    mapped: bool  # the vectors are to stay in the file
+
+    @property
+    def words(self) -> Vectors:
+        return self.encoder.words[self.encoder.language(None)]
+
+    @property
+    def word_notes(self) -> dict[str, Any]:
+        return self.encoder.notes.get("words", {})
 
 
 def path_of(name: object) -> str:
@@ -42,7 +62,7 @@ def output_path(name: object) -> str:
 def refuse_pickle(path: str) -> None:
     with xopen(path, "rb", threads=0) as file:
         first = file.read(1)
-    if first == b"\x80":
+    if first == _PICKLE_START:
         raise DataError(
             f"{path}: is a pickle, as gensim saves them, and opening one runs the code in it. Export its vectors with "
             f"gensim:\n    model = gensim.utils.SaveLoad.load({path!r})\n"
@@ -50,32 +70,53 @@ def refuse_pickle(path: str) -> None:
         )
 
 
-def load(wanted: Any, name: Path, mmap: str | None) -> Any:
-    """An object of the class that wrote the file, or of `wanted` if that is the caller's own subclass of it."""
-    if not is_native(path := existing(path_of(name))):
+def open_native(name: Path, kind: str, mapped: bool) -> NativeFile:
+    path = existing(path_of(name))
+    if not is_native(path):
         refuse_pickle(path)
-    file = NativeFile(path, "model", mapped=bool(mmap))
-    if not mmap:
+    file = NativeFile(path, kind, mapped=mapped)
+    if not mapped:
         file.verify()
-    embedding = Embedding.stored_in(file)
-    if (kind := str(embedding.notes.get("gensim"))) not in _MODULES:
-        kind = "FastTextKeyedVectors" if embedding.words[embedding.language(None)].ngrams else "KeyedVectors"
-    found = getattr(importlib.import_module(f"w2vcli.compat.gensim.models.{_MODULES[kind]}"), kind)
-    found = wanted if issubclass(wanted, found) and wanted.__name__ not in _MODULES else found
+    return file
+
+
+def _class_for(saved: SavedModel, wanted: type) -> Any:
+    """The class that wrote the file, or `wanted` if that is the caller's own subclass of it."""
+    name = str(saved.encoder.notes.get("gensim"))
+    if name not in _MODULES:
+        name = "FastTextKeyedVectors" if saved.words.ngrams else "KeyedVectors"
+    module = importlib.import_module(f"w2vcli.compat.gensim.models.{_MODULES[name]}")
+    writer = getattr(module, name)
+    is_callers_subclass = issubclass(wanted, writer) and wanted.__name__ not in _MODULES
+    return wanted if is_callers_subclass else writer
+
+
+def load(wanted: type, name: Path, mmap: str | None) -> Any:
+    mapped = bool(mmap)
+    file = open_native(name, "model", mapped)
+    if Collection.is_in(file):
+        collection = Collection.stored_in(file)
+        saved = SavedModel(collection.encoder, collection.documents, mapped)
+    else:
+        saved = SavedModel(stored_encoder(file), None, mapped)
+    found = _class_for(saved, wanted)
     try:
-        return found._stored_in(embedding, bool(mmap))
+        return found._restored(saved)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise file.damaged("its notes for gensim's interface are wrong") from None
 
 
-def key_notes(keys: Sequence[Key]) -> tuple[Strings, list[int]]:
-    """The keys as strings, and the places where their type changes between string and number, from string."""
+def type_changes(keys: Sequence[Key]) -> list[int]:
+    """The places at which a run of numbers starts or ends among the keys, since a file holds all keys as strings."""
     is_number = np.array([False, *(not isinstance(key, str) for key in keys)])
-    return Strings.of(map(str, keys)), np.flatnonzero(np.diff(is_number)).tolist()
+    return np.flatnonzero(np.diff(is_number)).tolist()
 
 
-def noted_keys(strings: Strings, changes: Sequence[int]) -> list[Key]:
+def typed_keys(strings: Strings, changes: Sequence[int]) -> list[Key]:
+    """The keys as they were, from their strings and their `type_changes`."""
     keys: list[Key] = list(strings)
-    for start, stop in zip(changes[::2], [*changes[1::2], len(keys)]):
+    starts = changes[::2]
+    stops = [*changes[1::2], len(keys)]
+    for start, stop in zip(starts, stops):
         keys[start:stop] = map(int, keys[start:stop])
     return keys

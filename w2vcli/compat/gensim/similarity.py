@@ -16,15 +16,27 @@ from w2vcli.vectors.ranking import similarity
 Ranking = Any  # (key, cosine) pairs or, with `topn=None`, every key's cosine
 
 
+_SMALLEST_NORM = np.float32(1e-30)  # so that a zero vector has a cosine of 0
+_COSMUL_EPSILON = 1e-6  # keeps the divisor above zero; the value is gensim's
+
+
 def _listed(items: Any) -> list[Any]:
-    """Of a key, a vector, a matrix, or any collection of keys and vectors."""
+    """A key, a vector, a matrix, or any collection of keys and vectors, as a list of keys and vectors."""
     if items is None:
         return []
-    return (
-        [items]
-        if isinstance(items, KEY_TYPES) or getattr(items, "ndim", 0) == 1 and items.dtype.kind == "f"
-        else list(items)
-    )
+    is_one_vector = getattr(items, "ndim", 0) == 1 and items.dtype.kind == "f"
+    if is_one_vector or isinstance(items, KEY_TYPES):
+        return [items]
+    return list(items)
+
+
+def _weighted(items: Any, default_weight: float) -> list[tuple[Key, float]]:
+    """Each key or vector with the weight that it came with, or else the default."""
+    return [(item, default_weight) if isinstance(item, (*KEY_TYPES, np.ndarray)) else item for item in _listed(items)]
+
+
+def _shares(bag: collections.Counter[Key]) -> Array:
+    return np.array(list(bag.values())) / bag.total()
 
 
 class Similarities(abc.ABC):
@@ -53,47 +65,55 @@ class Similarities(abc.ABC):
     def get_mean_vector(
         self, keys: Sequence[Key], weights: Any = None, pre_normalize: bool = True, post_normalize: bool = False,
         ignore_missing: bool = True,
-    ) -> Array:  # fmt: skip
+    ) -> Array:
         if not len(keys):
             raise ValueError("cannot compute mean with no input")
         if weights is not None and len(weights) != len(keys):
             raise ValueError("keys and weights array must have same number of elements")
-        mean, total = np.zeros(self.vector_size, self.vectors.dtype), 0.0
-        for key, weight in zip(keys, [1.0] * len(keys) if weights is None else weights):
-            if isinstance(key, np.ndarray) or key in self:
-                mean += weight * (key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize))
-                total += abs(weight)
-            elif not ignore_missing:
+        if weights is None:
+            weights = [1.0] * len(keys)
+        total = np.zeros(self.vector_size, self.vectors.dtype)
+        total_weight = 0.0
+        for key, weight in zip(keys, weights):
+            if isinstance(key, np.ndarray):
+                vector = key
+            elif key in self:
+                vector = self.get_vector(key, pre_normalize)
+            elif ignore_missing:
+                continue
+            else:
                 raise KeyError(f"Key '{key}' not present in vocabulary")
-        return mean / float(np.sqrt(mean @ mean) or 1 if post_normalize else total or 1)
+            total += weight * vector
+            total_weight += abs(weight)
+        divisor = np.sqrt(total @ total) if post_normalize else total_weight
+        return total / float(divisor or 1)
 
     def _cosines(self, probe: Array, span: slice = slice(None)) -> Array:
         self.fill_norms()
         scores = self.vectors[span] @ probe
-        scores /= np.maximum(self.norms[span], np.float32(1e-30))
+        scores /= np.maximum(self.norms[span], _SMALLEST_NORM)
         return scores
 
     def _best(self, scores: Array, topn: int | None, asked: Iterable[Key], first: int = 0) -> Ranking:
+        """`scores` are those of the rows from `first` on. The keys that were `asked` about are no answers."""
         if topn is None:
             return scores
         excluded = {self.get_index(key, -1) - first for key in asked if isinstance(key, KEY_TYPES)}
-        rows = [row for row in best_of(scores, topn + len(excluded)).tolist() if row not in excluded][:topn]
+        candidates = best_of(scores, topn + len(excluded)).tolist()
+        rows = [row for row in candidates if row not in excluded][:topn]
         return [(self.index_to_key[first + row], score) for row, score in zip(rows, scores[rows].tolist())]
 
     def most_similar(
         self, positive: Any = None, negative: Any = None, topn: int | None = 10, clip_start: int = 0,
         clip_end: int | None = None, restrict_vocab: int | None = None, indexer: Any = None,
-    ) -> Ranking:  # fmt: skip
+    ) -> Ranking:
         """Each of `positive` and `negative` is a key, a vector, or a list of those or of (key, weight) pairs."""
         if topn is not None and topn < 1:
             return []
-        terms = [
-            (item, sign) if isinstance(item, (*KEY_TYPES, np.ndarray)) else item
-            for items, sign in ((positive, 1.0), (negative, -1.0))
-            for item in _listed(items)
-        ]
+        terms = _weighted(positive, 1.0) + _weighted(negative, -1.0)
         keys = [term[0] for term in terms]
-        mean = self.get_mean_vector(keys, [term[1] for term in terms], post_normalize=True, ignore_missing=False)
+        weights = [term[1] for term in terms]
+        mean = self.get_mean_vector(keys, weights, post_normalize=True, ignore_missing=False)
         if indexer is not None and topn is not None:
             return indexer.most_similar(mean, topn)
         span = slice(0, restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
@@ -114,15 +134,17 @@ class Similarities(abc.ABC):
         """Levy and Goldberg's rule: the product of the cosines, shifted to 0..1, over that of the negative ones."""
         if topn is not None and topn < 1:
             return []
-        if not (plus := _listed(positive)):
+        plus = _listed(positive)
+        minus = _listed(negative)
+        if not plus:
             raise ValueError("cannot compute similarity with no input")
 
         def product(items: list[Any]) -> Array:
             probes = (self.get_vector(item, norm=True) if isinstance(item, KEY_TYPES) else item for item in items)
             return np.prod([(1 + self._cosines(probe, slice(restrict_vocab))) / 2 for probe in probes], axis=0)
 
-        minus = _listed(negative)
-        return self._best(product(plus) / (product(minus) + 1e-6), topn, plus + minus)
+        scores = product(plus) / (product(minus) + _COSMUL_EPSILON)
+        return self._best(scores, topn, plus + minus)
 
     def similarity(self, w1: Key, w2: Key) -> np.float32:
         return np.float32(similarity(self.get_vector(w1), self.get_vector(w2)))
@@ -133,7 +155,9 @@ class Similarities(abc.ABC):
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> np.float32:
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("At least one of the passed list is empty.")
-        return np.float32(similarity(*(self.get_mean_vector(words, pre_normalize=False) for words in (ws1, ws2))))
+        first = self.get_mean_vector(ws1, pre_normalize=False)
+        second = self.get_mean_vector(ws2, pre_normalize=False)
+        return np.float32(similarity(first, second))
 
     @staticmethod
     def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:
@@ -148,9 +172,10 @@ class Similarities(abc.ABC):
         return max(keys_list, key=lambda key: float(self.similarity(key1, key)))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
-        distances, own = self.distances(key1), self.get_index(key1)
+        distances = self.distances(key1)
+        itself = self.get_index(key1)
         closer = np.flatnonzero(distances < distances[self.get_index(key2)]).tolist()
-        return [self.index_to_key[row] for row in closer if row != own]
+        return [self.index_to_key[row] for row in closer if row != itself]
 
     def words_closer_than(self, word1: Key, word2: Key) -> list[Key]:
         return self.closer_than(word1, word2)
@@ -159,7 +184,8 @@ class Similarities(abc.ABC):
         return len(self.closer_than(key1, key2)) + 1
 
     def rank_by_centrality(self, words: Iterable[Key], use_norm: bool = True) -> list[tuple[np.float32, Key]]:
-        if not (known := [word for word in words if word in self]):
+        known = [word for word in words if word in self]
+        if not known:
             raise ValueError("cannot select a word from an empty list")
         vectors = np.array([self.get_vector(word, use_norm) for word in known], np.float32)
         return sorted(zip(vectors @ unit(vectors.mean(axis=0)), known), reverse=True)
@@ -169,16 +195,19 @@ class Similarities(abc.ABC):
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
         """Their cosine, as a share of the sum of the cosines of `wa`'s nearest keys."""
-        if not (nearest := self.similar_by_key(wa, topn)):
+        nearest = self.similar_by_key(wa, topn)
+        if not nearest:
             raise ValueError("Cannot calculate relative cosine similarity without any similar words.")
         return float(self.similarity(wa, wb)) / sum(score for _, score in nearest)
 
     def wmdistance(self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True) -> float:
         """The word mover's distance (Kusner et al., 2015); infinite if either text has no known word."""
         solver = import_extra("ot", "gensim")
-        bags = [collections.Counter(word for word in text if word in self) for text in (document1, document2)]
-        if not all(bags):
+        first_bag = collections.Counter(word for word in document1 if word in self)
+        second_bag = collections.Counter(word for word in document2 if word in self)
+        if not first_bag or not second_bag:
             return float("inf")
-        first, second = (np.array([self.get_vector(word, norm) for word in bag], np.float64) for bag in bags)
-        costs = np.array([np.linalg.norm(second - vector, axis=1) for vector in first])
-        return float(solver.emd2(*(np.array(list(bag.values())) / bag.total() for bag in bags), costs))
+        first_vectors = np.array([self.get_vector(word, norm) for word in first_bag], np.float64)
+        second_vectors = np.array([self.get_vector(word, norm) for word in second_bag], np.float64)
+        costs = np.array([np.linalg.norm(second_vectors - vector, axis=1) for vector in first_vectors])
+        return float(solver.emd2(_shares(first_bag), _shares(second_bag), costs))

@@ -42,7 +42,7 @@ def deaccent(text: str | bytes) -> str:
 def tokenize(
     text: str | bytes, lowercase: bool = False, deacc: bool = False, encoding: str = "utf8", errors: str = "strict",
     to_lower: bool = False, lower: bool = False,
-) -> Iterator[str]:  # fmt: skip
+) -> Iterator[str]:
     """Runs of letters and underscores."""
     text = to_unicode(text, encoding, errors)
     text = text.lower() if lowercase or to_lower or lower else text

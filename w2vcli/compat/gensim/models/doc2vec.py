@@ -36,7 +36,7 @@ class Doc2Vec(Word2Vec):
         dm_mean: int | None = None, dm: int = 1, dbow_words: int = 0, dm_concat: int = 0, dm_tag_count: int = 1,
         dv: KeyedVectors | None = None, dv_mapfile: None = None, comment: str | None = None, trim_rule: TrimRule = None,
         callbacks: Callbacks = (), window: int = 5, epochs: int = 10, shrink_windows: bool = True, **kwargs: Any,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if dm and dm_concat and dm_tag_count != 1:
             raise UsageError("dm_concat has a place for one tag, so dm_tag_count must be 1")
         self.dbow_words, self.dm_concat, self.dm_tag_count = int(dbow_words), int(dm_concat), dm_tag_count
@@ -46,7 +46,7 @@ class Doc2Vec(Word2Vec):
         super().__init__(
             documents, corpus_file, vector_size, sg=int(not dm), comment=comment, trim_rule=trim_rule,
             callbacks=callbacks, window=window, epochs=epochs, shrink_windows=shrink_windows, **kwargs,
-        )  # fmt: skip
+        )
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_infer"}
@@ -165,7 +165,7 @@ class Doc2Vec(Word2Vec):
     def similarity_unseen_docs(
         self, doc_words1: Iterable[Key], doc_words2: Iterable[Key], alpha: float | None = None,
         min_alpha: float | None = None, epochs: int | None = None,
-    ) -> np.float32:  # fmt: skip
+    ) -> np.float32:
         return REAL(
             similarity(*(self.infer_vector(words, alpha, min_alpha, epochs) for words in (doc_words1, doc_words2)))
         )
@@ -173,7 +173,7 @@ class Doc2Vec(Word2Vec):
     def save_word2vec_format(
         self, fname: Path, doctag_vec: bool = False, word_vec: bool = True, prefix: str = "*dt_",
         fvocab: Path | None = None, binary: bool = False,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if word_vec:
             self.wv.save_word2vec_format(fname, fvocab, binary, len(self.wv) + len(self.dv) * doctag_vec)
         if doctag_vec:

@@ -129,7 +129,7 @@ class FastText(Word2Vec):
         hashfxn: Callable[[str], int] = hash, epochs: int = 5, null_word: int = 0, min_n: int = 3, max_n: int = 6,
         sorted_vocab: int = 1, bucket: int = BUCKETS, trim_rule: TrimRule = None, batch_words: int = MAX_WORDS_IN_BATCH,
         callbacks: Callbacks = (), max_final_vocab: int | None = None, shrink_windows: bool = True,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if word_ngrams != 1:
             raise NotImplementedError("word_ngrams must be 1, as in gensim")
         self.word_ngrams, self._min_n, self._max_n, self._bucket = 1, min_n, max_n, bucket
@@ -137,7 +137,7 @@ class FastText(Word2Vec):
             sentences, corpus_file, vector_size, alpha, window, min_count, max_vocab_size, sample, seed, workers,
             min_alpha, sg, hs, negative, ns_exponent, cbow_mean, hashfxn, epochs, null_word, trim_rule, sorted_vocab,
             batch_words, False, callbacks, None, max_final_vocab, shrink_windows,
-        )  # fmt: skip
+        )
 
     def _new_vectors(self) -> FastTextKeyedVectors:
         return FastTextKeyedVectors(self.vector_size, self._min_n, self._max_n, self._bucket)
@@ -179,7 +179,7 @@ def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
         sg=given.model == "sgns", hs=given.loss == "hs", negative=given.negative * (given.loss != "hs"),
         vector_size=given.dim, window=given.window, min_count=given.min_count, sample=given.sample, epochs=given.epochs,
         min_n=given.shortest, max_n=given.longest, bucket=given.buckets,
-    )  # fmt: skip
+    )
     wv, rows = model.wv, file.keyed_rows(os.fspath(path), Reading(encoding=codec(encoding), errors="backslashreplace"))
     wv._file_privacy = privacy_of(path)
     wv._set_keys(rows.keys)
@@ -207,7 +207,7 @@ def save_facebook_model(
         wv.vector_size, model.window, model.epochs, model.min_count, model.negative, word_ngrams,
         "hs" if model.hs else "ns", "sgns" if model.sg else "cbow", wv.bucket, wv.min_n, wv.max_n,
         lr_update_rate, model.sample,
-    )  # fmt: skip
+    )
     words = vocabulary_of(wv.index_to_key, wv.expandos["count"].tolist())
     words = words._replace(words=Strings.of_bytes([str(key).encode(encoding) for key in wv.index_to_key]))
     rows, output = np.concatenate([wv.vectors_vocab, wv._ngrams.rows]), model.syn1 if model.hs else model.syn1neg

@@ -12,6 +12,7 @@ from w2vcli.compat.gensim import saving
 from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
+from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.counts.collocations import count_collocations
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS
 from w2vcli.formats.atomic import keep_private
@@ -22,16 +23,16 @@ from w2vcli.runtime.errors import DataError
 
 ENGLISH_CONNECTOR_WORDS = ENGLISH_CONNECTORS
 Scored = tuple[str, float] | tuple[None, None]
-_SCORED = ("worda_count", "wordb_count", "bigram_count", "len_vocab", "min_count", "corpus_word_count")
+_SCORER_ARGUMENTS = ("worda_count", "wordb_count", "bigram_count", "len_vocab", "min_count", "corpus_word_count")
 
 
 def original_scorer(
     worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
 ) -> float:
     """(count(a b) - min_count) × the number of words and candidates / (count(a) count(b))"""
-    return (
-        (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab if worda_count * wordb_count else -math.inf
-    )
+    if worda_count == 0 or wordb_count == 0:
+        return -math.inf
+    return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
 
 
 def npmi_scorer(
@@ -47,24 +48,25 @@ def npmi_scorer(
 _SCORERS = {"default": original_scorer, "npmi": npmi_scorer}
 
 
-class _Joined:
+class _PhrasedCorpus:
     """A corpus with its phrases joined, as it is read."""
 
     def __init__(self, phrases: "_PhrasesTransformation", corpus: Any) -> None:
-        self.obj, self.corpus = phrases, corpus
+        self.obj = phrases
+        self.corpus = corpus
 
     @property
     def _file_privacy(self) -> Privacy:
         return self.obj._file_privacy | privacy_of(self.corpus)
 
     def __iter__(self) -> Iterator[list[str]]:
-        return ([token for token, _ in self.obj.analyze_sentence(sentence)] for sentence in self.corpus)
+        return map(self.obj._with_phrases, self.corpus)
 
     def __len__(self) -> int:
         return len(self.corpus)
 
     def __getitem__(self, number: int) -> list[str]:
-        return [token for token, _ in self.obj.analyze_sentence(self.corpus[number])]
+        return self.obj._with_phrases(self.corpus[number])
 
 
 class _PhrasesTransformation:
@@ -89,12 +91,16 @@ class _PhrasesTransformation:
                     yield word, None
                 continue
             phrase, score = self.score_candidate(waiting[0], word, waiting[1:]) if waiting else (None, None)
-            if phrase is not None:
-                yield phrase, score
-            else:
+            if phrase is None:
                 yield from zip(waiting, itertools.repeat(None))
-            waiting = [word] if phrase is None else []
+                waiting = [word]
+            else:
+                yield phrase, score
+                waiting = []
         yield from zip(waiting, itertools.repeat(None))
+
+    def _with_phrases(self, sentence: Iterable[str]) -> list[str]:
+        return [token for token, _ in self.analyze_sentence(sentence)]
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
         """One sentence with its phrases joined, or a corpus of such."""
@@ -102,8 +108,8 @@ class _PhrasesTransformation:
         first = list(itertools.islice(items, 1))
         whole = itertools.chain(first, items) if items is sentence else sentence
         if first and not isinstance(first[0], str):
-            return _Joined(self, whole)
-        return [token for token, _ in self.analyze_sentence(whole)]
+            return _PhrasedCorpus(self, whole)
+        return self._with_phrases(whole)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
         found = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
@@ -127,32 +133,32 @@ class _PhrasesTransformation:
     @classmethod
     def load(cls, fname: Path, mmap: None = None) -> Any:
         """A scoring function of the caller's own is looked up in its module, which must have been imported."""
-        if not is_native(path := existing(saving.path_of(fname))):
-            saving.refuse_pickle(path)
-        (file := NativeFile(path, "phrases", mapped=False)).verify()
-        tokens, attributes, is_frozen = (
-            file.strings("tokens"),
-            file.value("attributes", dict),
-            file.value("table", str) != "vocab",
-        )
+        file = saving.open_native(fname, "phrases", mapped=False)
+        tokens = file.strings("tokens")
         values = file.tensor("values", np.float64, len(tokens))
-        file.require(
-            all(isinstance(attributes.get(name), list) for name in ("scoring", "connector_words")),
-            "its settings are missing",
-        )
-        phrases: Any = object.__new__(FrozenPhrases if is_frozen else Phrases)
+        attributes = file.value("attributes", dict)
+        has_settings = all(isinstance(attributes.get(name), list) for name in ("scoring", "connector_words"))
+        file.require(has_settings, "its settings are missing")
         module, name = map(str, attributes["scoring"])
         scorer = vars(sys.modules[module]).get(name) if module in sys.modules else None
-        if not is_frozen and not _is_scorer(scorer):
-            raise DataError(f"{path}: was made with the scoring function {module}.{name}; import that first")
+
+        phrases: Any
+        if file.value("table", str) == Phrases._TABLE:
+            if not _is_scorer(scorer):
+                raise DataError(f"{file.path}: was made with the scoring function {module}.{name}; import that first")
+            phrases = object.__new__(Phrases)
+            values = values.astype(np.int64)
+        else:
+            phrases = object.__new__(FrozenPhrases)
         vars(phrases).update(attributes, scoring=scorer, connector_words=frozenset(attributes["connector_words"]))
-        setattr(phrases, phrases._TABLE, dict(zip(tokens, (values if is_frozen else values.astype(np.int64)).tolist())))
+        setattr(phrases, phrases._TABLE, dict(zip(tokens, values.tolist())))
         phrases._file_privacy = file.privacy
         return phrases
 
 
 def _is_scorer(function: Any) -> bool:
-    return callable(function) and set(_SCORED) <= set(getattr(getattr(function, "__code__", None), "co_varnames", ()))
+    code = getattr(function, "__code__", None)
+    return callable(function) and code is not None and set(_SCORER_ARGUMENTS) <= set(code.co_varnames)
 
 
 class Phrases(_PhrasesTransformation):
@@ -164,7 +170,7 @@ class Phrases(_PhrasesTransformation):
         self, sentences: Iterable[Iterable[str]] | None = None, min_count: int = 5, threshold: float = 10.0,
         max_vocab_size: int = 40_000_000, delimiter: str = "_", progress_per: int = 10000,
         scoring: str | Callable[..., float] = "default", connector_words: Iterable[str] = frozenset(),
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(connector_words)
         if min_count <= 0:
             raise ValueError("min_count must be at least 1")
@@ -172,34 +178,40 @@ class Phrases(_PhrasesTransformation):
             raise ValueError("threshold must be above 0 for the default scoring, and from -1 to 1 for npmi")
         self.scoring = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
         if not _is_scorer(self.scoring):
-            raise ValueError(f"scoring must be 'default', 'npmi', or a function of {', '.join(_SCORED)}")
-        self.min_count, self.threshold, self.max_vocab_size, self.delimiter = (
-            min_count,
-            threshold,
-            max_vocab_size,
-            delimiter,
-        )
+            raise ValueError(f"scoring must be 'default', 'npmi', or a function of {', '.join(_SCORER_ARGUMENTS)}")
+        self.min_count = min_count
+        self.threshold = threshold
+        self.max_vocab_size = max_vocab_size
+        self.delimiter = delimiter
         self.vocab: dict[str, int] = {}
-        self.corpus_word_count, self.min_reduce = 0, 1
+        self.corpus_word_count = 0
+        self.min_reduce = 1
         if sentences is not None:
             self.add_vocab(sentences)
 
     def __str__(self) -> str:
         return f"Phrases<{len(self.vocab)} vocab, min_count={self.min_count}, threshold={self.threshold}>"
 
+    def _counts_in(self, text: CorpusBuilder) -> Iterator[tuple[str, int]]:
+        """Each word that is no connector, and then each candidate for a phrase, with its count."""
+        word_counts = counts_in(text)
+        words = list(word_counts)
+        is_connector = np.array([word in self.connector_words for word in words], bool)
+        found = count_collocations(text.finish(vocabulary_of(words)), is_connector)
+        yield from itertools.compress(word_counts.items(), ~is_connector)
+        links = []  # what stands between a candidate's two words, such as "_" or "_of_the_"
+        for chain in found.chains:
+            connectors = [words[connector] for connector in chain]
+            links.append(self.delimiter.join(["", *connectors, ""]))
+        columns = [column.tolist() for column in found[:4]]
+        for first, link, second, count in zip(*columns):
+            yield words[first] + links[link] + words[second], count
+
     def add_vocab(self, sentences: Iterable[Iterable[str]]) -> None:
         """Beyond `max_vocab_size` entries, the rarest are dropped."""
         self._file_privacy |= privacy_of(sentences)
         text = read_text(sentences, workers=2)
-        words = list(counts := counts_in(text))
-        is_connector = np.array([word in self.connector_words for word in words], bool)
-        found = count_collocations(text.finish(vocabulary_of(words)), is_connector)
-        links = [self.delimiter.join(["", *(words[word] for word in chain), ""]) for chain in found.chains]
-        candidates = zip(*(column.tolist() for column in found[:4]))
-        for token, count in itertools.chain(
-            itertools.compress(counts.items(), ~is_connector),
-            ((words[first] + links[link] + words[second], count) for first, link, second, count in candidates),
-        ):
+        for token, count in self._counts_in(text):
             self.vocab[token] = self.vocab.get(token, 0) + count
         self.corpus_word_count += text.words
         if len(self.vocab) > self.max_vocab_size:
@@ -207,13 +219,14 @@ class Phrases(_PhrasesTransformation):
             self.vocab = {token: count for token, count in self.vocab.items() if count >= self.min_reduce}
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
-        phrase, count = self.delimiter.join([word_a, *in_between, word_b]), self.vocab.get
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        count = self.vocab.get
         if not (count(phrase) and count(word_a) and count(word_b)):
             return None, None
         score = self.scoring(
             worda_count=count(word_a), wordb_count=count(word_b), bigram_count=count(phrase), len_vocab=len(self.vocab),
             min_count=self.min_count, corpus_word_count=self.corpus_word_count,
-        )  # fmt: skip
+        )
         return (phrase, score) if score > self.threshold else (None, None)
 
     def export_phrases(self) -> dict[str, float]:
@@ -233,8 +246,10 @@ class FrozenPhrases(_PhrasesTransformation):
 
     def __init__(self, phrases_model: Phrases) -> None:
         super().__init__(phrases_model.connector_words)
-        self.threshold, self.min_count = phrases_model.threshold, phrases_model.min_count
-        self.delimiter, self.scoring = phrases_model.delimiter, phrases_model.scoring
+        self.threshold = phrases_model.threshold
+        self.min_count = phrases_model.min_count
+        self.delimiter = phrases_model.delimiter
+        self.scoring = phrases_model.scoring
         self._file_privacy = phrases_model._file_privacy
         self.phrasegrams = phrases_model.export_phrases()
 

@@ -11,7 +11,7 @@ from w2vcli.compat.gensim.corpora import privacy_of
 from w2vcli.compat.gensim.keys import Key, counts_in, read_text
 from w2vcli.compat.gensim.models.keyedvectors import KeyedVectors
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.compat.gensim.utils import RULE_DISCARD, RULE_KEEP
+from w2vcli.compat.gensim.utils import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.privacy import Privacy
 
@@ -31,6 +31,11 @@ def one_corpus(sentences: Any, path: Any) -> Any:
     return sentences if path is None else path
 
 
+def _is_kept(word: Key, count: int, min_count: int, trim_rule: TrimRule) -> bool:
+    verdict = trim_rule(word, count, min_count) if trim_rule else RULE_DEFAULT
+    return verdict == RULE_KEEP or (count >= min_count and verdict != RULE_DISCARD)
+
+
 class VocabularyStage(abc.ABC):
     wv: KeyedVectors
     workers: int
@@ -39,7 +44,8 @@ class VocabularyStage(abc.ABC):
     max_vocab_size: int | None
     max_final_vocab: int | None
     raw_vocab: dict[Key, int] | None = None
-    corpus_count = corpus_total_words = 0
+    corpus_count = 0
+    corpus_total_words = 0
 
     @abc.abstractmethod
     def prepare_weights(self, update: bool = False) -> None: ...
@@ -51,44 +57,58 @@ class VocabularyStage(abc.ABC):
     def _scan(self, corpus: Any) -> CorpusBuilder | None:
         """Count the words. Returns the text, which is ready for training."""
         text = read_text(corpus, self.workers)
-        self.raw_vocab, self.corpus_count, self.corpus_total_words = counts_in(text), text.catalog.count, text.words
+        self.raw_vocab = counts_in(text)
+        self.corpus_count = text.catalog.count
+        self.corpus_total_words = text.words
         return text
 
     def scan_vocab(
         self, corpus_iterable: Any = None, corpus_file: Path | None = None, progress_per: int = 10000,
         workers: int | None = None, trim_rule: TrimRule = None,
-    ) -> tuple[int, int]:  # fmt: skip
+    ) -> tuple[int, int]:
         """Count into `raw_vocab`, and return the numbers of words and of sentences."""
         corpus = one_corpus(corpus_iterable, corpus_file)
         self._keep_private(privacy_of(corpus))
         self._scan(corpus)
         return self.corpus_total_words, self.corpus_count
 
+    def _count_within_limit(self, ranked: list[tuple[Key, int]]) -> int:
+        """The lowest count that a word may have if the vocabulary is to keep to its size."""
+        limits = [limit for limit in (self.max_final_vocab, self.max_vocab_size) if limit]
+        size = min(limits, default=len(ranked))
+        if size >= len(ranked):
+            return 0
+        _, first_count_left_out = ranked[size]
+        return first_count_left_out + 1
+
+    def _set_vocabulary(self, new_counts: dict[Key, int], update: bool) -> None:
+        if update:
+            counts = dict(zip(self.wv.index_to_key, self.wv.expandos["count"].tolist()))
+        else:
+            counts = {}
+            self.wv.expandos = {}
+        for word, count in new_counts.items():
+            counts[word] = counts.get(word, 0) + count
+        self.wv._set_keys(list(counts))
+        self.wv.expandos["count"] = np.array(list(counts.values()), np.int64)
+
     def prepare_vocab(
         self, update: bool = False, keep_raw_vocab: bool = False, trim_rule: TrimRule = None,
         min_count: int | None = None, sample: float | None = None, dry_run: bool = False,
-    ) -> dict[str, int]:  # fmt: skip
+    ) -> dict[str, int]:
         """Choose the words of `raw_vocab` to keep. With `update`, they are added to the old words."""
         if update and not len(self.wv):
             raise RuntimeError("there is no vocabulary to update; first call build_vocab without update")
-        raw, least = self.raw_vocab or {}, min_count or self.min_count
+        raw = self.raw_vocab or {}
+        min_count = min_count or self.min_count
         ranked = sorted(raw.items(), key=lambda entry: -entry[1])
-        limit = min(filter(None, (self.max_final_vocab, self.max_vocab_size)), default=len(ranked))
-        self.effective_min_count = least = max(least, ranked[limit][1] + 1 if limit < len(ranked) else 0)
-        verdicts = (trim_rule and trim_rule(word, count, least) for word, count in ranked)
-        kept = {
-            word: count
-            for (word, count), verdict in zip(ranked, verdicts)
-            if verdict == RULE_KEEP or (count >= least and verdict != RULE_DISCARD)
-        }
+        self.effective_min_count = max(min_count, self._count_within_limit(ranked))
+        kept = {word: count for word, count in ranked if _is_kept(word, count, self.effective_min_count, trim_rule)}
         if not dry_run:
-            self.min_count, self.sample = min_count or self.min_count, self.sample if sample is None else sample
-            counts = dict(zip(self.wv.index_to_key, self.wv.expandos["count"].tolist())) if update else {}
-            counts |= {word: counts.get(word, 0) + count for word, count in kept.items()}
-            self.wv._set_keys(list(counts))
-            self.wv.expandos = (self.wv.expandos if update else {}) | {
-                "count": np.array(list(counts.values()), np.int64)
-            }
+            self.min_count = min_count
+            if sample is not None:
+                self.sample = sample
+            self._set_vocabulary(kept, update)
             self.raw_vocab = raw if keep_raw_vocab else {}
         return {
             "drop_unique": len(raw) - len(kept),
@@ -99,7 +119,7 @@ class VocabularyStage(abc.ABC):
     def build_vocab(
         self, corpus_iterable: Any = None, corpus_file: Path | None = None, update: bool = False,
         progress_per: int = 10000, keep_raw_vocab: bool = False, trim_rule: TrimRule = None, **kwargs: Any,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.scan_vocab(corpus_iterable, corpus_file)
         self.prepare_vocab(update, keep_raw_vocab, trim_rule, **kwargs)
         self.prepare_weights(update)
@@ -107,7 +127,8 @@ class VocabularyStage(abc.ABC):
     def build_vocab_from_freq(
         self, word_freq: Mapping[Key, int], keep_raw_vocab: bool = False, corpus_count: int | None = None,
         trim_rule: TrimRule = None, update: bool = False,
-    ) -> None:  # fmt: skip
-        self.raw_vocab, self.corpus_count = dict(word_freq), corpus_count or 0
+    ) -> None:
+        self.raw_vocab = dict(word_freq)
+        self.corpus_count = corpus_count or 0
         self.prepare_vocab(update, keep_raw_vocab, trim_rule)
         self.prepare_weights(update)

@@ -52,7 +52,7 @@ class Word2Vec(VocabularyStage):
         epochs: int = 5, null_word: int = 0, trim_rule: TrimRule = None, sorted_vocab: int = 1,
         batch_words: int = MAX_WORDS_IN_BATCH, compute_loss: bool = False, callbacks: Callbacks = (),
         comment: str | None = None, max_final_vocab: int | None = None, shrink_windows: bool = True,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if null_word or not sorted_vocab:
             raise UsageError("null_word and sorted_vocab=0 are not supported: words stand by falling count, and alone")
         if not hs and not negative:
@@ -201,7 +201,7 @@ class Word2Vec(VocabularyStage):
         total_words: int | None = None, epochs: int | None = None, start_alpha: float | None = None,
         end_alpha: float | None = None, word_count: int = 0, queue_factor: int = 2, report_delay: float = 1.0,
         compute_loss: bool = False, callbacks: Callbacks = (),
-    ) -> tuple[int, int]:  # fmt: skip
+    ) -> tuple[int, int]:
         """Returns about how many words were trained on, and how many were read, in all epochs together."""
         if not len(self.wv):
             raise RuntimeError("you must first build vocabulary before training the model")
