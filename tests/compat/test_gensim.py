@@ -39,30 +39,43 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize(
     "call",
     [
-        "most_similar('w1')", "most_similar(['w1', ('w2', 0.5)], 'w3', topn=4, restrict_vocab=3000)",
-        "most_similar(3 * v['w1'], clip_start=7, clip_end=90)", "most_similar('w1', topn=None)",
-        "most_similar_cosmul(['w1', 'w2'], ['w3'])", "similar_by_vector(v['w4'], 3)", "similarity('w1', 'w2')",
-        "distances('w1', ['w2', 'w3'])", "distance('w1', 'w2')", "n_similarity(['w1', 'x'], ['w2', 'w3'])",
-        "closer_than('w1', 'w2')", "rank('w1', 'w2')", "doesnt_match(['w1', 'w2', 'x', 'w3', 'w4'])",
-        "rank_by_centrality(['w1', 'w2', 'w3'])", "most_similar_to_given('w1', ['w2', 'w3', 'w4'])",
-        "get_mean_vector(['w1', 'x', 'w2'], [1, 2, -3], pre_normalize=False)", "relative_cosine_similarity('w1', 'w2')",
-        "get_vector('w1', norm=True)", "wmdistance(['w1', 'w2', 'w2', 'x'], ['w3', 'w4'])", "get_index(5)",
-        "evaluate_word_analogies('analogies.txt', dummy4unknown=True)", "evaluate_word_pairs('pairs.tsv')",
+        "most_similar('w1')",
+        "most_similar(['w1', ('w2', 0.5)], 'w3', topn=4, restrict_vocab=3000)",
+        "most_similar(3 * v['w1'], clip_start=7, clip_end=90)",
+        "most_similar('w1', topn=None)",
+        "most_similar_cosmul(['w1', 'w2'], ['w3'])",
+        "similar_by_vector(v['w4'], 3)",
+        "similarity('w1', 'w2')",
+        "distances('w1', ['w2', 'w3'])",
+        "distance('w1', 'w2')",
+        "n_similarity(['w1', 'x'], ['w2', 'w3'])",
+        "closer_than('w1', 'w2')",
+        "rank('w1', 'w2')",
+        "doesnt_match(['w1', 'w2', 'x', 'w3', 'w4'])",
+        "rank_by_centrality(['w1', 'w2', 'w3'])",
+        "most_similar_to_given('w1', ['w2', 'w3', 'w4'])",
+        "get_mean_vector(['w1', 'x', 'w2'], [1, 2, -3], pre_normalize=False)",
+        "relative_cosine_similarity('w1', 'w2')",
+        "get_vector('w1', norm=True)",
+        "wmdistance(['w1', 'w2', 'w2', 'x'], ['w3', 'w4'])",
+        "get_index(5)",
+        "evaluate_word_analogies('analogies.txt', dummy4unknown=True)",
+        "evaluate_word_pairs('pairs.tsv')",
         "vectors_for_all(['w3', 'x', 'w1', 'w3']).vectors",
     ],
 )
 def test_keyed_vectors_answer_as_gensims(call):
-    keys, vectors = (
-        [f"w{row}" for row in range(4000)],
-        np.random.default_rng(0).normal(size=(4000, 9)).astype(np.float32),
-    )
-    vectors[4] = sum(sign * vectors[row] / np.linalg.norm(vectors[row]) for row, sign in ((1, -1), (2, 1), (3, 1)))
+    keys = [f"w{row}" for row in range(4000)]
+    vectors = np.random.default_rng(0).normal(size=(4000, 9)).astype(np.float32)
+    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors[4] = directions[2] - directions[1] + directions[3]  # so that one analogy is answered right
     samples.write_lines("analogies.txt", [": one", "w1 w2 w3 w4", "w1 w2 w5 w6", ": two", "w1 x w3 w4"])
     samples.write_lines("pairs.tsv", [*(f"w{row}\tW{row + 1}\t{row % 7}.5" for row in range(30)), "x\tw1\t2.5"])
     answers = []
     for kind in (KeyedVectors, gensim.models.KeyedVectors):
-        (own := kind(9)).add_vectors(keys, vectors)
-        answers.append(eval(f"v.{call}", {"v": own}))
+        keyed = kind(9)
+        keyed.add_vectors(keys, vectors)
+        answers.append(eval(f"v.{call}", {"v": keyed}))
     assert_same(*answers)
 
 
@@ -73,36 +86,52 @@ def test_a_saved_model_is_whole_and_trains_on(kind, options, cli):
     model = kind(SENTENCES, **SMALL, **options)
     model.save("m.model")
     loaded = Word2Vec.load("m.model")
-    assert type(loaded) is kind and purity(model.wv) > 0.9 and cli("query nn m.model a1 -k 1").rows[0][2][0] == "a"
-    for own in (model, loaded, copy := pickle.loads(pickle.dumps(model))):
-        own.build_vocab(more := [["a1", "new", "a2"]] * 9, update=True)
-        assert own.train(more, total_examples=9, epochs=2) == (54, 54)
-    assert np.array_equal(model.wv.vectors, loaded.wv.vectors) and np.array_equal(model.wv["new"], copy.wv["new"])
+    assert type(loaded) is kind
+    assert purity(model.wv) > 0.9
+    assert cli("query nn m.model a1 -k 1").rows[0][2].startswith("a")
+
+    unpickled = pickle.loads(pickle.dumps(model))
+    more = [["a1", "new", "a2"]] * 9
+    for version in (model, loaded, unpickled):
+        version.build_vocab(more, update=True)
+        assert version.train(more, total_examples=9, epochs=2) == (54, 54)
+    assert np.array_equal(model.wv.vectors, loaded.wv.vectors)
+    assert np.array_equal(model.wv["new"], unpickled.wv["new"])
 
 
 @pytest.mark.parametrize("options", [{"sg": 1}, {"sg": 0}, {"sg": 1, "hs": 1, "negative": 0}])
 def test_written_vectors_are_trained_on_and_locked_ones_stay(options):
     model = Word2Vec(**SMALL, **options)
     model.build_vocab(SENTENCES)
-    vectors, model.wv.vectors_lockf = model.wv.vectors, np.arange(len(model.wv)) % 2
+    model.wv.vectors_lockf = np.arange(len(model.wv)) % 2
+    vectors = model.wv.vectors
     vectors[:4] = 0.25
     model.train(SENTENCES, total_examples=model.corpus_count, epochs=1)
-    assert vectors is model.wv.vectors and (vectors[:4] == 0.25).all(axis=1).tolist() == [True, False, True, False]
+    assert vectors is model.wv.vectors
+    assert (vectors[:4] == 0.25).all(axis=1).tolist() == [True, False, True, False]
 
 
 def test_callbacks_see_each_epoch():
+    losses = []
+    vectors = []
+
     class Watcher(models.callbacks.CallbackAny2Vec):
         def on_epoch_end(self, model):
-            seen.append((model.get_latest_training_loss(), model.wv["a1"].copy()))
+            losses.append(model.get_latest_training_loss())
+            vectors.append(model.wv["a1"].copy())
 
-    seen = []
     model = Word2Vec(SENTENCES, **SMALL, epochs=3, compute_loss=True, callbacks=[Watcher()])
-    assert (
-        0 < seen[0][0] < seen[1][0] < seen[2][0]
-        and (seen[0][1] != seen[2][1]).all()
-        and (seen[2][1] == model.wv["a1"]).all()
-    )
-    assert model.predict_output_word(["a1", "a2", "a3"], topn=20)[-1][0][0] in "az"
+    assert 0 < losses[0] < losses[1] < losses[2]
+    assert (vectors[0] != vectors[2]).all()
+    assert (vectors[2] == model.wv["a1"]).all()
+    last_word, _ = model.predict_output_word(["a1", "a2", "a3"], topn=20)[-1]
+    assert last_word[0] in "az"
+
+
+def test_a_sentence_of_one_topic_scores_above_a_mixture():
+    model = Word2Vec(SENTENCES, **SMALL, sg=1, hs=1)
+    one_topic, mixture = model.score([["a1", "a2", "a3", "a4"], ["a1", "b2", "c3", "d4"]])
+    assert mixture < one_topic < 0
 
 
 def test_the_vocabulary_is_gensims():
@@ -110,29 +139,28 @@ def test_the_vocabulary_is_gensims():
         return {"a1": utils.RULE_DISCARD, 7: utils.RULE_KEEP}.get(word, utils.RULE_DEFAULT)
 
     def counts(kind):
-        (model := kind(min_count=2, max_final_vocab=40)).build_vocab(
-            [*SENTENCES, [7], *[["\n", "", 3, "3", "a b"]] * 200], trim_rule=rule
-        )
+        odd_keys = ["\n", "", 3, "3", "a b"]
+        model = kind(min_count=2, max_final_vocab=40)
+        model.build_vocab(SENTENCES + [[7]] + [odd_keys] * 200, trim_rule=rule)
         return {key: model.wv.get_vecattr(key, "count") for key in model.wv.index_to_key}, model.corpus_total_words
 
     assert counts(Word2Vec) == counts(gensim.models.Word2Vec)
 
 
-def test_a_negative_exponent_draws_rare_words_as_noise():
-    scores = [
-        Word2Vec(SENTENCES, **SMALL, ns_exponent=power).predict_output_word(["a1"], 1)[0][0][0] for power in (-1, 1)
-    ]
-    assert scores == ["z", "a"]
+@pytest.mark.parametrize("exponent, initial", [(-1, "z"), (1, "a")])
+def test_a_negative_exponent_draws_rare_words_as_noise(exponent, initial):
+    model = Word2Vec(SENTENCES, **SMALL, ns_exponent=exponent)
+    [(likeliest, _)] = model.predict_output_word(["a1"], topn=1)
+    assert likeliest.startswith(initial)
 
 
 @pytest.mark.parametrize("options", [{"dm": 0}, {"dm": 0, "hs": 1, "negative": 0}, {"dm": 1, "window": 1}])
 def test_documents_are_learnt_and_inferred(options):
-    documents = [
-        models.doc2vec.TaggedDocument(words, [number, topic]) for (words, (number,)), topic in zip(TAGGED, TOPICS)
-    ]
+    documents = [document._replace(tags=[*document.tags, topic]) for document, topic in zip(TAGGED, TOPICS)]
     Doc2Vec(documents, **SMALL, **options, epochs=20).save("d.model")
     model = Doc2Vec.load("d.model")
-    assert model.dv.index_to_key == [*range(240), *"abcd"] and samples.purity(model.dv.vectors[:240], TOPICS) > 0.9
+    assert model.dv.index_to_key == [*range(240), *"abcd"]
+    assert samples.purity(model.dv.vectors[:240], TOPICS) > 0.9
     new = np.array([model.infer_vector(text.split()) for text in samples.planted(20, seed=1)])
     assert samples.purity(new, TOPICS[:20], model.dv[list("abcd")], "abcd") > 0.9
     assert np.array_equal(model.infer_vector(["a1", "b2"]), model.infer_vector(["a1", "unseen", "b2"]))
@@ -142,36 +170,44 @@ def test_documents_are_learnt_and_inferred(options):
     "options", [{"threshold": 0.2}, {"scoring": "npmi", "threshold": 0.05, "connector_words": {"z1", "z2"}}]
 )
 def test_phrases_are_gensims(options):
-    ours, theirs = (kind.Phrases(SENTENCES, min_count=2, **options) for kind in (models, gensim.models))
+    ours = models.Phrases(SENTENCES, min_count=2, **options)
+    theirs = gensim.models.Phrases(SENTENCES, min_count=2, **options)
+    assert ours.vocab == theirs.vocab
+    assert ours.export_phrases() == pytest.approx(theirs.export_phrases())
+
+    expected = list(theirs[SENTENCES])
+    assert expected != SENTENCES
+    assert list(ours[SENTENCES]) == expected
     ours.freeze().save("p.model")
-    assert ours.vocab == theirs.vocab and ours.export_phrases() == pytest.approx(theirs.export_phrases())
-    assert (
-        list(models.Phrases.load("p.model")[SENTENCES]) == list(ours[SENTENCES]) == list(theirs[SENTENCES]) != SENTENCES
-    )
+    assert list(models.Phrases.load("p.model")[SENTENCES]) == expected
 
 
 def test_files_go_both_ways():
-    path = ROOT / "tests/fixtures/fasttext.bin"
-    ours, theirs = (kind.fasttext.load_facebook_model(str(path)) for kind in (models, gensim.models))
-    words = [ours.wv.index_to_key[3], "unseen"]
+    path = str(ROOT / "tests/fixtures/fasttext.bin")
+    ours = models.fasttext.load_facebook_model(path)
+    theirs = gensim.models.fasttext.load_facebook_model(path)
+    known = ours.wv.index_to_key[3]
+    words = [known, "unseen"]
+    assert np.allclose(ours.wv[words], theirs.wv[words], atol=1e-6)
+
     models.fasttext.save_facebook_model(ours, "again.bin")
+    again = gensim.models.fasttext.load_facebook_vectors("again.bin")
+    assert np.allclose(again[words], theirs.wv[words], atol=1e-6)
+
     ours.wv.save_word2vec_format("v.txt", fvocab="counts.txt")
-    assert np.allclose(
-        [ours.wv[words], gensim.models.fasttext.load_facebook_vectors("again.bin")[words]], theirs.wv[words], atol=1e-6
-    )
     for kind in (KeyedVectors, gensim.models.KeyedVectors):
         loaded = kind.load_word2vec_format("v.txt", "counts.txt")
-        assert (loaded[words[0]] == ours.wv[words[0]]).all() and loaded.get_vecattr(
-            words[0], "count"
-        ) == theirs.wv.get_vecattr(words[0], "count")
+        assert (loaded[known] == ours.wv[known]).all()
+        assert loaded.get_vecattr(known, "count") == theirs.wv.get_vecattr(known, "count")
 
 
 def test_the_readers_and_the_tokenizer_are_gensims():
-    Path("t.txt").write_text(text := "One twö_3  thrée\n\n_a b2c D'e fooooooooooooooooour\nlast")
+    text = "One twö_3  thrée\n\n_a b2c D'e fooooooooooooooooour\nlast"
+    Path("t.txt").write_text(text)
     for name, arguments in (("LineSentence", (2,)), ("PathLineSentences", (2, 1)), ("Text8Corpus", (3,))):
-        assert list(getattr(models.word2vec, name)("t.txt", *arguments)) == list(
-            getattr(gensim.models.word2vec, name)("t.txt", *arguments)
-        )
+        ours = getattr(models.word2vec, name)("t.txt", *arguments)
+        theirs = getattr(gensim.models.word2vec, name)("t.txt", *arguments)
+        assert list(ours) == list(theirs)
     assert list(models.doc2vec.TaggedLineDocument("t.txt")) == list(gensim.models.doc2vec.TaggedLineDocument("t.txt"))
     assert utils.simple_preprocess(text, deacc=True) == gensim.utils.simple_preprocess(text, deacc=True)
 
@@ -182,7 +218,8 @@ def test_what_cannot_be_honoured_is_refused():
         KeyedVectors.load("theirs.kv")
     with pytest.raises(ValueError, match="sorted_vocab"):
         Word2Vec(sorted_vocab=0)
-    (model := Word2Vec(SENTENCES, **SMALL, epochs=1)).wv.vectors_lockf = np.full(1, 0.5)
+    model = Word2Vec(SENTENCES, **SMALL, epochs=1)
+    model.wv.vectors_lockf = np.full(1, 0.5)
     with pytest.raises(ValueError, match="only 0 and 1"):
         model.train(SENTENCES, total_examples=1, epochs=1)
 

@@ -7,13 +7,15 @@ from sklearn.pipeline import make_pipeline
 from tests import samples
 from w2vcli.compat.sklearn import Embedder
 
-TEXTS, TOPICS = samples.planted(120), list(map(samples.topic_of, range(120)))
+TEXTS = samples.planted(120)
+TOPICS = list(map(samples.topic_of, range(120)))
 
 
 def test_a_grid_search_finds_the_better_embedder():
     search = GridSearchCV(make_pipeline(Embedder(threads=1), LogisticRegression()), {"embedder__dim": [1, 8]}, cv=2)
     best = pickle.loads(pickle.dumps(search.fit(TEXTS, TOPICS).best_estimator_))
-    assert best.score(samples.planted(120, seed=1), TOPICS) > 0.95 and len(best[0].get_feature_names_out()) == 8
+    assert best.score(samples.planted(120, seed=1), TOPICS) > 0.95
+    assert len(best[0].get_feature_names_out()) == 8
 
 
 def test_a_pretrained_model_is_used_as_it_is(trained):

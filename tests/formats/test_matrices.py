@@ -7,18 +7,16 @@ import scipy.sparse
 
 import w2vcli
 from tests import samples
-from w2vcli.api.options import Options
-from w2vcli.corpus.counts.cooccurrence import CountSettings
-from w2vcli.corpus.sources import source_of
+from w2vcli.formats.decoding import UTF8
+from w2vcli.formats.matrix_listing import list_matrix
 from w2vcli.runtime.errors import DataError
-from w2vcli.training.counting import make_matrix, make_vocabulary
 
 NAMES = ["c.w2v", "c.bin", "c.mtx", "c.npz", "c.tsv"]
 
 
 def count(name, kind="window", source="corpus.txt"):
-    make_vocabulary(source_of(source), "vocab.txt", Options({"min_count": 1}))
-    make_matrix(source_of(source), name, CountSettings(kind), Options({"vocab": "vocab.txt"}))
+    w2vcli.vocab(source, "vocab.txt", min_count=1)
+    w2vcli.cooc(source, name, kind=kind, vocab="vocab.txt")
 
 
 def test_other_tools_read_the_same_cells_with_their_names():
@@ -38,9 +36,11 @@ def test_a_matrix_in_any_format_trains_as_its_corpus_does(model, kind, name, pos
     count(name, kind, "posts.jsonl")
     options = {"dim": 16, "epochs": 2, "vocab": "vocab.txt"}
     window = {"window": 10} if kind == "window" else {}
-    direct, staged = w2vcli.train(posts, model, **options, **window), w2vcli.train(None, model, cooc=name, **options)
+    direct = w2vcli.train(posts, model, **options, **window)
+    staged = w2vcli.train(None, model, cooc=name, **options)
     assert np.allclose(direct.vectors, staged.vectors, atol=1e-5)
-    assert kind == "window" or list(direct.docs) == list(staged.docs)
+    if kind == "bow":
+        assert list(direct.docs) == list(staged.docs)
 
 
 @pytest.mark.parametrize("name", NAMES[:4])
@@ -80,12 +80,14 @@ def test_scipys_layouts_and_stored_zeros_load(model, kind, name, corpus):
         scipy.io.mmwrite(name, matrix, field="pattern")
     else:
         matrix.data[::7] = 0
-        (scipy.sparse.save_npz if name.endswith("npz") else scipy.io.mmwrite)(name, matrix.asformat(name[:3]))
+        layout, suffix = name.split(".")
+        write = scipy.sparse.save_npz if suffix == "npz" else scipy.io.mmwrite
+        write(name, matrix.asformat(layout))
     matrix.eliminate_zeros()
     scipy.sparse.save_npz("clean.npz", matrix)
-    clean, found = (
-        w2vcli.train(None, model, cooc=own, vocab="vocab.txt", dim=16, epochs=2) for own in ("clean.npz", name)
-    )
+    options = {"vocab": "vocab.txt", "dim": 16, "epochs": 2}
+    clean = w2vcli.train(None, model, cooc="clean.npz", **options)
+    found = w2vcli.train(None, model, cooc=name, **options)
     if model == "glove":  # it meets the cells in the file's order, so its vectors are only alike
         assert np.corrcoef(found.vectors.ravel(), clean.vectors.ravel())[0, 1] > 0.98
     else:
@@ -105,3 +107,10 @@ def test_a_formula_in_a_matrix_of_text_stays_text_and_reads_back():
     count("c.tsv")
     assert set(Path("c.tsv").read_text().split()) == {"'=cmd()", "-", "-5", "1", "0.5"}
     assert "=cmd()" in w2vcli.train(None, "glove", cooc="c.tsv", vocab="vocab.txt", dim=16)
+
+
+def test_a_symmetric_matrix_market_file_lists_both_halves():
+    whole = np.array([[1, 2, 0], [2, 0, 3], [0, 3, 4]])
+    scipy.io.mmwrite("c.mtx", scipy.sparse.coo_matrix(whole), symmetry="symmetric")
+    [(rows, columns, values)] = list_matrix("c.mtx", UTF8).cells()
+    assert (scipy.sparse.coo_matrix((values, (rows, columns))).toarray() == whole).all()

@@ -2,14 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from w2vcli.corpus.reading import Reading
+from w2vcli.formats.decoding import UTF8
 from w2vcli.formats.testsets import read_testset
 from w2vcli.runtime.errors import DataError
 
 
 def read(text):
     Path("set").write_bytes(text.encode())
-    return read_testset("set", Reading())
+    return read_testset("set", UTF8)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import w2vcli
 from tests.running import ROOT
+from w2vcli.files.opening import save_model
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import DataError
-from w2vcli.vectors.embedding import Embedding
+from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -22,9 +23,8 @@ ROW = np.array([1, 2], "<f4").tobytes()
 
 
 def save(name, keys, vectors, format=None):
-    Embedding({"": Vectors(Strings.of(keys), VectorStore(np.array(vectors, np.float32)))}).save(
-        name, format or FORMATS[name]
-    )
+    words = Vectors(Strings.of(keys), VectorStore(np.array(vectors, np.float32)))
+    save_model(MeanEncoder({"": words}), name, format or FORMATS[name])
 
 
 def load(content, **options):
@@ -48,7 +48,8 @@ def test_every_format_gives_back_the_same_keys_and_bits(name, rows):
 
 @pytest.mark.parametrize("name", ["m.bin", "m.vec", "m.txt"])
 def test_gensim_loads_what_we_write(name):
-    save(name, ODD_KEYS, vectors := np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32))
+    vectors = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
+    save(name, ODD_KEYS, vectors)
     theirs = KeyedVectors.load_word2vec_format(name, binary=name == "m.bin", no_header=name == "m.txt")
     assert theirs.index_to_key == ODD_KEYS and (theirs.vectors == vectors).all()
 
@@ -86,8 +87,9 @@ def test_a_key_may_hold_spaces_when_read_but_not_when_written():
 
 
 def test_a_key_cut_inside_a_character_loads_with_errors_replace():
+    content = b"2 2\na " + ROW + b"\nb\xc3 " + ROW + b"\n"
     with pytest.raises(DataError, match="row 2.*--errors replace"):
-        load(content := b"2 2\na " + ROW + b"\nb\xc3 " + ROW + b"\n")
+        load(content)
     assert list(load(content, errors="replace")) == ["a", "b\ufffd"]
 
 

@@ -31,9 +31,19 @@ class Embedder(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, model: str = "docmodel", *, dim: int | None = None, window: int | None = None, epochs: int | None = None,
-        lr: float | None = None, min_count: int | None = 2, tokenizer: str = "words", seed: int = 1,
-        threads: int | None = None, normalize: bool = True, options: dict[str, Any] | None = None,
+        self,
+        model: str = "docmodel",
+        *,
+        dim: int | None = None,
+        window: int | None = None,
+        epochs: int | None = None,
+        lr: float | None = None,
+        min_count: int | None = 2,
+        tokenizer: str = "words",
+        seed: int = 1,
+        threads: int | None = None,
+        normalize: bool = True,
+        options: dict[str, Any] | None = None,
         pretrained: Any = None,
     ) -> None:
         self.model = model

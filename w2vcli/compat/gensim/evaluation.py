@@ -33,8 +33,12 @@ def _words_of(question: Analogy, in_capitals: bool) -> tuple[str, ...]:
 
 
 def evaluate_word_analogies(
-    self: Any, analogies: Path, restrict_vocab: int = DEFAULT_RESTRICT, case_insensitive: bool = True,
-    dummy4unknown: bool = False, similarity_function: str = "most_similar",
+    self: Any,
+    analogies: Path,
+    restrict_vocab: int = DEFAULT_RESTRICT,
+    case_insensitive: bool = True,
+    dummy4unknown: bool = False,
+    similarity_function: str = "most_similar",
 ) -> tuple[float, list[dict[str, Any]]]:
     """The share of right answers; and each section's questions by outcome, with the total last."""
     if similarity_function != "most_similar":
@@ -61,8 +65,13 @@ def evaluate_word_analogies(
 
 
 def evaluate_word_pairs(
-    self: Any, pairs: Path, delimiter: str = "\t", encoding: str = "utf8", restrict_vocab: int = DEFAULT_RESTRICT,
-    case_insensitive: bool = True, dummy4unknown: bool = False,
+    self: Any,
+    pairs: Path,
+    delimiter: str = "\t",
+    encoding: str = "utf8",
+    restrict_vocab: int = DEFAULT_RESTRICT,
+    case_insensitive: bool = True,
+    dummy4unknown: bool = False,
 ) -> tuple[Any, Any, float]:
     """Pearson's and Spearman's correlations as SciPy gives them, and the percentage of pairs with an unknown word.
 

@@ -11,7 +11,7 @@ import numpy as np
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents, Joined, list_pieces
+from w2vcli.corpus.sources import Documents, Joined, Source, list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -24,6 +24,7 @@ _ESCAPE = "\x1f"  # starts a token that holds its key as JSON
 
 
 def spelt(key: Key) -> str:
+    """The token that stands for a key. `key_of` is its inverse."""
     if isinstance(key, str):
         is_plain = key and "\n" not in key and "\0" not in key and _ESCAPE not in key
         return key if is_plain else _ESCAPE + json.dumps(key)
@@ -38,20 +39,22 @@ def key_of(token: str) -> Key:
 
 
 def joined(sentence: Iterable[Key]) -> Joined:
+    """A sentence as tokens. Nearly all are plain strings, and one test of the joined text is enough to show that."""
     words = sentence if isinstance(sentence, list) else list(sentence)
     try:
         text = "\0".join(words)
         if "\n" not in text and _ESCAPE not in text and text.count("\0") == len(words) - 1 and all(words):
             return Joined(text)
-    except TypeError:
+    except TypeError:  # some word is a number
         pass
     return Joined("\0".join(map(spelt, words)))
 
 
 def vocabulary_of(keys: Sequence[Key], counts: Sequence[int] | None = None) -> Vocabulary:
-    return Vocabulary(
-        Strings.of(map(spelt, keys)), np.array(np.zeros(len(keys)) if counts is None else counts, np.int64)
-    )
+    tokens = Strings.of(map(spelt, keys))
+    if counts is None:
+        return Vocabulary(tokens, np.zeros(len(keys), np.int64))
+    return Vocabulary(tokens, np.array(counts, np.int64))
 
 
 def threads_for(workers: int) -> int:
@@ -62,13 +65,19 @@ def read_text(
     text: Iterable[Iterable[Key]] | str | os.PathLike[str], workers: int, words: Vocabulary | None = None
 ) -> CorpusBuilder:
     """Sentences, or a file of lines. Without a vocabulary, their words are counted too."""
-    is_file = isinstance(text, (str, os.PathLike))
-    source = list_pieces([existing(text)]) if isinstance(text, (str, os.PathLike)) else Documents(map(joined, text))
-    reading = Reading(tokenizer=WHITESPACE, input_format="lines" if is_file else "")
+    source: Source
+    if isinstance(text, (str, os.PathLike)):
+        source = list_pieces([existing(text)])
+        reading = Reading(tokenizer=WHITESPACE, input_format="lines")
+    else:
+        source = Documents(map(joined, text))
+        reading = Reading(tokenizer=WHITESPACE)
     resources = Compute(threads=threads_for(workers)).resources()
     return CorpusBuilder(source, reading, resources, words, longest=limits.RECORD_CHARACTERS)
 
 
 def counts_in(text: CorpusBuilder) -> dict[Key, int]:
-    """By falling count."""
-    return {key_of(word.decode()): -count for count, word in text.counter.ranked(1)} if text.words else {}
+    """Each word's count, with the most frequent word first."""
+    if not text.words:
+        return {}
+    return {key_of(word.decode()): -negated_count for negated_count, word in text.counter.ranked(1)}

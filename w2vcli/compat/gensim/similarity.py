@@ -63,7 +63,11 @@ class Similarities(abc.ABC):
         return unit(self.vectors)
 
     def get_mean_vector(
-        self, keys: Sequence[Key], weights: Any = None, pre_normalize: bool = True, post_normalize: bool = False,
+        self,
+        keys: Sequence[Key],
+        weights: Any = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
         ignore_missing: bool = True,
     ) -> Array:
         if not len(keys):
@@ -104,8 +108,14 @@ class Similarities(abc.ABC):
         return [(self.index_to_key[first + row], score) for row, score in zip(rows, scores[rows].tolist())]
 
     def most_similar(
-        self, positive: Any = None, negative: Any = None, topn: int | None = 10, clip_start: int = 0,
-        clip_end: int | None = None, restrict_vocab: int | None = None, indexer: Any = None,
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
     ) -> Ranking:
         """Each of `positive` and `negative` is a key, a vector, or a list of those or of (key, weight) pairs."""
         if topn is not None and topn < 1:

@@ -40,8 +40,13 @@ def deaccent(text: str | bytes) -> str:
 
 
 def tokenize(
-    text: str | bytes, lowercase: bool = False, deacc: bool = False, encoding: str = "utf8", errors: str = "strict",
-    to_lower: bool = False, lower: bool = False,
+    text: str | bytes,
+    lowercase: bool = False,
+    deacc: bool = False,
+    encoding: str = "utf8",
+    errors: str = "strict",
+    to_lower: bool = False,
+    lower: bool = False,
 ) -> Iterator[str]:
     """Runs of letters and underscores."""
     text = to_unicode(text, encoding, errors)

@@ -8,6 +8,15 @@ from w2vcli.compat.gensim.models.phrases import Phrases
 from w2vcli.compat.gensim.models.word2vec import Word2Vec
 
 __all__ = [
-    "Doc2Vec", "FastText", "KeyedVectors", "Phrases", "Word2Vec", "callbacks", "doc2vec", "fasttext", "keyedvectors",
-    "phrases", "word2vec",
+    "Doc2Vec",
+    "FastText",
+    "KeyedVectors",
+    "Phrases",
+    "Word2Vec",
+    "callbacks",
+    "doc2vec",
+    "fasttext",
+    "keyedvectors",
+    "phrases",
+    "word2vec",
 ]

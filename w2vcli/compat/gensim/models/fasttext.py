@@ -8,48 +8,52 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing, privacy_of
-from w2vcli.compat.gensim.evaluation import codec
-from w2vcli.compat.gensim.keys import Key, spelt, vocabulary_of
+from w2vcli.compat.gensim.evaluation import decoding_of
+from w2vcli.compat.gensim.keys import Key, spelt
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.vocabulary import TrimRule
 from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
-from w2vcli.compat.gensim.saving import Path
-from w2vcli.corpus.reading import Reading
+from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists
 from w2vcli.formats.quantised import rows_of
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.subword_rows import SubwordRows
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import UsageError
-from w2vcli.training.prediction.in_memory import composed, with_ngrams_of
-from w2vcli.vectors.embedding import Embedding
-from w2vcli.vectors.subwords import ngram_means
+from w2vcli.training.prediction.in_memory import with_ngrams_of
 from w2vcli.vectors.vectors import Vectors
+
+_WORD_ROWS = "own"  # the name under which a file stores `vectors_vocab`
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
-    return bucket_lists(Strings.of([word]), minn, maxn, num_buckets)[1].tolist()
+    _, buckets = bucket_lists(Strings.of([word]), minn, maxn, num_buckets)
+    return buckets.tolist()
 
 
 class FastTextKeyedVectors(KeyedVectors):
     """A word's vector is the mean of its row of `vectors_vocab` and its n-grams' rows, so any word has one."""
 
+    _SAVED_AS = "FastTextKeyedVectors"
+
     def __init__(
         self, vector_size: int, min_n: int, max_n: int, bucket: int, count: int = 0, dtype: DTypeLike = REAL
     ) -> None:
         super().__init__(vector_size, count, dtype)
-        self.min_n, self.max_n, self.bucket, self.compatible_hash = (
-            min_n,
-            max_n,
-            bucket if max_n >= max(min_n, 1) else 0,
-            True,
-        )
+        shortest = max(min_n, 1)
+        self.min_n = min_n
+        self.max_n = max_n
+        self.bucket = bucket if max_n >= shortest else 0
+        self.compatible_hash = True
         self.vectors_vocab = np.zeros((count, vector_size), dtype)
-        self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones(1, REAL), np.ones(1, REAL)
+        self.vectors_vocab_lockf = np.ones(1, REAL)
+        self.vectors_ngrams_lockf = np.ones(1, REAL)
         self._ngrams = Ngrams(
-            max(min_n, 1), max_n, self.bucket, np.zeros(0, np.int32), np.zeros((0, vector_size), REAL)
+            shortest, max_n, self.bucket, used=np.zeros(0, np.int32), rows=np.zeros((0, vector_size), REAL)
         )
 
     @property
@@ -73,70 +77,129 @@ class FastTextKeyedVectors(KeyedVectors):
             return super().get_vector(word, norm)
         if not self.bucket:
             raise KeyError("cannot calculate vector for OOV word without ngrams")
-        if len(self._ngrams.used):
-            vector = ngram_means(self._ngrams, Strings.of_bytes([word.encode(errors="surrogatepass")]))[0]
-        else:
-            vector = np.zeros(self.vector_size, REAL)
+        words = Strings.of_bytes([word.encode(errors="surrogatepass")])
+        vector = SubwordRows(self._ngrams, words).means()[0]
         return unit(vector) if norm else vector
 
     def get_sentence_vector(self, sentence: Sequence[Key]) -> Array:
         return self.get_mean_vector(sentence)
 
     def resize_vectors(self, seed: int = 0) -> None:
-        self.vectors_vocab = self._grown(self.vectors_vocab[: len(self.vectors)], seed)
+        self.vectors_vocab = self._resized(self.vectors_vocab[: len(self.vectors)], seed)
         if self.bucket:
-            self._ngrams = with_ngrams_of(self._ngrams, Strings.of(map(spelt, self.index_to_key)), seed)
+            self._ngrams = with_ngrams_of(self._ngrams, self._tokens(), seed)
         self.allocate_vecattrs()
         self.adjust_vectors()
 
     def adjust_vectors(self) -> None:
         """Bring `vectors` up to date with the rows that they are made of."""
-        words, own = Strings.of(map(spelt, self.index_to_key)), self.vectors_vocab
-        self.vectors, self.norms = composed(own, words, self._ngrams) if self.bucket and len(own) else own.copy(), None
+        if self.bucket and len(self.vectors_vocab):
+            self.vectors = SubwordRows(self._ngrams, self._tokens()).means_with(self.vectors_vocab)
+        else:
+            self.vectors = self.vectors_vocab.copy()
+        self.norms = None
 
-    def _table(self) -> tuple[Vectors, dict[str, object]]:
-        table, notes = super()._table()
-        table.ngrams = self._ngrams if len(self._ngrams.used) else None
-        return table, notes | {"ngrams": [self.min_n, self.max_n, self.bucket]}
+    def _tokens(self) -> Strings:
+        return Strings.of(map(spelt, self.index_to_key))
 
-    def _embedding(self) -> Embedding:
-        embedding = super()._embedding()
-        embedding.weights["own"], embedding.notes["gensim"] = self.vectors_vocab, "FastTextKeyedVectors"
-        return embedding
+    def _vectors(self) -> Vectors:
+        vectors = super()._vectors()
+        if len(self._ngrams.used):
+            vectors.ngrams = self._ngrams
+        return vectors
+
+    def _notes(self) -> dict[str, object]:
+        return super()._notes() | {"ngrams": [self.min_n, self.max_n, self.bucket]}
+
+    def _weights(self) -> dict[str, Array]:
+        return {_WORD_ROWS: self.vectors_vocab}
 
     @classmethod
-    def _stored_in(cls, embedding: Embedding, mapped: bool) -> "FastTextKeyedVectors":
-        table, notes = embedding.words[embedding.language(None)], embedding.notes.get("words", {})
-        vectors = cls(embedding.dimension, *(notes.get("ngrams") or (table.ngrams or ())[:3]))
-        vectors._restore(table, notes, mapped)
-        vectors._file_privacy = embedding.privacy
-        vectors.vectors_vocab = np.array(embedding.weights.get("own", vectors.vectors))
-        if table.ngrams:
-            vectors._ngrams = table.ngrams._replace(rows=(np.asarray if mapped else np.array)(table.ngrams.rows))
+    def _restored(cls, saved: SavedModel) -> "FastTextKeyedVectors":
+        ngrams = saved.words.ngrams
+        if "ngrams" in saved.word_notes or ngrams is None:
+            vectors = cls(saved.encoder.dimension, *saved.word_notes["ngrams"])
+        else:  # a command wrote the file
+            vectors = cls(saved.encoder.dimension, ngrams.shortest, ngrams.longest, ngrams.buckets)
+        vectors._restore(saved.words, saved.word_notes, saved.mapped)
+        vectors._file_privacy = saved.encoder.origin.privacy
+        vectors.vectors_vocab = np.array(saved.encoder.weights.get(_WORD_ROWS, vectors.vectors))
+        if ngrams:
+            rows = np.asarray(ngrams.rows) if saved.mapped else np.array(ngrams.rows)
+            vectors._ngrams = ngrams._replace(rows=rows)
         return vectors
 
 
 class FastText(Word2Vec):
     """Skip-gram or CBOW with character n-grams of `min_n` to `max_n`."""
 
+    _SAVED_AS = "FastText"
     wv: FastTextKeyedVectors
 
     def __init__(
-        self, sentences: Iterable[Iterable[Key]] | None = None, corpus_file: Path | None = None, sg: int = 0,
-        hs: int = 0, vector_size: int = 100, alpha: float = 0.025, window: int = 5, min_count: int = 5,
-        max_vocab_size: int | None = None, word_ngrams: int = 1, sample: float = 1e-3, seed: int = 1, workers: int = 3,
-        min_alpha: float = 0.0001, negative: int = 5, ns_exponent: float = 0.75, cbow_mean: int = 1,
-        hashfxn: Callable[[str], int] = hash, epochs: int = 5, null_word: int = 0, min_n: int = 3, max_n: int = 6,
-        sorted_vocab: int = 1, bucket: int = BUCKETS, trim_rule: TrimRule = None, batch_words: int = MAX_WORDS_IN_BATCH,
-        callbacks: Callbacks = (), max_final_vocab: int | None = None, shrink_windows: bool = True,
+        self,
+        sentences: Iterable[Iterable[Key]] | None = None,
+        corpus_file: Path | None = None,
+        sg: int = 0,
+        hs: int = 0,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: int = 5,
+        max_vocab_size: int | None = None,
+        word_ngrams: int = 1,
+        sample: float = 1e-3,
+        seed: int = 1,
+        workers: int = 3,
+        min_alpha: float = 0.0001,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Callable[[str], int] = hash,
+        epochs: int = 5,
+        null_word: int = 0,
+        min_n: int = 3,
+        max_n: int = 6,
+        sorted_vocab: int = 1,
+        bucket: int = BUCKETS,
+        trim_rule: TrimRule = None,
+        batch_words: int = MAX_WORDS_IN_BATCH,
+        callbacks: Callbacks = (),
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
     ) -> None:
         if word_ngrams != 1:
             raise NotImplementedError("word_ngrams must be 1, as in gensim")
-        self.word_ngrams, self._min_n, self._max_n, self._bucket = 1, min_n, max_n, bucket
+        self.word_ngrams = 1
+        self._min_n = min_n
+        self._max_n = max_n
+        self._bucket = bucket
         super().__init__(
-            sentences, corpus_file, vector_size, alpha, window, min_count, max_vocab_size, sample, seed, workers,
-            min_alpha, sg, hs, negative, ns_exponent, cbow_mean, hashfxn, epochs, null_word, trim_rule, sorted_vocab,
-            batch_words, False, callbacks, None, max_final_vocab, shrink_windows,
+            sentences,
+            corpus_file,
+            vector_size=vector_size,
+            alpha=alpha,
+            window=window,
+            min_count=min_count,
+            max_vocab_size=max_vocab_size,
+            sample=sample,
+            seed=seed,
+            workers=workers,
+            min_alpha=min_alpha,
+            sg=sg,
+            hs=hs,
+            negative=negative,
+            ns_exponent=ns_exponent,
+            cbow_mean=cbow_mean,
+            hashfxn=hashfxn,
+            epochs=epochs,
+            null_word=null_word,
+            trim_rule=trim_rule,
+            sorted_vocab=sorted_vocab,
+            batch_words=batch_words,
+            callbacks=callbacks,
+            max_final_vocab=max_final_vocab,
+            shrink_windows=shrink_windows,
         )
 
     def _new_vectors(self) -> FastTextKeyedVectors:
@@ -144,12 +207,16 @@ class FastText(Word2Vec):
 
     def _model_options(self) -> tuple[str, dict[str, object]]:
         name, options = super()._model_options()
-        return name, options | ({"subwords": "{}-{}".format(*self.wv._ngrams[:2])} if self.wv.bucket else {})
+        ngrams = self.wv._ngrams
+        if self.wv.bucket:
+            options["subwords"] = f"{ngrams.shortest}-{ngrams.longest}"
+        return name, options
 
-    def _arrays(self) -> dict[str, Any]:
+    def _input_arrays(self) -> dict[str, Any]:
         wv = self.wv
         frozen = locked_rows(wv.vectors_vocab_lockf, len(wv), "vectors_vocab_lockf")
-        if wv.bucket and not (wv.vectors_ngrams_lockf == (frozen is None)).all():
+        expected_lock = 1 if frozen is None else 0
+        if wv.bucket and (wv.vectors_ngrams_lockf != expected_lock).any():
             raise UsageError("vectors_ngrams_lockf must be all 0 if any word is locked, and all 1 if none is")
         if len(wv.vectors_vocab) < len(wv):
             wv.resize_vectors(self.seed)
@@ -157,36 +224,51 @@ class FastText(Word2Vec):
         wv._ngrams = wv._ngrams._replace(rows=np.require(wv._ngrams.rows, REAL, "W"))
         return {"words": wv.vectors_vocab, "ngrams": wv._ngrams if wv.bucket else None, "frozen_words": frozen}
 
-    def _changed(self) -> None:
+    def _weights_changed(self) -> None:
         self.wv.adjust_vectors()
-
-    def _embedding(self) -> Embedding:
-        embedding = super()._embedding()
-        embedding.weights["own"], embedding.notes["gensim"] = self.wv.vectors_vocab, "FastText"
-        return embedding
 
     @classmethod
     def load_fasttext_format(cls, model_file: Path, encoding: str = "utf8") -> "FastText":
         return load_facebook_model(model_file, encoding)
 
 
-def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
-    file = open_fasttext(existing(path), output)
-    given = file.arguments
-    if given.model == "supervised":
-        raise NotImplementedError(f"{os.fspath(path)}: is a classifier; open it with w2vcli.load")
-    model = FastText(
-        sg=given.model == "sgns", hs=given.loss == "hs", negative=given.negative * (given.loss != "hs"),
-        vector_size=given.dim, window=given.window, min_count=given.min_count, sample=given.sample, epochs=given.epochs,
-        min_n=given.shortest, max_n=given.longest, bucket=given.buckets,
+def _untrained_with(arguments: Arguments) -> FastText:
+    is_hierarchical = arguments.loss == "hs"
+    return FastText(
+        sg=arguments.model == "sgns",
+        hs=is_hierarchical,
+        negative=0 if is_hierarchical else arguments.negative,
+        vector_size=arguments.dim,
+        window=arguments.window,
+        min_count=arguments.min_count,
+        sample=arguments.sample,
+        epochs=arguments.epochs,
+        min_n=arguments.shortest,
+        max_n=arguments.longest,
+        bucket=arguments.buckets,
     )
-    wv, rows = model.wv, file.keyed_rows(os.fspath(path), Reading(encoding=codec(encoding), errors="backslashreplace"))
+
+
+def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
+    name = existing(path)
+    file = open_fasttext(name, output)
+    if file.arguments.model == "supervised":
+        raise NotImplementedError(f"{name}: is a classifier; open it with w2vcli.load")
+    rows = file.keyed_rows(name, decoding_of(encoding, errors="backslashreplace"))
+    model = _untrained_with(file.arguments)
+    model.corpus_total_words = file.tokens
+    if model.hs:
+        model.syn1 = rows_of(file.output)
+    else:
+        model.syn1neg = rows_of(file.output)
+    wv = model.wv
     wv._file_privacy = privacy_of(path)
     wv._set_keys(rows.keys)
-    wv.vectors, wv.vectors_vocab = np.array(rows.vectors), np.array(rows_of(file.input, slice(len(wv))))
-    wv.expandos["count"], wv._ngrams = file.words.counts, rows.ngrams or wv._ngrams
-    model.corpus_total_words = file.tokens
-    setattr(model, "syn1" if model.hs else "syn1neg", rows_of(file.output))
+    wv.vectors = np.array(rows.vectors)
+    wv.vectors_vocab = np.array(rows_of(file.input, slice(len(wv))))
+    wv.expandos["count"] = file.words.counts
+    if rows.ngrams:
+        wv._ngrams = rows.ngrams
     return model
 
 
@@ -199,22 +281,44 @@ def load_facebook_vectors(path: Path, encoding: str = "utf-8") -> FastTextKeyedV
     return _from_facebook(path, encoding, output=False).wv
 
 
+def _as_facebook(model: FastText, encoding: str, lr_update_rate: int, word_ngrams: int) -> FastTextFile:
+    wv = model.wv
+    arguments = Arguments(
+        dim=wv.vector_size,
+        window=model.window,
+        epochs=model.epochs,
+        min_count=model.min_count,
+        negative=model.negative,
+        word_ngrams=word_ngrams,
+        loss="hs" if model.hs else "ns",
+        model="sgns" if model.sg else "cbow",
+        buckets=wv.bucket,
+        shortest=wv.min_n,
+        longest=wv.max_n,
+        update_rate=lr_update_rate,
+        sample=model.sample,
+    )
+    words = Strings.of_bytes([str(key).encode(encoding) for key in wv.index_to_key])
+    return FastTextFile(
+        arguments=arguments,
+        words=Vocabulary(words, wv.expandos["count"].astype(np.int64)),
+        labels=no_labels(),
+        tokens=model.corpus_total_words,
+        used=wv._ngrams.used,
+        input=np.concatenate([wv.vectors_vocab, wv._ngrams.rows]),
+        output=model.syn1 if model.hs else model.syn1neg,
+    )
+
+
 def save_facebook_model(
     model: FastText, path: Path | IO[bytes], encoding: str = "utf-8", lr_update_rate: int = 100, word_ngrams: int = 1
 ) -> None:
-    wv = model.wv
-    arguments = Arguments(
-        wv.vector_size, model.window, model.epochs, model.min_count, model.negative, word_ngrams,
-        "hs" if model.hs else "ns", "sgns" if model.sg else "cbow", wv.bucket, wv.min_n, wv.max_n,
-        lr_update_rate, model.sample,
-    )
-    words = vocabulary_of(wv.index_to_key, wv.expandos["count"].tolist())
-    words = words._replace(words=Strings.of_bytes([str(key).encode(encoding) for key in wv.index_to_key]))
-    rows, output = np.concatenate([wv.vectors_vocab, wv._ngrams.rows]), model.syn1 if model.hs else model.syn1neg
-    file = FastTextFile(arguments, words, no_labels(), model.corpus_total_words, wv._ngrams.used, rows, output)
+    content = _as_facebook(model, encoding, lr_update_rate, word_ngrams)
     if not isinstance(path, (str, os.PathLike)):
-        return write_fasttext(path, file)
-    check_outputs([os.fspath(path)], [])
-    keep_private([os.fspath(path)], wv._file_privacy)
-    with atomic_write(os.fspath(path)) as stream:
-        write_fasttext(stream, file)
+        write_fasttext(path, content)
+        return
+    name = os.fspath(path)
+    check_outputs([name], [])
+    keep_private([name], model.wv._file_privacy)
+    with atomic_write(name) as file:
+        write_fasttext(file, content)

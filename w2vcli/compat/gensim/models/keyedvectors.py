@@ -15,6 +15,8 @@ from w2vcli.compat.gensim.keys import KEY_TYPES, Key
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.compat.gensim.similarity import Similarities
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
+from w2vcli.formats.decoding import Decoding
+from w2vcli.formats.keyed import KeyedRows
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
@@ -23,8 +25,6 @@ from w2vcli.formats.vector_text import write_text
 from w2vcli.formats.word2vec_binary import write_binary
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import CutShort, DataError, UsageError
-from w2vcli.formats.decoding import Decoding
-from w2vcli.formats.keyed import KeyedRows
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.origin import Origin
@@ -303,8 +303,15 @@ class KeyedVectors(Similarities):
         return saving.load(cls, fname, mmap)
 
     def save_word2vec_format(
-        self, fname: Path, fvocab: Path | None = None, binary: bool = False, total_vec: int | None = None,
-        write_header: bool = True, prefix: str = "", append: bool = False, sort_attr: str = "count",
+        self,
+        fname: Path,
+        fvocab: Path | None = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str = "count",
     ) -> None:
         if fvocab is not None and sort_attr not in self.expandos:
             raise ValueError(f"Cannot store vocabulary with '{sort_attr}' because that attribute does not exist")
@@ -324,8 +331,15 @@ class KeyedVectors(Similarities):
 
     @classmethod
     def load_word2vec_format(
-        cls, fname: Path, fvocab: Path | None = None, binary: bool = False, encoding: str = "utf8",
-        unicode_errors: str = "strict", limit: int | None = None, datatype: DTypeLike = REAL, no_header: bool = False,
+        cls,
+        fname: Path,
+        fvocab: Path | None = None,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+        limit: int | None = None,
+        datatype: DTypeLike = REAL,
+        no_header: bool = False,
     ) -> "KeyedVectors":
         """The file's content says whether it is binary and whether it has a header."""
         decoding = evaluation.decoding_of(encoding, unicode_errors)

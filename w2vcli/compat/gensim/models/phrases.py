@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from w2vcli.compat.gensim import saving
-from w2vcli.compat.gensim.corpora import existing, privacy_of
+from w2vcli.compat.gensim.corpora import privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.counts.collocations import count_collocations
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS
 from w2vcli.formats.atomic import keep_private
-from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.native import write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import DataError
@@ -167,9 +167,15 @@ class Phrases(_PhrasesTransformation):
     _TABLE = "vocab"
 
     def __init__(
-        self, sentences: Iterable[Iterable[str]] | None = None, min_count: int = 5, threshold: float = 10.0,
-        max_vocab_size: int = 40_000_000, delimiter: str = "_", progress_per: int = 10000,
-        scoring: str | Callable[..., float] = "default", connector_words: Iterable[str] = frozenset(),
+        self,
+        sentences: Iterable[Iterable[str]] | None = None,
+        min_count: int = 5,
+        threshold: float = 10.0,
+        max_vocab_size: int = 40_000_000,
+        delimiter: str = "_",
+        progress_per: int = 10000,
+        scoring: str | Callable[..., float] = "default",
+        connector_words: Iterable[str] = frozenset(),
     ) -> None:
         super().__init__(connector_words)
         if min_count <= 0:
@@ -224,8 +230,12 @@ class Phrases(_PhrasesTransformation):
         if not (count(phrase) and count(word_a) and count(word_b)):
             return None, None
         score = self.scoring(
-            worda_count=count(word_a), wordb_count=count(word_b), bigram_count=count(phrase), len_vocab=len(self.vocab),
-            min_count=self.min_count, corpus_word_count=self.corpus_word_count,
+            worda_count=count(word_a),
+            wordb_count=count(word_b),
+            bigram_count=count(phrase),
+            len_vocab=len(self.vocab),
+            min_count=self.min_count,
+            corpus_word_count=self.corpus_word_count,
         )
         return (phrase, score) if score > self.threshold else (None, None)
 

@@ -63,8 +63,12 @@ class VocabularyStage(abc.ABC):
         return text
 
     def scan_vocab(
-        self, corpus_iterable: Any = None, corpus_file: Path | None = None, progress_per: int = 10000,
-        workers: int | None = None, trim_rule: TrimRule = None,
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: Path | None = None,
+        progress_per: int = 10000,
+        workers: int | None = None,
+        trim_rule: TrimRule = None,
     ) -> tuple[int, int]:
         """Count into `raw_vocab`, and return the numbers of words and of sentences."""
         corpus = one_corpus(corpus_iterable, corpus_file)
@@ -93,8 +97,13 @@ class VocabularyStage(abc.ABC):
         self.wv.expandos["count"] = np.array(list(counts.values()), np.int64)
 
     def prepare_vocab(
-        self, update: bool = False, keep_raw_vocab: bool = False, trim_rule: TrimRule = None,
-        min_count: int | None = None, sample: float | None = None, dry_run: bool = False,
+        self,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
     ) -> dict[str, int]:
         """Choose the words of `raw_vocab` to keep. With `update`, they are added to the old words."""
         if update and not len(self.wv):
@@ -117,16 +126,26 @@ class VocabularyStage(abc.ABC):
         }
 
     def build_vocab(
-        self, corpus_iterable: Any = None, corpus_file: Path | None = None, update: bool = False,
-        progress_per: int = 10000, keep_raw_vocab: bool = False, trim_rule: TrimRule = None, **kwargs: Any,
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: Path | None = None,
+        update: bool = False,
+        progress_per: int = 10000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule = None,
+        **kwargs: Any,
     ) -> None:
         self.scan_vocab(corpus_iterable, corpus_file)
         self.prepare_vocab(update, keep_raw_vocab, trim_rule, **kwargs)
         self.prepare_weights(update)
 
     def build_vocab_from_freq(
-        self, word_freq: Mapping[Key, int], keep_raw_vocab: bool = False, corpus_count: int | None = None,
-        trim_rule: TrimRule = None, update: bool = False,
+        self,
+        word_freq: Mapping[Key, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule = None,
+        update: bool = False,
     ) -> None:
         self.raw_vocab = dict(word_freq)
         self.corpus_count = corpus_count or 0
