@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.search.collection import DOCUMENT_NOUN, Collection
+from w2vcli.training.prediction.inference import ParagraphInferrer
 from w2vcli.training.settings import ParagraphSettings, PredictionSettings
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.ranking import similarity
@@ -31,7 +32,7 @@ class Doc2Vec(Word2Vec):
     """Paragraph vectors: PV-DM, or with `dm=0` PV-DBOW. `dv` has a vector for each tag."""
 
     _SAVED_AS = "Doc2Vec"
-    _infer: Callable[[list[int], int, float, float], Array] | None = None  # kept until the weights change
+    _inferrer: ParagraphInferrer | None = None  # kept until the weights change
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class Doc2Vec(Word2Vec):
         )
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_infer"}
+        return {name: value for name, value in vars(self).items() if name != "_inferrer"}
 
     def __getitem__(self, tag: Any) -> Array:
         """A document's vector, or else a word's."""
@@ -188,7 +189,7 @@ class Doc2Vec(Word2Vec):
     def _weights_changed(self) -> None:
         super()._weights_changed()
         self.dv.norms = None
-        self._infer = None
+        self._inferrer = None
 
     def infer_vector(
         self,
@@ -200,10 +201,14 @@ class Doc2Vec(Word2Vec):
         """The same words always give the same vector."""
         if isinstance(doc_words, str):
             raise TypeError("doc_words must be a list of words, not a string")
-        if self._infer is None:
-            self._infer = self._in_memory().inferrer()
-        rows = self._known_rows(doc_words)
-        return self._infer(rows, epochs or self.epochs, alpha or self.alpha, min_alpha or self.min_alpha)
+        if self._inferrer is None:
+            self._inferrer = self._in_memory().paragraph_inferrer()
+        return self._inferrer.infer_one(
+            self._known_rows(doc_words),
+            epochs=epochs or self.epochs,
+            rate=alpha or self.alpha,
+            final_rate=min_alpha or self.min_alpha,
+        )
 
     def similarity_unseen_docs(
         self,

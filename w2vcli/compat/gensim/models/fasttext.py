@@ -295,7 +295,7 @@ def _as_facebook(model: FastText, encoding: str, lr_update_rate: int, word_ngram
         buckets=wv.bucket,
         shortest=wv.min_n,
         longest=wv.max_n,
-        update_rate=lr_update_rate,
+        rate_interval=lr_update_rate,
         sample=model.sample,
     )
     words = Strings.of_bytes([str(key).encode(encoding) for key in wv.index_to_key])

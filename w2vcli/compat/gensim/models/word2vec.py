@@ -26,6 +26,7 @@ from w2vcli.training.choices import Choices
 from w2vcli.training.loop import EndedEpoch
 from w2vcli.training.models import model_type
 from w2vcli.training.prediction.in_memory import InMemoryModel
+from w2vcli.training.prediction.model import PredictionModel
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.training.summary import CorpusSummary
 from w2vcli.vectors.best import best_of
@@ -243,8 +244,10 @@ class Word2Vec(VocabularyStage):
         self._require_vocabulary()
         if len(self.wv.vectors) != len(self.wv):
             raise RuntimeError("you must initialize vectors before training the model")
+        settings = self._settings()
         return InMemoryModel(
-            settings=self._settings(),
+            model=cast(PredictionModel[Any], model_type(settings.model)),
+            settings=settings,
             vocabulary=vocabulary_of(self.wv.index_to_key, self.wv.expandos["count"].tolist()),
             targets=self._output_rows("syn1neg") if self.negative else None,
             nodes=self._output_rows("syn1") if self.hs else None,
@@ -287,7 +290,8 @@ class Word2Vec(VocabularyStage):
         on_epoch = functools.partial(self._end_epoch, epochs=epochs, callbacks=callbacks)
         try:
             if text.words:
-                model.train(ids, threads_for(self.workers), document_rows, on_epoch, shown=bool(callbacks))
+                threads = threads_for(self.workers)
+                model.train(ids, threads=threads, document_rows=document_rows, on_epoch=on_epoch, live=bool(callbacks))
         finally:
             self._weights_changed()
             self.train_count += 1
@@ -338,8 +342,8 @@ class Word2Vec(VocabularyStage):
         """Each sentence's log-likelihood under the hierarchical softmax (Taddy, 2015)."""
         if not self.hs:
             raise RuntimeError("score needs a model that was trained with hs=1")
-        documents = map(self._known_rows, itertools.islice(sentences, total_sentences))
-        return self._in_memory().log_likelihoods(documents)
+        ids = (np.array(self._known_rows(words), np.int32) for words in itertools.islice(sentences, total_sentences))
+        return np.array(self._in_memory().log_likelihoods(ids), REAL)
 
     def predict_output_word(self, context_words_list: Iterable[Key], topn: int = 10) -> list[tuple[Key, float]] | None:
         """The likeliest words amid these, with their probabilities; None if none of these is known."""
