@@ -259,7 +259,8 @@ def test_what_was_learnt_stays_after_ctrl_c_or_a_failing_callback(kind, corpus, 
     with pytest.raises(ZeroDivisionError):
         stopped.train(corpus, total_examples=1, epochs=5, callbacks=[stopper])
     assert not np.allclose(stopped.wv.vectors, start)
-    assert (stopped.wv.vectors == stopper.vectors).all() and (stopped.syn1neg[0] == 7).all()
+    assert (stopped.wv.vectors == stopper.vectors).all()
+    assert (stopped.syn1neg[0] == 7).all()
 
     step = HogwildTrainer.step
 
@@ -285,7 +286,8 @@ def test_training_leaves_no_file_open(kind, corpus):
 
 def test_fasttext_has_a_vector_for_a_word_with_no_trained_ngram():
     vectors = FastText(SENTENCES[:40], epochs=1, **SMALL).wv
-    assert "qqxyzw" in vectors and vectors["qqxyzw"].tolist() == [0] * 13
+    assert "qqxyzw" in vectors
+    assert vectors["qqxyzw"].tolist() == [0] * 13
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o644])

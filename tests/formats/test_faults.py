@@ -14,7 +14,8 @@ from w2vcli.formats.atomic import atomic_write
 def test_a_damaged_file_is_refused_or_loads():
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "-m", "tests.faults", "96"], env=environment, capture_output=True, text=True)
-    assert done.stdout.startswith("96 damaged files") and " 0 refused" not in done.stdout, done.stdout + done.stderr
+    assert done.stdout.startswith("96 damaged files"), done.stdout + done.stderr
+    assert " 0 refused" not in done.stdout, done.stdout + done.stderr
 
 
 def test_a_kill_leaves_the_old_file_or_the_whole_new_one():
@@ -27,7 +28,8 @@ def test_ctrl_c_during_a_write_leaves_the_old_file_and_nothing_else():
     with pytest.raises(KeyboardInterrupt), atomic_write("out") as file:
         file.write(b"half")
         raise KeyboardInterrupt
-    assert os.listdir() == ["out"] and Path("out").read_text() == "old"
+    assert os.listdir() == ["out"]
+    assert Path("out").read_text() == "old"
 
 
 @pytest.mark.parametrize(
@@ -38,4 +40,5 @@ def test_a_full_disk_is_an_error_that_leaves_the_old_file_and_nothing_else(line,
     old = Path("out.w2v").read_bytes()
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))}
     assert "could not" in cli(line, "-o", "out.w2v", code=1, **limit).err
-    assert sorted(os.listdir()) == ["corpus.txt", "out.w2v"] and Path("out.w2v").read_bytes() == old
+    assert sorted(os.listdir()) == ["corpus.txt", "out.w2v"]
+    assert Path("out.w2v").read_bytes() == old

@@ -42,7 +42,8 @@ def test_a_csv_reads_back_exactly(keys):
     numbers = np.random.default_rng(0).standard_normal((len(keys), 3), np.float32)
     write_vector_file("x.csv", "csv", Strings.of(keys), numbers)
     model = w2vcli.load("x.csv")
-    assert list(model.keys) == keys and (model.vectors == numbers).all()
+    assert list(model.keys) == keys
+    assert (model.vectors == numbers).all()
 
 
 def test_a_short_row_of_a_csv_is_named():

@@ -80,7 +80,8 @@ def test_commands_keep_a_corpus_private_from_stage_to_stage(cli):
     w2vcli.cooc("tickets.txt", "counts.mtx")
     w2vcli.phrases("tickets.txt", "joined.txt", save="phrases.txt")
     modes = {name: mode_of(name) for name in os.listdir()}
-    assert len(modes) == 9 and modes == dict.fromkeys(modes, 0o600)
+    assert len(modes) == 9
+    assert modes == dict.fromkeys(modes, 0o600)
 
 
 def test_python_remembers_until_it_saves():
@@ -142,7 +143,8 @@ def test_an_old_model_keeps_its_opening_words():
     old = w2vcli.load(ROOT / "tests/fixtures/version-1/pv-dm.w2v")
     old.save("again.w2v")
     hits = w2vcli.load("again.w2v").search(old.keys[0])
-    assert hits[0].text and hits == old.search(old.keys[0])
+    assert hits[0].text
+    assert hits == old.search(old.keys[0])
     assert w2vcli.info("again.w2v")["text"] == "opening words"
 
 

@@ -42,7 +42,8 @@ numbers = st.floats(-(2.0**60), 2.0**60, width=32)
 def test_every_format_gives_back_the_same_keys_and_bits(name, rows):
     save(name, rows, list(rows.values()))
     model = w2vcli.load(name)
-    assert model.keys == list(rows) and {key: model[key].tolist() for key in rows} == rows
+    assert model.keys == list(rows)
+    assert {key: model[key].tolist() for key in rows} == rows
     assert w2vcli.load(name, limit=2).keys == list(rows)[:2]
 
 
@@ -51,7 +52,8 @@ def test_gensim_loads_what_we_write(name):
     vectors = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
     save(name, ODD_KEYS, vectors)
     theirs = KeyedVectors.load_word2vec_format(name, binary=name == "m.bin", no_header=name == "m.txt")
-    assert theirs.index_to_key == ODD_KEYS and (theirs.vectors == vectors).all()
+    assert theirs.index_to_key == ODD_KEYS
+    assert (theirs.vectors == vectors).all()
 
 
 @pytest.mark.parametrize("name", ["word2vec-c.bin", "gensim-binary.bin", "glove-no-header.txt", "fasttext-russian.vec"])
@@ -59,7 +61,8 @@ def test_other_tools_files_load_as_in_gensim(name, data):
     path = data / "formats" / name
     theirs = KeyedVectors.load_word2vec_format(path, binary=name.endswith(".bin"), no_header=name.endswith(".txt"))
     ours = w2vcli.load(path)
-    assert ours.keys == theirs.index_to_key and np.allclose(ours.vectors, theirs.vectors)
+    assert ours.keys == theirs.index_to_key
+    assert np.allclose(ours.vectors, theirs.vectors)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,8 @@ def test_the_projectors_labels_are_never_blank_or_a_formula_and_read_back():
     keys = ["\xa0", "=cmd()", "\u3000 ", "'+1+1", "-", "\\u0041"]
     save("m.tsv", keys, np.arange(12).reshape(6, 2), "projector")
     assert Path("m.metadata.tsv").read_text().split("\n")[:5] == ["\\u00a0", "'=cmd()", "\\u3000\\u0020", "''+1+1", "-"]
-    assert w2vcli.load("m.tsv").keys == keys and w2vcli.load("m.tsv").vectors.shape == (6, 2)
+    assert w2vcli.load("m.tsv").keys == keys
+    assert w2vcli.load("m.tsv").vectors.shape == (6, 2)
 
 
 def test_a_key_may_end_in_a_number_that_is_not_written_as_the_vectors_are():

@@ -44,9 +44,10 @@ def check_claim(name: str, claimed: int, row_bytes: int, file_bytes: int | None)
 
 
 def wrong_row_count(name: str, claimed: int, found: int) -> DataError:
-    cause = "is missing or cut short" if found < claimed else "is one too many"
-    kind = CutShort if found < claimed else DataError
-    return kind(f"{name}: the header says {claimed:,} rows, and row {found + 1:,} {cause}; copy the file again")
+    place = f"{name}: the header says {claimed:,} rows, and row {found + 1:,}"
+    if found < claimed:
+        return CutShort(f"{place} is missing or cut short; copy the file again")
+    return DataError(f"{place} is one too many; copy the file again")
 
 
 def decode_key(raw: bytes, name: str, row: int, decoding: Decoding) -> str:

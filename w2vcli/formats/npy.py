@@ -38,6 +38,18 @@ def write_header(file: IO[bytes], dtype: np.dtype, shape: tuple[int, ...]) -> No
     np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})
 
 
+def _keys_beside(path: str, count: int, decoding: Decoding) -> list[str]:
+    keys_file = keys_path(path)
+    if not os.path.exists(keys_file):
+        raise DataError(f"{path}: its keys are missing; put them, one a line, in {keys_file}")
+    keys = [line for _, line in read_lines(keys_file, decoding)]
+    while len(keys) > count and not keys[-1].strip():
+        keys.pop()
+    if len(keys) != count:
+        raise DataError(f"{path}: has {count:,} rows, but {keys_file} has {len(keys):,} keys; they must match")
+    return keys
+
+
 def read_npy(
     reader: ByteReader, head: bytes, path: str, size: int | None, decoding: Decoding, limit: int | None
 ) -> KeyedRows:
@@ -49,14 +61,8 @@ def read_npy(
     check_dimension(path, dimension)
     row_bytes = dimension * dtype.itemsize
     check_claim(path, count, row_bytes, size)
-    if not os.path.exists(keys_path(path)):
-        raise DataError(f"{path}: its keys are missing; put them, one a line, in {keys_path(path)}")
-    keys = [line for _, line in read_lines(keys_path(path), decoding)]
-    while len(keys) > count and not keys[-1].strip():
-        keys.pop()
-    if len(keys) != count:
-        raise DataError(f"{path}: has {count:,} rows, but {keys_path(path)} has {len(keys):,} keys; they must match")
-    reader.read(start.tell())
+    keys = _keys_beside(path, count, decoding)
+    reader.read(start.tell())  # past the header
     wanted = count if by_column else len(keys[:limit])
     data = reader.read(wanted * row_bytes)
     if len(data) < wanted * row_bytes:

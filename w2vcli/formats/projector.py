@@ -25,10 +25,12 @@ def metadata_path(path: str) -> str:
 
 
 def metadata_beside(path: str) -> str | None:
-    """Under our name for it, gensim's, or TensorBoard's."""
-    gensims = stem_of(path).removesuffix("_tensor") + "_metadata.tsv"
-    names = [metadata_path(path), gensims, os.path.join(os.path.dirname(path), "metadata.tsv")]
-    return next(filter(os.path.isfile, names), None) if suffix_of(path) == ".tsv" else None
+    """The file of metadata, if it exists under our name for it, gensim's, or TensorBoard's."""
+    if suffix_of(path) != ".tsv":
+        return None
+    gensim_name = stem_of(path).removesuffix("_tensor") + "_metadata.tsv"
+    tensorboard_name = os.path.join(os.path.dirname(path), "metadata.tsv")
+    return next(filter(os.path.isfile, [metadata_path(path), gensim_name, tensorboard_name]), None)
 
 
 def label_of(key: str) -> str:
@@ -49,12 +51,15 @@ def read_projector(
         labels = [line.split("\t")[0] for line in labels[1:]]
     rows: list[Array] = []
     for number, line in lines:
-        if fields := line.split():
-            try:
-                with np.errstate(over="ignore"):
-                    rows.append(np.fromiter(map(float, fields), np.float32).reshape(len(rows[0]) if rows else -1))
-            except ValueError:
-                raise DataError(f"{path}, line {number}: expected as many numbers as on the first line") from None
+        fields = line.split()
+        if not fields:
+            continue
+        dimension = len(rows[0]) if rows else len(fields)
+        try:
+            with np.errstate(over="ignore"):
+                rows.append(np.fromiter(map(float, fields), np.float32).reshape(dimension))
+        except ValueError:
+            raise DataError(f"{path}, line {number}: expected as many numbers as on the first line") from None
     if len(rows) != len(labels):
         raise DataError(f"{path}: has {len(rows):,} rows, but {metadata} has {len(labels):,} keys; they must match")
     check_dimension(path, len(rows[0]))

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from w2vcli.formats.atomic import atomic_write, suffix_of
 from w2vcli.formats.names import check_name
 
+_DECIMALS = 6
 _TSV_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 _FORMULA = re.compile(r"""['"\s]*[=+\-@]""")
 _HARMLESS = re.compile(r"[-+]?[\d.]*|[=@]")
@@ -22,7 +23,7 @@ class Exact(float):
     """A number to print in full, where a score would be rounded."""
 
 
-def plain(value: object, decimals: int = 6) -> str:
+def plain(value: object, decimals: int = _DECIMALS) -> str:
     if isinstance(value, float):
         return f"{value:.9g}" if isinstance(value, Exact) else f"{value:.{decimals}f}"
     if isinstance(value, list):
@@ -54,12 +55,16 @@ def json_text(value: object) -> str:
 
 
 def json_line(columns: Sequence[str], row: Sequence[object]) -> str:
-    return json_text({name: round(value, 6) if type(value) is float else value for name, value in zip(columns, row)})
+    """Scores are rounded, and `Exact` numbers are not."""
+    values = [round(value, _DECIMALS) if type(value) is float else value for value in row]
+    return json_text(dict(zip(columns, values)))
 
 
 def as_text(value: str, signs_too: bool = False) -> str:
     """With a leading `'` if a spreadsheet would run it as a formula; with `signs_too`, also for -5 or a lone sign."""
-    return "'" + value if _FORMULA.match(value) and (signs_too or not _HARMLESS.fullmatch(value)) else value
+    if _FORMULA.match(value) and (signs_too or not _HARMLESS.fullmatch(value)):
+        return "'" + value
+    return value
 
 
 def from_text(value: str, signs_too: bool = False) -> str:
@@ -80,18 +85,22 @@ def _json_array(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Ite
     yield "\n]\n"
 
 
+def _without_formulas(rows: Iterable[Sequence[object]], signs_too: bool) -> Iterator[list[object]]:
+    for row in rows:
+        yield [as_text(value, signs_too) if isinstance(value, str) else value for value in row]
+
+
 def write_table(path: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The name selects the form: CSV with a header, JSON, JSON Lines, or tab-separated rows."""
-    is_csv = suffix_of(path) == ".csv"
-    safe = ([as_text(value, is_csv) if isinstance(value, str) else value for value in row] for row in rows)
-    if is_csv:
-        lines = csv_lines(itertools.chain([columns], safe), ",")
-    elif suffix_of(path) == ".json":
+    suffix = suffix_of(path)
+    if suffix == ".csv":
+        lines = csv_lines(itertools.chain([columns], _without_formulas(rows, signs_too=True)), ",")
+    elif suffix == ".json":
         lines = _json_array(columns, rows)
-    elif suffix_of(path) in (".jsonl", ".ndjson"):
+    elif suffix in (".jsonl", ".ndjson"):
         lines = (json_line(columns, row) for row in rows)
     else:
-        lines = map(tsv_line, safe)
+        lines = map(tsv_line, _without_formulas(rows, signs_too=False))
     with atomic_write(path) as file:
         file.writelines(line.encode() for line in lines)
 

@@ -27,6 +27,13 @@ _KEYS_WANTED = (
     "name it STEM.tsv, and put the keys, one a line, in STEM.metadata.tsv, as the Embedding Projector has them"
 )
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
+# How much of a file's start is looked at to tell its format.
+_SAMPLE_CHARACTERS = 1 << 19
+_SAMPLE_ROWS = 20
+_SAMPLE_FIELDS = 50
+_LONG_KEY = 1024  # characters
+_LONG_NUMBER = 30
+_WEIGHT_EXPONENTS = {0x3E, 0x3F, 0x40}  # a float64's top byte without its sign, from 2**-31 to 2**17
 # The bytes that would end a key early in each format.
 _KEY_BREAKERS = {
     "w2v": b"",
@@ -43,26 +50,34 @@ _KEY_BREAKERS = {
 
 def _is_text(body: str, dimension: int) -> bool:
     """Whether the rows after a header are text. A float32's bytes are rarely digits, and often control characters."""
-    sample = body[: 1024 + 30 * dimension]
+    sample = body[: _LONG_KEY + _LONG_NUMBER * dimension]
     if not _CONTROL.search(sample) and "\ufffd" not in sample:
         return True
-    return bool(_TEXT_ROW.match(sample)) and len(sample.lstrip().split("\n")[0].split()) > dimension
+    first_line = sample.lstrip().split("\n")[0]
+    return bool(_TEXT_ROW.match(sample)) and len(first_line.split()) > dimension
+
+
+def _is_all_numbers(fields: list[str]) -> bool:
+    return all(_NUMBER.fullmatch(field) for field in fields[:_SAMPLE_FIELDS])
 
 
 def _has_no_keys(start: str, metadata: str | None) -> bool:
     """Whether the first rows are only numbers. Whole ones in front may be keys, unless metadata lies beside."""
-    rows = [line.split() for line in start[: 1 << 19].lstrip("\ufeff").splitlines()[:20] if line.strip()]
-    if not rows or not all(_NUMBER.fullmatch(field) for row in rows for field in row[:50]):
+    lines = start[:_SAMPLE_CHARACTERS].lstrip("\ufeff").splitlines()[:_SAMPLE_ROWS]
+    rows = [line.split() for line in lines if line.strip()]
+    if not rows or not all(map(_is_all_numbers, rows)):
         return False
-    fractions = sum(not row[0].lstrip("-").isdigit() for row in rows)
-    if metadata and not (metadata.endswith(os.sep + "metadata.tsv") or metadata == "metadata.tsv"):
+    if metadata and os.path.basename(metadata) != "metadata.tsv":  # it is named after this very file
         return True
-    return 2 * fractions > len(rows) and (len(rows) > 2 or "\t" in start) and not _HEADER.match(start)
+    fractions_in_front = sum(not row[0].lstrip("-").isdigit() for row in rows)
+    is_enough_evidence = len(rows) > 2 or "\t" in start
+    return fractions_in_front > len(rows) / 2 and is_enough_evidence and not _HEADER.match(start)
 
 
 def _is_raw_doubles(head: bytes) -> bool:
     """Whether the bytes are float64 numbers of a weight's size, judged by the last byte of each eight."""
-    return len(head) >= 64 and all(top & 0x7F in (0x3E, 0x3F, 0x40) for top in head[7:512:8])
+    top_bytes = head[7::8][:_SAMPLE_FIELDS]
+    return len(top_bytes) >= 8 and all((byte & 0x7F) in _WEIGHT_EXPONENTS for byte in top_bytes)
 
 
 def read_vector_file(path: str, decoding: Decoding, limit: int | None = None) -> tuple[str, KeyedRows]:
@@ -171,9 +186,11 @@ def write_vector_file(path: str, format: str, keys: Strings, vectors: Array) -> 
             projector.write_projector(file, vectors)
         else:
             write_text(file, keys, vectors, header=format == "text")
-        if companion := companion_path(path, format):
+        companion = companion_path(path, format)
+        if companion:
             file.flush()  # a full disk must show before either file is replaced
-            write_names(companion, Strings.of(map(projector.label_of, keys)) if format == "projector" else keys)
+            names = Strings.of(map(projector.label_of, keys)) if format == "projector" else keys
+            write_names(companion, names)
 
 
 def write_names(path: str, names: Strings) -> None:

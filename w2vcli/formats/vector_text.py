@@ -15,6 +15,7 @@ from w2vcli.runtime.errors import DataError, shown
 
 EXACT = b" %.9g"  # enough digits to give back the same float32
 _SAMPLE_ROWS = 100  # the rows from which the dimension of a file with no header is judged
+_MANY_DECIMALS = 4  # more than a version or a price in a key has
 _LAST_NUMBER = re.compile(rb"[ \t](-?)(\d+)(?:\.(\d+))?(e[-+]?\d+)?$", re.IGNORECASE)
 
 
@@ -31,11 +32,16 @@ def trailing_numbers(line: bytes) -> int:
 
 def _ends_in_stray_number(key: bytes, fields: list[bytes]) -> bool:
     """A key may end in a number, as `web 2.0` does. One that is written as the vector's are belongs to the vector."""
-    if not (match := _LAST_NUMBER.search(key)):
+    match = _LAST_NUMBER.search(key)
+    if not match:
         return False
     sign, whole, decimals, exponent = match.groups(b"")
-    usual = statistics.mode(len(field.partition(b".")[2]) for field in fields)
-    return bool(exponent or len(decimals) >= 4 or len(decimals) == usual or (decimals and (sign or whole == b"0")))
+    if exponent or len(decimals) >= _MANY_DECIMALS:
+        return True
+    if decimals and (sign or whole == b"0"):
+        return True
+    usual_decimals = statistics.mode(len(field.partition(b".")[2]) for field in fields)
+    return len(decimals) == usual_decimals
 
 
 def _split(line: bytes, dimension: int) -> tuple[bytes, list[bytes]]:

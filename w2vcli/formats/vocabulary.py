@@ -56,8 +56,9 @@ class Vocabulary(NamedTuple):
 
     def trimmed(self, min_count: int | None, max_vocab: int | None) -> "Vocabulary":
         """The most frequent words, in their present order."""
-        kept = np.flatnonzero(self.counts >= (min_count or 0))
-        kept = np.sort(kept[np.argsort(-self.counts[kept], kind="stable")[:max_vocab]])
+        frequent = np.flatnonzero(self.counts >= (min_count or 0))
+        by_count = frequent[np.argsort(-self.counts[frequent], kind="stable")]
+        kept = np.sort(by_count[:max_vocab])
         return self if len(kept) == self.size else Vocabulary(self.words.take(kept), self.counts[kept])
 
 
@@ -82,12 +83,10 @@ def write_vocabulary(path: str, entries: Iterable[Entry]) -> int:
 def _are_indices(numbers: list[int]) -> bool:
     """Whether they are consecutive, unless they fall, as the counts of a few words might."""
     rising = list(range(min(numbers), min(numbers) + len(numbers)))
-    return (
-        len(numbers) >= 3
-        and sorted(numbers) == rising
-        and numbers != rising[::-1]
-        and (numbers == rising or rising[0] <= 1)
-    )
+    if len(numbers) < 3 or sorted(numbers) != rising or numbers == rising[::-1]:
+        return False
+    starts_as_an_index = rising[0] <= 1
+    return numbers == rising or starts_as_an_index
 
 
 def read_vocabulary(path: str, decoding: Decoding) -> Vocabulary:
