@@ -9,7 +9,6 @@ from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.matrix import Cells, Matrix, checked_cells, names_in, numbered, read_native_matrix
 from w2vcli.formats.matrix_export import name_paths
 from w2vcli.formats.matrix_listing import Listing, by_row, list_matrix
-from w2vcli.formats.matrix_listing import looks_like_records as looks_like_records
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.strings import Strings
