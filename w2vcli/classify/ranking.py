@@ -6,14 +6,8 @@ import numpy as np
 
 from w2vcli.classify.unknown_text import discounted
 from w2vcli.runtime.arrays import Array
-from w2vcli.vectors.best import best_in_tiles
 
 NO_LABEL = -1
-
-
-def top_labels(scores: Array, k: int) -> Array:
-    """The k columns of each row with the highest scores, best first. Of equal ones, the earlier comes first."""
-    return best_in_tiles([scores], min(k, scores.shape[1]))
 
 
 class BestLabels(NamedTuple):

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from w2vcli.classify.fitted.methods import METHODS
-from w2vcli.classify.ranking import NO_LABEL, BestLabels, top_labels
+from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.unknown_text import document_shares, known_ngram_shares
 from w2vcli.corpus.corpus import END
@@ -20,6 +20,7 @@ from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.resources import Resources
 from w2vcli.runtime.rules import Scalar
+from w2vcli.vectors.best import best_of_each
 from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.texts import Texts, reading_for
 
@@ -70,7 +71,7 @@ class FittedScorer(Scorer):
         scores = method.scores(texts, method.inputs(texts), self.parameters)
         if not all_finite(scores):
             raise DataError(f"{self.encoder.name}: its weights are damaged; copy it again or fit it anew")
-        labels = top_labels(scores, query.k)
+        labels = best_of_each(scores, query.k)
         probabilities = np.take_along_axis(softmax(scores), labels, axis=1)
         shares = known_shares(texts)
         if self.usual_share:

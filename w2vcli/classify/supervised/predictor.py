@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from w2vcli.classify.ranking import NO_LABEL, BestLabels, top_labels
+from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.supervised.coverage import Coverage
 from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.listing import Tokens, read_only
@@ -20,6 +20,7 @@ from w2vcli.kernels.features import Features
 from w2vcli.kernels.labels import best_labels, sum_quantised, sum_rows
 from w2vcli.runtime.arrays import Array, padded
 from w2vcli.runtime.parallel import PerThread, spans
+from w2vcli.vectors.best import best_of_each
 
 BINARY_LOSSES = ("ova", "ns")  # which judge each label alone, by a sigmoid
 _SCORES_AT_ONCE = 1 << 22
@@ -117,6 +118,6 @@ class Predictor:
         for first, last in spans(len(tied), max(_SCORES_AT_ONCE // len(rows), 1)):
             documents = tied[first:last]
             scores = np.einsum("nd,ld->nl", hidden[documents, : rows.shape[1]], rows)
-            by_score = top_labels(scores, labels.shape[1])
+            by_score = best_of_each(scores, labels.shape[1])
             labels[documents] = np.where(labels[documents] == NO_LABEL, NO_LABEL, by_score)
         return best.first(k)

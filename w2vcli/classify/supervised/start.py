@@ -22,6 +22,7 @@ from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.rules import subword_lengths
 from w2vcli.training.seeding import randomise
 from w2vcli.training.settings import SupervisedSettings
+from w2vcli.vectors.best import best_of
 from w2vcli.vectors.vectors import Vectors
 
 _MOST_NGRAMS = 2_000_000  # with a row, under tf-idf
@@ -121,7 +122,7 @@ def _useful_buckets(frequencies: Array) -> Array:
     used = np.flatnonzero(frequencies >= 2)
     if len(used) <= _MOST_NGRAMS:
         return used
-    most_frequent = np.argsort(-frequencies[used], kind="stable")[:_MOST_NGRAMS]
+    most_frequent = best_of(frequencies[used], _MOST_NGRAMS)
     return np.sort(used[most_frequent])
 
 

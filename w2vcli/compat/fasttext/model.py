@@ -14,7 +14,7 @@ from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.ranking import NO_LABEL
 from w2vcli.compat.fasttext.arguments import RECORDED, Flags
 from w2vcli.compat.fasttext.labelling import READING, FastTextScorer, Path
-from w2vcli.compat.fasttext.rows import EOS, InputRows
+from w2vcli.compat.fasttext.rows import EOS, FastTextRows
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
@@ -65,7 +65,7 @@ class _FastText:
     def _hold(self, file: FastTextFile) -> None:
         """Take these numbers, and forget all that was made from the last ones."""
         self.file = file
-        self._rows = InputRows(file)
+        self._rows = FastTextRows(file)
         self._label_model = file if isinstance(file, LabelModel) else None
         for name in _CACHED:
             vars(self).pop(name, None)

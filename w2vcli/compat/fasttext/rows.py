@@ -12,7 +12,7 @@ from w2vcli.runtime.arrays import Array
 EOS = "</s>"  # the token for the end of a line
 
 
-class InputRows:
+class FastTextRows:
     """We store no row for a bucket that training never met, so such an id gives zeros.
 
     In a quantised model, fastText too numbers only the buckets that were kept.
