@@ -95,7 +95,10 @@ class Collection:
     def first(self, count: int) -> "Collection":
         """With only the encoder's first words. A trained model's index is of its words, so that goes."""
         encoder = self.encoder.first(count)
-        if encoder is self.encoder or self.has_text:
+        if encoder is self.encoder:
+            return self
+        encoder = dataclasses.replace(encoder, settings=self.encoder.settings)  # they describe the documents too
+        if self.has_text:
             return dataclasses.replace(self, encoder=encoder)
         return Collection(encoder, self.documents)
 
@@ -144,6 +147,3 @@ class Collection:
             if snippets := file.optional_strings(tagged("openings", language), count):
                 collection.snippets[language] = snippets
         return collection
-
-
-Openings = Strings  # until vectors/embedding.py is gone

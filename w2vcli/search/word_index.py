@@ -88,6 +88,3 @@ class WordIndex:
         passages = Postings.stored_in(file, "passages", len(terms), passage_count)
         titles = Postings.stored_in(file, "titles", len(terms), document_count)
         return cls(terms, passages, titles, first_passages)
-
-
-Index = Postings  # until vectors/embedding.py is gone
