@@ -13,7 +13,7 @@ WORDS = set(SENTENCES.split())
 
 
 @pytest.fixture(autouse=True)
-def corpus(own_folder):
+def corpus(scratch_folder):
     Path("corpus.txt").write_text("hermit\n" * 900 + SENTENCES)
 
 

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from w2vcli.corpus.catalog import Catalog
+from w2vcli.corpus.catalog import Catalog, FileStart
 from w2vcli.corpus.counts.cooccurrence import CountSettings
 from w2vcli.corpus.counts.documents import BagFile
 from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
@@ -170,7 +170,7 @@ def _catalog_of(matrix: Matrix) -> Catalog:
     """For a matrix whose rows are documents."""
     rows = matrix.row_count()
     machine.require_memory(_ROW_BYTES * rows, f"{matrix.name}, with {rows:,} rows,", "use fewer documents")
-    return Catalog(rows, matrix.row_names(0, rows), files=[(0, matrix.name)])
+    return Catalog(rows, matrix.row_names(0, rows), files=[FileStart(0, matrix.name)])
 
 
 def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingData:

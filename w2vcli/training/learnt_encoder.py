@@ -4,7 +4,6 @@ import abc
 import dataclasses
 from typing import TypeVar
 
-from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.training.settings import Family, settings_of
 from w2vcli.vectors.encoder import Encoder, Inferrer
@@ -14,17 +13,14 @@ from w2vcli.vectors.vectors import Vectors
 Self = TypeVar("Self", bound="LearntEncoder")
 
 
-@dataclasses.dataclass(eq=False)
 class LearntEncoder(Encoder):
     """`weights["affinity"]`, where there is one, has each word's direction in the documents' space."""
-
-    is_cut: bool = False  # by --limit, so that it has lost the weights that inference needs
 
     @abc.abstractmethod
     def _inferrer(self, language: str, light: bool) -> Inferrer: ...
 
     def inferrer(self, language: str, light: bool = False) -> Inferrer:
-        if self.is_cut:
+        if self.is_cut:  # it has lost the weights that inference needs
             raise UsageError("a model of documents needs all of its words to read new text; leave out --limit")
         return self._inferrer(language, light)
 
@@ -49,10 +45,3 @@ class LearntEncoder(Encoder):
         words = {language: vectors.first(count) for language, vectors in self.words.items()}
         weights = {"affinity": self.weights["affinity"][:count]} if "affinity" in self.weights else {}
         return dataclasses.replace(self, words=words, weights=weights, notes={}, is_cut=True)
-
-    def stored_form(self) -> StoredForm:
-        return super().stored_form() | StoredForm({"is_cut": self.is_cut}, {})
-
-    @classmethod
-    def stored_in(cls: type[Self], file: NativeFile) -> Self:
-        return dataclasses.replace(super().stored_in(file), is_cut=file.value("is_cut", bool))

@@ -7,10 +7,10 @@ refused, and nothing is stored.
 import dataclasses
 import typing
 from collections.abc import Mapping
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from w2vcli.runtime.errors import UsageError
-from w2vcli.runtime.rules import Scalar, checked, flag
+from w2vcli.runtime.rules import Scalar, flag
 from w2vcli.training.choices import Choices
 
 Family = TypeVar("Family", bound="Settings")
@@ -18,8 +18,6 @@ Family = TypeVar("Family", bound="Settings")
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
-    family: ClassVar[str]
-
     model: str = ""
     dim: int = 100
     seed: int = 1
@@ -69,8 +67,6 @@ class PredictionSettings(EpochSettings):
 class WordSettings(PredictionSettings):
     """Skip-gram and CBOW."""
 
-    family = "words"
-
     window: int
     fixed_window: bool | None = False
     subwords: str = ""
@@ -83,8 +79,6 @@ class WordSettings(PredictionSettings):
 class ParagraphSettings(PredictionSettings):
     """PV-DBOW and PV-DM."""
 
-    family = "paragraphs"
-
     window: int | None = None
     fixed_window: bool | None = None
     combine: str | None = None
@@ -95,8 +89,6 @@ class ParagraphSettings(PredictionSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GloveSettings(EpochSettings):
-    family = "glove"
-
     window: int | None  # unknown for a matrix that another tool counted
     x_max: float
     weight_power: float = 0.75
@@ -106,8 +98,6 @@ class GloveSettings(EpochSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SvdSettings(Settings):
-    family = "svd"
-
     kind: str = "window"
     window: int | None = None
     no_index: bool | None = None
@@ -115,8 +105,6 @@ class SvdSettings(Settings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DocModelSettings(EpochSettings):
-    family = "docmodel"
-
     weighting: str = "tfidf"
     l2: float
     no_index: bool = False
@@ -124,8 +112,6 @@ class DocModelSettings(EpochSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SupervisedSettings(EpochSettings):
-    family = "supervised"
-
     loss: str
     negative: int | None
     weighting: str = "tfidf"
@@ -137,32 +123,12 @@ class SupervisedSettings(EpochSettings):
     no_calibration: bool = False
 
 
-_FAMILIES: tuple[type[Settings], ...] = (WordSettings, ParagraphSettings, GloveSettings, SvdSettings, DocModelSettings)
-# A file of format version 1 names only its model.
-_FAMILY_OF_MODEL = {"sgns": "words", "cbow": "words", "pv-dbow": "paragraphs", "pv-dm": "paragraphs"}
-
-
 def settings_of(family: type[Family], record: Mapping[str, Scalar]) -> Family:
     """From a file's record of them. A setting that it lacks is None, where that is allowed."""
     values: dict[str, typing.Any] = {}
     for field in dataclasses.fields(family):
-        if field.name not in record and type(None) not in typing.get_args(field.type):
+        may_be_none = type(None) in typing.get_args(field.type)
+        if field.name not in record and not may_be_none:
             raise UsageError(f"it lacks {flag(field.name)}")
         values[field.name] = record.get(field.name)
     return family(**values)
-
-
-def stored_settings(record: Mapping[str, object], family: object) -> Settings:
-    """The settings in a file's `record`, each checked as its flag would be."""
-    if not isinstance(model := record.get("model"), str):
-        raise UsageError("it names no model")
-    family = family or _FAMILY_OF_MODEL.get(model, model)
-    if (kind := next((own for own in _FAMILIES if own.family == family), None)) is None:
-        raise UsageError(f"the model {model!r} is unknown to this version of w2vcli")
-    values: dict[str, typing.Any] = {}  # from a file
-    for field in dataclasses.fields(kind):
-        if field.name not in record and type(None) not in typing.get_args(field.type):
-            raise UsageError(f"it lacks {flag(field.name)}")
-        if field.name != "model":
-            values[field.name] = checked(field.name, record[field.name]) if field.name in record else None
-    return kind(model=model, **values)
