@@ -1,4 +1,4 @@
-"""The logistic step that negative sampling and the hierarchical softmax share.
+"""The logistic step of a plan, which negative sampling and the hierarchical softmax share.
 
 An input o meets a group of up to eight target rows h, each with a sign γ: +1 for a row that should score high,
 -1 for one that should score low, and 0 for an empty place. With t = exp(-γ h·o), a pair's loss is log(1 + t) and
@@ -10,19 +10,45 @@ A logarithm for each pair would cost as much as its dot product, so a `tally` ho
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
 
-from w2vcli.kernels.jit import LANES, Compiled, helper
-from w2vcli.kernels.simd import BYTE, FLOAT, INT, LONG, OCTET, Code, Value, Variable, primitive
+from w2vcli.kernels.jit import Compiled, helper
+from w2vcli.kernels.plan import PLACES
+from w2vcli.kernels.rows import MANY_INPUTS_SPANS, RowList
+from w2vcli.kernels.simd import BYTE, FLOAT_BYTES, INT, OCTET, Argument, Code, Value, Variable, primitive
 from w2vcli.runtime.arrays import Array
 
-STEEPEST = 30.0
 TALLY_LANES = 16
-_SPANS = (
-    (2, 1) if LANES == 16 else (1,)
-)  # vectors of each target that are updated at once: as many as the registers hold
+_STEEPEST = 30.0  # scores are cut off here, so that their exponentials stay finite
+_EXP_DEGREE = 5
+
+
+class Group(NamedTuple):
+    """A group of targets in a plan. All but the rate are addresses."""
+
+    rows: Argument  # a list of the targets' addresses
+    later_rows: Argument  # the same of a later group, whose rows are fetched meanwhile
+    signs: Argument  # int8
+    rate: Argument
+    coefficients: Argument  # room for PLACES floats for each input
+    tally: Argument
+
+
+def odds_against(code: Code, scores: Value, signs: Value, degree: int) -> Value:
+    """t = exp(-sign × score). A NaN score becomes the worst one, so that divergence shows in the loss."""
+    return code.exp((scores * -signs).at_most(_STEEPEST).at_least(-_STEEPEST), degree)
+
+
+def dot_products(code: Code, pairs: Sequence[tuple[Value, Value]], vectors: Value) -> list[Value]:
+    """For each pair of rows, a vector whose lanes add up to their dot product. All are found in one pass."""
+    sums = code.zeros(len(pairs))
+    for offset in code.offsets(vectors):
+        for (left, right), total in zip(pairs, sums):  # LLVM loads a row once, however many pairs have it
+            total.add_product(code.load(left + offset), code.load(right + offset))
+    return [total.value for total in sums]
 
 
 @helper
@@ -41,104 +67,107 @@ def tallied_loss(mantissas: Array, exponents: Array) -> float:
 
 
 class _Logistic:
-    """Turns scores into coefficients, and keeps the tally in registers until `close`."""
+    """Turns the scores of one or two inputs into coefficients, and keeps the tally in registers until `close`."""
 
-    def __init__(self, code: Code, signs: Value, rate: Value, tally: Value, inputs: int) -> None:
-        self.code, self.tally = code, tally
-        octet = Value(code.builder, code.builder.sitofp(code.load(signs, ir.VectorType(BYTE, 8)).raw, OCTET))
-        self.signs = octet.shuffle(octet, range(8 * inputs))
-        self.rate = rate.spread(self.signs.raw.type)
-        self.product = Variable(code.load(tally, self.signs.raw.type))
-        self.exponents = Variable(code.load(tally + 4 * TALLY_LANES, ir.VectorType(INT, 8 * inputs)))
+    def __init__(self, code: Code, group: Group, inputs: int) -> None:
+        lanes = PLACES * inputs
+        signs = code.load(group.signs, ir.VectorType(BYTE, PLACES)).converted("sitofp", OCTET)
+        self.signs = signs.shuffle(signs, range(lanes))
+        self._code = code
+        self._rate = group.rate.spread(self.signs.raw.type)
+        self._mantissas_address = group.tally
+        self._exponents_address = group.tally + FLOAT_BYTES * TALLY_LANES
+        self._mantissas = Variable(code.load(self._mantissas_address, self.signs.raw.type))
+        self._exponents = Variable(code.load(self._exponents_address, ir.VectorType(INT, lanes)))
 
     def coefficients(self, scores: Value, signs: Value) -> Value:
-        # A NaN score becomes the worst one, so that divergence shows in the loss.
-        t = self.code.exp((scores * (signs * -1.0)).at_most(STEEPEST).at_least(-STEEPEST))
-        factor = self.code.multiply_add(t, signs * signs, 1.0)
-        bits = (self.product.value * factor).bits_as(INT)
-        self.exponents.value += (bits >> 23) - 127
-        self.product.value = ((bits & 0x007FFFFF) | 0x3F800000).bits_as(FLOAT)
-        return signs * self.rate * t / factor
+        odds = odds_against(self._code, scores, signs, _EXP_DEGREE)
+        factor = self._code.multiply_add(odds, signs * signs, 1.0)  # 1 + t, or 1 for an empty place
+        product = self._mantissas.value * factor
+        self._exponents.value += product.exponent()
+        self._mantissas.value = product.mantissa()
+        return signs * self._rate * odds / factor
 
     def close(self) -> None:
-        self.code.store(self.tally, self.product.value)
-        self.code.store(self.tally + 4 * TALLY_LANES, self.exponents.value)
+        self._code.store(self._mantissas_address, self._mantissas.value)
+        self._code.store(self._exponents_address, self._exponents.value)
 
 
-def _dots(code: Code, vectors: Value, inputs: Sequence[Value], targets: Sequence[Value]) -> Value:
-    """For each input, an octet of its dot products with the targets, from one pass over the rows."""
-    sums = [[Variable(code.zero()) for _ in targets] for _ in inputs]
-    for (offset,) in code.spans(vectors, [1]):
-        pieces = [code.load(row + offset) for row in inputs]
-        for place, row in enumerate(targets):
-            target = code.load(row + offset)
-            for piece, totals in zip(pieces, sums):
-                totals[place].add_product(piece, target)
-    return code.totals(*([total.value for total in totals] for totals in sums))
+def _scores(code: Code, inputs: Sequence[Value], targets: Sequence[Value], vectors: Value) -> Value:
+    """For each input, eight lanes with its dot products with the targets."""
+    pairs = []
+    for target in targets:
+        pairs += [(one_input, target) for one_input in inputs]
+    sums = dot_products(code, pairs, vectors)
+    by_input = [sums[which :: len(inputs)] for which in range(len(inputs))]
+    return code.totals(*by_input)
 
 
-def many_inputs_step(group: int) -> Compiled:
-    """Several inputs against one group, as three small matrix products: each target row is written once.
+def _store_coefficients(code: Code, inputs: RowList, targets: Sequence[Value], group: Group) -> None:
+    """Score two inputs at a time. An odd input out is paired with itself, under signs of 0."""
+    logistic = _Logistic(code, group, inputs=2)
+    first_half_and_zeros = [*range(PLACES), *range(2 * PLACES, 3 * PLACES)]
+    half_empty = logistic.signs.shuffle(logistic.signs.like(0.0), first_half_and_zeros)
+    for pair in code.loop((inputs.length + 1) >> 1):
+        first = pair * 2
+        second = (first + 1).at_most(inputs.length - 1)
+        rows = [code.address_at(inputs.start, first), code.address_at(inputs.start, second)]
+        scores = _scores(code, rows, targets, inputs.vectors)
+        signs = code.choose(first, "<", second, logistic.signs, half_empty)
+        code.store(group.coefficients + first * (PLACES * FLOAT_BYTES), logistic.coefficients(scores, signs))
+    logistic.close()
 
-    The primitive takes the addresses of: the inputs' addresses (and their count), the targets' addresses, those of
-    a later group to prefetch, the signs, (the rate,) room for an octet for each input, and the tally; and last the
-    number of vectors in a row.
-    """
 
-    def step(
-        code: Code, inputs: Value, count: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
-        scratch: Value, tally: Value, vectors: Value,
-    ) -> None:  # fmt: skip
-        rows = code.addresses(targets, group)
-        logistic = _Logistic(code, signs, rate, tally, inputs=2)
-        half_empty = logistic.signs.shuffle(logistic.signs.like(0.0), [*range(8), *range(16, 24)])
-        for pair in code.loop((count + 1) >> 1):  # an odd input out is paired with itself, under signs of 0
-            first, second = pair * 2, (pair * 2 + 1).at_most(count - 1)
-            scores = _dots(code, vectors, [code.load(inputs + which * 8, LONG) for which in (first, second)], rows)
-            own_signs = code.choose(first, "<", second, logistic.signs, half_empty)
-            code.store(scratch + pair * 64, logistic.coefficients(scores, own_signs))
-        logistic.close()
+def _update_span(
+    code: Code, inputs: RowList, targets: Sequence[Value], coefficients: Value, offsets: Sequence[Value]
+) -> None:
+    """Update the same few vectors of all inputs and targets. The targets and their changes stay in registers."""
+    target_spans = [code.load_span(row, offsets) for row in targets]
+    target_changes = [code.zeros(len(offsets)) for _ in targets]
+    for which in code.loop(inputs.length):
+        row = code.address_at(inputs.start, which)
+        before = code.load_span(row, offsets)
+        after = list(before)
+        for place, changes in enumerate(target_changes):
+            coefficient = code.float_at(coefficients, which * PLACES + place).spread()
+            for part, change in enumerate(changes):
+                after[part] = code.multiply_add(coefficient, target_spans[place][part], after[part])
+                change.add_product(coefficient, before[part])
+        for offset, value in zip(offsets, after):
+            code.store(row + offset, value)
+    for row, changes in zip(targets, target_changes):
+        for offset, change in zip(offsets, changes):
+            code.add_to(row + offset, change.value)  # reads the row again, since a noise word may be drawn twice
 
-        for offsets in code.spans(vectors, _SPANS):
-            code.prefetch_span(code.addresses(upcoming, group), offsets)
-            pieces = [[code.load(row + offset) for offset in offsets] for row in rows]
-            changes = [[Variable(code.zero()) for _ in offsets] for _ in rows]
-            for which in code.loop(count):
-                address = code.load(inputs + which * 8, LONG)
-                before = [code.load(address + offset) for offset in offsets]
-                after = list(before)
-                for place in range(group):
-                    coefficient = code.load(scratch + which * 32 + place * 4, FLOAT).spread()
-                    for part, change in enumerate(changes[place]):
-                        after[part] = code.multiply_add(coefficient, pieces[place][part], after[part])
-                        change.add_product(coefficient, before[part])
-                for offset, value in zip(offsets, after):
-                    code.store(address + offset, value)
-            for row, own in zip(rows, changes):  # read again, since a noise word may be drawn twice
-                for offset, change in zip(offsets, own):
-                    code.store(row + offset, code.load(row + offset) + change.value)
+
+def many_inputs_step(places: int) -> Compiled:
+    """Several inputs against a group of this many targets, as small matrix products: each row is written once."""
+
+    def step(code: Code, inputs: RowList, group: Group) -> None:
+        targets = code.addresses(group.rows, places)
+        _store_coefficients(code, inputs, targets, group)
+        for offsets in code.spans(inputs.vectors, MANY_INPUTS_SPANS):
+            code.prefetch_span(code.addresses(group.later_rows, places), offsets)
+            _update_span(code, inputs, targets, group.coefficients, offsets)
 
     return primitive(step)
 
 
-def one_input_step(group: int, frozen: bool, first: bool) -> Compiled:
+def one_input_step(places: int, frozen: bool, first: bool) -> Compiled:
     """One input against one group. Its gradient is set (`first`) or added to; `frozen` targets are only read."""
 
-    def step(
-        code: Code, hidden: Value, gradient: Value, targets: Value, upcoming: Value, signs: Value, rate: Value,
-        scratch: Value, tally: Value, vectors: Value,
-    ) -> None:  # fmt: skip
-        rows = code.addresses(targets, group)
-        logistic = _Logistic(code, signs, rate, tally, inputs=1)
-        octet = logistic.coefficients(_dots(code, vectors, [hidden], rows), logistic.signs)
+    def step(code: Code, hidden: Value, gradient: Value, vectors: Value, group: Group) -> None:
+        targets = code.addresses(group.rows, places)
+        logistic = _Logistic(code, group, inputs=1)
+        octet = logistic.coefficients(_scores(code, [hidden], targets, vectors), logistic.signs)
         logistic.close()
-        code.store(scratch, octet)
-        coefficients = [code.load(scratch + 4 * place, FLOAT).spread() for place in range(group)]
-        for (offset,) in code.spans(vectors, [1]):
-            code.prefetch_span(code.addresses(upcoming, group), [offset])
+        code.store(group.coefficients, octet)
+        coefficients = [coefficient.spread() for coefficient in code.floats(group.coefficients, places)]
+        for offset in code.offsets(vectors):
+            code.prefetch_span(code.addresses(group.later_rows, places), [offset])
             piece = code.load(hidden + offset)
             total = code.zero() if first else code.load(gradient + offset)
-            for row, coefficient in zip(rows, coefficients):
+            for row, coefficient in zip(targets, coefficients):
                 target = code.load(row + offset)
                 total = code.multiply_add(coefficient, target, total)
                 if not frozen:

@@ -84,8 +84,8 @@ def _workspace(
     learning = Learning(
         copies=copies,
         input=int(state["input"].ctypes.data),
-        bias_pace=_BIAS_RATE if start.has_biases else 0.0,
-        output_pace=rate_factor,
+        bias_rate_factor=_BIAS_RATE if start.has_biases else 0.0,
+        output_rate_factor=rate_factor,
         dropout=settings.dropout,
         negative=negative,
         alias=alias_table(np.sqrt(start.labels.counts)),

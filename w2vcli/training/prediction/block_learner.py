@@ -188,7 +188,7 @@ class BlockLearner(Learner):
             mean=inputs.combine != "sum",
             hidden=_address(self._hidden_addresses),
             places=_address(self._positions, len(self._positions) // 2),
-            pace=_POSITION_RATE_FACTOR,
+            position_rate_factor=_POSITION_RATE_FACTOR,
         )
 
     def _make_room(self, positions: int) -> None:
