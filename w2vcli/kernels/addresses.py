@@ -10,12 +10,14 @@ from w2vcli.runtime.arrays import Array
 
 @kernel
 def locate(rows: Rows, first: int, ids: Array, addresses: Array) -> None:
+    """List the address of each id's row. Id 0 has the row `first`."""
     for index in range(np.uint64(len(ids))):
         addresses[index] = row_address(rows, first + ids[index])
 
 
 @kernel
 def locate_noise(rows: Rows, alias: Array, key: np.uint64, addresses: Array) -> None:
+    """Fill `addresses` with the rows of words that are drawn from an alias table."""
     for index in range(np.uint64(len(addresses))):
         addresses[index] = row_address(rows, draw(alias, mix(key, index)))
 
@@ -26,7 +28,10 @@ def locate_members(
 ) -> None:
     """List each word's own row and then those of its n-grams, up to its entry of `ends`."""
     for index in range(len(words)):
-        word, place = words[index], ends[index]
+        word = words[index]
+        place = ends[index]
         addresses[place] = row_address(rows, first_word + word)
-        for entry in range(np.uint64(ends[index + 1] - place - 1)):
-            addresses[np.uint64(place + 1) + entry] = row_address(rows, ngram_rows[np.uint64(offsets[word]) + entry])
+        destination = np.uint64(place + 1)
+        ngrams = ends[index + 1] - place - 1
+        for entry in range(np.uint64(ngrams)):
+            addresses[destination + entry] = row_address(rows, ngram_rows[np.uint64(offsets[word]) + entry])

@@ -1,4 +1,7 @@
-"""The sparse half of the document model's gradients, and its Adam step."""
+"""The sparse half of the document model's gradients, and its Adam step.
+
+X is the matrix of some documents' words, given by `offsets`, `words` and `amounts` as in `Bags`.
+"""
 
 from typing import NamedTuple
 
@@ -7,6 +10,8 @@ import numpy as np
 from w2vcli.kernels.jit import kernel
 from w2vcli.kernels.products import add_row
 from w2vcli.runtime.arrays import Array
+
+_EPSILON = np.float32(1e-12)  # keeps Adam from dividing by zero
 
 
 @kernel
@@ -39,17 +44,18 @@ def add_observed(
 class Adam(NamedTuple):
     rate: np.float32  # with the correction for the moments' zero start
     penalty: np.float32
-    momentum: np.float32
-    memory: np.float32
+    momentum: np.float32  # β₁, the decay of the gradients' mean
+    memory: np.float32  # β₂, the decay of their mean square
 
 
 @kernel
 def adam_step(weights: Array, gradient: Array, means: Array, squares: Array, adam: Adam) -> None:
     """Climb gradient - penalty * weights, on flat arrays."""
-    one, tiny = np.float32(1), np.float32(1e-12)
+    one = np.float32(1)
     for index in range(len(weights)):
         slope = gradient[index] - adam.penalty * weights[index]
         mean = adam.momentum * means[index] + (one - adam.momentum) * slope
         square = adam.memory * squares[index] + (one - adam.memory) * slope * slope
-        means[index], squares[index] = mean, square
-        weights[index] += adam.rate * mean / np.sqrt(square + tiny)
+        means[index] = mean
+        squares[index] = square
+        weights[index] += adam.rate * mean / np.sqrt(square + _EPSILON)

@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli.kernels.branchless import one_if
 from w2vcli.kernels.jit import helper, kernel
-from w2vcli.kernels.simd import address_of, prefetch, trailing_zeros
+from w2vcli.kernels.simd import INT_BYTES, LINE_BYTES, address_of, prefetch, trailing_zeros
 from w2vcli.runtime.arrays import Array
+
+_AHEAD = 8  # positions between the one that is counted and the one whose neighbours are fetched
+_BITS = 64  # in a uint64
 
 
 class Neighbours(NamedTuple):
@@ -23,20 +27,20 @@ class Neighbours(NamedTuple):
 
 
 class DenseRow(NamedTuple):
-    """All zero between rows."""
+    """Room to add up one row. It is all zero between rows."""
 
     sums: Array  # int64 (V,)
-    touched: Array  # int32 (V + 1,)
-    bits: Array  # uint64: one for each column
-    summary: Array  # uint64: one for each word of `bits`
+    touched: Array  # int32 (V + 1,): the columns whose sums are not zero
+    bits: Array  # uint64: a bit for each column
+    summary: Array  # uint64: a bit for each number of `bits`
 
 
 def dense_row(columns: int) -> DenseRow:
     return DenseRow(
         np.zeros(columns, np.int64),
         np.zeros(columns + 1, np.int32),
-        np.zeros(columns // 64 + 1, np.uint64),
-        np.zeros(columns // 4096 + 1, np.uint64),
+        np.zeros(columns // _BITS + 1, np.uint64),
+        np.zeros(columns // _BITS**2 + 1, np.uint64),
     )
 
 
@@ -55,57 +59,83 @@ def list_positions(tokens: Array, start: int, stop: int, starts: Array, position
 
 
 @helper
-def _add(row: DenseRow, count: int, column: int, weight: int) -> int:
+def _add(row: DenseRow, touched: int, column: int, weight: int) -> int:
+    """Add to one column, and return the new number of touched columns."""
     before = row.sums[np.uint64(column)]
-    row.touched[np.uint64(count)] = column
+    row.touched[np.uint64(touched)] = column
     row.sums[np.uint64(column)] = before + weight
-    return count + (before == 0)
+    return int(touched + one_if(before == 0))
+
+
+@helper
+def _add_side(row: DenseRow, touched: int, tokens: Array, position: int, direction: int, weights: Array) -> int:
+    """Add the neighbours on one side of a position. `direction` is -1 or 1."""
+    for index in range(len(weights)):
+        column = tokens[np.uint64(position + direction * (index + 1))]
+        if column < 0:
+            break
+        touched = _add(row, touched, column, weights[index])
+    return touched
+
+
+@helper
+def _set_bit(bits: Array, index: np.uint64) -> None:
+    bits[index // np.uint64(_BITS)] |= np.uint64(1) << (index % np.uint64(_BITS))
+
+
+@helper
+def _read_out(row: DenseRow, row_key: int, binary: bool, keys: Array, values: Array, cells: int) -> int:
+    """Append the row's cells in the order of their columns, clear it, and return the new number of cells."""
+    for top in range(len(row.summary)):
+        groups = row.summary[top]
+        row.summary[top] = 0
+        while groups:
+            group = top * _BITS + trailing_zeros(groups)
+            groups &= groups - np.uint64(1)  # clears the lowest bit
+            bits = row.bits[group]
+            row.bits[group] = 0
+            while bits:
+                column = group * _BITS + trailing_zeros(bits)
+                bits &= bits - np.uint64(1)
+                keys[np.uint64(cells)] = row_key | column
+                values[np.uint64(cells)] = 1 if binary else row.sums[np.uint64(column)]
+                row.sums[np.uint64(column)] = 0
+                cells += 1
+    return cells
 
 
 @kernel
 def count_rows(
-    tokens: Array, starts: Array, positions: Array, neighbours: Neighbours, first_row: int, column_bits: int,
-    row: DenseRow, keys: Array, values: Array,
-) -> int:  # fmt: skip
+    tokens: Array,
+    starts: Array,
+    positions: Array,
+    neighbours: Neighbours,
+    first_row: int,
+    column_bits: int,
+    row: DenseRow,
+    keys: Array,
+    values: Array,
+) -> int:
     """Write the cells of the rows that `starts` marks in `positions`, as row << column_bits | column and a sum.
 
-    `tokens` must begin and end with a negative token.
+    `tokens` must begin and end with a negative token. Returns the number of cells.
     """
-    cells, one = 0, np.uint64(1)
+    cells = 0
     for index in range(len(starts) - 1):
-        count = 0
+        touched = 0
         for entry in range(starts[index], starts[index + 1]):
-            ahead = address_of(tokens) + 4 * np.int64(positions[min(entry + 8, len(positions) - 1)])
-            prefetch(ahead - 32)
-            prefetch(ahead + 32)
+            later = np.int64(positions[min(entry + _AHEAD, len(positions) - 1)])
+            prefetch(address_of(tokens) + INT_BYTES * later - LINE_BYTES // 2)
+            prefetch(address_of(tokens) + INT_BYTES * later + LINE_BYTES // 2)
             position = positions[entry]
             if neighbours.itself:
-                count = _add(row, count, tokens[position], 1)
-            for distance in range(len(neighbours.before)):
-                column = tokens[np.uint64(position - 1 - distance)]
-                if column < 0:
-                    break
-                count = _add(row, count, column, neighbours.before[distance])
-            for distance in range(len(neighbours.after)):
-                column = tokens[np.uint64(position + 1 + distance)]
-                if column < 0:
-                    break
-                count = _add(row, count, column, neighbours.after[distance])
-        for hit in range(count):
-            place = np.uint64(row.touched[hit])
-            row.bits[place >> np.uint64(6)] |= one << (place & np.uint64(63))
-            row.summary[place >> np.uint64(12)] |= one << ((place >> np.uint64(6)) & np.uint64(63))
-        for top in range(len(row.summary) if count else 0):
-            groups, row.summary[top] = row.summary[top], 0
-            while groups:
-                group = top * 64 + trailing_zeros(groups)
-                groups &= groups - one
-                bits, row.bits[group] = row.bits[group], 0
-                while bits:
-                    found = group * 64 + trailing_zeros(bits)
-                    bits &= bits - one
-                    keys[np.uint64(cells)] = ((first_row + index) << column_bits) | found
-                    values[np.uint64(cells)] = 1 if neighbours.binary else row.sums[np.uint64(found)]
-                    row.sums[np.uint64(found)] = 0
-                    cells += 1
+                touched = _add(row, touched, tokens[position], 1)
+            touched = _add_side(row, touched, tokens, position, -1, neighbours.before)
+            touched = _add_side(row, touched, tokens, position, 1, neighbours.after)
+        for hit in range(touched):
+            column = np.uint64(row.touched[hit])
+            _set_bit(row.bits, column)
+            _set_bit(row.summary, column // np.uint64(_BITS))
+        if touched:
+            cells = _read_out(row, (first_row + index) << column_bits, neighbours.binary, keys, values, cells)
     return cells

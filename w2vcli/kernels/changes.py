@@ -7,11 +7,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.kernels.jit import helper, kernel
+from w2vcli.kernels.branchless import one_if
+from w2vcli.kernels.combine import PREFETCHED_BYTES, TINY
+from w2vcli.kernels.jit import LANES, helper, kernel
 from w2vcli.kernels.simd import (
     BYTE,
+    FLOAT_BYTES,
     INT,
-    LANES,
+    LINE_BYTES,
+    ROUNDER,
     VECTOR,
     VECTOR_BYTES,
     Code,
@@ -24,62 +28,66 @@ from w2vcli.kernels.simd import (
 from w2vcli.runtime.arrays import Array
 
 _CODES = ir.VectorType(BYTE, LANES)
+_LARGEST_CODE = 127.0
 _LEAST = 1e-20  # a smaller change counts as none
+_AHEAD = 4  # rows between the one that is read and the one that is fetched
 
 
-def _decoded(code: Code, codes: Value, vector: Value, scale: Value) -> Value:
-    return (
-        Value(code.builder, code.builder.sitofp(code.load(codes + vector * LANES, _CODES).raw, VECTOR)) * scale.spread()
-    )
+def _largest_lane(vector: Value) -> Value:
+    """The largest of a vector's lanes, in every lane."""
+    for step in range(LANES.bit_length() - 1):
+        partners = [lane ^ (1 << step) for lane in range(LANES)]
+        vector = vector.at_least(vector.shuffle(vector, partners))
+    return vector
 
 
-def _encode(code: Code, row: Value, start: Value, width: Value, codes: Value) -> Value:
-    """Of row - start. Returns the scale."""
+def _emit_encode(code: Code, row: Value, base: Value, width: Value, codes: Value) -> Value:
+    """Write the codes of row - base, and return their scale."""
 
-    def change(vector: Value) -> Value:
-        return code.load(row + vector * VECTOR_BYTES) - code.load(start + vector * VECTOR_BYTES)
+    def change_at(vector: Value) -> Value:
+        return code.load(row + vector * VECTOR_BYTES) - code.load(base + vector * VECTOR_BYTES)
 
     peaks = Variable(code.zero())
     for vector in code.loop(width / LANES):
-        own = change(vector)
-        peaks.value = peaks.value.at_least(own).at_least(own * -1.0)
-    peak = peaks.value
-    for step in range(LANES.bit_length() - 1):
-        peak = peak.at_least(peak.shuffle(peak, [lane ^ 1 << step for lane in range(LANES)]))
-    factor = peak.like(127.0) / peak.at_least(_LEAST)
+        change = change_at(vector)
+        peaks.value = peaks.value.at_least(change).at_least(-change)
+    peak = _largest_lane(peaks.value)
+    factor = peak.like(_LARGEST_CODE) / peak.at_least(_LEAST)
     for vector in code.loop(width / LANES):
-        rounded = code.multiply_add(change(vector), factor, 1.5 * 2**23).bits_as(INT)  # the integer is in the low bits
-        code.store(codes + vector * LANES, Value(code.builder, code.builder.trunc(rounded.raw, _CODES)))
-    return peak.lane(0) / 127.0
+        rounded = code.multiply_add(change_at(vector), factor, ROUNDER).bits_as(INT)
+        code.store(codes + vector * LANES, rounded.converted("trunc", _CODES))
+    return peak.lane(0) / _LARGEST_CODE
 
 
-def _add(code: Code, row: Value, codes: Value, width: Value, scale: Value) -> Value:
+def _emit_add(code: Code, row: Value, codes: Value, width: Value, scale: Value) -> Value:
     """Add a change to a row, and return the change's squared length."""
     squares = Variable(code.zero())
     for vector in code.loop(width / LANES):
-        change, place = _decoded(code, codes, vector, scale), row + vector * VECTOR_BYTES
-        code.store(place, code.load(place) + change)
+        change = code.load(codes + vector * LANES, _CODES).converted("sitofp", VECTOR) * scale.spread()
+        code.add_to(row + vector * VECTOR_BYTES, change)
         squares.add_product(change, change)
     return code.total(squares.value)
 
 
-def _clear(code: Code, row: Value, width: Value) -> Value:
+def _emit_clear(code: Code, row: Value, width: Value) -> Value:
     """Set a row to zero, and return the squared length that it had."""
     squares = Variable(code.zero())
-    for vector in code.loop(width / LANES):
-        values = code.load(row + vector * VECTOR_BYTES)
+    for offset in code.offsets(width / LANES):
+        values = code.load(row + offset)
         squares.add_product(values, values)
-        code.store(row + vector * VECTOR_BYTES, code.zero())
+        code.store(row + offset, code.zero())
     return code.total(squares.value)
 
 
-encode, add, clear = (primitive(function, types.float32) for function in (_encode, _add, _clear))
+_encode = primitive(_emit_encode, types.float32)
+_add = primitive(_emit_add, types.float32)
+_clear = primitive(_emit_clear, types.float32)
 
 
 @helper
 def _prefetch_rows(weights: Array, base: Array, rows: Array, index: int) -> None:
-    start = rows[min(index + 4, len(rows) - 1)] * weights.strides[0]
-    for offset in range(start, start + min(weights.strides[0], 1024), 64):
+    start = rows[min(index + _AHEAD, len(rows) - 1)] * weights.strides[0]
+    for offset in range(start, start + min(weights.strides[0], PREFETCHED_BYTES), LINE_BYTES):
         prefetch(address_of(weights) + offset)
         prefetch(address_of(base) + offset)
 
@@ -87,46 +95,56 @@ def _prefetch_rows(weights: Array, base: Array, rows: Array, index: int) -> None
 @kernel
 def take_changes(weights: Array, base: Array, rows: Array, scales: Array, codes: Array) -> int:
     """Encode `weights` - `base` for some rows, and return how many have changed."""
-    count, width = 0, codes.shape[1]
+    count = 0
+    width = codes.shape[1]
     for index in range(len(rows)):
         _prefetch_rows(weights, base, rows, index)
-        start = 4 * width * rows[index]
-        scale = encode(address_of(weights) + start, address_of(base) + start, width, address_of(codes) + count * width)
+        start = FLOAT_BYTES * width * rows[index]
+        scale = _encode(address_of(weights) + start, address_of(base) + start, width, address_of(codes) + count * width)
         scales[index] = scale if scale > _LEAST else 0
-        count += scale > _LEAST
+        count += one_if(scale > _LEAST)
     return count
 
 
 @kernel
 def combine_changes(given_scales: Array, given: Array, boosts: Array, scales: Array, codes: Array, zeros: Array) -> int:
-    """`given_scales` is (workers, rows), and `given` has the address of each worker's codes. `zeros` is two rows."""
-    count, width, total = 0, codes.shape[1], address_of(zeros)
+    """Make one change for each row of the workers' changes, and return how many rows have one.
+
+    `given_scales` is (workers, rows), and `given` has the address of each worker's codes. `zeros` is two rows.
+    """
+    count = 0
+    width = codes.shape[1]
+    total = address_of(zeros)
+    zero_row = total + FLOAT_BYTES * width
     for index in range(len(scales)):
         apart = np.float32(0)
         for worker in range(len(given)):
             if given_scales[worker, index] != 0:
-                apart += add(total, given[worker], width, given_scales[worker, index])
+                apart += _add(total, given[worker], width, given_scales[worker, index])
                 given[worker] += width
-        scale = encode(total, total + 4 * width, width, address_of(codes) + count * width)
-        scale *= min(boosts[index] * apart / (clear(total, width) + np.float32(1e-30)), np.float32(1))
+        scale = _encode(total, zero_row, width, address_of(codes) + count * width)
+        together = _clear(total, width)
+        scale *= min(boosts[index] * apart / (together + np.float32(TINY)), np.float32(1))
         scales[index] = scale if scale > _LEAST else 0
-        count += scale > _LEAST
+        count += one_if(scale > _LEAST)
     return count
 
 
 @kernel
 def apply_changes(
-    weights: Array, base: Array, rows: Array, scales: Array, codes: Array, own_scales: Array, own_codes: Array
+    weights: Array, base: Array, rows: Array, scales: Array, codes: Array, sent_scales: Array, sent_codes: Array
 ) -> None:
-    """Add the combined change to both. `weights` has the worker's own part of it already, so that is taken out."""
-    width, change, own = codes.shape[1], address_of(codes), address_of(own_codes)
+    """Add the combined change to `weights` and `base`. What this worker sent is in `weights`, and is taken out."""
+    width = codes.shape[1]
+    combined = address_of(codes)
+    sent = address_of(sent_codes)
     for index in range(len(rows)):
         _prefetch_rows(weights, base, rows, index)
-        start = 4 * width * rows[index]
-        if own_scales[index] != 0:
-            add(address_of(weights) + start, own, width, -own_scales[index])
-            own += width
+        start = FLOAT_BYTES * width * rows[index]
+        if sent_scales[index] != 0:
+            _add(address_of(weights) + start, sent, width, -sent_scales[index])
+            sent += width
         if scales[index] != 0:
-            add(address_of(weights) + start, change, width, scales[index])
-            add(address_of(base) + start, change, width, scales[index])
-            change += width
+            _add(address_of(weights) + start, combined, width, scales[index])
+            _add(address_of(base) + start, combined, width, scales[index])
+            combined += width

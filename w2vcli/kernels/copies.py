@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.plan import Rows
+from w2vcli.kernels.rows import PREFETCHED_LINES
 from w2vcli.kernels.simd import LINE_BYTES, VECTOR_BYTES, Code, Value, prefetch, primitive
 from w2vcli.runtime.arrays import Array
 
@@ -26,22 +27,22 @@ class Copies(NamedTuple):
 
 
 @primitive
-def _merge_row(code: Code, row: Value, own: Value, snapshot: Value, size: Value, share: Value) -> None:
-    for vector in code.loop(size / VECTOR_BYTES):
-        offset = vector * VECTOR_BYTES
-        change = code.load(own + offset) - code.load(snapshot + offset)
+def _merge_row(code: Code, row: Value, copy: Value, snapshot: Value, size: Value, share: Value) -> None:
+    """The shared row takes its share of what the copy has learnt since the snapshot, and both start afresh from it."""
+    for offset in code.offsets(size / VECTOR_BYTES):
+        change = code.load(copy + offset) - code.load(snapshot + offset)
         merged = code.multiply_add(change, share.spread(), code.load(row + offset))
-        for address in (row, own, snapshot):
+        for address in (row, copy, snapshot):
             code.store(address + offset, merged)
 
 
 @kernel
 def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
-    """Merge a slice of `order`."""
+    """Merge the rows `order[start:stop:stride]`."""
     rows = copies.rows
     for index in range(start, stop, stride):
         later = rows.base + copies.order[min(index + _AHEAD * stride, stop - 1)] * rows.size
-        for offset in range(0, min(rows.size, 32 * LINE_BYTES), LINE_BYTES):
+        for offset in range(0, min(rows.size, PREFETCHED_LINES * LINE_BYTES), LINE_BYTES):
             prefetch(later + offset)
         row = rows.base + copies.order[index] * rows.size
         _merge_row(row, row + rows.own_shift, row + copies.snapshot_shift, rows.size, copies.shares[index])
@@ -49,7 +50,7 @@ def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
 
 @helper
 def merge_due(copies: Copies, turn: int) -> None:
-    """A tier's rows take turns, so that every turn costs the same."""
+    """Merge the rows whose turn it is. A tier's rows take turns, so that every turn costs the same."""
     for tier in range(len(copies.tier_starts) - 1):
         stride = 1 << tier
         merge_copies(copies, copies.tier_starts[tier] + turn % stride, copies.tier_starts[tier + 1], stride)

@@ -1,17 +1,19 @@
 """GloVe's cells: dealt into blocks, shuffled, and trained with AdaGrad."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
 
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.random import below, mix
-from w2vcli.kernels.simd import Code, Value, Variable, address_of, primitive
+from w2vcli.kernels.simd import FLOAT_BYTES, Argument, Code, Value, address_of, primitive
 from w2vcli.runtime.arrays import Array
 
 GROUPS = 64  # fixed, so that the result does not depend on the number of threads
 CELL = np.dtype([("row", np.int32), ("column", np.int32), ("log", np.float32), ("weight", np.float32)])
+_SPANS = (2, 1)  # vectors of a row that are handled at once
 _AHEAD = 3  # cells whose rows are being fetched
 _CLIP = 10.0  # on the weighted error, so that one wild cell cannot wreck a row
 
@@ -35,12 +37,15 @@ def deal_cells(
     for block in range(2, len(starts)):
         starts[block] += starts[block - 1]
     for index in range(len(rows)):
-        row, column = rows[index], columns[index]
-        cell = cells[starts[_block(row, column) + 1]]
-        starts[_block(row, column) + 1] += 1
+        row = rows[index]
+        column = columns[index]
+        block = _block(row, column)
+        cell = cells[starts[block + 1]]
+        starts[block + 1] += 1
         cell.row = row % GROUPS * group_size + row // GROUPS
         cell.column = column % GROUPS * group_size + column // GROUPS
-        cell.log, cell.weight = logs[index], weights[index]
+        cell.log = logs[index]
+        cell.weight = weights[index]
 
 
 @kernel
@@ -49,48 +54,78 @@ def shuffle_cells(halves: Array, seed: np.uint64) -> None:
     for index in range(len(halves) - 1, 0, -1):
         other = below(mix(seed, index), index + 1)
         for half in range(2):
-            halves[index, half], halves[other, half] = halves[other, half], halves[index, half]
+            moved = halves[index, half]
+            halves[index, half] = halves[other, half]
+            halves[other, half] = moved
 
 
 @helper
 def _step_bias(biases: Array, row: np.uint64, gradient: float) -> None:
-    """By at most 1: where all counts are large, the first steps would overshoot and feed on each other."""
-    biases[row, 0] -= min(max(gradient / math.sqrt(biases[row, 1]), np.float32(-1)), np.float32(1))
+    """A step is at most 1: where all counts are large, the first steps would overshoot and feed on each other."""
+    step = gradient / math.sqrt(biases[row, 1])
+    biases[row, 0] -= min(max(step, np.float32(-1)), np.float32(1))
     biases[row, 1] += gradient * gradient
 
 
-def _emit_dot(code: Code, word: Value, context: Value, vectors: Value) -> Value:
-    sums = [Variable(code.zero()) for _ in range(2)]
-    for offsets in code.spans(vectors, (2, 1)):
+class _CellRows(NamedTuple):
+    """The addresses of a cell's two rows."""
+
+    word: Argument
+    context: Argument
+
+
+def _emit_dot(code: Code, rows: _CellRows, vectors: Value) -> Value:
+    sums = code.zeros(2)  # two, so that a multiply-add need not wait for the one before it
+    for offsets in code.spans(vectors, _SPANS):
         for total, offset in zip(sums, offsets):
-            total.add_product(code.load(word + offset), code.load(context + offset))
+            total.add_product(code.load(rows.word + offset), code.load(rows.context + offset))
     return code.total(sums[0].value + sums[1].value)
-
-
-@primitive
-def _update(
-    code: Code, word: Value, context: Value, next_word: Value, next_context: Value, half: Value, vectors: Value,
-    descent: Value, shrink: Value,
-) -> None:  # fmt: skip
-    for offsets in code.spans(vectors, (2, 1)):
-        code.prefetch_span([next_word, next_context, next_word + half, next_context + half], offsets)
-        for offset in offsets:
-            u, v = code.load(word + offset), code.load(context + offset)
-            for row, own, other in ((word, u, v), (context, v, u)):
-                step = code.multiply_add(own, shrink.spread(), descent.spread() * other)
-                squares = code.multiply_add(step, step, code.load(row + half + offset))
-                code.store(row + offset, code.multiply_add(step, code.inverse_root(squares), own))
-                code.store(row + half + offset, squares)
 
 
 _dot = primitive(_emit_dot, types.float32)
 
 
+@primitive
+def _update(
+    code: Code, rows: _CellRows, later: _CellRows, to_sums: Value, vectors: Value, descent: Value, shrink: Value
+) -> None:
+    """Each vector takes an AdaGrad step of `descent` times the other vector plus `shrink` times itself.
+
+    A vector's sums lie `to_sums` bytes after it. The `later` rows are fetched meanwhile.
+    """
+
+    def take_step(address: Value, vector: Value, other: Value) -> None:
+        step = code.multiply_add(vector, shrink.spread(), descent.spread() * other)
+        squares = code.multiply_add(step, step, code.load(address + to_sums))
+        code.store(address, code.multiply_add(step, code.inverse_root(squares), vector))
+        code.store(address + to_sums, squares)
+
+    for offsets in code.spans(vectors, _SPANS):
+        code.prefetch_span([later.word, later.context, later.word + to_sums, later.context + to_sums], offsets)
+        for offset in offsets:
+            word = code.load(rows.word + offset)
+            context = code.load(rows.context + offset)
+            take_step(rows.word + offset, word, context)
+            take_step(rows.context + offset, context, word)
+
+
+@helper
+def _rows_of(row: int, column: int, words: Array, contexts: Array) -> _CellRows:
+    row_bytes = 2 * FLOAT_BYTES * words.shape[-1]
+    return _CellRows(address_of(words) + row * row_bytes, address_of(contexts) + column * row_bytes)
+
+
 @kernel
 def learn_cells(
-    cells: Array, words: Array, contexts: Array, word_biases: Array, context_biases: Array, vectors: int, rate: float,
+    cells: Array,
+    words: Array,
+    contexts: Array,
+    word_biases: Array,
+    context_biases: Array,
+    vectors: int,
+    rate: float,
     decay: float,
-) -> float:  # fmt: skip
+) -> float:
     """One pass over some cells; returns Σ f(x) (u·v + b + b' - log x)² / 2, without the penalty.
 
     A row of `words` or `contexts` is a padded vector and then its padded AdaGrad sums; a row of biases is the bias
@@ -98,18 +133,24 @@ def learn_cells(
     without the rate, as in Stanford's code. But a vector's step is added to its sums before they divide it, so that
     no step is above 1, and steps that overshoot cannot feed on each other.
     """
-    loss, clip, descent, shrink = 0.0, np.float32(_CLIP), np.float32(-rate), np.float32(-rate * decay)
-    word_base, context_base, half = address_of(words), address_of(contexts), 4 * words.shape[-1]
+    loss = 0.0
+    clip = np.float32(_CLIP)
+    descent = np.float32(-rate)
+    shrink = np.float32(-rate * decay)
+    to_sums = FLOAT_BYTES * words.shape[-1]
     for index in range(len(cells)):
-        cell, later = cells[index], cells[np.uint64(min(index + _AHEAD, len(cells) - 1))]
-        row, column = np.uint64(cell.row), np.uint64(cell.column)
-        word, context = word_base + cell.row * 2 * half, context_base + cell.column * 2 * half
-        error = _dot(word, context, vectors) + (word_biases[row, 0] + context_biases[column, 0] - cell.log)
+        cell = cells[index]
+        row = np.uint64(cell.row)
+        column = np.uint64(cell.column)
+        rows = _rows_of(cell.row, cell.column, words, contexts)
+        error = _dot(rows, vectors) + (word_biases[row, 0] + context_biases[column, 0] - cell.log)
         weighted = cell.weight * error
         loss += weighted * error
         weighted = min(max(weighted, -clip), clip)
-        next_word, next_context = word_base + later.row * 2 * half, context_base + later.column * 2 * half
-        _update(word, context, next_word, next_context, half, vectors, descent * weighted, shrink * cell.weight)
+
+        later = cells[np.uint64(min(index + _AHEAD, len(cells) - 1))]
+        later_rows = _rows_of(later.row, later.column, words, contexts)
+        _update(rows, later_rows, to_sums, vectors, descent * weighted, shrink * cell.weight)
         _step_bias(word_biases, row, weighted)
         _step_bias(context_biases, column, weighted)
     return loss / 2

@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,28 @@ def cpu_has(feature: str) -> bool:
     return f"+{feature}" in _FEATURES
 
 
-# Floats in a vector. Sixteen spill on CPUs with fewer or shorter registers than AVX-512's; LLVM splits either
-# width for whatever it compiles for, which lets W2VCLI_LANES try both on one machine.
-LANES = {"8": 8, "16": 16}.get(os.environ.get("W2VCLI_LANES", ""), 16 if cpu_has("avx512f") else 8)
+def _lanes() -> int:
+    """Sixteen floats spill on CPUs with fewer or shorter registers than AVX-512's.
+
+    LLVM splits either width for whatever it compiles for, which lets W2VCLI_LANES try both on one machine.
+    """
+    asked = os.environ.get("W2VCLI_LANES", "")
+    if asked in ("8", "16"):
+        return int(asked)
+    return 16 if cpu_has("avx512f") else 8
+
+
+LANES = _lanes()  # floats in a SIMD vector
+
+
+def _imported_files(source: bytes) -> Iterator[Path]:
+    """The package's files that a source may import. An imported name need not be a module, so some do not exist."""
+    for module, names in re.findall(rb"from w2vcli([\w.]*) import ([\w, ]*)", source):
+        place = _PACKAGE.joinpath(*module.decode().split("."))
+        if module:
+            yield place.with_suffix(".py")
+        for name in names.decode().split(","):
+            yield place / f"{name.strip()}.py"
 
 
 def _sources() -> dict[Path, bytes]:
@@ -53,13 +72,17 @@ def _sources() -> dict[Path, bytes]:
     found: dict[Path, bytes] = {}
     waiting = list((_PACKAGE / "kernels").glob("*.py"))
     while waiting:
-        if (path := waiting.pop()) not in found and path.is_file():
+        path = waiting.pop()
+        if path not in found and path.is_file():
             found[path] = path.read_bytes()
-            for module, names in re.findall(rb"from w2vcli([\w.]*) import ([\w, ]*)", found[path]):
-                place = _PACKAGE.joinpath(*module.decode().split("."))
-                waiting += [place / f"{name.strip()}.py" for name in names.decode().split(",")]
-                waiting += [place.with_suffix(".py")] if module else []
+            waiting.extend(_imported_files(found[path]))
     return found
+
+
+def _cache_root() -> Path:
+    if config.CACHE_DIR:
+        return Path(config.CACHE_DIR, "w2vcli")
+    return platformdirs.user_cache_path("w2vcli", appauthor=False)
 
 
 @functools.cache
@@ -69,12 +92,7 @@ def cache_folder() -> Path | None:
     digest = hashlib.sha256(repr((numba.__version__, sys.version, cpu, _FEATURES, LANES)).encode())
     for _, source in sorted(_sources().items()):
         digest.update(source)
-    root = (
-        Path(config.CACHE_DIR, "w2vcli")
-        if config.CACHE_DIR
-        else platformdirs.user_cache_path("w2vcli", appauthor=False)
-    )
-    folder = root / digest.hexdigest()[:16]
+    folder = _cache_root() / digest.hexdigest()[:16]
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else None
@@ -87,11 +105,22 @@ def _announce() -> None:
 
 def kernel(function: Function) -> Compiled:
     """A function that Python calls: compiled on first use, cached, and run without the interpreter lock."""
-    dispatcher, folder = numba.njit(**_OPTIONS)(function), cache_folder()
-    name = f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}".replace("<locals>.", "")
-    if folder is None or install_cache(dispatcher, KernelCache(folder, name, _announce)) or function.__closure__:
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    folder = cache_folder()
+    if folder is None:
         return dispatcher
-    before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    module = function.__module__.rpartition(".")[2]
+    name = f"{module}.{function.__qualname__}".replace("<locals>.", "")
+    if install_cache(dispatcher, KernelCache(folder, name, _announce)):
+        return dispatcher
+    if function.__closure__:  # Numba's own cache would never find it again
+        return dispatcher
+    return _in_numbas_cache(function, folder)
+
+
+def _in_numbas_cache(function: Function, folder: Path) -> Compiled:
+    before = config.CACHE_DIR
+    config.CACHE_DIR = str(folder)
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     finally:
@@ -104,7 +133,8 @@ def specialised(factory: Callable[..., Function]) -> Callable[..., Compiled]:
     @functools.cache
     def variant(*constants: int) -> Compiled:
         function = factory(*constants)
-        function.__qualname__ = "_".join([factory.__name__, *(str(int(constant)) for constant in constants)])
+        numbers = [str(int(constant)) for constant in constants]
+        function.__qualname__ = "_".join([factory.__name__, *numbers])  # names its entry in the cache
         return kernel(function)
 
     return variant

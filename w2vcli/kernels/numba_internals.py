@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from numba.core.compiler import CompileResult
     from numba.core.dispatcher import Dispatcher
 
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
 
 def _private(module: str, *names: str) -> object:
     """The object at this path, or None if this Numba has none."""
@@ -40,19 +42,21 @@ class KernelCache:
     """A dispatcher's compiled code, with one file for each signature. `on_miss` is called before a compilation."""
 
     def __init__(self, folder: Path, name: str, on_miss: Callable[[], None]) -> None:
-        self.cache_path, self._name, self._on_miss = folder, name, on_miss
+        self.cache_path = folder
+        self._name = name
+        self._on_miss = on_miss
 
     def _path(self, argument_types: tuple[object, ...]) -> Path:
-        return (
-            self.cache_path
-            / f"{self._name}-{hashlib.sha256(repr(tuple(argument_types)).encode()).hexdigest()[:16]}.nbc"
-        )
+        signature = hashlib.sha256(repr(tuple(argument_types)).encode()).hexdigest()[:16]
+        return self.cache_path / f"{self._name}-{signature}.nbc"
 
     def load_overload(self, argument_types: tuple[object, ...], context: "BaseContext") -> "CompileResult | None":
         with contextlib.suppress(Exception):  # an entry that is missing or damaged can raise anything
-            content = self._path(argument_types).read_bytes()
-            if content[:32] == hashlib.sha256(content[32:]).digest():  # a changed byte of machine code would be run
-                return numba.core.compiler.CompileResult._rebuild(context, *pickle.loads(content[32:]))
+            entry = self._path(argument_types).read_bytes()
+            checksum = entry[:_CHECKSUM_BYTES]
+            content = entry[_CHECKSUM_BYTES:]
+            if checksum == hashlib.sha256(content).digest():  # a changed byte of machine code would be run
+                return numba.core.compiler.CompileResult._rebuild(context, *pickle.loads(content))
         self._on_miss()
         return None
 
@@ -63,9 +67,14 @@ class KernelCache:
 
 
 def install_cache(dispatcher: "Dispatcher", cache: KernelCache) -> bool:
-    """Returns whether this Numba has all that the cache needs."""
-    needed = [_private("compiler", "CompileResult", name) for name in ("_reduce", "_rebuild")]
-    needed += [_private("serialize", "dumps"), getattr(getattr(dispatcher, "_cache", None), "load_overload", None)]
-    if all(needed):
-        vars(dispatcher)["_cache"] = cache
-    return all(needed)
+    """Give a dispatcher this cache, if this Numba has all that it needs. Returns whether it has."""
+    needed = [
+        _private("compiler", "CompileResult", "_reduce"),
+        _private("compiler", "CompileResult", "_rebuild"),
+        _private("serialize", "dumps"),
+        hasattr(getattr(dispatcher, "_cache", None), "load_overload"),
+    ]
+    if not all(needed):
+        return False
+    vars(dispatcher)["_cache"] = cache
+    return True

@@ -10,22 +10,27 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite import ir
 
+from w2vcli.kernels.branchless import one_if
 from w2vcli.kernels.jit import helper
 from w2vcli.kernels.random import below, draw, mix
 from w2vcli.kernels.sampling import Sample
-from w2vcli.kernels.simd import LONG, Code, Value, address_of, primitive
+from w2vcli.kernels.simd import ADDRESS_BYTES, LONG, Code, Value, address_of, primitive
 from w2vcli.runtime.arrays import Array
 
 # A step's kind. OPEN and CLOSE list a slot's address and then a word's rows: OPEN puts the rows' mean in the slot,
 # and CLOSE adds to each row what the slot has learnt since.
-LEARN, OPEN, CLOSE = 0, 1, 2
+LEARN, OPEN, CLOSE = range(3)
 # The columns of `Plan.steps`. Step 0 is empty, so that each step starts where the one before it ends.
-KIND, INPUTS_END, GROUPS_END, UPCOMING = 0, 1, 2, 3
+KIND, INPUTS_END, GROUPS_END, UPCOMING = range(4)
+_SET_START, _USES_LEFT = range(2)  # the entries of `Plan.cursor`
 PLACES = 8  # in a group of targets; a loss may use fewer
 LOOKAHEAD = 8  # steps and groups past the end, which an SGD kernel may read
+_COPIED_AT_ONCE = 8  # addresses
 
 
 class Plan(NamedTuple):
+    """Steps, each of which sets some input rows against some groups of target rows."""
+
     steps: Array  # int64 (steps, 4)
     rates: Array  # float32 (steps,)
     inputs: Array  # int64: addresses
@@ -42,7 +47,7 @@ class Rows(NamedTuple):
 
     base: int  # the matrix's address
     size: int  # of a row, in bytes
-    first_own: int
+    first_own: int  # the first row that the thread has a copy of
     own_count: int
     own_shift: int  # from a row's address to its copy's
 
@@ -58,9 +63,9 @@ class InputRows(NamedTuple):
     window: int
     words: bool  # examples take the window's words
     documents: bool  # examples take the document
-    history: bool
+    history: bool  # the window has only the words before the centre
     fixed: bool  # every window has its whole reach
-    concat: bool
+    concat: bool  # the rows lie end to end, so a short history is padded
     ring: bool  # words are read through slots
     apart: bool  # each document draws its noise afresh, so that it learns the same in any batch
 
@@ -70,15 +75,17 @@ class TargetRows(NamedTuple):
 
     rows: Rows  # one for each target, if the loss has those, then the tree's nodes
     group: int  # places used in a group
-    negative: int
+    negative: int  # noise words for each prediction
     noise_uses: int  # times that the list of noise words is used before another is drawn
     alias: Array  # uint64 (V,)
     path_offsets: Array  # int64 (V + 1,), or empty without a tree
     paths: Array  # int32: 2 * the node's row + the branch taken
-    exact: bool
+    exact: bool  # the loss is the exact softmax
 
 
 class Text(NamedTuple):
+    """The words of a chunk that this epoch keeps, as a planner reads them."""
+
     sample: Sample
     size: int  # of the sample
     addresses: Array  # int64 (size + PLACES,): where each word is read as an input: its row, or its slot
@@ -100,16 +107,19 @@ class Room(NamedTuple):
 @helper
 def has_room(plan: Plan, step: int, room: Room) -> bool:
     last = np.uint64(step)
-    return (
-        step < room.steps and plan.steps[last, INPUTS_END] < room.inputs and plan.steps[last, GROUPS_END] < room.groups
-    )
+    if step >= room.steps:
+        return False
+    return bool(plan.steps[last, INPUTS_END] < room.inputs and plan.steps[last, GROUPS_END] < room.groups)
 
 
 @helper
 def finish_step(plan: Plan, step: int, kind: int, inputs_end: int, groups_end: int, upcoming: int, rate: float) -> int:
+    """Write the step after `step`, and return its number. `upcoming` is a row to fetch while it runs."""
     row = np.uint64(step + 1)
-    plan.steps[row, KIND], plan.steps[row, UPCOMING] = kind, upcoming
-    plan.steps[row, INPUTS_END], plan.steps[row, GROUPS_END] = inputs_end, groups_end
+    plan.steps[row, KIND] = kind
+    plan.steps[row, UPCOMING] = upcoming
+    plan.steps[row, INPUTS_END] = inputs_end
+    plan.steps[row, GROUPS_END] = groups_end
     plan.rates[row] = rate
     return step + 1
 
@@ -119,7 +129,9 @@ def window_of(sample: Sample, size: int, position: int, inputs: InputRows) -> tu
     """The first and one past the last position of a drawn window, within the document."""
     at = np.uint64(position)
     reach = inputs.window if inputs.fixed else 1 + below(sample.keys[at], inputs.window)
-    low, high = max(position - reach, 0), min(position + 1 + (0 if inputs.history else reach), size)
+    reach_after = 0 if inputs.history else reach
+    low = max(position - reach, 0)
+    high = min(position + 1 + reach_after, size)
     while sample.documents[np.uint64(low)] != sample.documents[at]:
         low += 1
     while sample.documents[np.uint64(high - 1)] != sample.documents[at]:
@@ -129,8 +141,10 @@ def window_of(sample: Sample, size: int, position: int, inputs: InputRows) -> tu
 
 @helper
 def row_address(rows: Rows, row: int) -> int:
-    is_own = np.uint64(row - rows.first_own) < np.uint64(rows.own_count)
-    return rows.base + row * rows.size + (rows.own_shift & -int(np.int64(is_own)))  # a branch would be mispredicted
+    """The address of a row, or of the thread's copy if it has one."""
+    is_copied = np.uint64(row - rows.first_own) < np.uint64(rows.own_count)  # a row below the first wraps around
+    mask = -one_if(is_copied)  # all bits or none: a branch would be mispredicted
+    return int(rows.base + row * rows.size + (rows.own_shift & mask))
 
 
 @helper
@@ -140,18 +154,22 @@ def word_address(inputs: InputRows, word: int) -> int:
 
 @primitive
 def copy_addresses(code: Code, destination: Value, source: Value, count: Value) -> None:
-    """Eight at a time, and so some too many: a loop of exactly `count` would end in a wrong prediction."""
-    for octet in code.loop((count >> 3) + 1):
-        code.store(destination + octet * 64, code.load(source + octet * 64, ir.VectorType(LONG, 8)))
+    """Copy eight at a time, and so some too many: a loop of exactly `count` would end in a wrong prediction."""
+    for turn in code.loop((count >> 3) + 1):
+        offset = turn * (_COPIED_AT_ONCE * ADDRESS_BYTES)
+        code.store(destination + offset, code.load(source + offset, ir.VectorType(LONG, _COPIED_AT_ONCE)))
 
 
 @helper
 def add_window(plan: Plan, used: int, text: Text, low: int, position: int, high: int) -> int:
     """List the addresses of the words from `low` to `high`, without the one at `position`."""
-    destination, source = address_of(plan.inputs) + 8 * used, address_of(text.addresses)
-    copy_addresses(destination, source + 8 * low, position - low)
-    copy_addresses(destination + 8 * (position - low), source + 8 * (position + 1), high - position - 1)
-    return used + high - low - 1
+    before = position - low
+    after = high - position - 1
+    destination = address_of(plan.inputs) + ADDRESS_BYTES * used
+    source = address_of(text.addresses) + ADDRESS_BYTES * low
+    copy_addresses(destination, source, before)
+    copy_addresses(destination + ADDRESS_BYTES * before, source + ADDRESS_BYTES * (before + 1), after)
+    return used + before + after
 
 
 @helper
@@ -169,20 +187,25 @@ def add_word(plan: Plan, used: int, inputs: InputRows, word: int) -> int:
 @helper
 def next_noise(plan: Plan, targets: TargetRows, key: np.uint64, afresh: bool) -> None:
     """Move on to the next set of noise words. After the list's last use, or `afresh`, more are drawn from `key`."""
-    plan.cursor[0] += targets.negative
-    if afresh or plan.cursor[0] >= len(plan.noise):
-        plan.cursor[0], plan.cursor[1] = 0, plan.cursor[1] - 1
-        if afresh or plan.cursor[1] <= 0:
-            plan.cursor[1] = targets.noise_uses
+    plan.cursor[_SET_START] += targets.negative
+    if afresh or plan.cursor[_SET_START] >= len(plan.noise):
+        plan.cursor[_SET_START] = 0
+        plan.cursor[_USES_LEFT] -= 1
+        if afresh or plan.cursor[_USES_LEFT] <= 0:
+            plan.cursor[_USES_LEFT] = targets.noise_uses
             for index in range(np.uint64(len(plan.noise))):
                 plan.noise[index] = row_address(targets.rows, draw(targets.alias, mix(key, index)))
 
 
 @helper
 def put_target(plan: Plan, place: int, group: int, target: int, sign: int) -> int:
-    plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = target, sign
+    """List one target, and return the next place. A group's places from `group` on are skipped."""
+    plan.targets[np.uint64(place)] = target
+    plan.signs[np.uint64(place)] = sign
     place += 1
-    return place + (PLACES - group if place % PLACES == group else 0)
+    if place % PLACES == group:
+        place += PLACES - group
+    return place
 
 
 @helper
@@ -194,26 +217,43 @@ def close_group(plan: Plan, place: int, group: int) -> int:
 
 
 @helper
+def _add_full_group(plan: Plan, place: int, negative: int, target_row: int) -> None:
+    """List a target and its noise in one group. The loop has a fixed length, so that the compiler unrolls it."""
+    first_noise = plan.cursor[_SET_START]
+    plan.targets[np.uint64(place)] = target_row
+    plan.signs[np.uint64(place)] = 1
+    for index in range(PLACES - 1):
+        if index < negative:
+            noise_row = plan.noise[np.uint64(first_noise + index)]
+            noise_place = np.uint64(place + 1 + index)
+            plan.targets[noise_place] = noise_row
+            plan.signs[noise_place] = -one_if(noise_row != target_row)
+
+
+@helper
 def add_targets(plan: Plan, groups: int, targets: TargetRows, target: int) -> int:
-    """List the rows that the loss scores to predict `target`. Noise that is `target` itself counts for nothing."""
-    place, group, first = groups * PLACES, targets.group, plan.cursor[0]
-    own = row_address(targets.rows, target)
-    if targets.negative + 1 == group and not len(targets.path_offsets):  # the usual case: one full group
-        plan.targets[np.uint64(place)], plan.signs[np.uint64(place)] = own, 1
-        for index in range(PLACES - 1):
-            if index < targets.negative:
-                noise, at = plan.noise[np.uint64(first + index)], np.uint64(place + 1 + index)
-                plan.targets[at], plan.signs[at] = noise, -np.int64(noise != own)
+    """List the rows that the loss scores to predict `target`, and return the plan's new number of groups.
+
+    Noise that is `target` itself counts for nothing.
+    """
+    place = groups * PLACES
+    group = targets.group
+    target_row = row_address(targets.rows, target)
+    has_tree = len(targets.path_offsets) > 0
+    if targets.negative + 1 == group and not has_tree:  # the usual case
+        _add_full_group(plan, place, targets.negative, target_row)
         return groups + 1
     if targets.exact:
         place = put_target(plan, place, group, target, 1)
     if targets.negative:
-        place = put_target(plan, place, group, own, 1)
+        first_noise = plan.cursor[_SET_START]
+        place = put_target(plan, place, group, target_row, 1)
         for index in range(targets.negative):
-            noise = plan.noise[np.uint64(first + index)]
-            place = put_target(plan, place, group, noise, -np.int64(noise != own))
-    if len(targets.path_offsets):
+            noise_row = plan.noise[np.uint64(first_noise + index)]
+            place = put_target(plan, place, group, noise_row, -one_if(noise_row != target_row))
+    if has_tree:
         for entry in range(targets.path_offsets[target], targets.path_offsets[target + 1]):
             turn = targets.paths[np.uint64(entry)]
-            place = put_target(plan, place, group, row_address(targets.rows, turn >> 1), 1 - 2 * (turn & 1))
+            sign = -1 if turn & 1 else 1
+            place = put_target(plan, place, group, row_address(targets.rows, turn >> 1), sign)
     return close_group(plan, place, group)

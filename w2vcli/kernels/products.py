@@ -11,21 +11,42 @@ import numpy as np
 from llvmlite import ir
 
 from w2vcli.kernels.jit import LANES, Compiled, helper, kernel
-from w2vcli.kernels.simd import FLOAT, Code, Value, Variable, address_of, primitive
+from w2vcli.kernels.simd import FLOAT, FLOAT_BYTES, Argument, Code, Value, Variable, address_of, primitive
 from w2vcli.runtime.arrays import Array, aligned_zeros
 
 PANEL = 16
+# A strip is one number for each input of a panel.
 _STRIP = ir.VectorType(FLOAT, PANEL)
-_STRIP_BYTES = 4 * PANEL
+_STRIP_BYTES = FLOAT_BYTES * PANEL
 # A tile's sums stay in registers. With two strips, a number that is loaded serves two multiply-adds.
-_TILE_ROWS, _STRIPS = (6, 1) if LANES == 8 else (8, 2)
+_TILE_ROWS = 6 if LANES == 8 else 8
+_STRIPS = 1 if LANES == 8 else 2
 WORD_BLOCK = 48  # rows of the weights that stay in the first-level cache while every panel meets them
-_SHIFT, _PEAK, _SUM = 0, 1, 2
-_SAFE_PEAK = 20.0
-Strides = tuple[int, int, int]  # a matrix's address, and the bytes between its rows and between its columns or strips
+_SHIFT, _PEAK, _SUM = range(3)  # the rows of a panel's `lanes`
+TOTAL, LOG_TOTAL = range(2)  # the rows of a panel's `normalisers`
+_SAFE_PEAK = 20.0  # how far the largest score may be from the shift, for float32 to hold the sum of the exponentials
+_LOWEST_POWER = -50.0  # of e: anything less adds nothing to such a sum
+_EXP_DEGREE = 6
+
+
+class _Strided(NamedTuple):
+    """A matrix in memory."""
+
+    address: Argument
+    row_bytes: Argument
+    column_bytes: Argument  # between its columns, or between its strips
+
+
+class _Fetch(NamedTuple):
+    """Memory to prefetch while a product is computed."""
+
+    address: Argument
+    size: Argument
 
 
 class Panels(NamedTuple):
+    """A batch of inputs, and what the softmax finds for them. The last axis is always the input's lane."""
+
     inputs: Array  # float32 (panels, padded width, 16)
     exponentials: Array  # float32 (panels, V, 16): exp(s - the lane's shift), with s = bias + weights·input
     expected: Array  # as `inputs`: the rows of the weights, summed with those factors
@@ -35,115 +56,146 @@ class Panels(NamedTuple):
 
 def empty_panels(inputs: int, weights: Array) -> Panels:
     count = -(-inputs // PANEL)
-    across = (count, weights.shape[1], PANEL)
-    exponentials, lanes = aligned_zeros((count, len(weights), PANEL)), aligned_zeros((count, 3, PANEL))
-    return Panels(aligned_zeros(across), exponentials, aligned_zeros(across), lanes, np.zeros((count, 2, PANEL)))
+    words, width = weights.shape
+    return Panels(
+        inputs=aligned_zeros((count, width, PANEL)),
+        exponentials=aligned_zeros((count, words, PANEL)),
+        expected=aligned_zeros((count, width, PANEL)),
+        lanes=aligned_zeros((count, 3, PANEL)),
+        normalisers=np.zeros((count, 2, PANEL)),
+    )
 
 
 @primitive
 def add_row(code: Code, destination: Value, source: Value, columns: Value, scale: Value) -> None:
     """destination += scale * source, for padded rows of any width."""
-    for strip in code.loop(columns >> 4):
+    for strip in code.loop(columns / PANEL):
         place = destination + strip * _STRIP_BYTES
         added = code.load(source + strip * _STRIP_BYTES, _STRIP)
         code.store(place, code.multiply_add(added, scale.spread(_STRIP), code.load(place, _STRIP)))
 
 
 def _tile(strips: int) -> Compiled:
-    """C (up to `_TILE_ROWS`, strips × 16) += A B. Each step of the depth also prefetches one address."""
+    """C (up to `_TILE_ROWS`, strips × 16) += A B. Each step of the depth also prefetches `fetch.size` bytes further."""
 
-    def tile(
-        code: Code, c: Value, c_row: Value, c_strip: Value, a: Value, a_row: Value, a_step: Value, b: Value,
-        b_step: Value, b_strip: Value, rows: Value, depth: Value, ahead: Value, ahead_step: Value,
-    ) -> None:  # fmt: skip
+    def tile(code: Code, c: _Strided, a: _Strided, b: _Strided, rows: Value, depth: Value, fetch: _Fetch) -> None:
         # Past the last row the tile repeats it: the same sum is stored twice.
         indices = [(rows - 1).at_most(index) for index in range(_TILE_ROWS)]
-        places = [[c + index * c_row + c_strip * strip for strip in range(strips)] for index in indices]
-        sums = [[Variable(code.load(place, _STRIP)) for place in row] for row in places]
-        starts = [a + index * a_row for index in indices]
+        a_rows = [a.address + index * a.row_bytes for index in indices]
+        places = {}
+        for row, index in enumerate(indices):
+            for strip in range(strips):
+                places[row, strip] = c.address + index * c.row_bytes + c.column_bytes * strip
+        sums = {key: Variable(code.load(place, _STRIP)) for key, place in places.items()}
         for k in code.loop(depth):
-            code.prefetch(ahead + k * ahead_step)
-            pieces = [code.load(b + k * b_step + b_strip * strip, _STRIP) for strip in range(strips)]
-            for totals, start in zip(sums, starts):
-                factor = code.load(start + k * a_step, FLOAT).spread(_STRIP)
-                for total, piece in zip(totals, pieces):
-                    total.add_product(factor, piece)
-        for totals, row in zip(sums, places):
-            for total, place in zip(totals, row):
-                code.store(place, total.value)
+            code.prefetch(fetch.address + k * fetch.size)
+            b_row = b.address + k * b.row_bytes
+            pieces = [code.load(b_row + b.column_bytes * strip, _STRIP) for strip in range(strips)]
+            for row, a_row in enumerate(a_rows):
+                factor = code.load(a_row + k * a.column_bytes, FLOAT).spread(_STRIP)
+                for strip, piece in enumerate(pieces):
+                    sums[row, strip].add_product(factor, piece)
+        for key, place in places.items():
+            code.store(place, sums[key].value)
 
     return primitive(tile)
 
 
-_wide_tile, _narrow_tile = _tile(_STRIPS), _tile(1)
+_wide_tile = _tile(_STRIPS)
+_narrow_tile = _tile(1)
 
 
 @helper
-def _add_product(
-    c: Strides, a: Strides, b: Strides, rows: int, depth: int, strips: int, ahead: tuple[int, int]
-) -> None:
-    """C (rows, strips × 16) += A (rows, depth) B, while `ahead`, an address and a count of bytes, is prefetched."""
-    fetch, step = ahead[0], ahead[1] // (-(-rows // _TILE_ROWS) * depth) + 1
+def _divided_up(total: int, parts: int) -> int:
+    """total / parts, rounded up."""
+    return -(-total // parts)
+
+
+@helper
+def _from_row(matrix: _Strided, row: int) -> _Strided:
+    return _Strided(matrix.address + row * matrix.row_bytes, matrix.row_bytes, matrix.column_bytes)
+
+
+@helper
+def _from_panel(array: Array, panel: int, row: int) -> _Strided:
+    """An array of `Panels` from this panel and row on, as a matrix whose strips are the panels."""
+    return _Strided(address_of(array[panel]) + row * _STRIP_BYTES, _STRIP_BYTES, array.strides[0])
+
+
+@helper
+def _add_product(c: _Strided, a: _Strided, b: _Strided, rows: int, depth: int, strips: int, ahead: _Fetch) -> None:
+    """C (rows, strips × 16) += A (rows, depth) B, while the memory `ahead` is prefetched in even steps."""
+    step = ahead.size // (_divided_up(rows, _TILE_ROWS) * depth) + 1
+    address = ahead.address
     for row in range(0, rows, _TILE_ROWS):
-        own_c, own_a = (c[0] + row * c[1], c[1], c[2]), (a[0] + row * a[1], a[1], a[2])
-        arguments = own_c + own_a + b + (rows - row, depth, fetch, step)
         if strips == _STRIPS:
-            _wide_tile(*arguments)
+            _wide_tile(_from_row(c, row), _from_row(a, row), b, rows - row, depth, _Fetch(address, step))
         else:
-            _narrow_tile(*arguments)
-        fetch += depth * step
+            _narrow_tile(_from_row(c, row), _from_row(a, row), b, rows - row, depth, _Fetch(address, step))
+        address += depth * step
 
 
 @primitive
 def _fill(code: Code, scores: Value, bias: Value, count: Value) -> None:
+    """Start some words' scores at their biases."""
     for word in code.loop(count):
-        code.store(scores + word * _STRIP_BYTES, code.load(bias + word * 4, FLOAT).spread(_STRIP))
+        code.store(scores + word * _STRIP_BYTES, code.float_at(bias, word).spread(_STRIP))
 
 
 @primitive
 def _exponentiate(code: Code, scores: Value, count: Value, lanes: Value) -> None:
-    shift, peak = code.load(lanes + _SHIFT * _STRIP_BYTES, _STRIP), lanes + _PEAK * _STRIP_BYTES
-    highest, total = Variable(code.load(peak, _STRIP)), Variable(code.zero(_STRIP))
+    """Replace some words' scores by exp(score - shift), and note the largest score and the sum in `lanes`."""
+    shift = code.load(lanes + _SHIFT * _STRIP_BYTES, _STRIP)
+    peak = Variable(code.load(lanes + _PEAK * _STRIP_BYTES, _STRIP))
+    total = Variable(code.zero(_STRIP))
     for word in code.loop(count):
         address = scores + word * _STRIP_BYTES
         code.prefetch(address + WORD_BLOCK * _STRIP_BYTES)
         score = code.load(address, _STRIP)
-        highest.value = highest.value.at_least(score)
-        value = code.exp((score - shift).at_least(-50.0), degree=6)
+        peak.value = peak.value.at_least(score)
+        value = code.exp((score - shift).at_least(_LOWEST_POWER), _EXP_DEGREE)
         code.store(address, value)
         total.value += value
-    code.store(peak, highest.value)
+    code.store(lanes + _PEAK * _STRIP_BYTES, peak.value)
     code.store(lanes + _SUM * _STRIP_BYTES, total.value)
+
+
+@helper
+def _clear_sums(state: Panels, panels: int, width: int) -> None:
+    for panel in range(panels):
+        for lane in range(PANEL):
+            state.lanes[panel, _PEAK, lane] = -np.inf
+            state.normalisers[panel, TOTAL, lane] = 0.0
+            for column in range(width):
+                state.expected[panel, column, lane] = 0.0
 
 
 @helper
 def _sweep(weights: Array, bias: Array, width: int, state: Panels, panels: int, expectations: bool) -> None:
     """One pass over the weights, with the lanes' present shifts."""
-    inputs, exponentials, expected, lanes, normalisers = state
-    words, row_bytes = len(weights), weights.strides[0]
-    for panel in range(panels):
-        for lane in range(PANEL):
-            lanes[panel, _PEAK, lane], normalisers[panel, 0, lane] = -np.inf, 0.0
-            for column in range(width):
-                expected[panel, column, lane] = 0.0
-    for start in range(0, words, WORD_BLOCK):
-        count, rows = min(WORD_BLOCK, words - start), address_of(weights) + start * row_bytes
-        share = -(-WORD_BLOCK * row_bytes * _STRIPS // panels)  # of the next block's rows, for each turn to fetch
+    _clear_sums(state, panels, width)
+    row_bytes = weights.strides[0]
+    block_bytes = WORD_BLOCK * row_bytes
+    share = _divided_up(block_bytes * _STRIPS, panels)  # of the next block of weights, for each turn to fetch
+    for start in range(0, len(weights), WORD_BLOCK):
+        count = min(WORD_BLOCK, len(weights) - start)
+        block = _Strided(address_of(weights) + start * row_bytes, row_bytes, FLOAT_BYTES)
         for first in range(0, panels, _STRIPS):
-            strips, block = min(_STRIPS, panels - first), address_of(exponentials[first]) + start * _STRIP_BYTES
-            scores = (block, _STRIP_BYTES, exponentials.strides[0])
+            strips = min(_STRIPS, panels - first)
+            scores = _from_panel(state.exponentials, first, start)
             for strip in range(strips):
-                _fill(block + strip * scores[2], address_of(bias) + 4 * start, count)
-            given = (address_of(inputs[first]), _STRIP_BYTES, inputs.strides[0])
-            ahead = (rows + WORD_BLOCK * row_bytes + first // _STRIPS * share, share)
-            _add_product(scores, (rows, row_bytes, 4), given, count, width, strips, ahead)
-            for panel in range(first, first + strips):
-                _exponentiate(block + (panel - first) * scores[2], count, lanes[panel])
+                _fill(scores.address + strip * scores.column_bytes, address_of(bias) + FLOAT_BYTES * start, count)
+            ahead = _Fetch(block.address + block_bytes + first // _STRIPS * share, share)
+            _add_product(scores, block, _from_panel(state.inputs, first, 0), count, width, strips, ahead)
+            for strip in range(strips):
+                panel = first + strip
+                _exponentiate(scores.address + strip * scores.column_bytes, count, state.lanes[panel])
                 for lane in range(PANEL):
-                    normalisers[panel, 0, lane] += lanes[panel, _SUM, lane]
+                    state.normalisers[panel, TOTAL, lane] += state.lanes[panel, _SUM, lane]
             if expectations:
-                result = (address_of(expected[first]), _STRIP_BYTES, expected.strides[0])
-                _add_product(result, (rows, 4, row_bytes), scores, width, count, strips, (rows, 0))
+                expected = _from_panel(state.expected, first, 0)
+                transposed = _Strided(block.address, FLOAT_BYTES, row_bytes)
+                _add_product(expected, transposed, scores, width, count, strips, _Fetch(block.address, 0))
 
 
 @kernel
@@ -152,7 +204,8 @@ def softmax_panels(weights: Array, bias: Array, width: int, state: Panels, panel
 
     The largest score is rarely far from 0, so the usual pass to find it is made only where the first attempt shows it.
     """
-    lanes, normalisers = state.lanes, state.normalisers
+    lanes = state.lanes
+    normalisers = state.normalisers
     for panel in range(panels):
         for lane in range(PANEL):
             lanes[panel, _SHIFT, lane] = 0
@@ -162,10 +215,21 @@ def softmax_panels(weights: Array, bias: Array, width: int, state: Panels, panel
         for panel in range(panels):
             for lane in range(PANEL):
                 if abs(lanes[panel, _PEAK, lane] - lanes[panel, _SHIFT, lane]) > _SAFE_PEAK:
-                    lanes[panel, _SHIFT, lane], safe = lanes[panel, _PEAK, lane], False
-                normalisers[panel, 1, lane] = lanes[panel, _SHIFT, lane] + math.log(normalisers[panel, 0, lane])
+                    lanes[panel, _SHIFT, lane] = lanes[panel, _PEAK, lane]
+                    safe = False
+                total = normalisers[panel, TOTAL, lane]
+                normalisers[panel, LOG_TOTAL, lane] = lanes[panel, _SHIFT, lane] + math.log(total)
         if safe:
             break
+
+
+@primitive
+def _add_dots(code: Code, totals: Value, scores: Value, scales: Value, count: Value) -> None:
+    """Add to each word's total the dot product of its strip of `scores` with the strip `scales`."""
+    strip = code.load(scales, _STRIP)
+    for word in code.loop(count):
+        dot = code.total(code.load(scores + word * _STRIP_BYTES, _STRIP) * strip)
+        code.add_to(totals + word * FLOAT_BYTES, dot)
 
 
 @kernel
@@ -176,26 +240,21 @@ def add_outer_products(
 
     `scaled` is (panels * 16, padded width), and `scales` is (panels * 16,).
     """
-    words, row_bytes = len(destination), destination.strides[0]
-    share = WORD_BLOCK * _STRIP_BYTES // -(-row_bytes // (_STRIPS * _STRIP_BYTES))  # of the next panel's scores
-    for start in range(0, words, WORD_BLOCK):
-        count, rows = min(WORD_BLOCK, words - start), address_of(destination) + start * row_bytes
+    row_bytes = destination.strides[0]
+    tile_bytes = _STRIPS * _STRIP_BYTES
+    share = WORD_BLOCK * _STRIP_BYTES // _divided_up(row_bytes, tile_bytes)  # of the next panel, for each turn to fetch
+    for start in range(0, len(destination), WORD_BLOCK):
+        count = min(WORD_BLOCK, len(destination) - start)
+        rows = address_of(destination) + start * row_bytes
+        biases = address_of(destination_bias) + FLOAT_BYTES * start
         for panel in range(len(exponentials)):
             scores = address_of(exponentials[panel]) + (first_word + start) * _STRIP_BYTES
-            inputs = address_of(scaled) + panel * PANEL * row_bytes
-            for column in range(0, row_bytes, _STRIPS * _STRIP_BYTES):
-                result, given = (rows + column, row_bytes, _STRIP_BYTES), (inputs + column, row_bytes, _STRIP_BYTES)
-                strips = min(_STRIPS, (row_bytes - column) // _STRIP_BYTES)
-                ahead = (scores + exponentials.strides[0] + column // (_STRIPS * _STRIP_BYTES) * share, share)
-                _add_product(result, (scores, _STRIP_BYTES, 4), given, count, PANEL, strips, ahead)
-            _add_dots(
-                address_of(destination_bias) + 4 * start, scores, address_of(scales) + panel * _STRIP_BYTES, count
-            )
-
-
-@primitive
-def _add_dots(code: Code, totals: Value, scores: Value, scales: Value, count: Value) -> None:
-    strip = code.load(scales, _STRIP)
-    for word in code.loop(count):
-        dot = code.total(code.load(scores + word * _STRIP_BYTES, _STRIP) * strip)
-        code.store(totals + word * 4, code.load(totals + word * 4, FLOAT) + dot)
+            factors = _Strided(scores, _STRIP_BYTES, FLOAT_BYTES)
+            panel_inputs = address_of(scaled) + panel * PANEL * row_bytes
+            for offset in range(0, row_bytes, tile_bytes):
+                result = _Strided(rows + offset, row_bytes, _STRIP_BYTES)
+                inputs = _Strided(panel_inputs + offset, row_bytes, _STRIP_BYTES)
+                strips = min(_STRIPS, (row_bytes - offset) // _STRIP_BYTES)
+                ahead = _Fetch(scores + exponentials.strides[0] + offset // tile_bytes * share, share)
+                _add_product(result, factors, inputs, count, PANEL, strips, ahead)
+            _add_dots(biases, scores, address_of(scales) + panel * _STRIP_BYTES, count)

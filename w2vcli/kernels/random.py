@@ -2,8 +2,13 @@
 
 import numpy as np
 
+from w2vcli.kernels.branchless import one_if
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.runtime.arrays import Array
+
+LOW_HALF = np.uint64(0xFFFFFFFF)
+_HALF_BITS = np.uint64(32)
+_LARGEST_THRESHOLD = float(LOW_HALF)
 
 
 @helper
@@ -18,7 +23,7 @@ def mix(key: np.uint64, counter: int) -> np.uint64:
 @helper
 def below(bits: np.uint64, bound: int) -> np.int64:
     """A number in 0..bound-1, from the high half of `bits`."""
-    return np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32))
+    return np.int64(((bits >> _HALF_BITS) * np.uint64(bound)) >> _HALF_BITS)
 
 
 @helper
@@ -26,18 +31,20 @@ def draw(alias: Array, bits: np.uint64) -> np.int64:
     """One draw from an alias table, whose entries are a threshold (high half) and another outcome (low half)."""
     slot = below(bits, len(alias))
     entry = alias[np.uint64(slot)]
-    other = np.int64(entry & np.uint64(0xFFFFFFFF))
-    own = np.int64((bits & np.uint64(0xFFFFFFFF)) < (entry >> np.uint64(32)))
-    return other + own * (slot - other)  # no branch: it could not be predicted
+    other = np.int64(entry & LOW_HALF)
+    threshold = entry >> _HALF_BITS
+    return np.int64(other + one_if((bits & LOW_HALF) < threshold) * (slot - other))  # `slot` if so, without a branch
 
 
 @kernel
 def _pair_up(mass: Array, order: Array, small_count: int, alias: Array) -> None:
     """Vose's method. `order` lists the outcomes whose mass is under 1, and then the rest."""
-    small, large = 0, small_count
+    small = 0
+    large = small_count
     while small < large and large < len(order):
-        giver, taker = order[large], order[small]
-        alias[taker] = (np.uint64(mass[taker] * 4294967295.0) << np.uint64(32)) | np.uint64(giver)
+        giver = order[large]
+        taker = order[small]
+        alias[taker] = (np.uint64(mass[taker] * _LARGEST_THRESHOLD) << _HALF_BITS) | np.uint64(giver)
         mass[giver] -= 1.0 - mass[taker]
         small += 1
         if mass[giver] < 1.0:
@@ -45,7 +52,9 @@ def _pair_up(mass: Array, order: Array, small_count: int, alias: Array) -> None:
 
 
 def alias_table(weights: Array) -> Array:
+    """A table from which `draw` takes an outcome in constant time, in proportion to these weights."""
     mass = weights * (len(weights) / weights.sum())
     alias = np.arange(len(weights), dtype=np.uint64)
-    _pair_up(mass, np.argsort(mass >= 1, kind="stable"), int((mass < 1).sum()), alias)
+    small_first = np.argsort(mass >= 1, kind="stable")
+    _pair_up(mass, small_first, int(np.count_nonzero(mass < 1)), alias)
     return alias

@@ -4,33 +4,46 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from w2vcli.kernels.jit import kernel
-from w2vcli.kernels.simd import BYTE, LONG, Code, Value, Variable, address_of, count_bits, primitive
+from w2vcli.kernels.branchless import one_if
+from w2vcli.kernels.jit import helper, kernel
+from w2vcli.kernels.simd import BYTE, LONG, LONG_BYTES, Code, Value, Variable, address_of, count_bits, primitive
 from w2vcli.kernels.table import UNKNOWN
 from w2vcli.runtime.arrays import Array
 
-_TAB, _NEWLINE, _SPACE, _APOSTROPHE = 9, 10, 32, 39
+_NUL, _TAB, _NEWLINE, _SPACE, _APOSTROPHE, _UNDERSCORE = b"\0\t\n '_"
+_WHITE_CONTROLS = len(b"\t\n\v\f\r")  # they have consecutive codes
+_FIRST_NON_ASCII = 128
+_STEP = 64  # bytes that are scanned at once, with a bit for each in an int64
+_SPAN_BYTES = 2 * LONG_BYTES  # a token's start and end
+_LISTED_AT_ONCE = 16
 
 
-def _bytes_from(code: Code, address: Value, low: Value, count: Value) -> Value:
+def _emit_bytes_from(code: Code, address: Value, low: Value, count: Value) -> Value:
     """A bit for each of 64 bytes, set if the byte is one of `count` values from `low` on."""
-    kind, build = ir.VectorType(BYTE, 64), code.builder
-    low, count = (Value(build, build.trunc(number.raw, BYTE)).spread(kind) for number in (low, count))
-    return Value(build, build.bitcast(build.icmp_unsigned("<", (code.load(address, kind) - low).raw, count.raw), LONG))
+    kind = ir.VectorType(BYTE, _STEP)
+    distances = code.load(address, kind) - low.converted("trunc", BYTE).spread(kind)
+    limits = count.converted("trunc", BYTE).spread(kind)
+    is_within = Value(code.builder, code.builder.icmp_unsigned("<", distances.raw, limits.raw))
+    return is_within.converted("bitcast", LONG)
 
 
-def _list_bits(code: Code, destination: Value, first: Value, bits: Value) -> Value:
-    """Write `first` + the place of each set bit to every other int64, and return their count. It writes a few at a
-    time, and so some too many: a loop of exactly that count would end in a wrong prediction."""
-    count, left = code.count_bits(bits), Variable(bits)
-    for turn in code.loop((count + 15) >> 4):
-        for index in range(16):
-            code.store(destination + turn * 256 + index * 16, first + code.trailing_zeros(left.value))
-            left.value &= left.value - 1
+def _emit_list_bits(code: Code, destination: Value, first: Value, bits: Value) -> Value:
+    """Write `first` + the place of each set bit to every other int64, and return their count.
+
+    It writes a few at a time, and so some too many: a loop of exactly that count would end in a wrong prediction.
+    """
+    count = code.count_bits(bits)
+    left = Variable(bits)
+    for turn in code.loop((count + (_LISTED_AT_ONCE - 1)) / _LISTED_AT_ONCE):
+        for index in range(_LISTED_AT_ONCE):
+            place = destination + (turn * _LISTED_AT_ONCE + index) * _SPAN_BYTES
+            code.store(place, first + code.trailing_zeros(left.value))
+            left.value &= left.value - 1  # clears the lowest bit
     return count
 
 
-bytes_from, list_bits = primitive(_bytes_from, types.int64), primitive(_list_bits, types.int64)
+_bytes_from = primitive(_emit_bytes_from, types.int64)
+_list_bits = primitive(_emit_list_bits, types.int64)
 
 
 @kernel
@@ -38,38 +51,56 @@ def find_tokens(data: Array, size: int, given: bool, edges: Array) -> np.int64:
     """Write each token's start and end to `edges`, and return the number of pairs. A newline starts at -1.
 
     Tokens are cut at NUL and newlines and, unless they are `given`, at white space. `data` has SLACK further bytes.
+    Most variables here are masks, with a bit for each byte of one step.
     """
-    starts = ends = was_inside = was_newline = np.int64(0)
-    for first in range(0, size + 1, 64):
-        address, present = address_of(data) + first, -1 if size - first >= 64 else (1 << (size - first)) - 1
-        newlines = bytes_from(address, _NEWLINE, 1) & present
-        between = newlines | bytes_from(address, 0, 1)
+    starts = np.int64(0)
+    ends = np.int64(0)
+    was_inside = np.int64(0)  # these two carry the last bit of the step before
+    was_newline = np.int64(0)
+    for first in range(0, size + 1, _STEP):
+        address = address_of(data) + first
+        present = -1 if size - first >= _STEP else (1 << (size - first)) - 1
+        newlines = _bytes_from(address, _NEWLINE, 1) & present
+        between = newlines | _bytes_from(address, _NUL, 1)
         if not given:
-            between |= bytes_from(address, _TAB, 5) | bytes_from(address, _SPACE, 1)
+            between |= _bytes_from(address, _TAB, _WHITE_CONTROLS) | _bytes_from(address, _SPACE, 1)
         inside = ~between & present
-        follows = (inside << 1) | was_inside
-        opening = (inside & ~follows) | newlines
-        ends += list_bits(address_of(edges) + 16 * ends + 8, first, (follows & ~inside) | (newlines << 1) | was_newline)
-        was_inside, was_newline = (inside >> 63) & 1, (newlines >> 63) & 1
-        place, starts = starts, starts + list_bits(address_of(edges) + 16 * starts, first, opening)
+        follows_token = (inside << 1) | was_inside
+        follows_newline = (newlines << 1) | was_newline
+        opening = (inside & ~follows_token) | newlines
+        closing = (follows_token & ~inside) | follows_newline
+        was_inside = (inside >> (_STEP - 1)) & 1
+        was_newline = (newlines >> (_STEP - 1)) & 1
+
+        first_token = starts
+        ends += _list_bits(address_of(edges) + _SPAN_BYTES * ends + LONG_BYTES, first, closing)
+        starts += _list_bits(address_of(edges) + _SPAN_BYTES * starts, first, opening)
         while newlines:
-            edges[2 * (place + count_bits(opening & ((newlines & -newlines) - 1)))] = -1
+            before_newline = (newlines & -newlines) - 1
+            token = first_token + count_bits(opening & before_newline)
+            edges[2 * token] = -1
             newlines &= newlines - 1
     return starts
 
 
 @kernel
 def extract_foreign(data: Array, size: int, spans: Array, extracted: Array) -> tuple[int, int]:
-    """Copy out, a line each, the stretches between spaces and control characters that are not all ASCII."""
-    count = used = index = 0
+    """Copy out, a line each, the stretches between spaces and control characters that are not all ASCII.
+
+    `spans` gets where each stood. Returns their number, and the bytes copied.
+    """
+    count = 0
+    used = 0
+    index = 0
     while index < size:
-        if data[np.uint64(index)] >= 128:
+        if data[np.uint64(index)] >= _FIRST_NON_ASCII:
             start = index
             while start > 0 and data[start - 1] > _SPACE:
                 start -= 1
             while index < size and data[index] > _SPACE:
                 index += 1
-            spans[2 * count], spans[2 * count + 1] = start, index
+            spans[2 * count] = start
+            spans[2 * count + 1] = index
             count += 1
             for source in range(start, index):
                 extracted[used] = data[source]
@@ -87,9 +118,11 @@ def fold_words(
     """Map bytes through `folding`, with a line of `replacements` for each span, and blank outer apostrophes."""
     used = np.uint64(1)
     out[0] = _SPACE
-    start = taken = 0
+    start = 0
+    taken = 0
     for span in range(count + 1):
-        for index in range(np.uint64(start), np.uint64(spans[2 * span] if span < count else size)):
+        stop = spans[2 * span] if span < count else size
+        for index in range(np.uint64(start), np.uint64(stop)):
             out[used] = folding[data[index]]
             used += np.uint64(1)
         if span < count:
@@ -117,13 +150,27 @@ def spell(tokens: Array, joins: Array, text: Array, offsets: Array, open_line: b
             out[used] = _NEWLINE
             used += 1
         else:
-            out[used] = 95 if joins[index] else _SPACE
-            used += open_line
+            out[used] = _UNDERSCORE if joins[index] else _SPACE
+            used += one_if(open_line)
             for source in range(offsets[word], offsets[word + 1]):
                 out[np.uint64(used)] = text[np.uint64(source)]
                 used += 1
         open_line = word >= 0
     return used
+
+
+@helper
+def _child(words: Array, children: Array, low: int, high: int, word: int) -> np.int64:
+    """The child for a word among `words[low:high]`, by binary search, or -1."""
+    while low < high:
+        middle = (low + high) >> 1
+        if words[middle] == word:
+            return np.int64(children[middle])
+        if words[middle] < word:
+            low = middle + 1
+        else:
+            high = middle
+    return np.int64(-1)
 
 
 @kernel
@@ -135,17 +182,16 @@ def find_joins(tokens: Array, starts: Array, words: Array, children: Array, fina
     """
     first = 0
     while first < len(tokens):
-        node, place, end = np.int64(tokens[first]), first + 1, first + 1
+        node = np.int64(tokens[first])
+        place = first + 1
+        end = first + 1  # of the longest phrase so far
         while node >= 0 and starts[node] < starts[node + 1]:
             if place == len(tokens):
                 return first
-            low, high, node = starts[node], starts[node + 1], np.int64(-1)
-            while low < high and node < 0:
-                middle = (low + high) >> 1
-                node = children[middle] if words[middle] == tokens[place] else node
-                low, high = (middle + 1, high) if words[middle] < tokens[place] else (low, middle)
+            node = _child(words, children, starts[node], starts[node + 1], tokens[place])
             place += 1
-            end = place if node >= 0 and final[node] else end
+            if node >= 0 and final[node]:
+                end = place
         for index in range(first, end):
             joins[index] = index > first
         first = end
@@ -155,17 +201,20 @@ def find_joins(tokens: Array, starts: Array, words: Array, children: Array, fina
 @kernel
 def join_spans(data: Array, spans: Array, joins: Array, out: Array, joined: Array) -> int:
     """Copy the tokens to `out`, with `_` within a phrase. Write their new spans to `joined`, and return their count."""
-    used = count = 0
+    used = 0
+    count = 0
     for index in range(len(spans)):
+        is_newline = spans[index, 0] < 0
         if joins[index]:
-            out[used] = 95
+            out[used] = _UNDERSCORE
             used += 1
         else:
-            joined[count, 0] = -1 if spans[index, 0] < 0 else used
+            joined[count, 0] = -1 if is_newline else used
             count += 1
-        for source in range(spans[index, 0], spans[index, 1] if spans[index, 0] >= 0 else -1):
-            out[np.uint64(used)] = data[np.uint64(source)]
-            used += 1
+        if not is_newline:
+            for source in range(spans[index, 0], spans[index, 1]):
+                out[np.uint64(used)] = data[np.uint64(source)]
+                used += 1
         joined[count - 1, 1] = used
     return count
 
@@ -178,6 +227,8 @@ def mark_neighboured(tokens: Array, previous: int, marks: Array) -> int:
     """
     for token in tokens:
         if token >= 0 and previous >= 0 and not (marks[np.uint64(token)] & marks[np.uint64(previous)]):
-            marks[np.uint64(token)] = marks[np.uint64(previous)] = True
-        previous = previous if token == UNKNOWN else int(token)
+            marks[np.uint64(token)] = True
+            marks[np.uint64(previous)] = True
+        if token != UNKNOWN:
+            previous = int(token)
     return previous

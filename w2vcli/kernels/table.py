@@ -11,14 +11,40 @@ from llvmlite import ir
 from numba import types
 
 from w2vcli.kernels.jit import helper, kernel
-from w2vcli.kernels.simd import BYTE, LONG, Code, Value, address_of, prefetch, primitive, read_long, write_long
+from w2vcli.kernels.simd import (
+    BYTE,
+    LONG,
+    LONG_BYTES,
+    Code,
+    Value,
+    address_of,
+    prefetch,
+    primitive,
+    read_long,
+    write_long,
+)
 from w2vcli.runtime.arrays import Array
 
-UNKNOWN, END = -1, -2  # in a stream of ids: a word outside the vocabulary, and a document's end
+# In a stream of ids, these stand for a word outside the vocabulary and for a document's end.
+UNKNOWN = -1
+END = -2
 SLACK = 64  # readable bytes that must follow the last word, since bytes are read many at a time
-# A slot's columns: two for the bytes, the length << 32 | the id + 1, and the count.
-ENTRY, COUNT, COLUMNS = 2, 3, 4
 AHEAD = 64  # tokens between fetching a slot and using it
+
+# A slot is four int64: two for the word's head, then its entry, and then its count. The entry is the word's
+# length << 32 | its id + 1, and is 0 in an empty slot.
+_ENTRY = 2
+COUNT = 3
+COLUMNS = 4
+_SLOT_BYTES = COLUMNS * LONG_BYTES
+_HEAD_BYTES = 16
+_KEY_BYTES = _HEAD_BYTES + LONG_BYTES  # a waiting token's head and its slot's number
+_WORDS, _DROPPED = range(2)  # the entries of `Table.totals`
+
+# Odd factors that mix bits well: those of SplitMix64, cut to fit an int64.
+_FIRST_FACTOR = 0x1E3779B97F4A7C15
+_SECOND_FACTOR = 0x3F58476D1CE4E5B9
+_TAIL_FACTOR = 0x14D049BB133111EB
 
 
 class Table(NamedTuple):
@@ -31,14 +57,13 @@ class Table(NamedTuple):
 
 def _emit_head(code: Code, destination: Value, address: Value, length: Value) -> Value:
     """Write a word's first 16 bytes, with zeros past its end, and return a hash of them."""
-    kind, build = ir.VectorType(BYTE, 16), code.builder
-    limit = Value(build, build.trunc(length.at_most(16).raw, BYTE)).spread(kind)
-    head = code.choose(
-        Value(build, ir.Constant(kind, list(range(16)))), "<", limit, code.load(address, kind), code.zero(kind)
-    )
+    kind = ir.VectorType(BYTE, _HEAD_BYTES)
+    places = Value(code.builder, ir.Constant(kind, list(range(_HEAD_BYTES))))
+    limit = length.at_most(_HEAD_BYTES).converted("trunc", BYTE).spread(kind)
+    head = code.choose(places, "<", limit, code.load(address, kind), code.zero(kind))
     code.store(destination, head)
-    halves = Value(build, build.bitcast(head.raw, ir.VectorType(LONG, 2)))
-    return halves.lane(0) * 0x1E3779B97F4A7C15 + halves.lane(1) * 0x3F58476D1CE4E5B9
+    halves = head.converted("bitcast", ir.VectorType(LONG, 2))
+    return halves.lane(0) * _FIRST_FACTOR + halves.lane(1) * _SECOND_FACTOR
 
 
 _head = primitive(_emit_head, types.int64)
@@ -47,25 +72,85 @@ _head = primitive(_emit_head, types.int64)
 @helper
 def _tail(address: int, offset: int, length: int) -> int:
     """Of a word longer than 16 bytes, the eight from `offset`, or its last eight."""
-    return read_long(address + min(offset, length - 8))
+    return read_long(address + min(offset, length - LONG_BYTES))
 
 
 @helper
 def _key(data: Array, spans: Array, index: np.uint64, head: int) -> int:
     """Write a span's first 16 bytes to `head`, and return its hash. The table uses the high half of that."""
     start = spans[index, 0]
-    address, length = address_of(data) + max(start, 0), spans[index, 1] - start if start >= 0 else 0
+    address = address_of(data) + max(start, 0)
+    length = spans[index, 1] - start if start >= 0 else 0
     bits = _head(head, address, length)
-    for offset in range(16, length, 8):
-        bits = (bits ^ (bits >> 29) ^ _tail(address, offset, length)) * 0x14D049BB133111EB
-    return (bits ^ (bits >> 32)) * 0x14D049BB133111EB
+    for offset in range(_HEAD_BYTES, length, LONG_BYTES):
+        bits = (bits ^ (bits >> 29) ^ _tail(address, offset, length)) * _TAIL_FACTOR
+    return (bits ^ (bits >> 32)) * _TAIL_FACTOR
 
 
 @kernel
 def hash_words(data: Array, spans: Array, hashes: Array) -> None:
-    """`hashes` has room for two more."""
+    """Write each span's hash. `hashes` has room for two more numbers, in which a head is put together."""
     for index in range(np.uint64(len(spans))):
-        hashes[index] = _key(data, spans, index, address_of(hashes) + 8 * len(spans))
+        hashes[index] = _key(data, spans, index, address_of(hashes) + LONG_BYTES * len(spans))
+
+
+@helper
+def _waiting_key(keys: Array, index: int) -> int:
+    """The address of a token's key in the ring `keys`."""
+    return int(address_of(keys) + _KEY_BYTES * (np.int64(index) & (AHEAD - 1)))
+
+
+@helper
+def _slot_address(table: Table, place: int) -> int:
+    return int(address_of(table.slots) + _SLOT_BYTES * place)
+
+
+@helper
+def _fetch_slot(table: Table, data: Array, spans: Array, keys: Array, index: int) -> None:
+    """Write a token's key, and prefetch the slot where the search for it will start."""
+    key = _waiting_key(keys, index)
+    place = (_key(data, spans, np.uint64(index), key) >> 32) & (len(table.slots) - 1)
+    write_long(key + _HEAD_BYTES, place)
+    prefetch(_slot_address(table, place))
+
+
+@helper
+def _find(table: Table, key: int, address: int, length: int) -> tuple[int, int]:
+    """The slot and the id of the word at `address`; or the empty slot where it belongs, and UNKNOWN."""
+    first = read_long(key)
+    second = read_long(key + LONG_BYTES)
+    place = read_long(key + _HEAD_BYTES)
+    while True:
+        slot = _slot_address(table, place)
+        entry = read_long(slot + LONG_BYTES * _ENTRY)
+        word = (entry & 0xFFFFFFFF) - 1
+        differs = (read_long(slot) ^ first) | (read_long(slot + LONG_BYTES) ^ second) | ((entry >> 32) ^ length)
+        if not differs:
+            for offset in range(_HEAD_BYTES, length, LONG_BYTES):
+                stored = address_of(table.text) + table.offsets[word]
+                differs |= _tail(address, offset, length) ^ _tail(stored, offset, length)
+        if not differs or not entry:
+            return place, word
+        place = (place + 1) & (len(table.slots) - 1)
+
+
+@helper
+def _add_word(table: Table, place: int, key: int, data: Array, start: int, length: int) -> int:
+    """Put a new word in an empty slot, and return its id; or UNKNOWN if the table is full."""
+    word = table.totals[_WORDS]
+    used = table.offsets[word]
+    if word == len(table.places) or used + length > len(table.text):
+        return UNKNOWN
+    for offset in range(length):
+        table.text[np.uint64(used + offset)] = data[np.uint64(start + offset)]
+    table.offsets[word + 1] = used + length
+    table.places[word] = place
+    table.totals[_WORDS] = word + 1
+    slot = _slot_address(table, place)
+    write_long(slot, read_long(key))
+    write_long(slot + LONG_BYTES, read_long(key + LONG_BYTES))
+    write_long(slot + LONG_BYTES * _ENTRY, (length << 32) | (word + 1))
+    return int(word)
 
 
 @kernel
@@ -77,47 +162,28 @@ def intern(
     Returns how far it came, which is short of the end when the table is full. A span that starts below 0 is an END.
     `keys` has room for the first bytes and the slot of each of the AHEAD tokens whose slots are being fetched.
     """
-    mask, slots, text = len(table.slots) - 1, address_of(table.slots), address_of(table.text)
     fetched = done
     for index in range(np.uint64(done), np.uint64(len(spans))):
         while fetched < min(int(np.int64(index)) + AHEAD, len(spans)):
-            key = address_of(keys) + 24 * (fetched & (AHEAD - 1))
-            place = (_key(data, spans, np.uint64(fetched), key) >> 32) & mask
-            write_long(key + 16, place)
-            prefetch(slots + 32 * place)
+            _fetch_slot(table, data, spans, keys, fetched)
             fetched += 1
         start = spans[index, 0]
         length = spans[index, 1] - start
-        if start < 0 or length > longest:
-            ids[index] = END if start < 0 else UNKNOWN
-            table.totals[1] += start >= 0
+        if start < 0:
+            ids[index] = END
             continue
-        key = address_of(keys) + 24 * (np.int64(index) & (AHEAD - 1))
-        first, second, place = read_long(key), read_long(key + 8), read_long(key + 16)
-        while True:
-            slot = slots + 32 * place
-            entry = read_long(slot + 8 * ENTRY)
-            word = (entry & 0xFFFFFFFF) - 1
-            differs = (read_long(slot) ^ first) | (read_long(slot + 8) ^ second) | (entry >> 32 ^ length)
-            for offset in range(16, 0 if differs else length, 8):
-                differs |= _tail(address_of(data) + start, offset, length) ^ _tail(
-                    text + table.offsets[word], offset, length
-                )
-            if not (differs and entry):
-                break
-            place = (place + 1) & mask
+        if length > longest:
+            ids[index] = UNKNOWN
+            table.totals[_DROPPED] += 1
+            continue
+        key = _waiting_key(keys, index)
+        place, word = _find(table, key, address_of(data) + start, length)
         if insert:
             if word == UNKNOWN:
-                word = table.totals[0]
-                used = table.offsets[word]
-                if word == len(table.places) or used + length > len(table.text):
+                word = _add_word(table, place, key, data, start, length)
+                if word == UNKNOWN:
                     return np.int64(index)
-                for offset in range(length):
-                    table.text[np.uint64(used + offset)] = data[np.uint64(start + offset)]
-                table.offsets[word + 1], table.places[word], table.totals[0] = used + length, place, word + 1
-                write_long(slot, first)
-                write_long(slot + 8, second)
-                write_long(slot + 8 * ENTRY, (length << 32) | (word + 1))
-            write_long(slot + 8 * COUNT, read_long(slot + 8 * COUNT) + 1)
+            count = _slot_address(table, place) + LONG_BYTES * COUNT
+            write_long(count, read_long(count) + 1)
         ids[index] = word
     return np.int64(len(spans))

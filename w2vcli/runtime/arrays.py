@@ -23,9 +23,11 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Arra
     """Zeros on pages of their own, huge ones where the system has them: rows are visited at random."""
     count = int(np.prod(shape))
     size = max(count * np.dtype(dtype).itemsize, 1)
-    slack = 2 * _HUGE_PAGE if 4 * size >= _HUGE_PAGE else 0  # to start and end on a huge page
-    pages, start = mmap.mmap(-1, size + slack, access=mmap.ACCESS_COPY), 0
-    if slack:
+    wants_huge_pages = size >= _HUGE_PAGE // 4
+    slack = 2 * _HUGE_PAGE if wants_huge_pages else 0  # room to start and end on a huge page
+    pages = mmap.mmap(-1, size + slack, access=mmap.ACCESS_COPY)
+    start = 0
+    if wants_huge_pages:
         start = -np.frombuffer(pages, np.uint8).ctypes.data % _HUGE_PAGE
         system.ask_for_huge_pages(pages)
     return np.frombuffer(pages, dtype, count, start).reshape(shape)
@@ -71,6 +73,7 @@ def row_dots(left: Array, right: Array) -> Array:
 
 
 def row_norms(rows: Array) -> Array:
+    """Each row's length, summed in float64 so that large numbers do not overflow."""
     return np.sqrt(np.einsum("...i,...i->...", rows, rows, dtype=np.float64)).astype(np.float32)
 
 
@@ -82,8 +85,11 @@ def unit(rows: Array) -> Array:
 
 def centre_of(vectors: Array) -> Array:
     """The mean, unless there are so few vectors that taking it away would leave nothing."""
-    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(vectors) > 2)
+    if len(vectors) <= 2:
+        return np.zeros(vectors.shape[1], np.float32)
+    return vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
 
 
 def row_addresses(matrix: Array, rows: Array) -> Array:
+    """The addresses in memory of some rows, which is how kernels are told of them."""
     return int(matrix.ctypes.data) + rows.astype(np.int64) * matrix.strides[0]
