@@ -21,7 +21,8 @@ def test_glove_has_the_gradients_that_finite_differences_give():
 
 def test_the_document_model_has_the_gradients_that_finite_differences_give():
     generator = np.random.default_rng(0)
-    counts, arrays = generator.poisson(1, (4, 6)), [generator.normal(size=shape) for shape in ((6, 3), 6, (4, 3))]
+    counts = generator.poisson(1, (4, 6))
+    arrays = [generator.normal(size=shape) for shape in ((6, 3), 6, (4, 3))]
     for array, gradient in zip(arrays, twins.document_objective(counts, *arrays, 2.0)[1:]):
         slopes = twins.finite_differences(lambda: twins.document_objective(counts, *arrays, 2.0)[0], array)
         assert np.allclose(slopes, gradient, atol=1e-5)

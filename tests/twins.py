@@ -1,23 +1,27 @@
 """Slow, obvious twins of the kernels: the formulas in float64, one example at a time."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 END = -2
+BLOCK = 4  # adjacent words that share their noise, or their reach
+STRETCH = 16  # words that CBOW learns at one rate
+RUN = 8  # words that a document predicts in one block
 
 
 def mix(key, counter):
     """SplitMix64."""
     bits = (key + (counter + 1) * 0x9E3779B97F4A7C15) % 2**64
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
-    return bits ^ bits >> 31
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB % 2**64
+    return bits ^ (bits >> 31)
 
 
 def below(bits, bound):
-    return (bits >> 32) * bound >> 32
+    return ((bits >> 32) * bound) >> 32
 
 
 def draw(alias, bits):
@@ -27,18 +31,24 @@ def draw(alias, bits):
 
 
 class Kept(NamedTuple):
+    """A word that subsampling keeps."""
+
     word: int
     document: int
     key: int
 
 
 def subsample(tokens, counts, sample, seed):
-    kept, start, document = [], 0, 0
+    kept = []
+    start = 0
+    document = 0
     for place, word in enumerate(tokens):
         if word == END:
-            start, document = place + 1, document + 1
+            start = place + 1
+            document += 1
         elif word >= 0:
-            key, ratio = mix(mix(seed, start), place - start), sample * counts.sum() / counts[word]
+            key = mix(mix(seed, start), place - start)
+            ratio = sample * counts.sum() / counts[word]
             if not sample or key % 2**32 < (math.sqrt(ratio) + ratio) * 2**32:
                 kept.append(Kept(word, document, key))
     return kept
@@ -55,7 +65,9 @@ def noise_sets(alias, negative, length, uses):
 
 def logistic(hidden, output, bias, targets):
     """The loss, and the log-likelihood's gradients for the input, H and b. `targets` is (row, sign) pairs."""
-    loss, of_hidden, of_output = 0.0, np.zeros_like(hidden), np.zeros_like(output)
+    loss = 0.0
+    of_hidden = np.zeros_like(hidden)
+    of_output = np.zeros_like(output)
     for row, sign in targets:
         score = sign * output[row] @ hidden
         loss += math.log1p(math.exp(-score))
@@ -65,6 +77,7 @@ def logistic(hidden, output, bias, targets):
 
 
 def softmax(hidden, output, bias, targets):
+    """The same for the exact softmax, which has one target."""
     [(word, _)] = targets
     shares = np.exp(bias + output @ hidden)
     shares /= shares.sum()
@@ -72,137 +85,239 @@ def softmax(hidden, output, bias, targets):
     return -math.log(shares[word]), residual @ output, np.outer(residual, hidden), residual
 
 
-def examples(network, kept, noise):
-    """Each prediction's position, its inputs as (matrix, row) pairs, and its targets."""
-    settings, inputs, layer, outputs = network.settings, network.inputs, network.input_layer, network.output_layer
-    labels = network.targets.labels
-    predicted = [own.word if labels is None else labels[own.document] for own in kept]
+def rate_at(rates, position, length):
+    first, last = rates
+    return first + (last - first) * position / length
 
-    def rows_of(word):
-        ngrams = layer.ngram_rows[slice(*layer.ngram_offsets[word : word + 2])] if inputs.subwords else []
-        return [("input", layer.first_word + word), *(("input", row) for row in ngrams)]
 
-    def targets_of(word, key):
-        targets = [] if settings.loss == "hs" else [(word, 1)]
-        if "ns" in settings.loss:
-            targets += [(other, -1) for other in noise.send(key) if other != word]
-        if "hs" in settings.loss:
-            path = outputs.paths[slice(*outputs.path_offsets[word : word + 2])]
-            targets += [(turn // 2, -1 if turn % 2 else 1) for turn in path]
-        return targets
+def word_rows(network, word):
+    """A word's own input row, and those of its n-grams."""
+    layer = network.input_layer
+    rows = [layer.first_word + word]
+    if network.inputs.subwords:
+        rows += list(layer.ngram_rows[layer.ngram_offsets[word] : layer.ngram_offsets[word + 1]])
+    return rows
 
-    for position, (word, document, key) in enumerate(kept):
-        reach = inputs.window if inputs.history or inputs.fixed else 1 + below(key, inputs.window)
-        places = range(max(position - reach, 0), min(position + 1 + reach * (not inputs.history), len(kept)))
-        places = [place for place in places if kept[place].document == document]
-        context = [rows_of(kept[place].word) for place in places if place != position and inputs.window]
-        own = [[("documents", document)]] * inputs.document
-        if inputs.combine:
-            padding = [[("input", -1)]] * (inputs.window - len(context)) * (inputs.combine == "concat")
-            targets = targets_of(predicted[position], key)
-            if rows := sum(own + padding + context, []):
-                yield position, rows, targets
-        elif settings.negatives_per != "pair" and settings.loss != "softmax":
-            targets = targets_of(predicted[position], key) if context + own else []
-            yield from ((position, rows, targets) for rows in context + own)
-        else:
-            for place in places:
-                if place != position or own:
-                    targets = targets_of(predicted[place], mix(key, place - places[0]))
-                    yield position, own[0] if place == position else rows_of(word), targets
+
+def window_at(network, kept, position, reach):
+    """The positions of a window within its document, with the centre."""
+    last = position if network.inputs.history else min(position + reach, len(kept) - 1)
+    places = range(max(position - reach, 0), last + 1)
+    return [place for place in places if kept[place].document == kept[position].document]
+
+
+def neighbours(network, kept, position, reach):
+    return [place for place in window_at(network, kept, position, reach) if place != position]
+
+
+def reach_of(network, bits):
+    inputs = network.inputs
+    if inputs.history or inputs.fixed or not inputs.window:
+        return inputs.window
+    return 1 + below(bits, inputs.window)
+
+
+# The twin of the kernels that run plans. An input is a list of (matrix, row) pairs.
+
+
+def targets_of(network, word, noise, key):
+    """The (row, sign) pairs that the loss scores to predict a word."""
+    loss = network.settings.loss
+    layer = network.output_layer
+    targets = [] if loss == "hs" else [(word, 1)]
+    if "ns" in loss:
+        targets += [(other, -1) for other in noise.send(key) if other != word]
+    if "hs" in loss:
+        for turn in layer.paths[layer.path_offsets[word] : layer.path_offsets[word + 1]]:
+            targets.append((turn // 2, -1 if turn % 2 else 1))
+    return targets
+
+
+def word_input(network, word):
+    return [("input", row) for row in word_rows(network, word)]
+
+
+def inputs_around(network, kept, position):
+    """The input of a position's document, if the model has one, and that of each neighbour."""
+    _, document, key = kept[position]
+    inputs = [[("documents", document)]] if network.inputs.document else []
+    places = neighbours(network, kept, position, reach_of(network, key))
+    if network.inputs.combine == "concat":
+        inputs += [[("input", -1)]] * (network.inputs.window - len(places))  # the last row pads a short history
+    return inputs + [word_input(network, kept[place].word) for place in places]
+
+
+def context_examples(network, kept, position, noise):
+    """All inputs together predict the word."""
+    word, _, key = kept[position]
+    targets = targets_of(network, word, noise, key)
+    rows = list(itertools.chain(*inputs_around(network, kept, position)))
+    if rows:
+        yield rows, targets
+
+
+def window_examples(network, kept, position, noise):
+    """Each input alone predicts the word, all with the same noise."""
+    word, _, key = kept[position]
+    inputs = inputs_around(network, kept, position)
+    if inputs:
+        targets = targets_of(network, word, noise, key)
+        for rows in inputs:
+            yield rows, targets
+
+
+def pair_examples(network, kept, position, noise):
+    """The word predicts each neighbour, and the document predicts the word, each with noise of its own."""
+    word, document, key = kept[position]
+    for index, place in enumerate(window_at(network, kept, position, reach_of(network, key))):
+        if place != position:
+            yield word_input(network, word), targets_of(network, kept[place].word, noise, mix(key, index))
+        elif network.inputs.document:
+            yield [("documents", document)], targets_of(network, word, noise, mix(key, index))
+
+
+def examples_for(network):
+    if network.inputs.combine:
+        return context_examples
+    if network.settings.negatives_per == "pair" or network.settings.loss == "softmax":
+        return pair_examples
+    return window_examples
+
+
+def learn_example(network, weights, inputs, targets, rate):
+    """Change `weights`, and return the loss."""
+    combine = network.inputs.combine
+    vectors = [weights[name][row] for name, row in inputs]
+    combined = {"concat": np.concatenate(vectors), "sum": np.sum(vectors, axis=0)}
+    hidden = combined.get(combine, np.mean(vectors, axis=0))
+    loss_of = softmax if network.settings.loss == "softmax" else logistic
+    loss, of_hidden, of_output, of_bias = loss_of(hidden, weights["output"], weights["bias"], targets)
+    weights["output"] += rate * of_output
+    weights["bias"] += rate * of_bias
+    # Under the mean, too, each row gets the whole gradient.
+    gradients = np.split(of_hidden, len(inputs)) if combine == "concat" else itertools.repeat(of_hidden)
+    for (name, row), gradient in zip(inputs, gradients):
+        weights[name][row] += rate * gradient
+    return loss
 
 
 def learn(network, weights, kept, noise, rates):
-    """Changes `weights`, and returns the summed loss and the number of predictions."""
-    combine, total, count = network.inputs.combine or "mean", 0.0, 0
-    loss_of = softmax if network.settings.loss == "softmax" else logistic
-    for position, inputs, targets in examples(network, kept, noise):
-        rate = rates[0] + (rates[1] - rates[0]) * position / len(kept)
-        rows = [weights[name][row] for name, row in inputs]
-        hidden = np.ravel(rows) if combine == "concat" else getattr(np, combine)(rows, axis=0)
-        loss, of_hidden, of_output, of_bias = loss_of(hidden, weights["output"], weights["bias"], targets)
-        weights["output"] += rate * of_output
-        weights["bias"] += rate * of_bias
-        for place, (name, row) in enumerate(inputs):  # under the mean, too, each row gets the whole gradient
-            weights[name][row] += rate * (np.split(of_hidden, len(inputs))[place] if combine == "concat" else of_hidden)
-        total, count = total + loss, count + 1
-    return total, count
+    """Change `weights`, and return the summed loss and the number of predictions."""
+    examples_at = examples_for(network)
+    losses = []
+    for position in range(len(kept)):
+        rate = rate_at(rates, position, len(kept))
+        for inputs, targets in examples_at(network, kept, position, noise):
+            losses.append(learn_example(network, weights, inputs, targets, rate))
+    return sum(losses), len(losses)
+
+
+# The twin of the kernels that learn blocks.
+
+
+class BlockExample(NamedTuple):
+    block: int  # its number, which decides the noise
+    start: int  # the position whose learning rate it takes
+    position: int
+    places: list  # the positions whose inputs are combined
+    targets: list  # (row, weight) pairs; noise has weights below zero
+
+
+def document_blocks(network, kept, seed):
+    start = 0
+    for block in itertools.count():
+        if start == len(kept):
+            return
+        run = [word for word, document, _ in kept[start : start + RUN] if document == kept[start].document]
+        yield BlockExample(block, start, start, [start], [(word, 1) for word in run])
+        start += len(run)
+
+
+def skipgram_blocks(network, kept, seed):
+    """A neighbour is weighted by its chance to fall in a window of a drawn reach."""
+    window = network.inputs.window
+    for position in range(len(kept)):
+        targets = []
+        for place in neighbours(network, kept, position, window):
+            chance = 1 if network.inputs.fixed else 1 - (abs(place - position) - 1) / window
+            targets.append((kept[place].word, chance))
+        block = position // BLOCK
+        yield BlockExample(block, block * BLOCK, position, [position], targets)
+
+
+def cbow_blocks(network, kept, seed):
+    """Adjacent words share a reach, and words that are BLOCK apart share noise."""
+    for position in range(len(kept)):
+        reach = reach_of(network, mix(seed // 2, position // BLOCK * BLOCK))
+        places = neighbours(network, kept, position, reach)
+        if places:
+            stretch = position // STRETCH
+            block = stretch * BLOCK + position % BLOCK
+            yield BlockExample(block, stretch * STRETCH, position, places, [(kept[position].word, 1)])
 
 
 def block_examples(network, kept, seed, noise, cycle, uses):
-    """Each input's first position in its block, its weighted (offset, position) pairs, and its weighted targets.
-
-    A block has `noise` words. Those of `cycle` blocks are used `uses` times.
-    """
-    inputs, negative, labels = network.inputs, network.output_layer.negative, network.targets.labels
-    predicted = [own.word if labels is None else labels[own.document] for own in kept]
-
-    def with_noise(targets, block):
-        first = (block // (cycle * uses) * cycle + block % cycle) * noise
-        drawn = [draw(network.output_layer.alias, mix(2**64 - 1 - seed, first + index)) for index in range(noise)]
-        return targets + [(word, -negative * sum(weight for _, weight in targets) / noise) for word in drawn]
-
-    def neighbours(position, reach):
-        places = range(max(position - reach, 0), position if inputs.history else min(position + reach + 1, len(kept)))
-        return [place for place in places if place != position and kept[place].document == kept[position].document]
-
-    block = start = 0
-    while start < len(kept) and not inputs.window:
-        run = [
-            place for place in range(start, min(start + 8, len(kept))) if kept[place].document == kept[start].document
-        ]
-        yield start, [start], with_noise([(predicted[place], 1) for place in run], block)
-        block, start = block + 1, run[-1] + 1
-    for position in range(len(kept) if inputs.window else 0):
-        if not inputs.combine:
-            targets = [
-                (predicted[place], 1 if inputs.fixed else 1 - (abs(place - position) - 1) / inputs.window)
-                for place in neighbours(position, inputs.window)
-            ]
-            yield position // 4 * 4, [position], with_noise(targets, position // 4)
-            continue
-        is_fixed = inputs.history or inputs.fixed
-        reach = inputs.window if is_fixed else 1 + below(mix(seed // 2, position // 4 * 4), inputs.window)
-        if context := neighbours(position, reach):
-            targets = with_noise([(predicted[position], 1)], position // 16 * 4 + position % 4)
-            yield position // 16 * 16, [(place - position, place) for place in context], targets
+    """The examples with their noise. A block has `noise` words, and those of `cycle` blocks are used `uses` times."""
+    if not network.inputs.window:
+        blocks = document_blocks
+    elif network.inputs.combine:
+        blocks = cbow_blocks
+    else:
+        blocks = skipgram_blocks
+    layer = network.output_layer
+    noise_key = 2**64 - 1 - seed
+    for example in blocks(network, kept, seed):
+        noise_set = example.block // (cycle * uses) * cycle + example.block % cycle
+        drawn = [draw(layer.alias, mix(noise_key, noise_set * noise + index)) for index in range(noise)]
+        noise_weight = -layer.negative * sum(weight for _, weight in example.targets) / noise
+        yield example._replace(targets=example.targets + [(word, noise_weight) for word in drawn])
 
 
-def learn_blocks(network, weights, kept, examples, rates, pace):
-    """As `learn`. The offsets' vectors of a positional CBOW learn at `pace` times the rate."""
-    inputs, layer, total, count = network.inputs, network.input_layer, 0.0, 0.0
+def learn_targets(weights, hidden, targets, rate):
+    """Change the output rows, and return the weighted loss and the input's gradient."""
+    output = weights["output"].copy()
+    total = 0.0
+    gradient = np.zeros_like(hidden)
+    for row, weight in targets:
+        loss, of_hidden, of_output, _ = logistic(hidden, output, weights["bias"], [(row, np.sign(weight))])
+        weights["output"] += rate * abs(weight) * of_output
+        gradient += abs(weight) * of_hidden
+        total += abs(weight) * loss
+    return total, gradient
 
-    def rows_at(position):
-        word = kept[position].word
-        if not inputs.window:
-            return "documents", [kept[position].document]
-        ngrams = layer.ngram_rows[slice(*layer.ngram_offsets[word : word + 2])] if inputs.subwords else []
-        return "input", [layer.first_word + word, *ngrams]
 
-    for start, places, targets in examples:
-        rate = rates[0] + (rates[1] - rates[0]) * start / len(kept)
-        places = [place if isinstance(place, tuple) else (0, place) for place in places]
-        vectors = [weights[name][rows].mean(axis=0) for name, rows in (rows_at(place) for _, place in places)]
-        factors = [
-            weights["positions"][inputs.window + offset].copy() if inputs.combine == "positional" else 1
-            for offset, _ in places
-        ]
-        hidden = sum(map(np.multiply, vectors, factors)) / (1 if inputs.combine == "sum" else len(places))
-        gradient, output = 0, weights["output"].copy()
-        for row, weight in targets:
-            loss, of_hidden, of_output, _ = logistic(hidden, output, weights["bias"], [(row, np.sign(weight))])
-            weights["output"] += rate * abs(weight) * of_output
-            gradient, total, count = (
-                gradient + abs(weight) * of_hidden,
-                total + abs(weight) * loss,
-                count + max(weight, 0),
-            )
-        for (offset, place), vector, factor in zip(places, vectors, factors):
-            name, rows = rows_at(place)
-            np.add.at(weights[name], rows, rate * gradient * factor)
-            if inputs.combine == "positional":
-                weights["positions"][inputs.window + offset] += pace * rate * gradient * vector
-    return total, count
+def learn_block_example(network, weights, kept, example, rate, position_rate_factor):
+    """Change `weights`, and return the loss."""
+    inputs = network.inputs
+    if inputs.window:
+        matrix = weights["input"]
+        members = [word_rows(network, kept[place].word) for place in example.places]
+    else:
+        matrix = weights["documents"]
+        members = [[kept[example.position].document]]
+    vectors = np.array([matrix[rows].mean(axis=0) for rows in members])
+    offsets = [inputs.window + place - example.position for place in example.places]
+    factors = weights["positions"][offsets] if inputs.combine == "positional" else np.ones_like(vectors)
+    products = vectors * factors
+    hidden = products.sum(axis=0) if inputs.combine == "sum" else products.mean(axis=0)
+
+    loss, gradient = learn_targets(weights, hidden, example.targets, rate)
+    for rows, factor in zip(members, factors):
+        np.add.at(matrix, rows, rate * gradient * factor)
+    if inputs.combine == "positional":
+        weights["positions"][offsets] += position_rate_factor * rate * gradient * vectors
+    return loss
+
+
+def learn_blocks(network, weights, kept, examples, rates, position_rate_factor):
+    """As `learn`. The position vectors of a positional CBOW learn at `position_rate_factor` times the rate."""
+    total = 0.0
+    predictions = 0.0
+    for example in examples:
+        rate = rate_at(rates, example.start, len(kept))
+        total += learn_block_example(network, weights, kept, example, rate, position_rate_factor)
+        predictions += sum(weight for _, weight in example.targets if weight > 0)
+    return total, predictions
 
 
 def glove_cell(word, context, biases, log, weight):
@@ -222,6 +337,7 @@ def document_objective(counts, weights, bias, documents, penalty):
 
 
 def finite_differences(function, array):
+    """The slope of `function()` along each entry of an array that it reads."""
     slopes = np.zeros_like(array)
     for index in np.ndindex(array.shape):
         array[index] += 1e-6

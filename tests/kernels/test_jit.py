@@ -37,8 +37,10 @@ def test_two_first_runs_share_a_cold_cache_that_later_runs_reuse(cli, corpus):
     assert "compiling" in "".join(run.communicate()[1] for run in runs)
     assert [run.returncode for run in runs] == [0, 0]
     later = cli("vocab corpus.txt", env=cache)
-    assert "compiling" not in later.err and later.out == Path("a.txt").read_text() == Path("b.txt").read_text()
-    assert (entries := list(Path("cache/w2vcli").rglob("*.nb?")))
+    assert "compiling" not in later.err
+    assert later.out == Path("a.txt").read_text() == Path("b.txt").read_text()
+    entries = list(Path("cache/w2vcli").rglob("*.nb?"))
+    assert entries
     for entry in entries:
         entry.write_bytes(b"damaged")
     assert cli("vocab corpus.txt", env=cache).out == later.out
@@ -53,11 +55,12 @@ def in_python(code, **environment):
 def test_an_edit_to_a_file_that_kernels_import_changes_the_cache_folder():
     shutil.copytree(ROOT / "w2vcli", "w2vcli")
     folders = []
-    for name in ("version.py", "cli/main.py", "arrays.py", "report.py", "kernels/simd.py"):
+    for name in ("version.py", "cli/main.py", "runtime/arrays.py", "runtime/report.py", "kernels/simd.py"):
         with open(f"w2vcli/{name}", "a") as file:
             file.write("# edited\n")
         folders.append(in_python("from w2vcli.kernels import jit; print(jit.cache_folder())", NUMBA_CACHE_DIR="cache"))
-    assert folders[0] == folders[1] and len(set(folders)) == 4
+    assert folders[0] == folders[1]
+    assert len(set(folders)) == 4
 
 
 def test_numbas_ordinary_cache_takes_over_when_its_private_names_move():
@@ -68,9 +71,8 @@ import numpy as np
 from w2vcli.kernels import random
 print(random.alias_table(np.array([1.0, 3.0]))[0] >> 32, sum(random._pair_up.stats.cache_hits.values()))
 """
-    assert [in_python(code, NUMBA_CACHE_DIR="cache").split() for _ in range(2)] == [
-        ["2147483647", hits] for hits in "01"
-    ]
+    assert in_python(code, NUMBA_CACHE_DIR="cache").split() == ["2147483647", "0"]
+    assert in_python(code, NUMBA_CACHE_DIR="cache").split() == ["2147483647", "1"]
 
 
 def test_a_changed_byte_of_cached_machine_code_is_compiled_again():
@@ -79,6 +81,7 @@ def test_a_changed_byte_of_cached_machine_code_is_compiled_again():
     assert [in_python(code, NUMBA_CACHE_DIR="cache") for _ in range(2)] == ["0\n", "1\n"]
     [entry] = Path("cache").rglob("*.nbc")
     content = bytearray(entry.read_bytes())
-    content[content.index(b"\x7fELF") + 200 if b"\x7fELF" in content else 300] ^= 0xFF
+    in_machine_code = content.index(b"\x7fELF") + 200 if b"\x7fELF" in content else 300
+    content[in_machine_code] ^= 0xFF
     entry.write_bytes(content)
     assert [in_python(code, NUMBA_CACHE_DIR="cache") for _ in range(2)] == ["0\n", "1\n"]

@@ -1,8 +1,6 @@
 """The classifier's kernels against plain Python and NumPy."""
 
-import collections
 import dataclasses
-import math
 
 import numpy as np
 import pytest
@@ -12,146 +10,228 @@ from hypothesis import strategies as st
 import w2vcli
 from tests import samples, twins
 from w2vcli.api.options import Options
-from w2vcli.classify.supervised.predictor import Predictor, layer_of
-from w2vcli.classify.supervised.shrinking import quantised
+from w2vcli.api.training_job import training_for
+from w2vcli.classify.supervised.output_layer import layer_of
+from w2vcli.classify.supervised.predictor import Predictor
+from w2vcli.classify.supervised.shrinking import quantised_rows
 from w2vcli.corpus.sources import source_of
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
 from w2vcli.formats.quantised import rows_of
-from w2vcli.kernels.labels import MARGIN
-from w2vcli.kernels.numbers import short_rows
-from w2vcli.training.job import training_for
+from w2vcli.kernels.block_step import HEIGHT
+from w2vcli.kernels.labels import FEATURES, HEADER, MARGIN
 
-POSTS = [{"text": f"{text} é日", "label": f"l{number % 7}"} for number, text in enumerate(samples.planted(42, 6))]
+LABELS = 7
+TEXTS = samples.planted(42, 6)
+POSTS = [{"text": f"{text} é日", "label": f"l{number % LABELS}"} for number, text in enumerate(TEXTS)]
+DIM = 19  # a hidden vector has one more column, for the bias
+RATE = 1e-3
+KEY = 7  # of a step's random draws
+NEGATIVE = 5
+LOSSES = ["softmax", "ova", "hs", "ns"]
+WEIGHTINGS = ["counts", "tfidf"]
 
 
-@pytest.fixture(scope="module", params=["counts", "tfidf"])
+@pytest.fixture(scope="module", params=WEIGHTINGS)
 def model(request):
-    options = {
-        "weighting": request.param,
-        "tokenizer": "whitespace",
-        "word_ngrams": 3,
-        "subwords": "1-3",
-        "buckets": 3001,
-    }
-    return w2vcli.train(POSTS, "supervised", dim=21, epochs=3, **options)._labeller.model
+    features = {"tokenizer": "whitespace", "word_ngrams": 3, "subwords": "1-3", "buckets": 3001}
+    classifier = w2vcli.train(POSTS, "supervised", dim=DIM, epochs=3, weighting=request.param, **features)
+    return classifier._classifier.label_model
+
+
+def signed_hash(text):
+    return (ngram_hash(text.encode()) + 2**31) % 2**32 - 2**31
+
+
+def character_ngram_hashes(tokens):
+    for token in tokens:
+        for ngram in spelt_ngrams(token, 1, 3):
+            yield ngram_hash(ngram.encode())
+
+
+def word_ngram_hashes(tokens):
+    for first in range(len(tokens)):
+        bits = signed_hash(tokens[first])
+        for token in tokens[first + 1 : first + 3]:
+            bits = (bits * 116049371 + signed_hash(token)) % 2**64
+            yield bits
 
 
 def hidden_twin(model, tokens):
-    def signed(text):
-        return (ngram_hash(text.encode()) + 2**31) % 2**32 - 2**31
+    words = list(model.words.words)
+    used = list(model.used)
+    line = tokens if model.has_idf else [*tokens, "</s>"]
+    hashes = [*character_ngram_hashes(tokens), *word_ngram_hashes(line)]
+    buckets = [bits % model.arguments.buckets for bits in hashes]
+    word_rows = [words.index(token) for token in line if token in words]
+    bucket_rows = [len(words) + used.index(bucket) for bucket in buckets if bucket in used]
+    rows, counts = np.unique(np.array(word_rows + bucket_rows, int), return_counts=True)
+    if model.has_idf:
+        weights = (1 + np.log(counts)) * model.idf[rows]
+        weights /= np.linalg.norm(weights)
+    else:
+        weights = counts / (len(word_rows) + len(buckets))
+    return weights @ rows_of(model.input, rows)
 
-    words, is_mean, count = list(model.words.words), not len(model.rarities), model.arguments.buckets
-    buckets = [ngram_hash(part.encode()) % count for token in tokens for part in spelt_ngrams(token, 1, 3)]
-    tokens = tokens + ["</s>"] * is_mean
-    for first in range(len(tokens)):
-        bits = signed(tokens[first])
-        for token in tokens[first + 1 : first + 3]:
-            bits = (bits * 116049371 + signed(token)) % 2**64
-            buckets.append(bits % count)
-    own = [words.index(token) for token in tokens if token in words]
-    rows = collections.Counter(own + [len(words) + list(model.used).index(one) for one in buckets if one in model.used])
-    weights = np.array([n if is_mean else (1 + math.log(n)) * model.rarities[row] for row, n in rows.items()])
-    weights = weights / (len(own) + len(buckets) if is_mean else np.linalg.norm(weights))
-    return weights @ rows_of(model.input, np.array(list(rows), int))
+
+def hidden_vectors(predictor, text):
+    return predictor.hidden(predictor.features(text.encode(), WHITESPACE))
 
 
 @given(tokens=st.lists(st.one_of(st.sampled_from(["a1", "z2", "é日"]), st.text("ab1zé日𝔸", min_size=1, max_size=5))))
 def test_hidden_vectors_match_their_twin(model, tokens):
-    predictor = Predictor(model)
-    found = predictor.hidden(predictor.features(f"a1\n{' '.join(tokens)}\n".encode(), "whitespace"))
-    assert np.allclose(found[1, :21], hidden_twin(model, tokens), atol=1e-5)
+    found = hidden_vectors(Predictor(model), f"a1\n{' '.join(tokens)}\n")
+    assert np.allclose(found[1, :DIM], hidden_twin(model, tokens), atol=1e-5)
 
 
-@pytest.mark.parametrize("width, apart", [(2, True), (4, False)])
-def test_a_quantised_matrix_sums_as_its_rows_do(model, width, apart):
-    small = dataclasses.replace(model, input=quantised(model.input, width, apart))
-    predictor = Predictor(small)
-    assert np.allclose(
-        predictor.hidden(predictor.features(b"a1 b2 a1\n", "whitespace"))[0, :21],
-        hidden_twin(small, ["a1", "b2", "a1"]),
-        atol=1e-5,
-    )
+@pytest.mark.parametrize("width, norms_apart", [(2, True), (4, False)])
+def test_a_quantised_matrix_sums_as_its_rows_do(model, width, norms_apart):
+    small = dataclasses.replace(model, input=quantised_rows(model.input, width, norms_apart))
+    found = hidden_vectors(Predictor(small), "a1 b2 a1\n")
+    assert np.allclose(found[0, :DIM], hidden_twin(small, ["a1", "b2", "a1"]), atol=1e-5)
     assert np.linalg.norm(rows_of(small.input) - model.input) < 0.5 * np.linalg.norm(model.input)
 
 
-def path_of(model, turns, label):
-    turn, path = turns[label], []
+def trainer_with_random_weights(loss, weighting):
+    """Its run is so long that the rate hardly falls within a step."""
+    options = {
+        "loss": loss,
+        "weighting": weighting,
+        "dim": DIM,
+        "dropout": 0,
+        "lr": RATE,
+        "epochs": 10**6,
+        "threads": 1,
+    }
+    trainer = training_for(source_of(POSTS), "supervised", None, Options(options))._trainer
+    inputs = trainer.state["input"][:, :DIM]
+    output_width = DIM + 1 if trainer._start.has_biases else DIM
+    outputs = trainer.state["output"][:-1, :output_width]  # the last row is a spare one
+    for weights in (inputs, outputs):
+        weights[:] = np.random.default_rng(0).normal(0, 0.5, weights.shape)
+    return trainer
+
+
+def shuffled_documents(packed):
+    """The label, rows and weights of each stored document, in the order in which the kernel takes them."""
+    documents = []
+    while len(packed):
+        count = packed[FEATURES]
+        label = packed[HEADER]
+        rows, weights, packed = np.split(packed[HEADER + 1 :], [count, 2 * count])
+        document = (label, rows, weights.view(np.float32))
+        documents.append(document)
+        other = twins.below(twins.mix(KEY, len(documents) - 1), len(documents))
+        documents[-1] = documents[other]
+        documents[other] = document
+    return documents
+
+
+def path_of(turns, label):
+    """The (node, sign) pairs from a label up to the tree's root."""
+    path = []
+    turn = turns[label]
     while turn >= 0:
         path.append((turn // 2, 1 if turn % 2 else -1))
-        turn = turns[model.labels.size + turn // 2]
+        turn = turns[LABELS + turn // 2]
     return path
 
 
-@pytest.mark.parametrize("weighting", ["counts", "tfidf"])
-@pytest.mark.parametrize("loss", ["softmax", "ova", "hs", "ns"])
-def test_a_step_and_the_probabilities_match_their_twins(loss, weighting, monkeypatch):
-    monkeypatch.setattr("w2vcli.classify.supervised.learner.seed_of", lambda *parts: np.uint64(7))
-    options = {"loss": loss, "weighting": weighting, "dim": 19, "dropout": 0, "lr": 1e-3, "epochs": 10**6, "threads": 1}
-    trainer = training_for(source_of(POSTS), "supervised", None, Options(options))._trainer
-    model, state, (layer, learning, *_) = trainer._start, trainer.state, trainer._learner._rooms.get()
-    for name, width in (("input", 19), ("output", 19 + len(model.biases[:1]))):
-        state[name][: len(state[name]) - (name == "output"), :width] = np.random.default_rng(0).normal(
-            0, 0.5, (len(state[name]) - (name == "output"), width)
-        )
-    inputs, outputs = before = [state[name][:, :20].astype(np.float64) for name in ("input", "output")]
-    changes, packed, documents, total = (
-        [np.zeros_like(own) for own in before],
-        trainer._examples.pieces.read(0, 0),
-        [],
-        0,
-    )
-    while len(packed):
-        documents.append(packed[: 4 + 2 * packed[0]])
-        other, packed = twins.below(twins.mix(7, len(documents) - 1), len(documents)), packed[len(documents[-1]) :]
-        documents[other], documents[-1] = documents[-1], documents[other]
-    for number, (count, _, _, label, *rest) in enumerate(documents):
-        rows, weights = rest[:count], np.array(rest[count:], np.int32).view(np.float32)
-        hidden = np.append(weights @ inputs[rows, :19], weighting == "tfidf")
-        signs = np.where(np.arange(7) == label, 1, -1)
-        bits = twins.mix(twins.mix(2**64 - 8, number // 4 * 4), number % 4)
-        noise = [twins.draw(learning.alias, twins.mix(bits, index)) for index in range(5)]
-        if loss == "softmax":
-            own, of_hidden, of_output, _ = twins.softmax(hidden, outputs[:7], np.zeros(7), [(label, 1)])
-        elif loss == "ova" and weighting == "tfidf":
-            short = np.maximum(MARGIN - signs * (outputs[:7] @ hidden), 0)
-            slopes = signs * np.minimum(short / (2 * MARGIN), 1)
-            own, of_hidden, of_output = (short**2).sum() / (4 * MARGIN), slopes @ outputs[:7], np.outer(slopes, hidden)
-        else:
-            sampled = [(label, 1), *((row, -1) for row in noise if row != label)]
-            targets = (
-                list(enumerate(signs))
-                if loss == "ova"
-                else sampled
-                if loss == "ns"
-                else path_of(model, layer.turns, label)
-            )
-            own, of_hidden, of_output, _ = twins.logistic(hidden, outputs[:7], np.zeros(7), targets)
-        changes[0][rows] += 1e-3 * np.outer(weights, of_hidden)
-        changes[1][:7] += 1e-3 * of_output * np.append(np.full(19, learning.output_pace), learning.bias_pace)
-        total += own
+def signs_of(label):
+    return np.where(np.arange(LABELS) == label, 1, -1)
 
-    assert trainer.step(0, 0) == (pytest.approx(total, rel=0.06 if loss == "ova" else 0.01), 42)
-    assert np.abs(state["input"][:, :19] - (inputs + changes[0])[:, :19]).max() < 0.02 * np.abs(changes[0]).max()
-    assert np.abs(state["output"][:, :20] - outputs - changes[1]).max() < 0.02 * np.abs(changes[1]).max() + 2e-6
 
-    predictor = Predictor(trained := trainer.result().classifier)
-    hidden = predictor.hidden(predictor.features(b"a1 a2 b3\n", "whitespace"))
-    scores, turns = predictor.rows[:7] @ hidden[0], layer_of(trained, predictor.rows).turns
-    expected = np.exp(scores) / np.exp(scores).sum() if loss == "softmax" else 1 / (1 + np.exp(-scores))
+def targets_of(loss, workspace, number, label):
+    """The (row, sign) pairs that the step's `number`-th document is scored against."""
+    if loss == "softmax":
+        return [(label, 1)]
+    if loss == "ova":
+        return list(enumerate(signs_of(label)))
     if loss == "hs":
-        expected = np.array(
-            [
-                math.prod(1 / (1 + math.exp(-sign * scores[row])) for row, sign in path_of(model, turns, own))
-                for own in range(7)
-            ]
-        )
-    (labels,), (chances,) = predictor.best(hidden, 3, 0.0)
-    assert np.allclose(
-        [expected[labels], chances], np.sort(expected)[:-4:-1], atol=0.008 if weighting == "counts" else 1e-5
-    )
+        return path_of(workspace.layer.turns, label)
+    batch_key = twins.mix(2**64 - 1 - KEY, number // HEIGHT * HEIGHT)
+    key = twins.mix(batch_key, number % HEIGHT)
+    noise = [twins.draw(workspace.learning.alias, twins.mix(key, index)) for index in range(NEGATIVE)]
+    return [(label, 1)] + [(row, -1) for row in noise if row != label]
 
 
-@given(st.lists(st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1))
-def test_numbers_are_spelt_as_c_spells_them(numbers):
-    line = b"".join(short_rows(np.frombuffer(b"key", np.uint8), np.array([0, 3]), np.array([numbers], np.float32)))
-    assert line.decode() == "key " + "".join(f"{number:.5g} " for number in numbers) + "\n"
+def squared_hinge(hidden, output, bias, targets):
+    """As the twins' losses, where `targets` has every row."""
+    signs = np.array([sign for _, sign in targets])
+    shortfalls = np.maximum(MARGIN - signs * (output @ hidden), 0)
+    slopes = signs * np.minimum(shortfalls / (2 * MARGIN), 1)
+    return (shortfalls**2).sum() / (4 * MARGIN), slopes @ output, np.outer(slopes, hidden), np.zeros_like(bias)
+
+
+def loss_function(loss, weighting):
+    if loss == "softmax":
+        return twins.softmax
+    return squared_hinge if (loss, weighting) == ("ova", "tfidf") else twins.logistic
+
+
+def step_twin(trainer, loss, weighting, inputs, outputs):
+    """The summed loss, and the changes of the input and the output rows, all taken at the given weights."""
+    workspace = trainer._learner._workspaces.get()
+    learning = workspace.learning
+    output_rates = RATE * np.append(np.full(DIM, learning.output_rate_factor), learning.bias_rate_factor)
+    loss_of = loss_function(loss, weighting)
+    total = 0
+    input_changes = np.zeros_like(inputs)
+    output_changes = np.zeros_like(outputs)
+    for number, (label, rows, weights) in enumerate(shuffled_documents(trainer._examples.pieces.read(0, 0))):
+        hidden = np.append(weights @ inputs[rows], 1 if weighting == "tfidf" else 0)
+        targets = targets_of(loss, workspace, number, label)
+        value, of_hidden, of_output, _ = loss_of(hidden, outputs[:LABELS], np.zeros(LABELS), targets)
+        input_changes[rows] += RATE * np.outer(weights, of_hidden[:DIM])
+        output_changes[:LABELS] += output_rates * of_output
+        total += value
+    return total, input_changes, output_changes
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_step_matches_its_twin(loss, weighting, monkeypatch):
+    monkeypatch.setattr("w2vcli.classify.supervised.learner.seed_of", lambda *parts: np.uint64(KEY))
+    trainer = trainer_with_random_weights(loss, weighting)
+    inputs = trainer.state["input"][:, :DIM].astype(np.float64)
+    outputs = trainer.state["output"][:, : DIM + 1].astype(np.float64)
+    total, input_changes, output_changes = step_twin(trainer, loss, weighting, inputs, outputs)
+
+    assert trainer.step(0, 0) == (pytest.approx(total, rel=0.06 if loss == "ova" else 0.01), len(POSTS))
+    input_errors = trainer.state["input"][:, :DIM] - inputs - input_changes
+    output_errors = trainer.state["output"][:, : DIM + 1] - outputs - output_changes
+    assert np.abs(input_errors).max() < 0.02 * np.abs(input_changes).max()
+    assert np.abs(output_errors).max() < 0.02 * np.abs(output_changes).max() + 2e-6
+
+
+def sigmoid(score):
+    return 1 / (1 + np.exp(-score))
+
+
+def probabilities_twin(loss, scores, turns):
+    if loss == "softmax":
+        return np.exp(scores) / np.exp(scores).sum()
+    if loss != "hs":
+        return sigmoid(scores)
+    probabilities = np.ones(LABELS)
+    for label in range(LABELS):
+        for node, sign in path_of(turns, label):
+            probabilities[label] *= sigmoid(sign * scores[node])
+    return probabilities
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_best_labels_match_their_twin(loss, weighting):
+    model = trainer_with_random_weights(loss, weighting).model()
+    predictor = Predictor(model)
+    hidden = hidden_vectors(predictor, "a1 a2 b3\n")
+    scores = predictor.rows[:LABELS] @ hidden[0]
+    expected = probabilities_twin(loss, scores, layer_of(model, predictor.rows).turns)
+    best_three = np.sort(expected)[::-1][:3]
+
+    labels, probabilities = predictor.best(hidden, 3)
+
+    tolerance = 0.008 if weighting == "counts" else 1e-5  # with counts, sigmoids have the steps of fastText's table
+    assert np.allclose(expected[labels[0]], best_three, atol=tolerance)
+    assert np.allclose(probabilities[0], best_three, atol=tolerance)

@@ -10,66 +10,99 @@ import numpy as np
 import pytest
 
 from tests import twins
-from w2vcli.api.options import Options
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import aligned_rows, row_addresses
+from w2vcli.training.choices import Choices
 from w2vcli.training.models import model_type
 from w2vcli.training.prediction.chunks import new_learner
-from w2vcli.training.prediction.examples import Targets
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.weights import empty_weights, output_rows
+from w2vcli.training.summary import CorpusSummary
 
-WORDS, RATES, SEED = 50, (1.5e-4, 1e-4), 12345
+WORDS = 50
+RATES = (1.5e-4, 1e-4)
+SEED = 12345
+VARIANTS = {
+    "sgns": ("sgns", {}),
+    "cbow-mean": ("cbow", {}),
+    "cbow-sum-history": ("cbow", {"combine": "sum", "history": True}),
+    "pv-dbow": ("pv-dbow", {}),
+    "pv-dbow-words": ("pv-dbow", {"train_words": True}),
+    "pv-dm-mean": ("pv-dm", {}),
+    "pv-dm-sum-history": ("pv-dm", {"combine": "sum", "history": True}),
+    "pv-dm-concat": ("pv-dm", {"combine": "concat", "history": True}),
+}
 
 
-def assert_matches_twin(name, length=90, hot=None, labels=None, **given):
-    model, generator = model_type(name), np.random.default_rng(0)
-    settings = model.settings(Options({"dim": 16, "window": 3, "sample": 0.02} | given))
-    counts, dimension = 1000 // np.arange(1, WORDS + 1), settings.dim
+def network_of(name, **given):
+    model = model_type(name)
+    choices = Choices(**({"dim": 16, "window": 3, "sample": 0.02} | given))
+    settings = model.settings(choices, CorpusSummary())
+    counts = 1000 // np.arange(1, WORDS + 1)
     vocabulary = Vocabulary(Strings.of(f"wörd{number}" for number in range(WORDS)), counts)
-    targets = Targets(counts) if labels is None else Targets(counts[:9], labels)
-    network = Network.of(settings, model.inputs(settings), targets, vocabulary)
+    return Network.of(settings, model.inputs(settings), vocabulary)
+
+
+def views_of(network, weights):
+    """The weights without their padding."""
+    views = {}
+    for name in ("input", "documents", "positions"):
+        if name in weights:
+            views[name] = weights[name][:, : network.settings.dim]
+    views["output"] = output_rows(network, weights)
+    views["bias"] = weights.get("bias", np.zeros(WORDS))[:WORDS]
+    return views
+
+
+def snapshot(views):
+    copies = {name: view.astype(np.float64) for name, view in views.items()}
+    copies["output"] = copies["output"].reshape(len(copies["output"]), -1)
+    return copies
+
+
+def learn_as_twin(network, weights, tokens, learner):
+    """The twin takes from the learner only how long its lists of noise words are, and how often they are used."""
+    kept = twins.subsample(tokens.tolist(), network.vocabulary.counts, network.settings.sample, SEED)
+    if network.settings.negatives_per == "block":
+        tables = learner._tables
+        uses = 2**tables.reuse // tables.cycle
+        examples = twins.block_examples(network, kept, SEED, tables.noise, tables.cycle, uses)
+        return twins.learn_blocks(network, weights, kept, examples, RATES, tables.position_rate_factor)
+    layer = network.output_layer
+    noise = twins.noise_sets(layer.alias, layer.negative, len(learner._plan.noise), learner._targets.noise_uses)
+    next(noise)
+    return twins.learn(network, weights, kept, noise, RATES)
+
+
+def assert_matches_twin(model, length=90, hot=None, **given):
+    network = network_of(model, **given)
+    dimension = network.settings.dim
+    generator = np.random.default_rng(0)
     tokens = generator.integers(-1, WORDS, length).astype(np.int32)
     tokens[[20, 21, 23, 60, -1]] = twins.END
-
     weights = empty_weights(network) | {"documents": aligned_rows(np.zeros((6, dimension)))}
-    views = {name: weights[name][:, :dimension] for name in ("input", "documents", "positions") if name in weights}
-    views |= {
-        "output": output_rows(network, weights),
-        "bias": weights.get("bias", np.zeros(WORDS))[: len(targets.counts)],
-    }
+    views = views_of(network, weights)
     for view in views.values():
         view[:] = generator.normal(0, 0.7 / dimension**0.25, view.shape)
+    before = snapshot(views)
+    expected = snapshot(views)
+    learner = new_learner(network, weights, hot=hot)
+    expected_loss, expected_count = learn_as_twin(network, expected, tokens, learner)
 
-    def snapshot():
-        flat = {name: view.astype(np.float64) for name, view in views.items()}
-        return flat | {"output": flat["output"].reshape(len(flat["output"]), -1)}
-
-    before, expected, learner = snapshot(), snapshot(), new_learner(network, weights, hot=hot)
-    kept = twins.subsample(tokens.tolist(), counts, settings.sample, SEED)
-    if settings.negatives_per == "block":
-        tables = learner._tables
-        examples = twins.block_examples(
-            network, kept, SEED, tables.noise, tables.cycle, 2**tables.reuse // tables.cycle
-        )
-        loss, count = twins.learn_blocks(network, expected, kept, examples, RATES, tables.pace)
-    else:
-        layer = network.output_layer
-        noise = twins.noise_sets(layer.alias, layer.negative, len(learner._plan.noise), learner._targets.noise_uses)
-        next(noise)
-        loss, count = twins.learn(network, expected, kept, noise, RATES)
-
-    tally = learner.learn(
-        Chunk(tokens, row_addresses(weights["documents"], np.arange(6)), labels), np.uint64(SEED), *RATES
-    )
+    chunk = Chunk(tokens, row_addresses(weights["documents"], np.arange(6)))
+    loss, count = learner.learn(chunk, np.uint64(SEED), *RATES)
     learner.merge()
-    assert count > 50 and tally == (pytest.approx(loss, rel=1e-3), pytest.approx(count))
-    for name, found in snapshot().items():
+
+    assert expected_count > 50
+    assert count == pytest.approx(expected_count)
+    assert loss == pytest.approx(expected_loss, rel=1e-3)
+    for name, found in snapshot(views).items():
         change = np.abs(expected[name] - before[name]).max()
-        assert np.abs(found - expected[name]).max() <= 0.01 * change + 1e-6 * bool(change), name
+        tolerance = 0.01 * change + 1e-6 if change else 0
+        assert np.abs(found - expected[name]).max() <= tolerance, name
     assert not weights["input"][:, dimension:].any()
 
 
@@ -91,18 +124,6 @@ def test_blocks_match_their_twin(model, combine, dim, negative, window):
 def test_noise_for_each_window_matches_its_twin(variant):
     model, given = VARIANTS[variant]
     assert_matches_twin(model, negatives_per="window", **given)
-
-
-VARIANTS = {
-    "sgns": ("sgns", {}),
-    "cbow-mean": ("cbow", {}),
-    "cbow-sum-history": ("cbow", {"combine": "sum", "history": True}),
-    "pv-dbow": ("pv-dbow", {}),
-    "pv-dbow-words": ("pv-dbow", {"train_words": True}),
-    "pv-dm-mean": ("pv-dm", {}),
-    "pv-dm-sum-history": ("pv-dm", {"combine": "sum", "history": True}),
-    "pv-dm-concat": ("pv-dm", {"combine": "concat", "history": True}),
-}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -128,12 +149,6 @@ def test_learning_on_copies_of_some_rows_matches_the_twin(variant):
     copied = HotRows(3, np.arange(3, 23), np.array([0, 8, 20]), np.ones(20, np.float32))
     model, given = VARIANTS[variant]
     assert_matches_twin(model, length=2600, hot={"input": copied, "output": copied}, **given)
-
-
-@pytest.mark.parametrize("model", ["sgns", "cbow"])
-@pytest.mark.parametrize("loss", ["ns", "hs", "softmax"])
-def test_labels_as_targets_match_their_twin(loss, model):
-    assert_matches_twin(model, loss=loss, labels=np.array([3, 0, 8, 1, 3], np.int32))
 
 
 @pytest.mark.parametrize("model", ["sgns", "cbow"])
