@@ -10,6 +10,9 @@ import matplotlib
 from harness import WORK
 from matplotlib.figure import Figure
 
+OUR_COLOUR = "#1565c0"
+PEERS_COLOUR = "#666"
+TICKS = [3, 10, 30, 100, 300, 1000]
 # The saved result, its label, and where the label stands.
 POINTS = [
     ("skipgram w2vcli", "skip-gram", (8, -3)),
@@ -36,13 +39,14 @@ def main(output):
         if not (WORK / f"{name}.json").exists():
             continue
         result = json.loads((WORK / f"{name}.json").read_text())
-        place = (result["seconds"], float(result["quality"].split("%")[0]))
-        colour = "#1565c0" if "w2vcli" in name else "#666"
+        accuracy = float(result["quality"].partition("%")[0])
+        place = (result["seconds"], accuracy)
+        colour = OUR_COLOUR if "w2vcli" in name else PEERS_COLOUR
         axes.plot(*place, "o", color=colour)
         side = "left" if offset[0] > 0 else "right"
         axes.annotate(label, place, offset, textcoords="offset points", ha=side, color=colour)
     axes.set_title("w2vcli (blue) and its peers: 17 million words, 2 cores", loc="left")
-    axes.set_xticks([3, 10, 30, 100, 300, 1000], ["3", "10", "30", "100", "300", "1000"])
+    axes.set_xticks(TICKS, [str(tick) for tick in TICKS])
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(output, metadata={"Date": None, "Creator": None})
 

@@ -3,96 +3,150 @@
 python benchmarks/classifiers.py [defaults] [training] [predicting]
 """
 
+import csv
 import re
+from typing import NamedTuple
 
 import numpy as np
-from harness import THREADS, W2VCLI, WORK, ask, data, heading, measure, records, run_cases, table
+from harness import (
+    THREADS,
+    W2VCLI,
+    ask,
+    data,
+    heading,
+    measure,
+    megabytes_of,
+    read_lines,
+    records,
+    row,
+    run_cases,
+    write_lines,
+)
+
+BINS = 10  # of the likeliest label's probability, for the calibration error
+TUNED = "-lr 1.0 -epoch 25 -wordNgrams 2"
+PROGRAMS = {"fastText": "fasttext", "`w2vcli fasttext`": f"{W2VCLI} fasttext"}
+
+
+class LabelledSet(NamedTuple):
+    pattern: str  # of its files' names in the data folder
+    label_field: str | None = None
+
+    def path(self, part):
+        return data(self.pattern.format(part))
+
+    def flags(self):
+        return ["--label-field", self.label_field] if self.label_field else []
+
+    def training_command(self):
+        return f"{W2VCLI} train --model supervised {self.path('train')} {' '.join(self.flags())}"
+
+    def precision(self, classifier):
+        return ask("classify", "test", classifier, self.path("test"), *self.flags())[0]["value"]
+
 
 SETS = {
-    "cooking": ("labelled/cooking-{}.txt", []),
-    "Banking77": ("labelled/banking77-{}.csv", ["--label-field", "category"]),
-    "20 Newsgroups": ("documents/20news-{}.jsonl.xz", []),
+    "cooking": LabelledSet("labelled/cooking-{}.txt"),
+    "Banking77": LabelledSet("labelled/banking77-{}.csv", "category"),
+    "20 Newsgroups": LabelledSet("documents/20news-{}.jsonl.xz"),
 }
-TUNED = f"-lr 1.0 -epoch 25 -wordNgrams 2 -thread {THREADS} -verbose 0"
 
 
-def calibration_error(classifier, path, flags):
-    """Over ten bins of the likeliest label's probability."""
-    import w2vcli
-    from w2vcli.api.options import Options
-    from w2vcli.corpus.sources import source_of
+def right_labels(labelled):
+    """The right labels of each test document."""
+    path = labelled.path("test")
+    if path.suffix == ".txt":
+        return [re.findall(r"__label__(\S+)", line) for line in path.read_text(encoding="utf-8").splitlines()]
+    if path.suffix == ".csv":
+        with open(path, encoding="utf-8", newline="") as file:
+            return [[record[labelled.label_field]] for record in csv.DictReader(file)]
+    return [[record["label"]] for record in records(labelled.pattern.format("test"))]
 
-    labeller, options = w2vcli.load(WORK / classifier)._labeller, Options({"label_field": flags[1] if flags else None})
-    gaps, count = np.zeros(10), 0
-    for answers in labeller.answers(source_of(path), options, with_truths=True):
-        for truth, pairs in zip(answers.truths(), answers.named(labeller.labels)):
-            label, chance = pairs[0] if pairs else ("", 0)
-            gaps[min(int(10 * chance), 9)] += (label in truth.split("\0")) - chance
-            count += 1
-    return np.abs(gaps).sum() / count
+
+def calibration_error(classifier, labelled):
+    """The gap between the likeliest label's probability and how often it is right, averaged over the bins."""
+    answers = ask("classify", "predict", classifier, labelled.path("test"), *labelled.flags())
+    gaps = np.zeros(BINS)
+    for answer, labels in zip(answers, right_labels(labelled), strict=True):
+        probability = answer["probability"]
+        outcome = 1 if answer["label"] in labels else 0
+        gaps[min(int(BINS * probability), BINS - 1)] += outcome - probability
+    return np.abs(gaps).sum() / len(answers)
 
 
 def defaults():
     heading("defaults", "seconds", "precision at 1", "calibration error", "MB", "at `--max-size 2M`")
-    for name, (pattern, flags) in SETS.items():
-        train, test = (data(pattern.format(part)) for part in ("train", "test"))
-        command = f"{W2VCLI} train --model supervised {train} {' '.join(flags)} -o labels.w2v"
-        measure(f"{command} --epochs 1")
+    for name, labelled in SETS.items():
+        command = f"{labelled.training_command()} -o labels.w2v"
+        measure(f"{command} --epochs 1")  # compiles the kernels
         seconds = measure(command).seconds
         measure(f"{W2VCLI} convert labels.w2v small.w2v --max-size 2M")
-        whole, small = (ask("classify", "test", own, test, *flags)[0]["value"] for own in ("labels.w2v", "small.w2v"))
-        error, size = calibration_error("labels.w2v", test, flags), (WORK / "labels.w2v").stat().st_size / 1e6
-        table([name, f"{seconds:.1f}", f"{whole:.1%}", f"{error:.3f}", f"{size:.0f}", f"{small:.1%}"])
+        row(
+            name,
+            f"{seconds:.1f}",
+            f"{labelled.precision('labels.w2v'):.1%}",
+            f"{calibration_error('labels.w2v', labelled):.3f}",
+            f"{megabytes_of('labels.w2v'):.0f}",
+            f"{labelled.precision('small.w2v'):.1%}",
+        )
 
 
 def prepared(name, part):
-    """In lower case, with the punctuation split off, and shuffled, as fastText needs it."""
+    """Write a set as fastText needs it: in lower case, with the punctuation split off, and shuffled."""
+    lines = []
     if name == "cooking":
-        lines = data(f"labelled/cooking-{part}.txt").read_text().splitlines()
-        lines = [re.sub(r"([.!?,'/()])", r" \1 ", line.lower()) for line in lines]
+        for line in data(f"labelled/cooking-{part}.txt").read_text().splitlines():
+            lines.append(re.sub(r"([.!?,'/()])", r" \1 ", line.lower()))
     else:
-        posts = records(f"documents/20news-{part}.jsonl.xz")
-        lines = [f"__label__{post['label']} " + " ".join(re.findall(r"\w+|\S", post["text"].lower())) for post in posts]
+        for post in records(f"documents/20news-{part}.jsonl.xz"):
+            tokens = re.findall(r"\w+|\S", post["text"].lower())
+            lines.append(f"__label__{post['label']} {' '.join(tokens)}")
     np.random.default_rng(1).shuffle(lines)
-    (WORK / f"{name}.{part}").write_text("".join(f"{line}\n" for line in lines))
-    return f"{name}.{part}"
+    return write_lines(f"{name}.{part}", lines)
+
+
+def precision_by_fasttext(model, test):
+    measure(f"fasttext test {model} {test} > score.txt")
+    scores = dict(line.split() for line in read_lines("score.txt"))
+    return float(scores["P@1"])
 
 
 def training():
-    heading(f"`supervised {TUNED.partition(' -thread')[0]}`", "seconds", "times faster", "peak MB", "precision at 1")
+    heading(f"`supervised {TUNED}`", "seconds", "times faster", "peak MB", "precision at 1")
     for name in ("news", "cooking"):
-        train, test, first = prepared(name, "train"), prepared(name, "test"), None
+        train = prepared(name, "train")
+        test = prepared(name, "test")
         measure(f"{W2VCLI} fasttext supervised -input {test} -output tuned -epoch 1 -bucket 9 -wordNgrams 2 -dim 4")
-        for program in ("fasttext", f"{W2VCLI} fasttext"):
-            seconds, megabytes = measure(f"{program} supervised -input {train} -output tuned {TUNED}")
-            measure(f"fasttext test tuned.bin {test} > score.txt")
-            first, score = first or seconds, float((WORK / "score.txt").read_text().split()[3])
-            table(
-                [
-                    f"{name}, {program.rpartition('/')[2]}",
-                    f"{seconds:.1f}",
-                    f"{first / seconds:.1f}",
-                    f"{megabytes:.0f}",
-                    f"{score:.1%}",
-                ]
-            )
+        baseline = None
+        for label, program in PROGRAMS.items():
+            run = measure(f"{program} supervised -input {train} -output tuned {TUNED} -thread {THREADS} -verbose 0")
+            baseline = baseline or run.seconds
+            precision = precision_by_fasttext("tuned.bin", test)
+            speed = baseline / run.seconds
+            row(f"{name}, {label}", f"{run.seconds:.1f}", f"{speed:.1f}", f"{run.megabytes:.0f}", f"{precision:.1%}")
+
+
+def is_same_answer(line, other_line):
+    label, probability = line.split()
+    other_label, other_probability = other_line.split()
+    return label == other_label and abs(float(probability) - float(other_probability)) < 0.002
 
 
 def predicting():
-    """After `training`, whose last model it quantises."""
+    """Run this after `training`, whose last model it quantises."""
     heading("`predict-prob`, 300,000 lines of cooking, from a `.ftz`", "seconds", "times faster", "the same answers")
     measure(f"{W2VCLI} fasttext quantize -input cooking.train -output tuned -qnorm -cutoff 100000")
-    (WORK / "many.txt").write_text((WORK / "cooking.test").read_text() * 100)
+    write_lines("many.txt", read_lines("cooking.test") * 100)
     measure(f"{W2VCLI} fasttext predict-prob tuned.ftz cooking.test > answers.txt")
-    first = theirs = None
-    for program in ("fasttext", f"{W2VCLI} fasttext"):
+    baseline = None
+    theirs = None
+    for label, program in PROGRAMS.items():
         seconds = measure(f"{program} predict-prob tuned.ftz many.txt > answers.txt").seconds
-        answers = [line.split() for line in (WORK / "answers.txt").read_text().splitlines()]
-        first, theirs = first or seconds, theirs or answers
-        same = np.mean(
-            [a[0] == b[0] and abs(float(a[1]) - float(b[1])) < 0.002 for a, b in zip(answers, theirs, strict=True)]
-        )
-        table([program.rpartition("/")[2], f"{seconds:.1f}", f"{first / seconds:.1f}", f"{same:.2%}"])
+        answers = read_lines("answers.txt")
+        baseline = baseline or seconds
+        theirs = theirs or answers
+        same = np.mean([is_same_answer(*pair) for pair in zip(answers, theirs, strict=True)])
+        row(label, f"{seconds:.1f}", f"{baseline / seconds:.1f}", f"{same:.2%}")
 
 
 if __name__ == "__main__":

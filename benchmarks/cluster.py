@@ -6,45 +6,67 @@ python benchmarks/cluster.py [ray] [driver] [many] [labels] [estimate]
 import re
 import sys
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 import psutil
 from classifiers import SETS
-from harness import W2VCLI, WORK, ask, data, heading, measure, run_cases, table, warm_text, word_corpus, word_quality
+from harness import W2VCLI, WORK, heading, measure, row, run_cases, warm_text, word_corpus, word_quality
 
 import w2vcli
-from w2vcli.api.options import Options
-from w2vcli.corpus.catalog import Catalog
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import padded
-from w2vcli.training.copies import exchange, replicas
+from w2vcli.training.choices import Choices
+from w2vcli.training.copies import exchange
 from w2vcli.training.models import model_type
-from w2vcli.training.prediction.distributed import Pace
+from w2vcli.training.prediction import deterministic
+from w2vcli.training.prediction.distributed import EpochPlan
 from w2vcli.training.prediction.network import Network
+from w2vcli.training.summary import CorpusSummary
 
 SETTINGS = {"defaults": {}, "input vectors": {"window": 5, "sample": 1e-3, "vectors": "input"}}
 EPOCHS = 5
+UNITS = {"B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9}
+SIMULATED_WORKERS = 32
+UNLIMITED = 2**62
+
+# The large job of the estimate.
+TOKENS = 1e11
+WORDS = 1_000_000
+MACHINES = 32
+CORES = 8
+BYTES_PER_SECOND = 25e9 / 8
+SCALE_BYTES = 4  # a changed row is sent as a byte for each number, and one float
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    worker_bytes: float | None  # that one worker receives in an epoch
+
+
+def busy_seconds():
+    """The CPU time of every process so far, so the machine must be idle otherwise."""
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system + times.softirq
 
 
 def cpu_seconds(flags, corpus):
-    """Of every process, so the machine must be idle otherwise."""
-
-    def busy():
-        return (times := psutil.cpu_times()).user + times.nice + times.system + times.softirq
-
-    before = busy()
+    before = busy_seconds()
     measure(f"{W2VCLI} train --model sgns -o ray.w2v {corpus} {flags}")
-    return busy() - before
+    return busy_seconds() - before
 
 
-def net_run(flags):
-    """CPU seconds less those of the same run on a tiny corpus, and a worker's bytes in an epoch."""
-    start = min(cpu_seconds(f"{flags} --sample 0", warm_text()) for _ in range(2))  # the first may compile
-    seconds = cpu_seconds(flags, word_corpus()) - start
-    said = re.search(r"([\d,]+) rounds; .* received (.*) (.)B", (WORK / "last.log").read_text())
-    return seconds, said and int(said[1].replace(",", "")) * float(said[2]) * 1000 ** " KMG".index(said[3]) / EPOCHS
+def cost_of(flags):
+    """The cost of a run, less the CPU time of the same run on a tiny corpus."""
+    start_up = min(cpu_seconds(f"{flags} --sample 0", warm_text()) for _ in range(2))  # the first may compile
+    seconds = cpu_seconds(flags, word_corpus()) - start_up
+    report = re.search(r"([\d,]+) rounds; .* received (.*) (.?B)", (WORK / "last.log").read_text())
+    if report is None:
+        return Cost(seconds, None)
+    rounds, amount, unit = report.groups()
+    return Cost(seconds, int(rounds.replace(",", "")) * float(amount) * UNITS[unit] / EPOCHS)
 
 
 def on(workers):
@@ -55,16 +77,16 @@ def ray():
     heading("settings", "processes", "CPU seconds", "against one", "a worker's MB in an epoch", "quality")
     for name, settings in SETTINGS.items():
         flags = " ".join(f"--{key} {value}" for key, value in settings.items())
-        alone = 0
-        for label, more in (("one", ""), ("4 workers", on(4)), ("8 workers", on(8))):
-            seconds, moved = net_run(f"{flags} {more}")
+        alone = None
+        for label, cluster_flags in (("one", ""), ("4 workers", on(4)), ("8 workers", on(8))):
+            seconds, worker_bytes = cost_of(f"{flags} {cluster_flags}")
             alone = alone or seconds
-            traffic = f"{moved / 1e6:.0f}" if moved else ""
-            table([name, label, f"{seconds:.1f}", f"{seconds / alone:.2f}", traffic, word_quality("ray.w2v")])
+            traffic = f"{worker_bytes / 1e6:.0f}" if worker_bytes else ""
+            row(name, label, f"{seconds:.1f}", f"{seconds / alone:.2f}", traffic, word_quality("ray.w2v"))
 
 
 def driver():
-    """On the tests' stand-in for Ray, which sees every call's pickled bytes."""
+    """Count bytes on the tests' stand-in for Ray, which sees every call's pickled arguments and results."""
     sys.path.append(str(Path(__file__).resolve().parent.parent))
     from tests.simulated_ray import simulated_ray
 
@@ -72,67 +94,83 @@ def driver():
         w2vcli.train(WORK / word_corpus(), cluster="local", workers=4, threads=1, epochs=1)
     scheduling = sum(simulation.driver_bytes[name] for name in ("meet", "rounds", "flush"))
     heading("an epoch on 4 workers: through the driver, bytes", "between the workers")
-    table([f"{scheduling:,}", f"{simulation.worker_bytes['deliver']:,}"])
+    row(f"{scheduling:,}", f"{simulation.worker_bytes['deliver']:,}")
 
 
-def many(workers=32):
+def many():
     """In one process: `--deterministic`'s copies of the weights, on a cluster's schedule and without its rounding."""
-    heading(f"{workers} simulated workers", "quality")
-    as_cluster = {"_MOST_COPIES": workers, "_MOST_UPDATES": 2**62, "_ROUNDS": exchange.rounds_for(workers) / workers}
-    rates = Network.update_rates
-    with (
-        mock.patch.multiple(replicas, longest_chunk=lambda network: 2**62, **as_cluster),
-        mock.patch.object(Network, "update_rates", lambda network: rates(network, as_noise=False)),
-    ):
+    heading(f"{SIMULATED_WORKERS} simulated workers", "quality")
+    update_rates = Network.update_rates
+    cluster_limits = mock.patch.multiple(
+        deterministic,
+        longest_chunk=lambda network: UNLIMITED,
+        _MOST_COPIES=SIMULATED_WORKERS,
+        _MOST_UPDATES=UNLIMITED,
+        _ROUNDS=exchange.rounds_for(SIMULATED_WORKERS) / SIMULATED_WORKERS,
+    )
+    cluster_rates = mock.patch.object(Network, "update_rates", lambda network: update_rates(network, as_noise=False))
+    corpus = WORK / word_corpus()
+    with cluster_limits, cluster_rates:
         for name, settings in SETTINGS.items():
-            w2vcli.train(
-                WORK / word_corpus(), threads=workers, deterministic=True, output=WORK / "many.w2v", **settings
-            )
-            table([name, word_quality("many.w2v")])
+            w2vcli.train(corpus, threads=SIMULATED_WORKERS, deterministic=True, output=WORK / "many.w2v", **settings)
+            row(name, word_quality("many.w2v"))
 
 
 def labels():
     heading("`supervised`, precision at 1", "one machine", "4 workers")
-    for name, (pattern, flags) in SETS.items():
+    for name, labelled in SETS.items():
         scores = []
-        for more in ("", on(4)):
-            measure(
-                f"{W2VCLI} train --model supervised {data(pattern.format('train'))} {' '.join(flags)} {more} -o c.w2v"
-            )
-            scores.append(ask("classify", "test", "c.w2v", data(pattern.format("test")), *flags)[0]["value"])
-        table([name, *(f"{score:.1%}" for score in scores)])
+        for cluster_flags in ("", on(4)):
+            measure(f"{labelled.training_command()} {cluster_flags} -o labels.w2v")
+            scores.append(f"{labelled.precision('labels.w2v'):.1%}")
+        row(name, *scores)
 
 
-def estimate(tokens=1e11, words=1_000_000, machines=32, cores=8, bytes_a_second=25e9 / 8):
-    """The rounds and the rows that are due are those of the real schedule, for words of Zipf's distribution. The CPU
-    time of a token and of an exchanged byte are measured here. No part of an exchange is taken to overlap another."""
-    (alone, _), (together, moved) = net_run(""), net_run(on(4))
-    per_token = alone / (EPOCHS * len((WORK / word_corpus()).read_bytes().split()))
-    per_byte = max(together - alone, 0) / (4 * EPOCHS * moved)
-    zipf = 1 / np.arange(1, words + 1)
-    vocabulary = Vocabulary(Strings.of(map(str, range(words))), (tokens * zipf / zipf.sum()).astype(np.int64))
+def large_network():
+    """Skip-gram with its defaults, for words of Zipf's distribution."""
+    zipf = 1 / np.arange(1, WORDS + 1)
+    counts = (TOKENS * zipf / zipf.sum()).astype(np.int64)
+    vocabulary = Vocabulary(Strings.of(map(str, range(WORDS))), counts)
     model = model_type("sgns")
-    network = model.network(settings := model.settings(Options({})), vocabulary, Catalog(), None)[0]
-    rounds = Pace.of(network, tokens / machines, machines, cores).rounds
-    schedule = exchange.ExchangeSchedule(network.change_rates(), tokens / rounds, rounds, machines, settings.lr)
-    rows = sum(len(schedule.due(name, index)) for name in schedule.boosts for index in range(rounds))
-    sent = 2 * rows * (padded(settings.dim) + 4) * (machines - 1) / machines  # as much is received
-    parts = {
-        "training": tokens * per_token / (machines * cores),
-        "the exchange's CPU time": 2 * sent * per_byte / cores,
-        "the network": sent / bytes_a_second,
-    }
-    heading("an epoch, estimated", "")
-    table(
-        [
-            "measured: CPU time of a token, and of an exchanged byte",
-            f"{per_token * 1e9:.0f} ns, {per_byte * 1e9:.2f} ns",
-        ]
+    settings = model.settings(Choices(), CorpusSummary(known_tokens=int(counts.sum())))
+    return Network.of(settings, model.inputs(settings), vocabulary)
+
+
+def bytes_sent(network, rounds):
+    """What a worker sends in an epoch on the real schedule: its changes, and its part of the combined ones."""
+    schedule = exchange.ExchangeSchedule(
+        network.change_rates(), round_tokens=TOKENS / rounds, rounds=rounds, workers=MACHINES, lr=network.settings.lr
     )
-    table(["rounds; what a worker sends in all", f"{rounds}; {sent / 1e9:.0f} GB"])
-    table(*([name, f"{seconds:.0f} s"] for name, seconds in parts.items()))
-    one = tokens * per_token / cores
-    table(["one such machine", f"{one:.0f} s, or {one / sum(parts.values()):.1f} times as long"])
+    rows = 0
+    for name in schedule.boosts:
+        rows += sum(len(schedule.due(name, number)) for number in range(rounds))
+    row_bytes = padded(network.settings.dim) + SCALE_BYTES
+    return 2 * rows * row_bytes * (MACHINES - 1) / MACHINES
+
+
+def estimate():
+    """The CPU time of a token and of an exchanged byte are measured here. No two parts are taken to overlap."""
+    alone = cost_of("")
+    together = cost_of(on(4))
+    per_token = alone.cpu_seconds / (EPOCHS * len((WORK / word_corpus()).read_bytes().split()))
+    per_byte = max(together.cpu_seconds - alone.cpu_seconds, 0) / (4 * EPOCHS * together.worker_bytes)
+
+    network = large_network()
+    rounds = EpochPlan.of(network, TOKENS / MACHINES, MACHINES, CORES).rounds
+    sent = bytes_sent(network, rounds)
+    parts = {
+        "training": TOKENS * per_token / (MACHINES * CORES),
+        "the exchange's CPU time": 2 * sent * per_byte / CORES,  # as much is received as is sent
+        "the network": sent / BYTES_PER_SECOND,
+    }
+    one_machine = TOKENS * per_token / CORES
+
+    heading("an epoch, estimated", "")
+    row("measured: CPU time of a token, and of an exchanged byte", f"{per_token * 1e9:.0f} ns, {per_byte * 1e9:.2f} ns")
+    row("rounds; what a worker sends in all", f"{rounds}; {sent / 1e9:.0f} GB")
+    for name, seconds in parts.items():
+        row(name, f"{seconds:.0f} s")
+    row("one such machine", f"{one_machine:.0f} s, or {one_machine / sum(parts.values()):.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,32 @@ import sys
 import tempfile
 
 import numpy as np
-from harness import W2VCLI, WORK, heading, measure, records, run_cases, table, warm_text, word_corpus
+from harness import (
+    W2VCLI,
+    WORK,
+    ask,
+    fastest,
+    heading,
+    measure,
+    megabytes_of,
+    read_lines,
+    records,
+    row,
+    run_cases,
+    warm_text,
+    word_corpus,
+    write_lines,
+)
+
+GENSIM_QUERY = """
+from gensim.models import KeyedVectors
+for key, _ in KeyedVectors.load("large.kv", mmap="r").most_similar("word7"):
+    print(key)
+"""
 
 
-def fastest(command, runs=5):
-    return min(measure(command).seconds for _ in range(runs))
-
-
-def queries():
+def write_large_vectors():
+    """Write 400,000 random vectors in gensim's format and in ours, and return their keys."""
     from gensim.models import KeyedVectors
 
     vectors = KeyedVectors(300)
@@ -23,41 +41,42 @@ def queries():
     vectors.save_word2vec_format(str(WORK / "large.bin"), binary=True)
     vectors.fill_norms()
     vectors.save(str(WORK / "large.kv"))
-    (WORK / "words.txt").write_text("\n".join(keys[:1000]))
     measure(f"{W2VCLI} convert large.bin large.w2v")
-    script = (
-        "from gensim.models import KeyedVectors as K; print(*dict(K.load('large.kv', mmap='r').most_similar('word7')))"
-    )
-    theirs = fastest(f'{sys.executable} -c "{script}" > theirs.txt')
-    ours = fastest(f"{W2VCLI} query nn large.w2v word7 > ours.txt")
-    assert (WORK / "theirs.txt").read_text().split() == (WORK / "ours.txt").read_text().split()[2::4]
-    many = fastest(f"{W2VCLI} query nn large.w2v < words.txt", 3)
+    return keys
+
+
+def queries():
+    write_lines("gensim_query.py", [GENSIM_QUERY])
+    write_lines("words.txt", write_large_vectors()[:1000])
+    theirs = fastest(f"{sys.executable} gensim_query.py > theirs.txt", runs=5)
+    ours = fastest(f"{W2VCLI} query nn large.w2v word7", runs=5)
+    many = fastest(f"{W2VCLI} query nn large.w2v < words.txt", runs=3)
+    assert read_lines("theirs.txt") == [answer["key"] for answer in ask("query", "nn", "large.w2v", "word7")]
     heading("400,000 × 300", "seconds", "")
-    table(
-        ["gensim, memory-mapped, one query", f"{theirs:.2f}", ""],
-        ["`query nn`, one query", f"{ours:.2f}", f"{theirs / ours:.1f} times faster, same neighbours"],
-        ["`query nn`, 1,000 from stdin", f"{many:.2f}", f"the time of {many / ours:.0f} single ones"],
-    )
+    row("gensim, memory-mapped, one query", f"{theirs:.2f}", "")
+    row("`query nn`, one query", f"{ours:.2f}", f"{theirs / ours:.1f} times faster, same neighbours")
+    row("`query nn`, 1,000 from stdin", f"{many:.2f}", f"the time of {many / ours:.0f} single ones")
 
 
 def reading():
-    articles = "".join(own["text"] + "\n" for own in records("documents/wiki-articles.jsonl.xz"))
-    (WORK / "articles.txt").write_text(articles * 6)
+    articles = [article["text"] for article in records("documents/wiki-articles.jsonl.xz")]
+    write_lines("articles.txt", articles * 6)
     heading("`vocab`, start-up aside", "MB/s")
     for tokenizer, name in (("whitespace", word_corpus()), ("words", "articles.txt")):
-        start, whole = (
-            fastest(f"{W2VCLI} vocab {own} --tokenizer {tokenizer} -o v.txt", 3) for own in (warm_text(), name)
-        )
-        table([f"`{tokenizer}`", f"{(WORK / name).stat().st_size / 1e6 / (whole - start):.0f}"])
+        command = f"{W2VCLI} vocab --tokenizer {tokenizer} -o v.txt"
+        start_up = fastest(f"{command} {warm_text()}", runs=3)
+        whole = fastest(f"{command} {name}", runs=3)
+        row(f"`{tokenizer}`", f"{megabytes_of(name) / (whole - start_up):.0f}")
 
 
 def compiling():
     heading("first run", "seconds of compiling")
     for model in ("sgns", "glove", "docmodel"):
+        command = f"{W2VCLI} train --model {model} {warm_text()} -o first.w2v"
         with tempfile.TemporaryDirectory() as cache:
-            command = f"{W2VCLI} train --model {model} {warm_text()} -o first.w2v"
-            cold, warm = (measure(command, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
-        table([f"`{model}`", f"{cold - warm:.1f}"])
+            cold = measure(command, NUMBA_CACHE_DIR=cache)
+            warm = measure(command, NUMBA_CACHE_DIR=cache)
+        row(f"`{model}`", f"{cold.seconds - warm.seconds:.1f}")
 
 
 if __name__ == "__main__":

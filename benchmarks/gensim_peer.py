@@ -23,26 +23,43 @@ def sentences(corpus):
         return [line.split() for line in lines]
 
 
-def words(corpus, output, settings, as_lists):
-    text = {"sentences": sentences(corpus)} if as_lists else {"corpus_file": corpus}
-    Word2Vec(**text, **json.loads(settings)).wv.save_word2vec_format(output, binary=True)
+def words(corpus, output, settings):
+    model = Word2Vec(corpus_file=corpus, **json.loads(settings))
+    model.wv.save_word2vec_format(output, binary=True)
 
 
-def documents(corpus, output, settings, as_lists):
-    tagged = (
-        [doc2vec.TaggedDocument(own, [number]) for number, own in enumerate(sentences(corpus))] if as_lists else None
-    )
-    model = Doc2Vec(tagged, None if as_lists else corpus, **json.loads(settings))
+def word_lists(corpus, output, settings):
+    model = Word2Vec(sentences(corpus), **json.loads(settings))
+    model.wv.save_word2vec_format(output, binary=True)
+
+
+def save_documents(model, output):
     model.save(output)
     np.save(output + ".npy", model.dv.vectors)
 
 
-def infer(model_path, corpus, output, _):
+def documents(corpus, output, settings):
+    save_documents(Doc2Vec(corpus_file=corpus, **json.loads(settings)), output)
+
+
+def document_lists(corpus, output, settings):
+    tagged = [doc2vec.TaggedDocument(tokens, [number]) for number, tokens in enumerate(sentences(corpus))]
+    save_documents(Doc2Vec(tagged, **json.loads(settings)), output)
+
+
+def infer(model_path, corpus, output):
     model = Doc2Vec.load(model_path)
     with ThreadPoolExecutor(model.workers) as pool:
         np.save(output, list(pool.map(model.infer_vector, sentences(corpus))))
 
 
+JOBS = {
+    "words": words,
+    "word-lists": word_lists,
+    "documents": documents,
+    "document-lists": document_lists,
+    "infer": infer,
+}
+
 if __name__ == "__main__":
-    jobs = {"words": words, "word-lists": words, "documents": documents, "document-lists": documents, "infer": infer}
-    jobs[sys.argv[1]](*sys.argv[2:5], sys.argv[1].endswith("lists"))
+    JOBS[sys.argv[1]](*sys.argv[2:5])

@@ -59,26 +59,45 @@ def measure(command, **environment):
     return Run(*map(float, done.stdout.split()))
 
 
-def ask(*arguments, stdin=None):
+def fastest(command, runs):
+    """The seconds of the quickest of several runs."""
+    return min(measure(command).seconds for _ in range(runs))
+
+
+def ask(*arguments):
     """The rows that a w2vcli command prints."""
     command = [W2VCLI, *map(str, arguments), "--json", "-q"]
-    done = subprocess.run(command, cwd=WORK, input=stdin, stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(command, cwd=WORK, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def training_of(corpus, model, **options):
+    """A run in this process that has yet to start, for benchmarks that need its stages or its trainer."""
+    from w2vcli.api.options import Options
+    from w2vcli.api.training_job import training_for
+    from w2vcli.corpus.sources import source_of
+
+    return training_for(source_of(corpus), model, None, Options(options))
 
 
 def word_corpus():
     """The name, in the work folder, of the text that word vectors are trained on."""
-    if own := os.environ.get("W2VCLI_CORPUS"):
+    given = os.environ.get("W2VCLI_CORPUS")
+    if given:
         WORK.mkdir(exist_ok=True)
-        return Path(shutil.copyfile(own, WORK / "own.txt")).name
+        shutil.copyfile(given, WORK / "given.txt")
+        return "given.txt"
     return unpacked("words/wiki17m.txt.xz")
 
 
 def warm_text():
     """A tiny corpus, on which a command compiles its kernels before it is timed."""
-    WORK.mkdir(exist_ok=True)
-    (WORK / "warm.txt").write_text("the kernel cache is warm before anything is timed\n" * 50)
-    return "warm.txt"
+    return write_lines("warm.txt", ["the kernel cache is warm before anything is timed"] * 50)
+
+
+def _accuracy(sections):
+    correct = sum((part["score"] or 0) * part["answered"] for part in sections)
+    return correct / sum(part["answered"] for part in sections)
 
 
 def word_quality(vectors):
@@ -86,33 +105,49 @@ def word_quality(vectors):
     if "W2VCLI_DATA" not in os.environ:
         return "needs W2VCLI_DATA"
     *sections, total = ask("eval", vectors, data("words/questions-words.txt"), "--restrict", 30000)
-    parts = ([row for row in sections if row["section"].startswith("gram") == kind] for kind in (False, True))
-    meaning, grammar = (
-        sum((row["score"] or 0) * row["answered"] for row in rows) / sum(row["answered"] for row in rows)
-        for rows in parts
-    )
-    wordsim, simlex = (
-        row["score"] for row in ask("eval", vectors, data("words/wordsim353.tsv"), data("words/simlex999.txt"))
-    )
-    return f"{100 * total['score']:.1f}% ({100 * meaning:.1f}, {100 * grammar:.1f}) / {wordsim:.3f} / {simlex:.3f}"
+    meaning = _accuracy([part for part in sections if not part["section"].startswith("gram")])
+    grammar = _accuracy([part for part in sections if part["section"].startswith("gram")])
+    wordsim, simlex = ask("eval", vectors, data("words/wordsim353.tsv"), data("words/simlex999.txt"))
+    analogies = f"{total['score']:.1%} ({100 * meaning:.1f}, {100 * grammar:.1f})"
+    return f"{analogies} / {wordsim['score']:.3f} / {simlex['score']:.3f}"
 
 
 def records(name):
-    with (lzma.open if name.endswith(".xz") else open)(data(name), "rt", encoding="utf-8") as lines:
+    """The records of a JSON Lines file in the data folder."""
+    opener = lzma.open if name.endswith(".xz") else open
+    with opener(data(name), "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def write_lines(name, lines):
+    """Write a text file in the work folder, and return its name."""
+    WORK.mkdir(exist_ok=True)
+    with open(WORK / name, "w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    return name
+
+
+def read_lines(name):
+    return (WORK / name).read_text(encoding="utf-8").splitlines()
+
+
+def megabytes_of(name):
+    return (WORK / name).stat().st_size / 1e6
+
+
+def row(*cells):
+    """Print a row of a Markdown table."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
 def heading(*columns):
     print()
-    table(columns, ["---"] * len(columns))
+    row(*columns)
+    row(*["---"] * len(columns))
 
 
 def run_cases(cases):
-    """Those named on the command line, or all."""
-    for name in sys.argv[1:] or [case.__name__ for case in cases]:
-        {case.__name__: case for case in cases}[name]()
-
-
-def table(*rows):
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    """Run the functions that the command line names, or all of them."""
+    by_name = {case.__name__: case for case in cases}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -2,100 +2,107 @@
 
 python benchmarks/kernels.py
 
-Only the epoch loop is timed. A multiply-add counts as two operations, and an input meets a target row three times: for
+Only one epoch is timed. A multiply-add counts as two operations, and an input meets a target row three times: for
 their dot product and for each one's update.
 """
 
 import json
 import sys
 import time
+import timeit
 
 import numpy as np
-from harness import WORK, data, heading, measure, table, word_corpus
+from harness import WORK, data, heading, measure, row, training_of, word_corpus
 
 from w2vcli.kernels.block_sgd import HEIGHT, RUN
 from w2vcli.training.prediction.block_learner import noise_rows
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
+SUBSAMPLED = {"sample": 1e-3, "epochs": 2}
 KERNELS = {
-    "sgns": {},
-    "sgns, d = 300": {"dim": 300},
-    "sgns, pair": {"negatives_per": "pair"},
-    "sgns, hs": {"loss": "hs"},
-    "cbow": {"model": "cbow"},
-    "pv-dbow": {"model": "pv-dbow", "epochs": 3},
-    "glove": {"model": "glove", "epochs": 2},
-    "cbow, softmax, V = 10,000": {"model": "cbow", "loss": "softmax", "max_vocab": 10_000},
-    "docmodel": {"model": "docmodel"},
+    "sgns": ("sgns", SUBSAMPLED),
+    "sgns, d = 300": ("sgns", SUBSAMPLED | {"dim": 300}),
+    "sgns, pair": ("sgns", SUBSAMPLED | {"negatives_per": "pair"}),
+    "sgns, hs": ("sgns", SUBSAMPLED | {"loss": "hs"}),
+    "cbow": ("cbow", SUBSAMPLED),
+    "pv-dbow": ("pv-dbow", SUBSAMPLED | {"epochs": 3, "tokenizer": "words"}),
+    "glove": ("glove", {"epochs": 2}),
+    "cbow, softmax, V = 10,000": ("cbow", SUBSAMPLED | {"loss": "softmax", "max_vocab": 10_000, "min_count": 1}),
+    "docmodel": ("docmodel", {"epochs": 2, "tokenizer": "words"}),
 }
+PAIR_OPERATIONS = 6  # for each dimension of an input and a target row: three multiply-adds
+GLOVE_OPERATIONS = 2 + 2 * 6  # a dot product; then for each side a step, its scaling, and its square
+MATRIX_SIZE = 2000
 
 
-def operations(trainer, settings, predictions):
-    if settings.model == "glove":  # a dot product; then for each side a step, its scaling, and its square
-        return predictions * settings.dim * (2 + 2 * 6)
+def pairs_per_prediction(network):
+    if network.settings.negatives_per != "block":
+        return network.output_layer.terms
+    # A block scores fewer noise words, and some pairs that weigh nothing.
+    inputs = network.inputs
+    noise = noise_rows(network)
+    if not inputs.window:
+        return 1 + noise / RUN
+    if inputs.combine:
+        return 1 + noise
+    return (HEIGHT + 2 * inputs.window + noise) / inputs.predictions
+
+
+def operations(trainer, predictions):
+    """The floating-point operations of an epoch."""
+    settings = trainer.settings
+    if settings.model == "glove":
+        return GLOVE_OPERATIONS * predictions * settings.dim
     if settings.model == "docmodel":
-        return 6 * trainer.units * trainer.languages[0].vocabulary.size * settings.dim
-    if settings.negatives_per == "block":  # it scores fewer noise words, and some pairs that weigh nothing
-        inputs, noise = trainer.network.inputs, noise_rows(trainer.network)
-        if inputs.combine:
-            return 6 * predictions * (1 + noise / (1 if inputs.window else RUN)) * settings.dim
-        return 6 * predictions / inputs.predictions * (HEIGHT + 2 * inputs.window + noise) * settings.dim
-    return 6 * predictions * trainer.network.output_layer.terms * settings.dim
+        pairs = trainer.units * trainer.languages[0].vocabulary.size
+    else:
+        pairs = predictions * pairs_per_prediction(trainer.network)
+    return PAIR_OPERATIONS * pairs * settings.dim
 
 
-def rate(corpus, **options):
-    """GFLOP/s in the epoch loop."""
-    import w2vcli
-    from w2vcli.training.loop import Loop
+def corpus_for(model, options):
+    if model in ("docmodel", "pv-dbow"):
+        return data("documents/20news-train.jsonl.xz")
+    characters = 1_500_000 if options.get("loss") == "softmax" else 30_000_000
+    return (WORK / word_corpus()).read_text()[:characters].split("\n")
 
-    rates, run_steps = [], Loop._run_steps
 
-    def timed(loop, *arguments):
+def kernel_rate(name):
+    """GFLOP/s in the last epoch, since the first may compile."""
+    model, options = KERNELS[name]
+    ended = []
+    with training_of(corpus_for(model, options), model, **options) as training:
+        training.train_epochs(until=options["epochs"] - 1)
         began = time.perf_counter()
-        run_steps(loop, *arguments)
-        rates.append(operations(loop._trainer, loop.settings, loop._position.count) / (time.perf_counter() - began))
-
-    Loop._run_steps = timed
-    w2vcli.train(corpus, **options)
-    Loop._run_steps = run_steps
-    return max(rates) / 1e9  # the first epoch may have compiled
+        training.train_epochs(on_epoch=ended.append)
+        seconds = time.perf_counter() - began
+        return operations(training._trainer, ended[-1].predictions) / seconds / 1e9
 
 
 def peak():
-    matrix, times = np.ones((2000, 2000), np.float32), []
-    for _ in range(10):
-        began = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - began)
-    return 2 * 2000**3 / min(times) / 1e9
+    """GFLOP/s of NumPy's matrix product."""
+    matrix = np.ones((MATRIX_SIZE, MATRIX_SIZE), np.float32)
+    seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
+    return 2 * MATRIX_SIZE**3 / seconds / 1e9
 
 
-def own_rate(name):
-    options = {"epochs": 2} | KERNELS[name]
-    if options.get("model") in ("docmodel", "pv-dbow"):
-        options |= {"corpus": data("documents/20news-train.jsonl.xz"), "tokenizer": "words"}
-    else:
-        text = (WORK / word_corpus()).read_text()[: 1_500_000 if "max_vocab" in options else 30_000_000]
-        options |= {"corpus": text.split("\n"), "min_count": 1 if "max_vocab" in options else 5}
-    return rate(**options | ({} if options.get("model") in ("docmodel", "glove") else {"sample": 1e-3}))
-
-
-def in_own_process(name, **environment):
+def in_new_process(name, **environment):
     measure(f"{sys.executable} {__file__} '{name}' > rate.json", **environment)
     return json.loads((WORK / "rate.json").read_text())
 
 
 def main():
     heading("kernel", "GFLOP/s", "share of the matrix product", "AVX2, against that")
-    best = in_own_process("peak")
-    table(["NumPy's matrix product", f"{best:.0f}", "", ""])
+    best = in_new_process("peak")
+    row("NumPy's matrix product", f"{best:.0f}", "", "")
     for name in KERNELS:
-        native, narrow = (in_own_process(name, OPENBLAS_NUM_THREADS="1", **own) for own in ({}, AVX2))
-        table([name, f"{native:.0f}", f"{native / best:.0%}", f"{narrow / native:.0%}"])
+        native = in_new_process(name, OPENBLAS_NUM_THREADS="1")
+        narrow = in_new_process(name, OPENBLAS_NUM_THREADS="1", **AVX2)
+        row(name, f"{native:.0f}", f"{native / best:.0%}", f"{narrow / native:.0%}")
 
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        print(peak() if sys.argv[1] == "peak" else own_rate(sys.argv[1]))
+        print(peak() if sys.argv[1] == "peak" else kernel_rate(sys.argv[1]))
     else:
         main()

@@ -7,28 +7,32 @@ import json
 import sys
 import time
 
-from harness import THREADS, WORK, heading, measure, table, warm_text, word_corpus
+from harness import THREADS, WORK, heading, measure, row, training_of, warm_text, word_corpus
 
+SETTINGS = {"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input"}
 STAGES = ("start-up", "reading", "weights", "epochs", "writing")
 
 
-def timed_stages(corpus, threads):
-    from w2vcli.api.options import Options
-    from w2vcli.corpus.sources import source_of
-    from w2vcli.training.job import training_for
+def time_stages(corpus, threads):
+    """Train in this process, and write the seconds of every stage but the start-up to a file."""
+    training = training_of(corpus, "sgns", threads=threads, **SETTINGS)
 
-    options = Options({"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input", "threads": int(threads)})
-    training, seconds = training_for(source_of(corpus), "sgns", "stages.w2v", options), []
-    for stage in (
-        training.build_vocabulary,
-        training.initialise_weights,
-        training.train_epochs,
-        lambda: training.result().save("stages.w2v", "w2v"),
-    ):
+    def write():
+        training.result().save("stages.w2v")
+
+    seconds = []
+    for stage in (training.build_vocabulary, training.initialise_weights, training.train_epochs, write):
         began = time.perf_counter()
         stage()
         seconds.append(time.perf_counter() - began)
     (WORK / "stages.json").write_text(json.dumps(seconds))
+
+
+def seconds_by_stage(corpus, threads):
+    """Train in a new process. What its stages leave of its whole time is the start-up."""
+    whole = measure(f"{sys.executable} {__file__} {corpus} {threads}").seconds
+    later_stages = json.loads((WORK / "stages.json").read_text())
+    return [whole - sum(later_stages), *later_stages]
 
 
 def main():
@@ -36,23 +40,22 @@ def main():
 
     from w2vcli.kernels.jit import LANES
 
-    corpus, first = word_corpus(), None
-    measure(f"{sys.executable} {__file__} {warm_text()} 1")
-    heading(
-        f"threads on {binding.get_host_cpu_name()}, {THREADS} cores, {LANES} lanes", "seconds", "times faster", *STAGES
-    )
-    for threads in sorted({THREADS, *(2**power for power in range(THREADS.bit_length()))}):
-        whole = measure(f"{sys.executable} {__file__} {corpus} {threads}").seconds
-        stages, first = json.loads((WORK / "stages.json").read_text()), first or whole
-        table(
-            [
-                threads,
-                f"{whole:.1f}",
-                f"{first / whole:.1f}",
-                *(f"{part / whole:.0%}" for part in (whole - sum(stages), *stages)),
-            ]
-        )
+    corpus = word_corpus()
+    seconds_by_stage(warm_text(), 1)
+    machine = f"{binding.get_host_cpu_name()}, {THREADS} cores, {LANES} lanes"
+    heading(f"threads on {machine}", "seconds", "times faster", *STAGES)
+    powers_of_two = [2**power for power in range(THREADS.bit_length())]
+    baseline = None
+    for threads in sorted({THREADS, *powers_of_two}):
+        stages = seconds_by_stage(corpus, threads)
+        whole = sum(stages)
+        baseline = baseline or whole
+        shares = [f"{stage / whole:.0%}" for stage in stages]
+        row(threads, f"{whole:.1f}", f"{baseline / whole:.1f}", *shares)
 
 
 if __name__ == "__main__":
-    timed_stages(*sys.argv[1:]) if sys.argv[1:] else main()
+    if len(sys.argv) > 1:
+        time_stages(sys.argv[1], int(sys.argv[2]))
+    else:
+        main()

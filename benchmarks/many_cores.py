@@ -9,129 +9,183 @@ take turns of one merge interval each, so that their copies of the hot rows are 
 
 import itertools
 import time
+from typing import NamedTuple
 
 import numpy as np
-from harness import WORK, heading, run_cases, table, word_corpus, word_quality
+from harness import WORK, heading, row, run_cases, training_of, word_corpus, word_quality
 
-from w2vcli.api.options import Options
-from w2vcli.corpus.sources import source_of
+from w2vcli.files.opening import save_model
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.copies import MERGE_INTERVAL
 from w2vcli.kernels.plan import GROUPS_END, INPUTS_END, PLACES
 from w2vcli.kernels.planners import plan_windows
-from w2vcli.training.job import Training
 from w2vcli.training.prediction.chunks import new_learner, rate_at
 from w2vcli.training.prediction.hot_rows import hot_rows_for
 from w2vcli.training.prediction.learner import Chunk
-from w2vcli.training.request import training_request
 from w2vcli.training.seeding import seed_of
 
-EQUAL = {"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input", "threads": 1}
+SETTINGS = {"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input", "threads": 1}
 REPLAYED = 40_000  # tokens of each thread
+CACHED_SECONDS = 1e-3  # how long a row is taken to stay in its writer's cache
 
 
-def prepared(**options):
-    training = Training(training_request(source_of(WORK / word_corpus()), "sgns", Options(EQUAL | options)))
-    training.initialise_weights()
-    return training, training._trainer, training.input.data.corpus.tokens
+class Writes(NamedTuple):
+    positions: np.ndarray  # in the thread's text
+    addresses: np.ndarray  # of the rows
+
+
+class Simulation:
+    """A skip-gram run with its weights made, whose learners are driven from here."""
+
+    def __init__(self, **options):
+        self.training = training_of(WORK / word_corpus(), "sgns", **SETTINGS, **options)
+        self.trainer = self.training._trainer
+        self.tokens = self.training.data.corpus.tokens
+
+    def hot_rows(self, threads):
+        return hot_rows_for(self.trainer.network, threads, len(self.tokens) * self.trainer.settings.epochs)
+
+    def learner(self, hot):
+        return new_learner(self.trainer.network, self.trainer.weights, hot=hot)
+
+    def is_shared(self, addresses):
+        """Which addresses lie in the weights, and not in a thread's copies."""
+        shared = np.zeros(len(addresses), bool)
+        for matrix in self.trainer.weights.values():
+            start = matrix.ctypes.data
+            shared |= (addresses >= start) & (addresses < start + matrix.nbytes)
+        return shared
+
+    def seconds_per_word(self):
+        learner = self.learner({})
+        chunk = Chunk(self.tokens.read(0, REPLAYED))
+        learner.learn(chunk, seed_of(1), 0.0, 0.0)  # compiles
+        learnt_before = learner._learnt
+        started = time.perf_counter()
+        learner.learn(chunk, seed_of(2), 0.0, 0.0)
+        return (time.perf_counter() - started) / (learner._learnt - learnt_before)
 
 
 def window_writes(learner, chunk, seed):
-    """The (position, address) of each write in the learner's own plans."""
+    """The writes in a learner's plans, which are recorded in place of being run."""
     writes = []
 
     def record(plan, room, text, inputs, targets, work):
-        position = 0
-        while position < text.size:
-            start, (position, steps, _) = position, plan_windows(plan, room, text, position, inputs, targets)
-            ends, places = plan.steps[: steps + 1], np.linspace(start, position, steps, endpoint=False)
-            rows = plan.targets[: ends[-1, GROUPS_END] * PLACES].reshape(-1, PLACES)[:, : targets.group]
-            writes.append((np.repeat(places, np.diff(ends[:, INPUTS_END])), plan.inputs[: ends[-1, INPUTS_END]].copy()))
-            writes.append((np.repeat(places, targets.group), rows.flatten()))
+        start = 0
+        while start < text.size:
+            stop, steps, _ = plan_windows(plan, room, text, start, inputs, targets)
+            positions = np.linspace(start, stop, steps, endpoint=False)
+            input_ends = plan.steps[: steps + 1, INPUTS_END]
+            groups = plan.targets[: plan.steps[steps, GROUPS_END] * PLACES].reshape(-1, PLACES)
+            writes.append(Writes(np.repeat(positions, np.diff(input_ends)), plan.inputs[: input_ends[-1]].copy()))
+            writes.append(Writes(np.repeat(positions, targets.group), groups[:, : targets.group].flatten()))
+            start = stop
         return 0.0, 0
 
-    learner._run = record
+    learner._kernel = record
     learner.learn(chunk, seed, 0.0, 0.0)
     return writes
+
+
+def merge_writes(copies, words, first_turn):
+    """The writes with which a thread merges its copies of hot rows while it learns this many words."""
+    for turn in range(words // MERGE_INTERVAL):
+        for tier, (start, stop) in enumerate(itertools.pairwise(copies.tier_starts)):
+            stride = 2**tier
+            merged = copies.order[start + (first_turn + turn) % stride : stop : stride]
+            positions = np.full(len(merged), (turn + 1) * MERGE_INTERVAL)
+            yield Writes(positions, copies.rows.base + copies.rows.size * merged)
 
 
 def block_writes(learner, chunk, seed):
-    """The same for blocks, with the merges of hot rows."""
+    """The writes of a learner's blocks, and of its merges."""
     learner.learn(chunk, seed, 0.0, 0.0)
-    tables, (inputs, targets), size = learner._tables, learner._addresses[:, learner._margin :], learner._learnt
-    starts = np.arange(0, size, HEIGHT)[:, None]
-    band = starts + np.arange(-tables.window, HEIGHT + tables.window)
-    noise = learner._noise[(starts // HEIGHT >> tables.reuse) * tables.noise + np.arange(tables.noise)]
-    rows = np.hstack([inputs[starts + np.arange(HEIGHT)], targets[band], noise])
-    writes, before = [(np.repeat(starts, rows.shape[1]), rows.ravel())], int(seed) >> 40
-    for copies, turn in itertools.product(learner._copies, range(size // MERGE_INTERVAL)):
-        for tier, (start, stop) in enumerate(itertools.pairwise(copies.tier_starts)):
-            merged = (
-                copies.rows.base + copies.rows.size * copies.order[start + (before + turn) % 2**tier : stop : 2**tier]
-            )
-            writes.append((np.full(len(merged), (turn + 1) * MERGE_INTERVAL), merged))
+    tables = learner._tables
+    starts = np.arange(0, learner._learnt, HEIGHT)[:, None]
+    inputs = learner._input_addresses[learner._margin + starts + np.arange(HEIGHT)]
+    band = learner._target_addresses[learner._margin + starts + np.arange(-tables.window, HEIGHT + tables.window)]
+    noise_sets = (starts // HEIGHT) >> tables.reuse
+    noise = learner._noise[noise_sets * tables.noise + np.arange(tables.noise)]
+    addresses = np.hstack([inputs, band, noise])
+    writes = [Writes(np.repeat(starts, addresses.shape[1]), addresses.ravel())]
+    first_turn = int(seed) >> 40  # any number, so that the threads are not in step
+    for copies in (learner._input_copies, learner._output_copies):
+        writes += merge_writes(copies, learner._learnt, first_turn)
     return writes
 
 
-def contended(trainer, tokens, threads, hot, writes_of):
-    """For each word that is trained."""
-    network, chunk = trainer.network, Chunk(tokens.read(0, REPLAYED))
-    timed = new_learner(network, trainer.weights)
-    timed.learn(chunk, seed_of(1), 0.0, 0.0)
-    started = time.perf_counter()
-    timed.learn(chunk, seed_of(2), 0.0, 0.0)
-    word_seconds, columns, words = (time.perf_counter() - started) / (timed._learnt / 2), [], 0
+def count_contended(times, addresses, writers):
+    """The writes to a row that another thread has just written."""
+    order = np.lexsort((times, addresses))
+    same_row = np.diff(addresses[order]) == 0
+    other_thread = np.diff(writers[order]) != 0
+    soon = np.diff(times[order]) < CACHED_SECONDS
+    return np.count_nonzero(same_row & other_thread & soon)
+
+
+def contended_per_word(simulation, threads, hot, writes_of):
+    word_seconds = simulation.seconds_per_word()
+    times = []
+    addresses = []
+    writers = []
+    words = 0
     for thread in range(threads):
-        learner, start = new_learner(network, trainer.weights, hot=hot), len(tokens) * thread // threads
-        writes = writes_of(learner, Chunk(tokens.read(start, start + REPLAYED)), seed_of(thread))
-        places, rows = map(np.concatenate, zip(*writes))
-        shared = (
-            sum((rows >= own.ctypes.data) & (rows < own.ctypes.data + own.nbytes) for own in trainer.weights.values())
-            > 0
-        )
-        columns.append(
-            ((places[shared] + thread / threads) * word_seconds, rows[shared], np.full(shared.sum(), thread))
-        )
+        learner = simulation.learner(hot)
+        start = len(simulation.tokens) * thread // threads
+        chunk = Chunk(simulation.tokens.read(start, start + REPLAYED))
+        for writes in writes_of(learner, chunk, seed_of(thread)):
+            shared = simulation.is_shared(writes.addresses)
+            times.append((writes.positions[shared] + thread / threads) * word_seconds)
+            addresses.append(writes.addresses[shared])
+            writers.append(np.full(shared.sum(), thread))
         words += learner._learnt
-    times, rows, writers = map(np.concatenate, zip(*columns))
-    order = np.lexsort((times, rows))
-    return ((np.diff(rows[order]) == 0) & (np.diff(writers[order]) != 0) & (np.diff(times[order]) < 1e-3)).sum() / words
+    return count_contended(np.concatenate(times), np.concatenate(addresses), np.concatenate(writers)) / words
 
 
 def contention():
     heading("simulated threads", "windows, no hot rows", "blocks, with hot rows", "ratio")
-    (_, windows, tokens), (_, blocks, _) = prepared(negatives_per="window"), prepared()
+    windows = Simulation(negatives_per="window")
+    blocks = Simulation()
     for threads in (32, 64):
-        hot = hot_rows_for(blocks.network, threads, len(tokens) * blocks.settings.epochs)
-        before, after = (
-            contended(windows, tokens, threads, {}, window_writes),
-            contended(blocks, tokens, threads, hot, block_writes),
-        )
-        table([threads, f"{before:.2f}", f"{after:.2f}", f"{after / before:.2f}"])
+        with_windows = contended_per_word(windows, threads, {}, window_writes)
+        with_blocks = contended_per_word(blocks, threads, blocks.hot_rows(threads), block_writes)
+        row(threads, f"{with_windows:.2f}", f"{with_blocks:.2f}", f"{with_blocks / with_windows:.2f}")
 
 
-def quality(counts=(2, 64)):
+def learn_epoch_in_turns(simulation, learners, epoch):
+    """Each learner takes a chunk, and they learn it in turns of about one merge interval."""
+    trainer = simulation.trainer
+    length = len(simulation.tokens)
+    chunks = trainer.steps
+    threads = len(learners)
+    turns = int(length / chunks * trainer.network.kept_share / MERGE_INTERVAL)
+
+    def pieces_of(chunk):
+        tokens = simulation.tokens.read(length * chunk // chunks, length * (chunk + 1) // chunks)
+        return np.array_split(tokens, turns)
+
+    order = np.random.default_rng(epoch).permutation(chunks).tolist()
+    for first in range(0, chunks, threads):
+        pieces_by_thread = [pieces_of(chunk) for chunk in order[first : first + threads]]
+        for turn in range(turns):
+            for thread, pieces in enumerate(pieces_by_thread):
+                done = (first + thread + threads * turn / turns) / chunks
+                rate = rate_at(trainer.settings, epoch, done)
+                learners[thread].learn(Chunk(pieces[turn]), seed_of(epoch, first + thread, turn), rate, rate)
+
+
+def quality():
     heading("simulated threads", "quality")
-    for threads in counts:
-        training, trainer, tokens = prepared()
-        network, settings, chunks = trainer.network, trainer.settings, trainer.steps
-        hot = hot_rows_for(network, threads, len(tokens) * settings.epochs)
-        learners = [new_learner(network, trainer.weights, hot=hot) for _ in range(threads)]
-        turns = int(len(tokens) / chunks * network.input_layer.kept.sum() / MERGE_INTERVAL)
-        for epoch in range(settings.epochs):
-            order = np.random.default_rng(epoch).permutation(chunks).tolist()
-            for first in range(0, chunks, threads):
-                spans = [
-                    [len(tokens) * edge // chunks for edge in (own, own + 1)] for own in order[first : first + threads]
-                ]
-                pieces = [np.array_split(tokens.read(*span), turns) for span in spans]
-                for turn, (thread, own) in itertools.product(range(turns), enumerate(pieces)):
-                    rate = rate_at(settings, epoch, (first + thread + threads * turn / turns) / chunks)
-                    learners[thread].learn(Chunk(own[turn]), seed_of(epoch, first + thread, turn), rate, rate)
+    for threads in (2, 64):
+        simulation = Simulation()
+        hot = simulation.hot_rows(threads)
+        learners = [simulation.learner(hot) for _ in range(threads)]
+        for epoch in range(simulation.trainer.settings.epochs):
+            learn_epoch_in_turns(simulation, learners, epoch)
         for learner in learners:
             learner.merge()
-        training.result().save(str(WORK / "simulated.bin"), "binary")
-        table([threads, word_quality("simulated.bin")])
+        save_model(simulation.training.result(), str(WORK / "simulated.bin"), "binary")
+        row(threads, word_quality("simulated.bin"))
 
 
 if __name__ == "__main__":

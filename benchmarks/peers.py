@@ -16,11 +16,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import THREADS, W2VCLI, WORK, heading, measure, records, table, warm_text, word_corpus, word_quality
+from harness import (
+    THREADS,
+    W2VCLI,
+    WORK,
+    heading,
+    measure,
+    records,
+    row,
+    warm_text,
+    word_corpus,
+    word_quality,
+    write_lines,
+)
 
 WIKI = word_corpus()
 GENSIM = f"{sys.executable} {Path(__file__).resolve().with_name('gensim_peer.py')}"
 EQUAL = "--window 5 --negative 5 --sample 1e-3 --epochs 5 --vectors input"
+EQUAL_FOR_DOCUMENTS = "--negative 5 --sample 1e-3 --epochs 20 --lr 0.025 --no-index"
+GENSIM_EQUAL = {"vector_size": 100, "negative": 5, "sample": 1e-3, "workers": THREADS}
 
 
 class Entry(NamedTuple):
@@ -35,14 +49,7 @@ class Entry(NamedTuple):
 
 
 def gensim(output, **settings):
-    settings = {
-        "vector_size": 100,
-        "window": 5,
-        "negative": 5,
-        "sample": 1e-3,
-        "epochs": 5,
-        "workers": THREADS,
-    } | settings
+    settings = GENSIM_EQUAL | {"window": 5, "epochs": 5} | settings
     return Entry("gensim", f"{GENSIM} words {WIKI} {output} {shlex.quote(json.dumps(settings))}", output)
 
 
@@ -51,9 +58,8 @@ def ours(name, output, flags):
 
 
 def skipgram():
-    intel = (
-        f"-size 100 -window 5 -negative 5 -sample 1e-3 -iter 5 -min-count 5 -batch-size 11 -binary 1 -threads {THREADS}"
-    )
+    intel = "-size 100 -window 5 -negative 5 -sample 1e-3 -iter 5 -min-count 5 -batch-size 11 -binary 1"
+    intel += f" -threads {THREADS}"
     equal = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
     return [
         gensim("gensim-sg.bin", sg=1),
@@ -71,20 +77,12 @@ def preset(name):
 
 def with_both_imports(peer):
     """The peer's program from Python lists, and the same with our import."""
-    command = (
-        peer.command.replace(" words ", " word-lists ")
-        .replace(" documents ", " document-lists ")
-        .replace("gensim-", "lists-")
-    )
-    theirs = Entry("gensim", command, peer.output.replace("gensim-", "lists-"))
-    return [
-        theirs,
-        Entry(
-            "w2vcli.compat.gensim",
-            f"{command.replace('lists-', 'compat-')} --ours",
-            theirs.output.replace("lists-", "compat-"),
-        ),
-    ]
+    command = peer.command.replace(" words ", " word-lists ").replace(" documents ", " document-lists ")
+
+    def writing_to(prefix, name, flag=""):
+        return Entry(name, command.replace("gensim-", prefix) + flag, peer.output.replace("gensim-", prefix))
+
+    return [writing_to("lists-", "gensim"), writing_to("compat-", "w2vcli.compat.gensim", " --ours")]
 
 
 def skipgram300():
@@ -157,82 +155,130 @@ def glove():
     ]
 
 
-def _paragraphs(model, settings, flags):
-    """Training, and then inference; the posts are tokenised beforehand, since gensim's fastest mode needs that."""
+class DocumentEntries(NamedTuple):
+    training: list[Entry]
+    inference: list[Entry]
+
+
+def tokenise_posts():
+    """gensim's fastest mode needs text that is tokenised already, so both sides get that."""
     from w2vcli.corpus.tokenizers import WORDS
 
     for part in ("train", "test"):
         if not (WORK / f"news-{part}.txt").exists():
             posts = records(f"documents/20news-{part}.jsonl.xz")
-            (WORK / f"news-{part}.txt").write_text(
-                "".join(" ".join(WORDS.split(post["text"])) + "\n" for post in posts)
-            )
-    settings = {"vector_size": 100, "negative": 5, "sample": 1e-3, "epochs": 20, "workers": THREADS} | settings
-    train = [Entry("gensim", f"{GENSIM} documents news-train.txt gensim-{model} {shlex.quote(json.dumps(settings))}")]
-    infer = [
-        Entry(
-            "gensim", f"{GENSIM} infer gensim-{model} news-test.txt gensim-{model}.test.npy", f"gensim-{model}.test.npy"
-        )
-    ]
-    for number, (name, own) in enumerate(flags.items()):
+            write_lines(f"news-{part}.txt", [" ".join(WORDS.split(post["text"])) for post in posts])
+
+
+def paragraphs(model, gensim_settings, our_flags):
+    """gensim's entries, and ours for each name in `our_flags`."""
+    tokenise_posts()
+    settings = shlex.quote(json.dumps(GENSIM_EQUAL | {"epochs": 20} | gensim_settings))
+    inferred = f"gensim-{model}.test.npy"
+    training = [Entry("gensim", f"{GENSIM} documents news-train.txt gensim-{model} {settings}")]
+    inference = [Entry("gensim", f"{GENSIM} infer gensim-{model} news-test.txt {inferred}", inferred)]
+    for number, (name, flags) in enumerate(our_flags.items()):
         stem = f"{model}-{number}"
-        train.append(Entry(name, f"{W2VCLI} train news-train.txt {own} -o {stem}.w2v"))
-        infer.append(Entry(name, f"{W2VCLI} infer {stem}.w2v news-test.txt -o {stem}.test.npy", f"{stem}.test.npy"))
-    return train, infer
+        training.append(Entry(name, f"{W2VCLI} train news-train.txt {flags} -o {stem}.w2v"))
+        inference.append(Entry(name, f"{W2VCLI} infer {stem}.w2v news-test.txt -o {stem}.test.npy", f"{stem}.test.npy"))
+    return DocumentEntries(training, inference)
 
 
-def _dbow():
-    equal = "--model pv-dbow --negative 5 --sample 1e-3 --epochs 20 --lr 0.025 --no-index"
-    others = {"w2vcli docmodel": "--model docmodel", "w2vcli svd (LSA)": "--model svd --kind bow"}
-    return _paragraphs("dbow", {"dm": 0}, {"w2vcli": equal, "w2vcli defaults": "--model pv-dbow", **others})
+def dbow():
+    our_flags = {
+        "w2vcli": f"--model pv-dbow {EQUAL_FOR_DOCUMENTS}",
+        "w2vcli defaults": "--model pv-dbow",
+        "w2vcli docmodel": "--model docmodel",
+        "w2vcli svd (LSA)": "--model svd --kind bow",
+    }
+    return paragraphs("dbow", {"dm": 0}, our_flags)
 
 
-def _dm():
-    equal = "--model pv-dm --combine mean --window 5 --negative 5 --sample 1e-3 --epochs 20 --lr 0.025 --no-index"
-    return _paragraphs(
-        "dm", {"dm": 1, "dm_mean": 1, "window": 5}, {"w2vcli": equal, "w2vcli defaults": "--model pv-dm"}
-    )
+def dm():
+    our_flags = {
+        "w2vcli": f"--model pv-dm --combine mean --window 5 {EQUAL_FOR_DOCUMENTS}",
+        "w2vcli defaults": "--model pv-dm",
+    }
+    return paragraphs("dm", {"dm": 1, "dm_mean": 1, "window": 5}, our_flags)
 
 
 CASES = {
-    case.__name__: case for case in (skipgram, skipgram300, cbow, hs, word2vec, subwords, phrases, vocab, cooc, glove)
-}
-CASES |= {
+    "skipgram": skipgram,
+    "skipgram300": skipgram300,
+    "cbow": cbow,
+    "hs": hs,
+    "word2vec": word2vec,
+    "subwords": subwords,
+    "phrases": phrases,
+    "vocab": vocab,
+    "cooc": cooc,
+    "glove": glove,
     "fast": lambda: preset("fast"),
     "best": lambda: preset("best"),
     "skipgram-lists": lambda: with_both_imports(skipgram()[0]),
     "cbow-lists": lambda: with_both_imports(cbow()[0]),
-    "dbow-lists": lambda: with_both_imports(_dbow()[0][0]),
-    "dbow-lists-infer": lambda: with_both_imports(_dbow()[1][0]),
-    "dbow": lambda: _dbow()[0],
-    "dbow-infer": lambda: _dbow()[1],
-    "dm": lambda: _dm()[0],
-    "dm-infer": lambda: _dm()[1],
+    "dbow-lists": lambda: with_both_imports(dbow().training[0]),
+    "dbow-lists-infer": lambda: with_both_imports(dbow().inference[0]),
+    "dbow": lambda: dbow().training,
+    "dbow-infer": lambda: dbow().inference,
+    "dm": lambda: dm().training,
+    "dm-infer": lambda: dm().inference,
 }
+
+
+def unit_vectors_and_labels(name, part):
+    from sklearn.preprocessing import normalize
+
+    labels = [post["label"] for post in records(f"documents/20news-{part}.jsonl.xz")]
+    return normalize(np.load(WORK / name)), labels
 
 
 def document_quality(output):
     """Test accuracy of logistic regression on unit vectors."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import normalize
 
     stem = output.removesuffix(".test.npy")
     if (WORK / f"{stem}.w2v").exists():
         measure(f"{W2VCLI} convert {stem}.w2v {stem}.npy --docs")
-    train, test = (
-        [post["label"] for post in records(f"documents/20news-{part}.jsonl.xz")] for part in ("train", "test")
-    )
-    classifier = LogisticRegression(C=10, max_iter=1000).fit(normalize(np.load(WORK / f"{stem}.npy")), train)
-    return f"{100 * classifier.score(normalize(np.load(WORK / output)), test):.1f}%"
+    classifier = LogisticRegression(C=10, max_iter=1000)
+    classifier.fit(*unit_vectors_and_labels(f"{stem}.npy", "train"))
+    return f"{classifier.score(*unit_vectors_and_labels(output, 'test')):.1%}"
+
+
+def quality_of(output):
+    if not output:
+        return ""
+    return document_quality(output) if output.endswith(".npy") else word_quality(output)
 
 
 def result_of(entry):
-    if entry.is_ours:
+    if entry.is_ours:  # a run on a tiny text compiles the kernels first
         small = re.sub(rf"{re.escape(WIKI)}|news-\w+\.txt", warm_text(), entry.command)
         measure(small.replace("counts.w2v", "warm.w2v"))
-    seconds, megabytes = measure(entry.command)
-    scorer = document_quality if entry.output.endswith(".npy") else word_quality
-    return {"seconds": seconds, "megabytes": megabytes, "quality": scorer(entry.output) if entry.output else ""}
+    run = measure(entry.command)
+    return {"seconds": run.seconds, "megabytes": run.megabytes, "quality": quality_of(entry.output)}
+
+
+def run_case(case, only, epochs):
+    heading(case, "seconds", "times faster", "peak MB", "quality")
+    baseline = None
+    for entry in CASES[case]():
+        saved = WORK / f"{case} {entry.name}.json"
+        side = "ours" if entry.is_ours else "peers"
+        if only in (None, side) and shutil.which(entry.program or W2VCLI):
+            command = re.sub(r'(-epochs? |-iter |"epochs": )5\b', rf"\g<1>{epochs}", entry.command)
+            saved.write_text(json.dumps(result_of(entry._replace(command=command))))
+        if saved.exists():
+            result = json.loads(saved.read_text())
+            seconds = result["seconds"]
+            baseline = baseline or seconds
+            row(
+                entry.name,
+                f"{seconds:.1f}",
+                f"{baseline / seconds:.1f}",
+                f"{result['megabytes']:.0f}",
+                result["quality"],
+            )
 
 
 def main():
@@ -242,17 +288,7 @@ def main():
     parser.add_argument("--epochs", type=int, default=5)
     arguments = parser.parse_args()
     for case in arguments.cases:
-        heading(case, "seconds", "times faster", "peak MB", "quality")
-        first = None
-        for entry in CASES[case]():
-            command = re.sub(r'(-epochs? |-iter |"epochs": )5\b', rf"\g<1>{arguments.epochs}", entry.command)
-            saved = WORK / f"{case} {entry.name}.json"
-            if arguments.only != ("peers" if entry.is_ours else "ours") and shutil.which(entry.program or W2VCLI):
-                saved.write_text(json.dumps(result_of(entry._replace(command=command))))
-            if saved.exists():
-                seconds, megabytes, quality = json.loads(saved.read_text()).values()
-                first = first or seconds
-                table([entry.name, f"{seconds:.1f}", f"{first / seconds:.1f}", f"{megabytes:.0f}", quality])
+        run_case(case, arguments.only, arguments.epochs)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,15 @@ python benchmarks/scale.py [text] [documents] [distinct]
 
 import json
 
-from harness import W2VCLI, WORK, heading, measure, records, run_cases, table, word_corpus
+from harness import W2VCLI, WORK, heading, measure, read_lines, records, row, run_cases, word_corpus, write_lines
 
 
 def compare(name, small, large):
-    one, ten = measure(small), measure(large)
+    one = measure(small)
+    ten = measure(large)
     times = f"{one.seconds:.1f} → {ten.seconds:.1f} ({ten.seconds / one.seconds:.1f}×)"
-    table([name, times, f"{one.megabytes:.0f} → {ten.megabytes:.0f} ({ten.megabytes / one.megabytes:.2f}×)"])
+    memory = f"{one.megabytes:.0f} → {ten.megabytes:.0f} ({ten.megabytes / one.megabytes:.2f}×)"
+    row(name, times, memory)
 
 
 def text():
@@ -29,9 +31,9 @@ def text():
 
 
 def documents():
-    posts = "".join(json.dumps({"text": own["text"]}) + "\n" for own in records("documents/20news-train.jsonl.xz"))
-    (WORK / "one.jsonl").write_text(posts)
-    (WORK / "ten.jsonl").write_text(posts * 10)
+    posts = [json.dumps({"text": post["text"]}) for post in records("documents/20news-train.jsonl.xz")]
+    write_lines("one.jsonl", posts)
+    write_lines("ten.jsonl", posts * 10)
     heading("ten times the documents", "seconds", "peak MB")
     for model in ("pv-dbow --epochs 3 --sample 1e-3", "docmodel --epochs 2"):
         line = f"{W2VCLI} train --model {model} --tokenizer words --no-index -o scale.w2v"
@@ -42,8 +44,8 @@ def distinct():
     """Thirty million words, of which every thousandth occurs twice."""
     measure("(seq 30000000; seq 1000 1000 30000000) > distinct.txt")
     run = measure(f"{W2VCLI} vocab distinct.txt --min-count 2 --memory 500M -o scale.out")
-    assert (WORK / "scale.out").read_text().splitlines() == sorted(f"{number}000 2" for number in range(1, 30_001))
-    table(["`vocab --memory 500M`, 30 million distinct words", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"])
+    assert read_lines("scale.out") == sorted(f"{number}000 2" for number in range(1, 30_001))
+    row("`vocab --memory 500M`, 30 million distinct words", f"{run.seconds:.1f}", f"{run.megabytes:.0f}")
 
 
 if __name__ == "__main__":

@@ -4,17 +4,34 @@ python benchmarks/studies.py [change] [small] [products] [phrases] [page]
 """
 
 import collections
-import lzma
 import random
 import shutil
 import sys
 import time
 
 import numpy as np
-from harness import W2VCLI, WORK, data, heading, measure, run_cases, table, unpacked, word_corpus
+from harness import (
+    THREADS,
+    W2VCLI,
+    WORK,
+    data,
+    fastest,
+    heading,
+    measure,
+    megabytes_of,
+    read_lines,
+    row,
+    run_cases,
+    unpacked,
+    word_corpus,
+    write_lines,
+)
 
 import w2vcli
 
+PLANTED = 20  # words that get a second meaning
+RANKS = slice(1000, 4000)  # by frequency, of the words that are studied
+TOP = 50
 ZOOMING = """async () => {
   const started = performance.now();
   for (let frame = 0; frame < 50; frame++) {
@@ -34,71 +51,95 @@ open("gensim-joined.txt", "w").writelines(" ".join(phrases[line]) + "\\n" for li
 
 
 def planted_halves(seed, alternate):
-    """In the second half, each of 20 words is also written in place of another. Returns those 20."""
-    lines = (WORK / word_corpus()).read_text().splitlines()
-    counts = collections.Counter(word for line in lines for word in line.split())
-    chosen = random.Random(seed).sample([word for word, _ in counts.most_common(4000)[1000:]], 40)
-    swaps = dict(zip(chosen[20:], chosen[:20]))
-    a, b = (lines[::2], lines[1::2]) if alternate else (lines[: len(lines) // 2], lines[len(lines) // 2 :])
-    (WORK / "half-a.txt").write_text("\n".join(a))
-    changed = (" ".join(swaps.get(word, word) for word in line.split()) for line in b)
-    (WORK / "half-b.txt").write_text("\n".join(changed))
-    return set(chosen[:20])
+    """Cut the text in two. In the second half, some words are also written in place of others. Returns those words."""
+    lines = read_lines(word_corpus())
+    counts = collections.Counter()
+    for line in lines:
+        counts.update(line.split())
+    candidates = [word for word, _ in counts.most_common()[RANKS]]
+    chosen = random.Random(seed).sample(candidates, 2 * PLANTED)
+    planted = chosen[:PLANTED]
+    swaps = dict(zip(chosen[PLANTED:], planted))
+
+    def swapped(line):
+        return " ".join(swaps.get(word, word) for word in line.split())
+
+    middle = len(lines) // 2
+    write_lines("half-a.txt", lines[::2] if alternate else lines[:middle])
+    write_lines("half-b.txt", map(swapped, lines[1::2] if alternate else lines[middle:]))
+    return set(planted)
+
+
+def train_on_half(half, seed):
+    return w2vcli.train(WORK / f"half-{half}.txt", seed=seed)
+
+
+def most_changed(before, after):
+    return {change.key for change in before.compare(after, k=TOP)}
 
 
 def change():
     heading("the halves", "planted, in the top 50", "the same with other seeds", "aligned words that find themselves")
     for name, alternate in (("alternate lines", True), ("first and second", False)):
         planted = planted_halves(7, alternate)
-        a, b, a2, b2 = (w2vcli.train(WORK / f"half-{half}.txt", seed=seed) for seed, half in enumerate("abab"))
-        first, second = ({row.key for row in x.compare(y, k=50)} for x, y in ((a, b), (a2, b2)))
-        aligned = a2.convert(align_to=a)
-        found = np.mean([a.nearest(aligned[word], 1)[0][0] == word for word in a.keys[1000:4000]])
-        table([name, len(first & planted), len(first & second), f"{found:.1%}"])
+        model = train_on_half("a", seed=0)
+        changed = most_changed(model, train_on_half("b", seed=1))
+        reseeded = train_on_half("a", seed=2)
+        changed_again = most_changed(reseeded, train_on_half("b", seed=3))
+        aligned = reseeded.convert(align_to=model)
+        found = np.mean([model.nearest(aligned[word], 1)[0][0] == word for word in model.keys[RANKS]])
+        row(name, len(changed & planted), len(changed & changed_again), f"{found:.1%}")
     measure(f"{W2VCLI} train --model sgns --epochs 1 --min-count 2 --max-vocab 100000 {word_corpus()} -o wide.w2v")
-    print(f"\nTwo models of 100,000 words: {measure(f'{W2VCLI} compare wide.w2v wide.w2v')[0]:.1f} s")
+    seconds = measure(f"{W2VCLI} compare wide.w2v wide.w2v").seconds
+    print(f"\nTwo models of 100,000 words: {seconds:.1f} s")
 
 
 def small():
     measure(f"{W2VCLI} train --model sgns {word_corpus()} -o whole.w2v")
     heading("`--dtype`", "MB", "analogies", "`query nn`, seconds")
     for dtype in ("float32", "float16", "int8"):
-        measure(f"{W2VCLI} convert whole.w2v {dtype}.w2v --dtype {dtype}")
-        score = w2vcli.load(path := WORK / f"{dtype}.w2v").evaluate(data("words/questions-words.txt"))[-1].score
-        seconds = min(measure(f"{W2VCLI} query nn {dtype}.w2v france")[0] for _ in range(15))
-        table([dtype, f"{path.stat().st_size / 1e6:.2f}", f"{score:.2%}", f"{seconds:.3f}"])
+        name = f"{dtype}.w2v"
+        measure(f"{W2VCLI} convert whole.w2v {name} --dtype {dtype}")
+        total = w2vcli.load(WORK / name).evaluate(data("words/questions-words.txt"))[-1]
+        seconds = fastest(f"{W2VCLI} query nn {name} france", runs=15)
+        row(dtype, f"{megabytes_of(name):.2f}", f"{total.score:.2%}", f"{seconds:.3f}")
+
+
+def hit_rate(baskets, model, nearest):
+    """How often a basket's last item, which training did not see, is among the nearest to the one before it."""
+    hits = []
+    for basket in baskets:
+        if len(basket) > 1:
+            before, last = basket[-2:]
+            hits.append(before in model and last in dict(nearest(before)))
+    return f"{np.mean(hits):.1%}"
 
 
 def products():
     from gensim.models import Word2Vec
 
-    baskets = [line.split() for line in lzma.open(data("events/retail.txt.xz"), "rt")]
-    (WORK / "baskets.txt").write_text("".join(" ".join(own[:-1]) + "\n" for own in baskets))
-
-    def share(model, nearest):
-        asked = [own for own in baskets if len(own) > 1]
-        return f"{np.mean([own[-2] in model and own[-1] in dict(nearest(own[-2])) for own in asked]):.1%}"
-
+    baskets = [line.split() for line in read_lines(unpacked("events/retail.txt.xz"))]
+    write_lines("baskets.txt", [" ".join(basket[:-1]) for basket in baskets])
     heading("window 3, 140 epochs, d = 50, exponent 1", "seconds", "the last item is among the 10 nearest")
+    settings = {"sg": 1, "window": 3, "epochs": 140, "vector_size": 50, "ns_exponent": 1, "workers": THREADS}
     started = time.perf_counter()
-    theirs = Word2Vec(
-        corpus_file=str(WORK / "baskets.txt"), sg=1, window=3, epochs=140, vector_size=50, ns_exponent=1, workers=2
-    ).wv
-    table(["gensim", f"{time.perf_counter() - started:.1f}", share(theirs, theirs.most_similar)])
+    theirs = Word2Vec(corpus_file=str(WORK / "baskets.txt"), **settings).wv
+    row("gensim", f"{time.perf_counter() - started:.1f}", hit_rate(baskets, theirs, theirs.most_similar))
     flags = "--model sgns --window 3 --epochs 140 --dim 50 --ns-exponent 1"
-    seconds = min(measure(f"{W2VCLI} train {flags} baskets.txt -o baskets.w2v")[0] for _ in range(2))
+    seconds = fastest(f"{W2VCLI} train {flags} baskets.txt -o baskets.w2v", runs=2)
     ours = w2vcli.load(WORK / "baskets.w2v")
-    table(["w2vcli", f"{seconds:.1f}", share(ours, ours.nearest)])
+    row("w2vcli", f"{seconds:.1f}", hit_rate(baskets, ours, ours.nearest))
 
 
 def phrases():
-    line = f"{W2VCLI} phrases {word_corpus()} --scoring npmi --connectors english --save listed.tsv -o joined.txt"
-    (WORK / "gensim_phrases.py").write_text(GENSIM_PHRASES)
-    seconds = measure(f"{sys.executable} gensim_phrases.py")[0], min(measure(line)[0] for _ in range(2))
-    ours = {"_".join(row.split("\t")[:-1]) for row in (WORK / "listed.tsv").read_text().splitlines()}
-    theirs = set((WORK / "gensim-phrases.txt").read_text().split())
+    command = f"{W2VCLI} phrases {word_corpus()} --scoring npmi --connectors english --save listed.tsv -o joined.txt"
+    write_lines("gensim_phrases.py", [GENSIM_PHRASES])
+    their_seconds = measure(f"{sys.executable} gensim_phrases.py").seconds
+    our_seconds = fastest(command, runs=2)
+    ours = {"_".join(line.split("\t")[:-1]) for line in read_lines("listed.tsv")}
+    theirs = set(read_lines("gensim-phrases.txt"))
     heading("NPMI with connectors: gensim, seconds", "w2vcli, seconds", "phrases", "the same")
-    table([*(f"{own:.1f}" for own in seconds), len(ours), f"{len(ours & theirs) / len(ours | theirs):.2%}"])
+    row(f"{their_seconds:.1f}", f"{our_seconds:.1f}", len(ours), f"{len(ours & theirs) / len(ours | theirs):.2%}")
 
 
 def page():
@@ -109,14 +150,16 @@ def page():
     measure(f"{W2VCLI} train --model docmodel --tokenizer words {' '.join(news)} -o posts.w2v")
     heading("`explore`", "seconds to write", "MB", "seconds to open", "ms for a frame of zooming")
     for name in ("words", "posts"):
-        seconds, path = measure(f"{W2VCLI} explore {name}.w2v -o {name}.html").seconds, WORK / f"{name}.html"
+        seconds = measure(f"{W2VCLI} explore {name}.w2v -o {name}.html").seconds
+        path = WORK / f"{name}.html"
         with sync_playwright() as playwright:
             tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             started = time.perf_counter()
             tab.goto(path.as_uri())
             tab.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-            opening, frame = time.perf_counter() - started, tab.evaluate(ZOOMING)
-        table([name, f"{seconds:.0f}", f"{path.stat().st_size / 1e6:.1f}", f"{opening:.2f}", f"{frame:.0f}"])
+            opening = time.perf_counter() - started
+            frame = tab.evaluate(ZOOMING)
+        row(name, f"{seconds:.0f}", f"{megabytes_of(path.name):.1f}", f"{opening:.2f}", f"{frame:.0f}")
 
 
 if __name__ == "__main__":
