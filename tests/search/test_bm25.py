@@ -46,7 +46,7 @@ def assert_matches_twin(model, documents):
 
 @pytest.fixture(scope="module")
 def model():
-    return w2vcli.train(TEXTS, model="svd", dim=4, min_count=1, threads=1)
+    return w2vcli.train(TEXTS, model="docmodel", dim=4, epochs=1, min_count=1, threads=1)
 
 
 def test_a_trained_model_of_documents(model):
