@@ -45,11 +45,16 @@ def _complete_checkpoint(file: "NativeFile") -> None:
         identity.setdefault(name, None)
 
 
+def _from_version_2(file: "NativeFile") -> None:
+    if file.kind == "classifier":
+        _complete_classifier(file)
+    is_fitted_classifier = file.kind == "classifier" and file.metadata.get("method") != "supervised"
+    if file.kind == "model" or is_fitted_classifier:
+        _name_the_encoder(file)
+
+
 def migrate(file: "NativeFile") -> None:
     if file.kind == "checkpoint" and "defaults" not in file.metadata:
         _complete_checkpoint(file)
-    if file.kind == "classifier":
-        _complete_classifier(file)
-    has_encoder = file.kind == "model" or (file.kind == "classifier" and file.metadata.get("method") != "supervised")
-    if has_encoder and "encoder" not in file.metadata:
-        _name_the_encoder(file)
+    if file.value("version", int) <= 2:
+        _from_version_2(file)
