@@ -4,12 +4,13 @@ import dataclasses
 
 import numpy as np
 
-from w2vcli.corpus.catalog import Catalog, FileStart
+from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.counts.cooccurrence import CountSettings
 from w2vcli.corpus.counts.documents import BagFile
 from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.batch import FileStart
 from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
