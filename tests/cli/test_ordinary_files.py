@@ -14,7 +14,7 @@ TRAIN = "train --model sgns --dim 16 --threads 1 -o out.vec"
 
 
 @pytest.fixture(autouse=True)
-def files(own_folder):
+def files(scratch_folder):
     shutil.copytree(ROOT / "tests/fixtures/ordinary", ".", dirs_exist_ok=True)
 
 

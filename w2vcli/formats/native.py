@@ -224,13 +224,6 @@ class NativeFile:
         self.require(type(self.metadata.get(name)) is kind, f"its {name} is missing")
         return self.metadata[name]
 
-    def rename(self, old: str, new: str) -> None:
-        """For a migration: a stored tensor gets today's name."""
-        self._header[new] = self._header.pop(old)
-        if self.has_checksums:
-            checksums = self.value("checksums", dict)
-            checksums[new] = checksums.pop(old, None)
-
     def names(self, prefix: str = "") -> list[str]:
         return [name for name in self._header if name.startswith(prefix) and name != "__metadata__"]
 
