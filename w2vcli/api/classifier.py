@@ -49,6 +49,7 @@ class Classifier:
         `lang`, `cluster`, `workers`, and those on how to read text.
         """
         if isinstance(documents, str):
+            options.setdefault("threads", 1)  # counting the usable cores would take longer than one text does
             return self.predict([documents], k, threshold, **options)[0]
         given = options_of(options, "threads", "lang", "cluster", "workers", k=k, threshold=threshold)
         source = source_of(documents)

@@ -63,15 +63,16 @@ class Featuriser:
 
     def of_tokens(self, tokens: Tokens) -> Features:
         """Of whole documents: each row once, with its weight."""
+        long_ones = self._long_documents(tokens)
+        if not long_ones:
+            return self._of_short_documents(tokens)
         parts = []
         done = 0
-        for start, stop in self._long_documents(tokens):
+        for start, stop in long_ones:
             parts.append(self._of_short_documents(tokens.between(done, start)))
             counts = long_documents.FeatureCounts(tokens.between(start, stop), self.hashing, self._row_count)
             parts.append(counts.weighted(self._idf))
             done = stop
-        if not parts:
-            return self._of_short_documents(tokens)
         parts.append(self._of_short_documents(tokens.between(done, len(tokens.words))))
         return _joined(parts)
 

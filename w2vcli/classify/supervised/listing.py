@@ -34,9 +34,8 @@ def most_features(spans: Array, hashing: Hashing) -> Array:
     ngram_lengths = max(hashing.longest - max(hashing.shortest, 1) + 1, 0)
     most = spans[:, 1] - spans[:, 0]
     most[spans[:, 0] < 0] = 0  # a line's end
-    most += 2  # the marks < and > around a word
     most *= ngram_lengths
-    most += hashing.word_ngrams
+    most += 2 * ngram_lengths + hashing.word_ngrams  # the marks < and > around a word start n-grams too
     return most
 
 

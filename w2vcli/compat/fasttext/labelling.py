@@ -23,20 +23,26 @@ READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True)
 _ADDED = np.float32(1e-5)  # to a probability, by fastText, before it takes the logarithm
 
 
+def _as_reported(best: BestLabels) -> BestLabels:
+    return BestLabels(best.labels, best.probabilities + _ADDED)
+
+
 class FastTextScorer(SupervisedScorer):
     """It never doubts unknown text, and gives a line with no known word the labels of an empty line."""
 
     def label_block(self, predictor: Predictor, query: LabelQuery, block: Block) -> BestLabels:
-        labels, probabilities = predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold)
-        return BestLabels(labels, probabilities + _ADDED)
+        return _as_reported(predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold))
 
     def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:
         """On the caller's thread, since programs often give one line a call."""
-        return self.label_block(self.predictor, self._query(k, threshold), Block(lines.encode(), self.tokenizer))
+        return _as_reported(
+            self.predictor.predict_as_fasttext(lines.encode(), self.tokenizer, self._most(k), threshold)
+        )
 
     def predict_file(self, path: Path, k: int, threshold: float, with_labels: bool = False) -> Iterator[Predictions]:
         source = list_pieces([os.fspath(path)])
-        return TextClassifier(self).stream(source, READING, Compute(), self._query(k, threshold), with_labels)
+        query = LabelQuery(self._most(k), min(max(threshold, 0.0), 1.0))
+        return TextClassifier(self).stream(source, READING, Compute(), query, with_labels)
 
     def test_file(self, path: Path, k: int, threshold: float) -> Tally:
         """Labels that the model does not know are left out, and so are the lines that have no other."""
@@ -53,7 +59,7 @@ class FastTextScorer(SupervisedScorer):
         features = self.predictor.features(line.encode(), self.tokenizer)
         return self.predictor.hidden(features)[0, : self.model.arguments.dim]
 
-    def _query(self, k: int, threshold: float) -> LabelQuery:
+    def _most(self, k: int) -> int:
         if k < 1 and k != ALL_LABELS:
             raise ValueError("k needs to be 1 or higher!")
-        return LabelQuery(len(self.labels) if k == ALL_LABELS else k, min(max(threshold, 0.0), 1.0))
+        return len(self.labels) if k == ALL_LABELS else k

@@ -202,8 +202,9 @@ class _FastText:
     def predict(self, text: Any, k: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
         """The labels of one line and their probabilities; or lists of those for a list of lines. A k of -1 is all."""
         if not isinstance(text, list):
-            (labels,), (probabilities,) = self.predict([text], k, threshold)
-            return tuple(labels), probabilities.astype(np.float64)
+            best = self.scorer.predict_lines(_line(text), k, threshold)
+            labels = self._label_names(best.labels[0].tolist())
+            return tuple(labels), best.probabilities[0, : len(labels)].astype(np.float64)
         best = self.scorer.predict_lines("".join(map(_line, text)), k, threshold)
         names = [self._label_names(row) for row in best.labels.tolist()]
         return names, [row[: len(given)] for row, given in zip(best.probabilities, names)]
