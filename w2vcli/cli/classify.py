@@ -58,7 +58,7 @@ def command() -> None:
 @shared.computes(own_threads=True)
 def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> None:
     """Learn the labels of a corpus of records."""
-    from w2vcli.classify.fitted.fitting import fit_classifier
+    from w2vcli.classify.fitting import fit_classifier
     from w2vcli.corpus.sources import list_pieces
 
     fit_classifier(

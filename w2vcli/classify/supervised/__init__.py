@@ -1,1 +1,1 @@
-"""`train --model supervised`: a classifier that learns straight from text. `model.py` has its definition."""
+"""`train --model supervised`: a classifier that learns straight from text. `../supervised_model.py` defines it."""
