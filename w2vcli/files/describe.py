@@ -64,7 +64,7 @@ def _classifier_facts(file: NativeFile, limit: int | None) -> Facts:
     method = file.value("method", str)
     if method == METHOD:
         return supervised_facts(LabelModel.stored_in(file))
-    return {"method": method, "labels": len(file.strings("labels")), **model_facts(stored_model(file), limit)}
+    return {"method": method, "labels": len(file.strings("labels")), **model_facts(stored_model(file, limit))}
 
 
 def _content_facts(file: NativeFile, limit: int | None) -> Facts:
@@ -79,7 +79,7 @@ def _content_facts(file: NativeFile, limit: int | None) -> Facts:
             return _checkpoint_facts(file)
         case "classifier":
             return _classifier_facts(file, limit)
-    return model_facts(stored_model(file), limit)
+    return model_facts(stored_model(file, limit))
 
 
 def _stored_text(file: NativeFile) -> str:

@@ -9,7 +9,7 @@ from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.formats.quantised import Quantised
 from w2vcli.search.collection import Collection
 from w2vcli.training.learnt_encoder import LearntEncoder
-from w2vcli.vectors.encoder import Encoder, tagged
+from w2vcli.vectors.encoder import tagged
 from w2vcli.vectors.inferred import InferredVectors
 
 Facts = dict[str, object]
@@ -56,33 +56,24 @@ def _joining_facts(tokenizer: Tokenizer | None) -> Facts:
     return {name: len(listed) for name, listed in vars(tokenizer.joining).items() if listed}
 
 
-def _most_words(encoder: Encoder) -> int:
-    return max(len(words) for words in encoder.words.values())
-
-
-def _settings_facts(model: AnyModel, limit: int | None) -> Facts:
+def _settings_facts(model: AnyModel) -> Facts:
     """The settings of its training, with the `limit` that cut it, or `infers` if it has a model of other documents."""
     encoder = encoder_of(model)
+    if encoder.is_cut and not isinstance(model, Collection):
+        return {}  # only plain vectors are left
     facts: Facts = dict(encoder.settings)
     has_training_documents = isinstance(model, Collection) and not model.has_text
-    if limit and limit < _most_words(encoder):
-        if not isinstance(model, Collection):
-            return {}  # only plain vectors are left
-        facts["limit"] = limit
-    elif encoder.is_cut and isinstance(model, Collection):
-        facts["limit"] = _most_words(encoder)
+    if encoder.is_cut:
+        facts["limit"] = max(len(words) for words in encoder.words.values())
     elif isinstance(encoder, LearntEncoder) and not has_training_documents:
         facts["infers"] = True
     return dict(sorted(facts.items()))
 
 
-def model_facts(model: AnyModel, limit: int | None = None) -> Facts:
-    """Of the model with only its first `limit` words."""
-    settings = _settings_facts(model, limit)
-    if limit:
-        model = model.first(limit)
+def model_facts(model: AnyModel) -> Facts:
     encoder = encoder_of(model)
     words = encoder.words[encoder.language(None)]
+    settings = _settings_facts(model)
     facts: Facts = {"model": settings.get("model")}
     facts |= _size_facts(model)
     facts |= _record_facts(model)
