@@ -154,6 +154,8 @@ def _set_up_role(workers: WorkerPool, role: str) -> None:
 class ShardedText:
     """The driver's side of a corpus whose token ids lie on the workers. It is a `TrainingText`."""
 
+    vocabulary: Vocabulary
+
     def __init__(
         self, workers: WorkerPool, role: str, request: CorpusRequest, resources: Resources, whole_lines: bool
     ) -> None:
@@ -174,7 +176,7 @@ class ShardedText:
 
     def _open_encoded(self, request: CorpusRequest) -> None:
         corpus = read_corpus(request, self._resources)
-        self.vocabulary: Vocabulary = corpus.vocabulary
+        self.vocabulary = corpus.vocabulary
         self.catalog = corpus.catalog
         self.tokenizer = corpus.tokenizer
         _set_up_role(self._workers, self.role)

@@ -77,7 +77,7 @@ class ParagraphInferrer:
         # Subsampling may drop all of a document's few frequent words in every epoch. It still gets a vector.
         is_unmoved = (vectors == self._start).all(axis=1)
         rate = self._settings.lr
-        for document in np.flatnonzero(is_unmoved & has_words):
+        for document in np.flatnonzero(is_unmoved & has_words).tolist():
             chunk = Chunk(tokens[edges[document] : edges[document + 1]], addresses[document:])
             self._learners.get().learn(chunk, self._epoch_seeds[0], rate, rate, subsampled=False)
         return vectors
