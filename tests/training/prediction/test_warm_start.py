@@ -74,8 +74,8 @@ def test_the_old_vectors_come_back_whichever_weights_are_exported(name, vectors,
 
 
 def test_the_loss_goes_on_from_where_it_was(corpus, capsys):
-    w2vcli.train(corpus, dim=16, sample=0, output="old.w2v", quiet=False)
-    w2vcli.train(corpus, init="old.w2v", sample=0, lr=1e-12, epochs=1, quiet=False)
+    w2vcli.train(corpus, dim=16, sample=0, threads=1, output="old.w2v", quiet=False)
+    w2vcli.train(corpus, init="old.w2v", sample=0, lr=1e-12, epochs=1, threads=1, quiet=False)
     *_, last, again = map(float, re.findall(r"loss (\S+)", capsys.readouterr().err))
     assert again == pytest.approx(last, rel=0.01)
 
