@@ -21,13 +21,11 @@ POINTS = [
     ("glove w2vcli defaults, from the text", "GloVe, defaults", (8, -4)),
     ("cbow w2vcli", "CBOW", (8, -4)),
     ("glove w2vcli", "GloVe", (8, -4)),
-    ("subwords w2vcli", "subwords, 2 epochs", (-8, -4)),
     ("best w2vcli --preset best", "--preset best", (-8, -4)),
     ("skipgram gensim", "gensim skip-gram", (8, -4)),
     ("skipgram pWord2Vec", "pWord2Vec", (-8, -4)),
     ("cbow gensim", "gensim CBOW", (8, -4)),
     ("glove Stanford glove", "Stanford GloVe", (-8, -4)),
-    ("subwords fastText", "fastText, 2 epochs", (-8, -4)),
 ]
 
 
