@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from xopen import xopen
 
@@ -105,9 +105,17 @@ def test_a_long_token_is_whole_up_to_the_limit_and_dropped_past_it():
 fields = st.text(st.sampled_from("ab é,;\"'\t\n\\{"), max_size=20)
 
 
+def looks_like_whole_rows(text):
+    """Whether a row with this text, after its id, has several lines that each have the table's two cells."""
+    lines = f"id\t{text}".split("\n")
+    return len(lines) > 1 and all(line.count("\t") == 1 for line in lines)
+
+
 @pytest.mark.parametrize("suffix, delimiter", [("csv", ","), ("csv", ";"), ("tsv", "\t"), ("jsonl", None)])
 @given(texts=st.lists(fields, max_size=4))
 def test_records_come_back_as_they_were_written(suffix, delimiter, texts):
+    if suffix == "tsv":
+        assume(not any(map(looks_like_whole_rows, texts)))  # there the manual says that a quote is plain text
     records = [{"id": f"00{number}", "text": text} for number, text in enumerate(["a", *texts])]
     name = f"c.{suffix}"
     with open(name, "w", newline="", encoding="utf-8-sig") as file:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from w2vcli.corpus.records.batch import FileStart, RecordBatch, place_in
+from w2vcli.corpus.records.batch import BlankColumn, FileStart, RecordBatch, place_in
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.arrays import Array
@@ -133,7 +133,7 @@ class _SparseColumn:
         self._strings = StringsBuilder()
 
     def add(self, first: int, values: Sequence[str]) -> None:
-        if any(values):
+        if not isinstance(values, BlankColumn) and any(values):
             self._strings.pad(first)
             for value in values:
                 self._strings.append(value)

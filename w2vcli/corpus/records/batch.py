@@ -3,8 +3,11 @@
 import bisect
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+Value = TypeVar("Value")
 
 
 class FileStart(NamedTuple):
@@ -39,6 +42,24 @@ class LineTexts(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._lines)
+
+
+class BlankColumn(Sequence[Value]):
+    """A column in which no document has a value. It takes no time for each document, as a list would."""
+
+    def __init__(self, blank: Value, length: int) -> None:
+        self._blank = blank
+        self._rows = range(length)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, rows: Any) -> Any:
+        chosen = self._rows[rows]
+        return BlankColumn(self._blank, len(chosen)) if isinstance(rows, slice) else self._blank
+
+    def __iter__(self) -> Iterator[Value]:
+        return itertools.repeat(self._blank, len(self))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,9 @@
 """Gathering the items that the formats yield into batches."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from w2vcli.corpus.records.batch import FileStart, LineTexts, RecordBatch
+from w2vcli.corpus.records.batch import BlankColumn, FileStart, LineTexts, RecordBatch
 from w2vcli.corpus.records.items import Item, Part, PlainText, Record
 from w2vcli.formats.streams import count_lines
 
@@ -25,7 +25,8 @@ class Gatherer:
     def _start_batch(self) -> None:
         self._records: list[Record] = []
         self._plain_texts: list[PlainText] = []
-        self._plain_ids: list[str] = []
+        self._plain_lines = 0
+        self._plain_ids: dict[int, str] = {}  # by row
         self._held = 0
 
     @property
@@ -41,7 +42,7 @@ class Gatherer:
         return not (self._plain_texts if isinstance(item, Record) else self._records)
 
     def start_file(self, name: str) -> None:
-        self._files.append(FileStart(self._first + len(self._records) + len(self._plain_ids), name))
+        self._files.append(FileStart(self._first + len(self._records) + self._plain_lines, name))
 
     def add(self, item: Item) -> None:
         if isinstance(item, Record):
@@ -50,9 +51,9 @@ class Gatherer:
             return
         self._plain_texts.append(item)
         self._held += len(item.data)
-        self._plain_ids += [""] * count_lines(item.data)
+        self._plain_lines += count_lines(item.data)
         if item.id:
-            self._plain_ids[-1] = item.id
+            self._plain_ids[self._plain_lines - 1] = item.id
 
     def take(self) -> RecordBatch:
         batch = self._batch_of_records() if self._records else self._batch_of_lines()
@@ -70,20 +71,23 @@ class Gatherer:
             labels=labels,
             tags=tags,
             lines=lines,
-            originals=originals if self._with_fields else [None] * len(texts),
+            originals=originals if self._with_fields else BlankColumn(None, len(texts)),
             files=self._files,
         )
 
     def _batch_of_lines(self) -> RecordBatch:
-        count = len(self._plain_ids)
+        count = self._plain_lines
+        ids: Sequence[str] = BlankColumn("", count)
+        if self._plain_ids:
+            ids = [self._plain_ids.get(row, "") for row in range(count)]
         return RecordBatch(
             first=self._first,
             texts=LineTexts(b"".join(text.data for text in self._plain_texts), count),
-            ids=self._plain_ids,
-            labels=[()] * count,
-            tags=[""] * count,
-            lines=[0] * count,
-            originals=[None] * count,
+            ids=ids,
+            labels=BlankColumn((), count),
+            tags=BlankColumn("", count),
+            lines=BlankColumn(0, count),
+            originals=BlankColumn(None, count),
             files=self._files,
             unterminated=len([text for text in self._plain_texts if text.unterminated]),
         )

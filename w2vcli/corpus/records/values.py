@@ -93,7 +93,8 @@ def _string_in(values: Mapping[str, object], field: WantedField, place: str) -> 
     if not field.name:
         return ""
     if field.name in values:
-        return _as_string(values[field.name])
+        value = values[field.name]
+        return value if isinstance(value, str) else _as_string(value)
     if field.required:
         raise DataError(
             f"{place}: has no field {field.name!r}, only {listed(values)}; name one with {flag(field.option)}"
