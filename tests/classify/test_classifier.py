@@ -36,8 +36,8 @@ def test_an_encoded_corpus_gets_the_answers_of_its_text(kind, trained, posts):
     if kind == "fitted":
         classifier = w2vcli.load(trained("sgns")).classify(posts)
     else:
-        classifier = w2vcli.train(posts, "supervised", tokenizer="whitespace", epochs=5, threads=1)
-    w2vcli.vocab(posts, "vocab.txt", encode="encoded.w2v", min_count=1)
+        classifier = w2vcli.train(posts, "supervised", epochs=5, threads=1)
+    w2vcli.vocab(posts, "vocab.txt", encode="encoded.w2v", min_count=1, tokenizer="words")
     assert classifier.predict([Path("encoded.w2v")]) == classifier.predict([Path(posts)])
     assert classifier.test("encoded.w2v") == classifier.test(posts)
     assert classifier.predict([]) == []
