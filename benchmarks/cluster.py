@@ -28,7 +28,7 @@ from w2vcli.training.summary import CorpusSummary
 
 SETTINGS = {"defaults": {}, "input vectors": {"window": 5, "sample": 1e-3, "vectors": "input"}}
 EPOCHS = 5
-UNITS = {"B": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9}
+UNITS = {"bytes": 1, "KB": 1e3, "MB": 1e6, "GB": 1e9}
 SIMULATED_WORKERS = 32
 UNLIMITED = 2**62
 
@@ -62,7 +62,7 @@ def cost_of(flags):
     """The cost of a run, less the CPU time of the same run on a tiny corpus."""
     start_up = min(cpu_seconds(f"{flags} --sample 0", warm_text()) for _ in range(2))  # the first may compile
     seconds = cpu_seconds(flags, word_corpus()) - start_up
-    report = re.search(r"([\d,]+) rounds; .* received (.*) (.?B)", (WORK / "last.log").read_text())
+    report = re.search(r"([\d,]+) rounds; .* received (\S+) (\w+)", (WORK / "last.log").read_text())
     if report is None:
         return Cost(seconds, None)
     rounds, amount, unit = report.groups()
