@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 import w2vcli
 from tests import samples
-from w2vcli.classify.fitted.fitting import fit_classifier
+from w2vcli.classify.fitting import fit_classifier
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import source_of
 from w2vcli.runtime.errors import DataError, import_extra

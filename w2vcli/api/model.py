@@ -302,7 +302,7 @@ class Model:
         self, corpus: Corpus, method: str = "linear", *, output: Path | None = None, **options: Any
     ) -> Classifier:
         """Fit a classifier on these vectors, as `w2vcli classify fit` does. It takes `seed`, `epochs` and `threads`."""
-        from w2vcli.classify.fitted.fitting import fit_classifier
+        from w2vcli.classify.fitting import fit_classifier
 
         given = options_of(options, "seed", "epochs", "threads", "lang")
         classifier = fit_classifier(

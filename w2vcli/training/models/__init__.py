@@ -19,7 +19,7 @@ MODULES = {
     "pv-dm": "w2vcli.training.models.pv_dm",
     "docmodel": "w2vcli.training.models.docmodel.model",
     "svd": "w2vcli.training.models.svd.model",
-    "supervised": "w2vcli.classify.supervised.model",
+    "supervised": "w2vcli.classify.supervised_model",
 }
 
 
