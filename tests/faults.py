@@ -89,9 +89,11 @@ def fuzz(count):
         Path(name).write_bytes((ROOT / "tests/fixtures" / name).read_bytes())
     for name, (maker, *_) in FILES.items():
         assert not maker or _in_child(maker.format(name))[0] == 0, maker
-    whole, refused = {name: Path(name).read_bytes() for name in FILES}, 0
+    whole = {name: Path(name).read_bytes() for name in FILES}
+    refused = 0
     for number in range(count):
-        generator, name = random.Random(number), list(FILES)[number % len(FILES)]
+        generator = random.Random(number)
+        name = list(FILES)[number % len(FILES)]
         Path(name).write_bytes(damaged(whole[name], generator))
         line = generator.choice(FILES[name][1:]).format(name)
         status, said = _in_child(line)
@@ -110,10 +112,12 @@ def kill_writers(count):
     samples.write_lines("big.keys.txt", map(str, range(8000)))
     left = {"old": 0, "new": 0, "other": 0}
     for turn, line in enumerate(WRITERS):
-        output, generator = Path(line.split()[-1]), random.Random(turn)
+        output = Path(line.split()[-1])
+        generator = random.Random(turn)
         began = time.monotonic()
         run(line)
-        seconds, new = time.monotonic() - began, output.read_bytes()
+        seconds = time.monotonic() - began
+        new = output.read_bytes()
         for _ in range(count // len(WRITERS)):
             output.write_bytes(b"old")
             with start(line) as process:

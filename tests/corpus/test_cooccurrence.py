@@ -28,9 +28,11 @@ SETTINGS = [
 
 
 def plain_count(documents, known, settings):
-    cells, position = Counter(), 0
+    cells = Counter()
+    position = 0
     for number, words in enumerate(documents, 1):
-        kept, order = [word for word in words if word in known], 2 if settings.kind == "follow" else settings.order
+        kept = [word for word in words if word in known]
+        order = 2 if settings.kind == "follow" else settings.order
         for place, word in enumerate(kept):
             near = range(max(place - settings.window, 0), min(place + settings.window + 1, len(kept)))
             position += 1
@@ -56,7 +58,8 @@ def test_each_kind_equals_a_plain_count(settings, memory):
     documents = [[f"w{int(1000 ** generator.random())}" for _ in range(length)] for length in lengths]
     resources = Resources(Pool(3), ".", memory)
     corpus = read_corpus(CorpusRequest(Documents(documents), Reading(), WordFilter(min_count=3)), resources)
-    matrix, words = count_matrix(corpus, settings, resources), list(corpus.vocabulary.words)
+    matrix = count_matrix(corpus, settings, resources)
+    words = list(corpus.vocabulary.words)
     cells = [cell for batch in matrix.cells() for cell in zip(*(part.tolist() for part in batch))]
     names = list(matrix.row_names(0, matrix.row_count()))
     found = {(names[row], words[column]): value for row, column, value in cells}

@@ -44,11 +44,13 @@ def released(request):
 
 @pytest.mark.parametrize("name", ["subwords", "glove", "pv-dm", "pv-dbow", "docmodel", "svd"])
 def test_a_released_model_opens_whole(released, name):
-    model, expected = w2vcli.load(f"{name}.w2v"), json.loads(Path("expected.json").read_text())[name]
+    model = w2vcli.load(f"{name}.w2v")
+    expected = json.loads(Path("expected.json").read_text())[name]
     assert model["a1"].tolist() == expected["a1"]
     assert np.allclose(model.infer(expected["text"]), expected["inferred"], atol=2e-3)
     model.save("again.w2v")
-    old, new = native.NativeFile(f"{name}.w2v"), native.NativeFile("again.w2v")
+    old = native.NativeFile(f"{name}.w2v")
+    new = native.NativeFile("again.w2v")
     assert set(old.names()) <= set(new.names()) and old.metadata["settings"] == new.metadata["settings"]
 
 
@@ -63,7 +65,8 @@ def test_the_other_released_files_still_do_their_jobs(released, cli):
 
 
 def change_a_byte(path, tensor, byte=0, value=None):
-    content, file = bytearray(Path(path).read_bytes()), native.NativeFile(path)
+    content = bytearray(Path(path).read_bytes())
+    file = native.NativeFile(path)
     place = file._start + file._header[tensor]["data_offsets"][0] + byte
     content[place] = content[place] ^ 1 if value is None else value
     Path(path).write_bytes(content)
