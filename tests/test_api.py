@@ -115,3 +115,13 @@ def test_too_few_pairs_to_fix_a_rotation_are_refused(trained, tmp_path):
     (tmp_path / "pairs.txt").write_text("a1 a1\nb1 b1\nc1 c1\n" * 10)
     with pytest.raises(w2vcli.DataError, match="3 pairs of words cannot fix a rotation in 16 dimensions"):
         model.convert(align_to=model, dictionary=tmp_path / "pairs.txt")
+
+
+def test_the_language_that_a_model_was_loaded_in_holds_for_conversion_and_topics():
+    english = samples.planted(40)
+    german = [text.replace("a", "ä").replace("z", "ß") for text in english]
+    w2vcli.train(None, "docmodel", parallel={"en": english, "de": german}, dim=4, output="both.w2v")
+    model = w2vcli.load("both.w2v", lang="de")
+    w2vcli.convert(model, "german.vec")
+    assert w2vcli.load("german.vec").keys == model.keys
+    assert [list(topic.words) for topic in model.topics(2, of="words")] == [["de"], ["de"]]

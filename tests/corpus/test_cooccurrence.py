@@ -10,7 +10,7 @@ from w2vcli.corpus.counts.cooccurrence import CountSettings, count_matrix
 from w2vcli.corpus.counts.runs import Counts, Runs
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.resources import Resources
 
@@ -57,7 +57,7 @@ def test_each_kind_equals_a_plain_count(settings, memory):
     lengths = [0, 1, 7000, *(generator.randrange(40) for _ in range(200)), 0]
     documents = [[f"w{int(1000 ** generator.random())}" for _ in range(length)] for length in lengths]
     resources = Resources(Pool(3), ".", memory)
-    corpus = read_corpus(CorpusRequest(Documents(documents), Reading(), WordFilter(min_count=3)), resources)
+    corpus = read_corpus(CorpusRequest(PythonDocuments(documents), Reading(), WordFilter(min_count=3)), resources)
     matrix = count_matrix(corpus, settings, resources)
     words = list(corpus.vocabulary.words)
     cells = [cell for batch in matrix.cells() for cell in zip(*(part.tolist() for part in batch))]

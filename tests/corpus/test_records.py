@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vcli.corpus.blocks import Block, blocks_of
+from w2vcli.corpus.blocks import TextBlock, blocks_of
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches, write_records
-from w2vcli.corpus.sources import Documents, list_pieces
+from w2vcli.corpus.sources import PythonDocuments, list_pieces
 from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, WORDS
 from w2vcli.runtime.errors import DataError
 
@@ -60,7 +60,7 @@ def test_written_records_are_those_that_were_read(records_file):
 
 def test_tokens_that_are_cut_already_are_not_cut_again(records_file):
     (batch,) = batches_in(records_file)
-    assert list(blocks_of(batch, WORDS)) == [Block(b"two lines\n", WORDS), Block(b"new york\0times\n", GIVEN)]
+    assert list(blocks_of(batch, WORDS)) == [TextBlock(b"two lines\n", WORDS), TextBlock(b"new york\0times\n", GIVEN)]
 
 
 @pytest.mark.parametrize("size", [1, 30, 1 << 20])
@@ -94,7 +94,7 @@ def test_a_long_line_is_whole_unless_it_may_be_cut():
 @given(lines=st.lists(st.text("ab ", max_size=9), max_size=9), size=st.integers(1, 30))
 def test_a_block_is_split_only_between_documents(lines, size):
     text = "".join(line + "\n" for line in lines).encode()
-    parts = [block.text for block in Block(text, WHITESPACE).split(size)]
+    parts = [block.text for block in TextBlock(text, WHITESPACE).split(size)]
     assert b"".join(parts) == text
     assert all(part.endswith(b"\n") for part in parts)
 
@@ -106,4 +106,4 @@ def test_a_block_is_split_only_between_documents(lines, size):
 )
 def test_a_bad_document_from_python_is_named_by_its_number(document, message):
     with pytest.raises(DataError, match=f"document 2: .*{message}"):
-        list(read_batches(Documents(["good", document]), Reading()))
+        list(read_batches(PythonDocuments(["good", document]), Reading()))

@@ -9,7 +9,7 @@ from tests.corpus.blocks import blocks_of_texts
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, count_words
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
-from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.resources import Resources
@@ -50,6 +50,6 @@ def test_blocks_never_cut_a_token(tokenizer, documents, size):
 @pytest.mark.parametrize("memory", [64 << 10, 2 << 30])
 def test_counts_are_exact_with_and_without_spills(memory):
     words = [f"w{number * number % 30011}" * (1 + number % 3) for number in range(100_000)]
-    request = CorpusRequest(Documents([" ".join(words)]), Reading(), WordFilter(min_count=2))
+    request = CorpusRequest(PythonDocuments([" ".join(words)]), Reading(), WordFilter(min_count=2))
     expected = sorted((-count, word.encode()) for word, count in Counter(words).items() if count >= 2)
     assert list(count_words(request, Resources(Pool(3), ".", memory))) == expected

@@ -64,6 +64,8 @@ def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options:
 
     if isinstance(options.get("align_to"), Model):
         options["align_to"] = options["align_to"]._words_alone()
+    if isinstance(model, Model):
+        options.setdefault("lang", model._chosen_language)
     checked = options_of(options, "format", "lang", "align_to", *CONVERTING)
     source: AnyModel | ModelFile
     if isinstance(model, Model):

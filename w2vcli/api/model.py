@@ -76,6 +76,7 @@ class Model:
     def __init__(self, model: AnyModel, lang: str | None = None, history: Sequence[float | None] = ()) -> None:
         self._model = model
         self._encoder = encoder_of(model)
+        self._chosen_language = lang or None
         self._language = self._encoder.language(lang)
         self._words = self._encoder.words[self._language]
         self._history = list(history)
@@ -350,7 +351,10 @@ class Model:
         from w2vcli.studies.topics import find_topics
 
         settings = TopicSettings(
-            count=checked("k", k), words=checked("words", words), seed=checked("seed", seed), lang=lang
+            count=checked("k", k),
+            words=checked("words", words),
+            seed=checked("seed", seed),
+            lang=lang or self._chosen_language,
         )
         found = find_topics(
             self._model,

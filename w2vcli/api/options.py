@@ -84,7 +84,7 @@ class Options:
             raise UsageError(f"{flag(name)} must be a string or a path, not {value!r}")
         return value
 
-    def paths(self, name: str) -> list[str]:
+    def strings(self, name: str) -> list[str]:
         """An option that takes one string or path, or several."""
         value = self._given.get(name, ())
         if isinstance(value, str):

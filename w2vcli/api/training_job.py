@@ -192,7 +192,7 @@ def training_request(source: Source | None, model: str, options: Options) -> Tra
         phrases=options.text("phrases"),
         stop_words=options.text("stop_words"),
         init=_init(options),
-        testsets=tuple(options.paths("eval")),
+        testsets=tuple(options.strings("eval")),
         valid=source_of(options.value("valid")) if "valid" in options else None,
         checkpoint=_checkpoint(options),
     )

@@ -19,7 +19,9 @@ class BestLabels(NamedTuple):
     def first(self, k: int) -> "BestLabels":
         return BestLabels(self.labels[:, :k], self.probabilities[:, :k])
 
-    def given(self, threshold: float, known_shares: Array, usual_share: float, label_count: int) -> "BestLabels":
+    def above_threshold(
+        self, threshold: float, known_shares: Array, usual_share: float, label_count: int
+    ) -> "BestLabels":
         """Those that still reach the threshold when the doubt about unknown text is taken off."""
         probabilities = discounted(self.probabilities, known_shares, usual_share, label_count)
         labels = np.where(probabilities >= threshold, self.labels, NO_LABEL)

@@ -3,6 +3,8 @@
 The features f are words, and hashed n-grams of words and of characters. A has a row for each feature, and B for each
 label. The weights x are tf-idf, of length 1. With `--weighting counts` they are fastText's mean, and there is no b.
 
+This is its `ModelType`. It lies above `supervised/`, which has its parts, because it makes a `TextClassifier` of them.
+
 Under tf-idf, `--loss ova` is a squared hinge, as in a support vector machine. With many labels the logistic loss hardly
 feels a wrong label until it is likely, and so gives rare features too much credit.
 """

@@ -46,15 +46,15 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
     from w2vcli.vectors.loading import ModelFile
 
     asking = Asking(options)
-    among = [ModelFile(path, asking.reading.for_side_file()) for path in options.paths("among")]
-    shown_fields = options.paths("show")
+    among = [ModelFile(path, asking.reading.for_side_file()) for path in options.strings("among")]
+    shown_fields = options.strings("show")
     searcher = Searcher(
         collection_to_search(asking.model, among),
         lang=asking.lang,
         to_lang=asking.to_lang,
         lexical=lexical,
         feedback=feedback,
-        where=[_condition(typed) for typed in options.paths("where")],
+        where=[_condition(typed) for typed in options.strings("where")],
         show=shown_fields,
     )
     queries = [[" ".join(text)]] if text else []

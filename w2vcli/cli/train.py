@@ -14,8 +14,8 @@ _SUFFIXES = {"binary": "bin", "text": "vec", "glove": "txt", "npy": "npy", "proj
 
 
 def _first_input(corpus: tuple[str, ...], options: Options) -> str:
-    parallel = [entry.partition("=")[2] for entry in options.paths("parallel")]
-    paths = [*corpus, *options.paths("cooc"), *parallel]
+    parallel = [entry.partition("=")[2] for entry in options.strings("parallel")]
+    paths = [*corpus, *options.strings("cooc"), *parallel]
     return next(filter(None, paths), "-")
 
 

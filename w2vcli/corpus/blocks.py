@@ -16,34 +16,34 @@ if TYPE_CHECKING:
 _OVERLONG_FACTOR = 8
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     text: bytes  # UTF-8, in which a newline ends each document
     tokenizer: Tokenizer
 
     def scan(self, scanner: "Scanner") -> tuple[Array, Array]:
         return self.tokenizer.scan(self.text, scanner)
 
-    def split(self, size: int) -> Iterator["Block"]:
+    def split(self, size: int) -> Iterator["TextBlock"]:
         """Blocks of about `size` bytes that end where a document does."""
         start = 0
         while start < len(self.text):
             stop = self.text.find(b"\n", start + size - 1) + 1 or len(self.text)
-            yield Block(self.text[start:stop], self.tokenizer)
+            yield TextBlock(self.text[start:stop], self.tokenizer)
             start = stop
 
 
-def blocks_of(batch: RecordBatch, tokenizer: Tokenizer) -> Iterator[Block]:
+def blocks_of(batch: RecordBatch, tokenizer: Tokenizer) -> Iterator[TextBlock]:
     """The batch's texts in order. It is one block, unless it mixes text with tokens that are cut already."""
     if isinstance(batch.texts, LineTexts):
-        yield Block(batch.texts.data, tokenizer)
+        yield TextBlock(batch.texts.data, tokenizer)
         return
     for text_type, texts in itertools.groupby(batch.texts, type):
         lines = [text.replace("\n", " ") for text in texts]
         data = "\n".join([*lines, ""]).encode()
-        yield Block(data, GIVEN if text_type is Joined else tokenizer)
+        yield TextBlock(data, GIVEN if text_type is Joined else tokenizer)
 
 
-def with_whole_tokens(blocks: Iterable[Block], size: int, longest: int) -> Iterator[Block]:
+def with_whole_tokens(blocks: Iterable[TextBlock], size: int, longest: int) -> Iterator[TextBlock]:
     """The same text in blocks of about `size` bytes that never cut a token, however long the lines are.
 
     Tokens of more than `longest` bytes will be dropped, so those are shortened.
@@ -59,14 +59,14 @@ def with_whole_tokens(blocks: Iterable[Block], size: int, longest: int) -> Itera
             text = b"".join(pending)
             boundary = tokenizer.last_boundary(text)
             if boundary:
-                yield Block(text[:boundary], tokenizer)
+                yield TextBlock(text[:boundary], tokenizer)
             pending = [text[boundary : boundary + _OVERLONG_FACTOR * longest]]
             held = 0
         if any(pending):
-            yield Block(b"".join(pending), tokenizer)
+            yield TextBlock(b"".join(pending), tokenizer)
 
 
-def _pieces(blocks: Iterable[Block], size: int) -> Iterator[bytes]:
+def _pieces(blocks: Iterable[TextBlock], size: int) -> Iterator[bytes]:
     for block in blocks:
         for start in range(0, len(block.text), size):
             yield block.text[start : start + size]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.blocks import Block, blocks_of, with_whole_tokens
+from w2vcli.corpus.blocks import TextBlock, blocks_of, with_whole_tokens
 from w2vcli.corpus.catalog import CatalogBuilder
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.counting import Generation, WordCounter
@@ -30,7 +30,7 @@ _MEMORY_PER_BLOCK_BYTE = 64  # a thread's buffers, and the blocks that wait for 
 
 
 class _EncodedBlock(NamedTuple):
-    block: Block
+    block: TextBlock
     ids: Array
     generation: Generation | None  # the table that the ids belong to, unless they are the vocabulary's
     words: int
@@ -86,12 +86,12 @@ class CorpusBuilder:
         self.catalog.check_ids()
         report_dropped(self.dropped, longest)
 
-    def _blocks(self, batches: Iterable[RecordBatch], catalog: CatalogBuilder) -> Iterator[Block]:
+    def _blocks(self, batches: Iterable[RecordBatch], catalog: CatalogBuilder) -> Iterator[TextBlock]:
         for batch in batches:
             catalog.add(batch)
             yield from blocks_of(batch, self.tokenizer)
 
-    def _read(self, blocks: Iterator[Block], size: int) -> None:
+    def _read(self, blocks: Iterator[TextBlock], size: int) -> None:
         blocks = with_whole_tokens(blocks, size, self._longest)
         if self._joiner:
             blocks = self._joiner.whole_phrases(blocks)
@@ -102,7 +102,7 @@ class CorpusBuilder:
                 self._add(encoded)
                 advance(encoded.words)
 
-    def _scan(self, block: Block) -> tuple[Array, Array]:
+    def _scan(self, block: TextBlock) -> tuple[Array, Array]:
         scanner = self._scanners.get()
         if self._joiner:
             return self._joiner.scan(scanner, block)
@@ -110,7 +110,7 @@ class CorpusBuilder:
             block = broken_at_sentences(block)
         return block.scan(scanner)
 
-    def _encode(self, block: Block) -> _EncodedBlock:
+    def _encode(self, block: TextBlock) -> _EncodedBlock:
         """Runs on any thread."""
         data, spans = self._scan(block)
         if self._known_words:
@@ -120,7 +120,7 @@ class CorpusBuilder:
             generation, ids, dropped = self.counter.count(data, spans, self._longest)
         return _EncodedBlock(block, ids, generation, words=int(np.count_nonzero(ids != END)), dropped=dropped)
 
-    def _advise_on_prose(self, block: Block) -> None:
+    def _advise_on_prose(self, block: TextBlock) -> None:
         if block.tokenizer != GIVEN and looks_like_prose(block.text.decode(errors="ignore")):
             self.is_prose = True
             report_prose()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.blocks import Block
+from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.joining import SENTENCE_BREAK, Joining
 from w2vcli.corpus.scanner import Scanner
@@ -52,12 +52,12 @@ class Trie(NamedTuple):
         return joins[:decided]
 
 
-def broken_at_sentences(block: Block) -> Block:
+def broken_at_sentences(block: TextBlock) -> TextBlock:
     """With a token that joins nothing for each sentence's end, if the tokenizer drops punctuation."""
     if not block.tokenizer.drops_punctuation:
         return block
     text = block.tokenizer.with_sentence_breaks(block.text.decode(errors="ignore"))
-    return Block(text.encode(), block.tokenizer)
+    return TextBlock(text.encode(), block.tokenizer)
 
 
 def _last_word_start(text: bytes, end: int) -> int:
@@ -81,7 +81,7 @@ class Joiner:
         self._trie = Trie.of(phrase_ids, len(ids))
         self._dropped = WordTable(Strings.of(joining.stop_words | {SENTENCE_BREAK}))
 
-    def _boundary(self, block: Block) -> int:
+    def _boundary(self, block: TextBlock) -> int:
         """The length of a start of the block that no phrase can reach out of."""
         text = block.text.replace(b"\0", b" ")
         tail_start = max(len(text) - _TAIL, 0)
@@ -98,16 +98,16 @@ class Joiner:
         line_end = text.rfind(b"\n") + 1
         return line_end if len(text) - line_end < _TAIL else len(text)
 
-    def whole_phrases(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def whole_phrases(self, blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
         """The same text, in blocks that cut no phrase."""
         rest = b""
         for block in blocks:
             text = rest + block.text
-            end = self._boundary(Block(text, block.tokenizer))
+            end = self._boundary(TextBlock(text, block.tokenizer))
             rest = text[end:]
-            yield Block(text[:end], block.tokenizer)
+            yield TextBlock(text[:end], block.tokenizer)
 
-    def scan(self, scanner: Scanner, block: Block) -> tuple[Array, Array]:
+    def scan(self, scanner: Scanner, block: TextBlock) -> tuple[Array, Array]:
         """As `Block.scan`, with the phrases joined and the stop words dropped."""
         if self._pairs:
             data, spans = self._joined(*broken_at_sentences(block).scan(scanner))

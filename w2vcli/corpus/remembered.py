@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
-from w2vcli.corpus.sources import Documents, Piece, Source, peeked
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source, peeked
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar
 
@@ -85,12 +85,12 @@ def with_fields(source: Source, reading: Reading, fields: Fields, with_labels: b
         fields = _without(fields, "label_field")
     if not fields:
         return source, reading
-    if not isinstance(source, Documents):
+    if not isinstance(source, PythonDocuments):
         first = peeked(source[0], eager=not with_labels)  # predictions follow their lines at once
         return [first, *source[1:]], reading.with_remembered(_for_file(first, reading, fields))
     rest = iter(source.items)
     head = list(itertools.islice(rest, 1))
     fields = _without(fields, "input_format", *_OF_TABLES)
     if head and isinstance(head[0], Mapping):
-        fields = _for_records(Documents(head), reading, fields)
-    return Documents(itertools.chain(head, rest)), reading.with_remembered(fields)
+        fields = _for_records(PythonDocuments(head), reading, fields)
+    return PythonDocuments(itertools.chain(head, rest)), reading.with_remembered(fields)

@@ -36,13 +36,13 @@ class Joined(str):
         return self.split("\0") if self else []
 
 
-class Documents(NamedTuple):
+class PythonDocuments(NamedTuple):
     """Documents from Python: strings, lists of tokens, or records."""
 
     items: Iterable[object]
 
 
-Source = Sequence[Piece] | Documents
+Source = Sequence[Piece] | PythonDocuments
 
 
 def format_of(path: str, reading: Reading) -> str:
@@ -146,16 +146,16 @@ def source_of(corpus: Any) -> Source:
             f"the documents, such as {shown(first[0])}, are the names of files; to read those files, give each "
             "as a pathlib.Path, and to take the names as text, give records such as {'text': name}"
         )
-    return Documents(itertools.chain(first, items))
+    return PythonDocuments(itertools.chain(first, items))
 
 
 def paths_of(source: Source) -> list[str]:
-    return [] if isinstance(source, Documents) else [piece.path for piece in source]
+    return [] if isinstance(source, PythonDocuments) else [piece.path for piece in source]
 
 
 def source_name(source: Source) -> str:
     """For messages."""
-    if isinstance(source, Documents) or not source:
+    if isinstance(source, PythonDocuments) or not source:
         return "the corpus"
     first = name_of(source[0].path)
     return f"{first} and {len(source) - 1:,} more" if len(source) > 1 else first

@@ -8,6 +8,7 @@ import abc
 import dataclasses
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from w2vcli.corpus.joining import SENTENCE_BREAK, Joining
@@ -57,6 +58,21 @@ class Tokenizer(abc.ABC):
 
     def with_joining(self: Self, joining: Joining | None) -> Self:
         return dataclasses.replace(self, joining=joining)
+
+    def stored_lists(self) -> dict[str, list[str]]:
+        """The lists of strings that a file must keep beside the name. A tokenizer with a vocabulary adds it here."""
+        if self.joining is None:
+            return {}
+        return {"joining": ["\n".join(sorted(self.joining.phrases)), "\n".join(sorted(self.joining.stop_words))]}
+
+    def with_stored_lists(self: Self, read_list: Callable[[str, int | None], list[str] | None]) -> Self:
+        """The reverse of `stored_lists`. `read_list` takes a list's name and its length, if that is fixed."""
+        stored = read_list("joining", 2)
+        if stored is None:
+            return self
+        phrases = frozenset(stored[0].split("\n")) - {""}
+        stop_words = frozenset(stored[1].split("\n")) - {""}
+        return self.with_joining(Joining(phrases, stop_words))
 
     def with_sentence_breaks(self, text: str) -> str:
         """Where punctuation is dropped, a token that joins nothing takes the place of each sentence's end."""

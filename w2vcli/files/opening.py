@@ -1,6 +1,6 @@
 """Opening and saving a MODEL of any kind.
 
-A model file holds one of three things. Only the files of this folder ask which.
+A model file holds one of three things. Jobs that take any of them ask here for the part that they need.
 """
 
 from w2vcli.formats.native import NativeFile

@@ -18,7 +18,7 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return next(_reader([line.replace("\0", " ")], delimiter, strict=False), [])
 
 
-class Rows:
+class DelimitedRows:
     """Iterates over the rows, each with the number of its first line.
 
     Spreadsheets quote the fields of a TSV file, and programs mostly do not. So in a TSV file, a quote is plain text

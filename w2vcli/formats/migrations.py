@@ -1,6 +1,6 @@
-"""All that is known of earlier format versions. A file is brought up to today's layout as it opens.
+"""A file of an earlier format version is brought up to today's layout as it opens.
 
-Each step changes what the open file reports, and never the file on disk. So no other code tests a version.
+Each step changes what the open file reports, and never the file on disk.
 """
 
 from typing import TYPE_CHECKING

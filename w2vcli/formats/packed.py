@@ -55,10 +55,10 @@ class Packed:
         return (dots.T * self.scales).T
 
 
-Rows = Array | Packed
+MatrixRows = Array | Packed
 
 
-def packed(rows: Rows, dtype: str) -> Rows:
+def packed(rows: MatrixRows, dtype: str) -> MatrixRows:
     """The rows, whose numbers must be finite, stored as float32, float16 or int8."""
     if dtype == rows.dtype.name:
         return rows
@@ -77,16 +77,16 @@ def packed(rows: Rows, dtype: str) -> Rows:
     return Packed(codes, scales)
 
 
-def selected(rows: Rows, which: slice | Array) -> Rows:
+def selected(rows: MatrixRows, which: slice | Array) -> MatrixRows:
     """Some of the rows, stored as before."""
     return Packed(rows.codes[which], rows.scales[which]) if isinstance(rows, Packed) else rows[which]
 
 
-def row_tensors(rows: Rows, name: str) -> dict[str, Array]:
+def row_tensors(rows: MatrixRows, name: str) -> dict[str, Array]:
     return {name: rows.codes, f"{name}_scales": rows.scales} if isinstance(rows, Packed) else {name: rows}
 
 
-def stored_rows(file: NativeFile, name: str, count: int, dimension: int) -> Rows:
+def stored_rows(file: NativeFile, name: str, count: int, dimension: int) -> MatrixRows:
     if f"{name}_scales" not in file:
         return file.tensor(name, np.float32, count, dimension)
     codes = file.tensor(name, np.int8 if file.holds(name, np.int8) else np.float16, count, dimension)

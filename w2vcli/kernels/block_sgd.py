@@ -48,7 +48,7 @@ _scatter_block = scattering(HEIGHT)
 LossSum = tuple[float, float]
 
 
-class Text(NamedTuple):
+class BlockText(NamedTuple):
     """The addresses of a chunk's arrays. Those by position go on past both ends, with rows that count for nothing."""
 
     size: int
@@ -100,29 +100,29 @@ def _entry(addresses: int, index: int) -> int:
 
 
 @helper
-def _document_entry(text: Text, position: int) -> int:
+def _document_entry(text: BlockText, position: int) -> int:
     return text.documents + INT_BYTES * position
 
 
 @helper
-def _document_at(text: Text, position: int) -> int:
+def _document_at(text: BlockText, position: int) -> int:
     return int(read_int(_document_entry(text, position)))
 
 
 @helper
-def _rate_at(text: Text, position: int) -> float:
+def _rate_at(text: BlockText, position: int) -> float:
     return text.rate + text.slope * position
 
 
 @helper
-def _list_noise(destination: int, block: int, text: Text, tables: Tables) -> None:
+def _list_noise(destination: int, block: int, text: BlockText, tables: Tables) -> None:
     """Copy the addresses of a block's noise words. A cycle of sets is used several times before the next one."""
     noise_set = (block >> tables.reuse) * tables.cycle + (block & (tables.cycle - 1))
     copy_addresses(destination, _entry(text.noise, tables.noise * noise_set), tables.noise)
 
 
 @helper
-def _members(text: Text, tables: Tables, addresses: int, position: int) -> RowList:
+def _members(text: BlockText, tables: Tables, addresses: int, position: int) -> RowList:
     """The rows whose mean is a position's input, from `text.read` or `text.written`."""
     first = read_long(text.ends + LONG_BYTES * position)
     stop = read_long(text.ends + LONG_BYTES * (position + 1))
@@ -130,7 +130,7 @@ def _members(text: Text, tables: Tables, addresses: int, position: int) -> RowLi
 
 
 @helper
-def _open_slots(text: Text, tables: Tables, scale: Array, start: int, stop: int) -> None:
+def _open_slots(text: BlockText, tables: Tables, scale: Array, start: int, stop: int) -> None:
     """Put the mean of each position's rows in its slot, and a copy of it in the row after."""
     for position in range(max(start, 0), min(stop, text.size)):
         rows = _members(text, tables, text.read, position)
@@ -142,7 +142,7 @@ def _open_slots(text: Text, tables: Tables, scale: Array, start: int, stop: int)
 
 
 @helper
-def _close_slots(text: Text, tables: Tables, start: int, stop: int) -> None:
+def _close_slots(text: BlockText, tables: Tables, start: int, stop: int) -> None:
     """Add what each position's slot has learnt to each of its rows."""
     for position in range(max(start, 0), min(stop, text.size)):
         listed_slot = _entry(text.inputs, position)
@@ -152,7 +152,7 @@ def _close_slots(text: Text, tables: Tables, start: int, stop: int) -> None:
 
 
 @helper
-def _merge_if_due(inputs: Copies, outputs: Copies, text: Text, start: int, stop: int) -> None:
+def _merge_if_due(inputs: Copies, outputs: Copies, text: BlockText, start: int, stop: int) -> None:
     """Merge this thread's copies of frequent rows, if a merge interval ends within these positions."""
     turn = (text.learnt + start) // MERGE_INTERVAL
     if turn < (text.learnt + min(stop, text.size)) // MERGE_INTERVAL:
@@ -161,7 +161,7 @@ def _merge_if_due(inputs: Copies, outputs: Copies, text: Text, start: int, stop:
 
 
 @helper
-def _band(text: Text, start: int, reach: int, profile: int) -> Band:
+def _band(text: BlockText, start: int, reach: int, profile: int) -> Band:
     """The neighbours of the block from `start`. `profile` is the address of the weight for a distance of 0."""
     return Band(
         length=HEIGHT + 2 * reach,
@@ -176,7 +176,7 @@ def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
     """Adjacent words meet the band of all their neighbours, each weighted by its chance to fall in a window."""
     step = logistic_step(HEIGHT)
 
-    def learn(text: Text, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
+    def learn(text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
         loss = 0.0
         predictions = 0.0
         neighbours = HEIGHT + 2 * tables.window
@@ -209,13 +209,13 @@ def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
 
 
 @helper
-def _reach(text: Text, tables: Tables, start: int) -> int:
+def _reach(text: BlockText, tables: Tables, start: int) -> int:
     """How far the windows of the block from `start` reach: drawn at random, and the same each time that it is asked."""
     return tables.least_reach + below(mix(text.key, start), tables.window + 1 - tables.least_reach)
 
 
 @helper
-def _context_rows(text: Text, tables: Tables, start: int, reach: int) -> RowList:
+def _context_rows(text: BlockText, tables: Tables, start: int, reach: int) -> RowList:
     return RowList(_entry(text.inputs, start - reach), HEIGHT + 2 * reach, tables.vectors)
 
 
@@ -231,7 +231,7 @@ def _positions(tables: Tables, reach: int) -> Positions:
 
 
 @helper
-def _weigh_contexts(text: Text, tables: Tables, sums: Array, start: int, reach: int, line: int) -> None:
+def _weigh_contexts(text: BlockText, tables: Tables, sums: Array, start: int, reach: int, line: int) -> None:
     """Write a block's weights and its words' flags. `sums` then starts with the scale of each word's context."""
     band = _band(text, start, reach, tables.profiles + reach * tables.profile_bytes)
     weigh(band, 0, 0.0, _context_weights(tables, line), sums)
@@ -242,7 +242,7 @@ def _weigh_contexts(text: Text, tables: Tables, sums: Array, start: int, reach: 
 
 
 @helper
-def _list_column(destination: int, first: int, text: Text, tables: Tables) -> None:
+def _list_column(destination: int, first: int, text: BlockText, tables: Tables) -> None:
     """List the output rows of the column that starts at position `first`: its words', and then its noise."""
     for line in range(HEIGHT):
         write_long(_entry(destination, line), read_long(_entry(text.targets, first + HEIGHT * line)))
@@ -271,7 +271,7 @@ def cbow_sgd(slots: bool, positional: bool) -> Callable[..., LossSum]:
     """
 
     @helper
-    def gather_contexts(text: Text, tables: Tables, sums: Array, base: int) -> None:
+    def gather_contexts(text: BlockText, tables: Tables, sums: Array, base: int) -> None:
         for line in range(HEIGHT):
             start = base + HEIGHT * line
             reach = _reach(text, tables, start)
@@ -285,7 +285,7 @@ def cbow_sgd(slots: bool, positional: bool) -> Callable[..., LossSum]:
                 _gather_block(contexts, sums, rows, weights, _entry(rows.start, STRETCH))
 
     @helper
-    def scatter_gradients(text: Text, tables: Tables, base: int) -> None:
+    def scatter_gradients(text: BlockText, tables: Tables, base: int) -> None:
         for line in range(HEIGHT):
             start = base + HEIGHT * line
             reach = _reach(text, tables, start)
@@ -297,7 +297,7 @@ def cbow_sgd(slots: bool, positional: bool) -> Callable[..., LossSum]:
             else:
                 _scatter_block(gradients, rows, weights)
 
-    def learn(text: Text, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
+    def learn(text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
         loss = 0.0
         predictions = 0.0
         listed = tables.lists
@@ -328,7 +328,7 @@ def cbow_sgd(slots: bool, positional: bool) -> Callable[..., LossSum]:
 
 
 @helper
-def _list_run(destination: int, start: int, block: int, text: Text, tables: Tables) -> None:
+def _list_run(destination: int, start: int, block: int, text: BlockText, tables: Tables) -> None:
     """List the output rows of a document's block: RUN words from `start`, and then its noise."""
     copy_addresses(destination, _entry(text.targets, start), RUN)
     _list_noise(_entry(destination, RUN), block, text, tables)
@@ -339,7 +339,7 @@ def document_sgd(frozen: bool) -> Callable[..., LossSum]:
     """A document predicts a run of its words. `frozen` output rows are only read."""
     step = logistic_step(1, frozen)
 
-    def learn(text: Text, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
+    def learn(text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
         loss = 0.0
         start = 0
         number = 0  # of the block, which decides its noise words

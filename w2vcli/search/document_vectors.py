@@ -8,7 +8,7 @@ from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.joining import SENTENCE_BREAK
 from w2vcli.corpus.loading import read_every_word
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, unit
@@ -58,7 +58,7 @@ def inferred_vectors(encoder: Encoder, language: str, records: StoredRecords, re
     """A row for each document."""
     if not len(records):
         return np.zeros((0, encoder.dimension), np.float32)
-    documents = Documents(_titled_texts(records, encoder))
+    documents = PythonDocuments(_titled_texts(records, encoder))
     corpus = read_every_word(documents, Reading(tokenizer=encoder.tokenizer), resources)
     rows = _rows_in(encoder.words[language], corpus.vocabulary.words)
     return Texts(encoder, language, corpus, resources, rows).vectors()

@@ -40,9 +40,9 @@ class Member(NamedTuple):
 
 
 class _PairFinder:
-    def __init__(self, collection: Collection, least: float) -> None:
+    def __init__(self, collection: Collection, min_score: float) -> None:
         index = collection.index()
-        self._least = least - _ROUNDING
+        self._least = min_score - _ROUNDING
         self._vectors = unit(collection.documents.store.finite_matrix())
         self._records = collection.records
         self._tf_idf = None if index is None else TfIdfRows(index)
@@ -95,9 +95,9 @@ class _PairFinder:
         return candidates._replace(scores=scores).take(scores >= self._least)
 
 
-def duplicate_rows(collection: Collection, least: float) -> ScoredPairs:
+def duplicate_rows(collection: Collection, min_score: float) -> ScoredPairs:
     """Each pair once, best first. An exact copy is in one pair only, with its earliest copy."""
-    finder = _PairFinder(collection, least)
+    finder = _PairFinder(collection, min_score)
     copies = np.flatnonzero(~finder.is_original)
     found = [ScoredPairs(finder.originals[copies], copies, np.ones(len(copies)))]
     total = 0
@@ -123,9 +123,9 @@ def _linked(leaders: Array, pairs: ScoredPairs) -> Array:
     return leaders
 
 
-def group_rows(collection: Collection, least: float) -> tuple[Array, Array]:
+def group_rows(collection: Collection, min_score: float) -> tuple[Array, Array]:
     """Each member's group and row. A group is all that pairs link; groups and members stand in the documents' order."""
-    finder = _PairFinder(collection, least)
+    finder = _PairFinder(collection, min_score)
     leaders = finder.originals
     for candidates in finder.candidates():
         for start, stop in spans(len(candidates.scores), _PAIRS_BETWEEN_LINKS):
@@ -140,13 +140,13 @@ def group_rows(collection: Collection, least: float) -> tuple[Array, Array]:
     return groups + 1, rows
 
 
-def duplicates(collection: Collection, least: float) -> list[Pair]:
+def duplicates(collection: Collection, min_score: float) -> list[Pair]:
     keys = list(collection.documents.keys)
-    pairs = duplicate_rows(collection, least)
+    pairs = duplicate_rows(collection, min_score)
     columns = zip(pairs.firsts.tolist(), pairs.seconds.tolist(), pairs.scores.tolist())
     return [Pair(keys[first], keys[second], score) for first, second, score in columns]
 
 
-def duplicate_groups(collection: Collection, least: float) -> list[Member]:
-    groups, rows = group_rows(collection, least)
+def duplicate_groups(collection: Collection, min_score: float) -> list[Member]:
+    groups, rows = group_rows(collection, min_score)
     return list(map(Member, groups.tolist(), collection.documents.keys.take(rows)))

@@ -8,7 +8,7 @@ import numpy as np
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.loading import read_every_word
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
@@ -68,9 +68,9 @@ def _postings_of(corpus: Corpus, terms: Strings, words_per_unit: int) -> tuple[P
     return postings, offsets_of(whole.unit_counts)
 
 
-def _as_documents(texts: Strings) -> Documents:
+def _as_documents(texts: Strings) -> PythonDocuments:
     """Each is decoded only when it is read, so that they are never all in memory twice."""
-    return Documents(texts[row] for row in range(len(texts)))
+    return PythonDocuments(texts[row] for row in range(len(texts)))
 
 
 def _sorted_words(*corpora: Corpus) -> Strings:

@@ -8,7 +8,7 @@ import numpy as np
 from w2vcli.corpus.catalog import Catalog, CatalogBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
-from w2vcli.corpus.sources import Documents, Source, paths_of, peeked
+from w2vcli.corpus.sources import PythonDocuments, Source, paths_of, peeked
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.file_ids import ids_of_files, path_hashes
@@ -104,7 +104,7 @@ def read_new_documents(
 ) -> KeyedRecords:
     """`old` are the documents that these will join, and `removed` the ids that will be dropped from those."""
     if old:
-        if not isinstance(source, Documents):
+        if not isinstance(source, PythonDocuments):
             source = [peeked(piece) for piece in source]
         reading = reading_to_add(source, reading, old)
     columns = _read_columns(source, reading)

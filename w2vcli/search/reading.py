@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.remembered import has_header
-from w2vcli.corpus.sources import Documents, Source, format_of, paths_of
+from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import Scalar, flag
@@ -20,13 +20,13 @@ _OF_RECORDS = ("text_field", "id_field", "group_by", "order_by", *_OF_TABLES)
 
 def _formats(source: Source, reading: Reading) -> set[str]:
     """Documents from Python may be records, as those of JSON Lines are."""
-    if isinstance(source, Documents):
+    if isinstance(source, PythonDocuments):
         return {"jsonl"}
     return {format_of_piece(piece, reading) for piece in source}
 
 
 def _is_piped(source: Source) -> bool:
-    return not isinstance(source, Documents) and all(piece.head is not None for piece in source)
+    return not isinstance(source, PythonDocuments) and all(piece.head is not None for piece in source)
 
 
 def remembered_by(old: KeyedRecords) -> dict[str, Scalar]:
@@ -42,7 +42,7 @@ def remembered_by(old: KeyedRecords) -> dict[str, Scalar]:
 
 def _input_format(remembered: str, source: Source, old: KeyedRecords) -> str:
     """The remembered format, unless the files' names say that they hold records."""
-    if isinstance(source, Documents):
+    if isinstance(source, PythonDocuments):
         return ""
     if any(row >= 0 for row in rows_of_files(paths_of(source), old)):
         return "files"
@@ -76,7 +76,7 @@ def _unsuited(remembered: Mapping[str, Scalar], formats: set[str], asked: Readin
 
 def _contradicted(remembered: Mapping[str, Scalar], formats: set[str], source: Source, asked: Reading) -> set[str]:
     """The options that these tables' names or header show to be wrong for them."""
-    if isinstance(source, Documents) or not formats <= _TABLES:
+    if isinstance(source, PythonDocuments) or not formats <= _TABLES:
         return set()
     may_have_header = "no_header" in remembered and "no_header" not in asked.given and "text_field" not in asked.given
     if may_have_header and has_header(source[0], min(formats), Reading(encoding=asked.encoding)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.files.collections import collection_to_search
 from w2vcli.files.opening import AnyModel, encoder_of, open_model
 from w2vcli.formats.decoding import Decoding
@@ -94,7 +94,7 @@ def _score_sentences(model: AnyModel, ratings: Ratings, lang: str | None) -> Sco
     for first, second, _ in ratings.pairs:
         sentences += [first, second]
     with report.speaking(False):
-        collection = indexed(model, Documents(sentences), [], IndexSettings(lang=lang))
+        collection = indexed(model, PythonDocuments(sentences), [], IndexSettings(lang=lang))
     directions = unit(collection.documents.store.matrix()[-len(sentences) :])
     cosines = (directions[0::2] * directions[1::2]).sum(axis=1)
     correlation = spearman([rating for _, _, rating in ratings.pairs], cosines.tolist())

@@ -39,7 +39,8 @@ class Trainer(abc.ABC):
     arrangement: dict[str, int] = {}  # of threads or workers, where a checkpoint depends on it
 
     @abc.abstractmethod
-    def step(self, epoch: int, index: int) -> LossSum: ...
+    def step(self, epoch: int, index: int) -> LossSum:
+        """Learn from the `index`-th part of an epoch's data, and return the loss on it."""
 
     @abc.abstractmethod
     def result(self) -> Result:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from w2vcli.formats.native import NativeFile
-from w2vcli.formats.packed import Packed, Rows, packed, row_tensors, selected, stored_rows
+from w2vcli.formats.packed import MatrixRows, Packed, packed, row_tensors, selected, stored_rows
 from w2vcli.runtime.arrays import Array, all_finite, row_norms
 from w2vcli.runtime.parallel import spans
 from w2vcli.vectors.best import best_in_tiles, not_finite
@@ -23,7 +23,7 @@ _UNPACKED_ROWS = 4096  # rows that are held as float32 at once, to take their no
 class VectorStore:
     """A float32, float16 or int8 matrix, in memory or mapped from a file."""
 
-    def __init__(self, matrix: Rows, norms: Array | None = None) -> None:
+    def __init__(self, matrix: MatrixRows, norms: Array | None = None) -> None:
         self._matrix = matrix
         if norms is not None:
             self.norms = norms
@@ -106,7 +106,7 @@ class VectorStore:
         first_row = row_tensors(selected(self._matrix, slice(1)), "")
         return sum(tensor.nbytes for tensor in first_row.values())
 
-    def as_stored(self) -> Rows:
+    def as_stored(self) -> MatrixRows:
         """The rows, not unpacked, for `Ngrams.rows`. They read like a float32 matrix."""
         return self._matrix
 

@@ -13,7 +13,7 @@ import numpy as np
 from w2vcli.corpus.corpus import END
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
-from w2vcli.runtime.errors import import_extra
+from w2vcli.runtime.errors import DataError, import_extra
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.texts import Texts
 
@@ -169,6 +169,8 @@ def fit(
                 optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - (epoch + step / steps) / epochs)
                 loss += network.learn(inputs[rows], targets[rows], optimiser) * len(rows)
                 advance(len(rows))
+            if not math.isfinite(loss):
+                raise DataError(f"training diverged in epoch {epoch + 1}; try another --seed, or --method linear")
             report.notice(f"epoch {epoch + 1}/{epochs}  loss {loss / len(inputs):.6f}")
     learnt = {name: value.numpy() for name, value in network.layers.state_dict().items()}
     return learnt | standardisation

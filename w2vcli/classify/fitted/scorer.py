@@ -11,7 +11,7 @@ from w2vcli.classify.unknown_text import document_shares, known_ngram_shares
 from w2vcli.corpus.corpus import END
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
-from w2vcli.corpus.sources import Documents, Source
+from w2vcli.corpus.sources import PythonDocuments, Source
 from w2vcli.formats.atomic import keep_private
 from w2vcli.formats.label_model import stored_fields
 from w2vcli.formats.native import NativeFile, StoredForm, write_native
@@ -66,7 +66,7 @@ class FittedScorer(Scorer):
 
     def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
         language = self.encoder.language(query.language)
-        texts = Texts.read(self.encoder, Documents(batch.texts), Reading(), resources, language)
+        texts = Texts.read(self.encoder, PythonDocuments(batch.texts), Reading(), resources, language)
         method = METHODS[self.method]
         scores = method.scores(texts, method.inputs(texts), self.parameters)
         if not all_finite(scores):
@@ -76,7 +76,9 @@ class FittedScorer(Scorer):
         shares = known_shares(texts)
         if self.usual_share:
             labels[shares == 0] = NO_LABEL
-        return BestLabels(labels, probabilities).given(query.threshold, shares, self.usual_share, len(self.labels))
+        return BestLabels(labels, probabilities).above_threshold(
+            query.threshold, shares, self.usual_share, len(self.labels)
+        )
 
     def save(self, path: str, format: str, max_size: int | None) -> None:
         if format != "w2v" or max_size:

@@ -106,7 +106,9 @@ class Predictor:
             best = self._best_by_score(hidden, k, least)
         else:
             best = self.best(hidden, k, least)
-        return best.given(threshold, self._coverage.known_shares(tokens), self._coverage.usual_share, label_count)
+        return best.above_threshold(
+            threshold, self._coverage.known_shares(tokens), self._coverage.usual_share, label_count
+        )
 
     def _best_by_score(self, hidden: Array, k: int, threshold: float) -> BestLabels:
         """A sigmoid rounds high scores to the same probability, and then only the scores can tell which is best."""

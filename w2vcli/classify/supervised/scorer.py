@@ -10,7 +10,7 @@ from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.supervised import shrinking
 from w2vcli.classify.supervised.predictor import Predictor
-from w2vcli.corpus.blocks import Block, blocks_of
+from w2vcli.corpus.blocks import TextBlock, blocks_of
 from w2vcli.corpus.detection import format_of_file
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
@@ -70,7 +70,7 @@ class SupervisedScorer(Scorer):
         return min(_BLOCK_BYTES, _MOST_RESULTS // min(query.k, len(self.labels)))
 
     def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
-        blocks: list[Block] = []
+        blocks: list[TextBlock] = []
         for block in blocks_of(batch, self.tokenizer):
             blocks += block.split(self._block_bytes(query))
         predictor = self.predictor  # made here, and not by each thread
@@ -80,7 +80,7 @@ class SupervisedScorer(Scorer):
         labels = np.concatenate([part.labels for part in parts])
         return BestLabels(labels, np.concatenate([part.probabilities for part in parts]))
 
-    def label_block(self, predictor: Predictor, query: LabelQuery, block: Block) -> BestLabels:
+    def label_block(self, predictor: Predictor, query: LabelQuery, block: TextBlock) -> BestLabels:
         return predictor.predict(block.text, block.tokenizer, query.k, query.threshold)
 
     def save(self, path: str, format: str, max_size: int | None) -> None:

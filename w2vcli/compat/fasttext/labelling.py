@@ -11,7 +11,7 @@ from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.classify.supervised.predictor import Predictor
 from w2vcli.classify.supervised.scorer import SupervisedScorer
-from w2vcli.corpus.blocks import Block
+from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.runtime.arrays import Array
@@ -30,7 +30,7 @@ def _as_reported(best: BestLabels) -> BestLabels:
 class FastTextScorer(SupervisedScorer):
     """It never doubts unknown text, and gives a line with no known word the labels of an empty line."""
 
-    def label_block(self, predictor: Predictor, query: LabelQuery, block: Block) -> BestLabels:
+    def label_block(self, predictor: Predictor, query: LabelQuery, block: TextBlock) -> BestLabels:
         return _as_reported(predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold))
 
     def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:

@@ -11,7 +11,7 @@ import numpy as np
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents, Joined, Source, list_pieces
+from w2vcli.corpus.sources import Joined, PythonDocuments, Source, list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -70,7 +70,7 @@ def read_text(
         source = list_pieces([existing(text)])
         reading = Reading(tokenizer=WHITESPACE, input_format="lines")
     else:
-        source = Documents(map(joined, text))
+        source = PythonDocuments(map(joined, text))
         reading = Reading(tokenizer=WHITESPACE)
     resources = Compute(threads=threads_for(workers)).resources()
     return CorpusBuilder(source, reading, resources, words, longest=limits.RECORD_CHARACTERS)

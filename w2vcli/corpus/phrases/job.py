@@ -12,7 +12,7 @@ from w2vcli.corpus.phrases.settings import PhraseSettings
 from w2vcli.corpus.phrases.writing import joined_text, lines_of, save_phrases, with_label_tokens
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches, write_records
-from w2vcli.corpus.sources import Documents, Source, format_of, paths_of
+from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS, listed_phrases, listed_words
 from w2vcli.formats.atomic import atomic_write, check_outputs
@@ -81,6 +81,6 @@ def _read_every_token(source: Source, reading: Reading, resources: Resources, re
 
 def _is_lines(source: Source, reading: Reading) -> bool:
     """Whether any labels that the source has are tokens of its lines."""
-    if isinstance(source, Documents):
+    if isinstance(source, PythonDocuments):
         return False
     return all(format_of_file(piece.path, reading, piece.in_folder) in ("lines", "fasttext") for piece in source)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import Part, Record
 from w2vcli.corpus.records.values import record_of, wanted_fields
-from w2vcli.corpus.sources import Documents, Joined
+from w2vcli.corpus.sources import Joined, PythonDocuments
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, shown
 
@@ -39,7 +39,7 @@ def events_in_files(parts: Iterable[Part]) -> Iterator[Event]:
             yield Event(f"{part.name}, line {record.line}", record)
 
 
-def events_in_documents(documents: Documents, reading: Reading) -> Iterator[Event]:
+def events_in_documents(documents: PythonDocuments, reading: Reading) -> Iterator[Event]:
     fields = wanted_fields(reading)
     for number, values in enumerate(documents.items, 1):
         place = f"event {number}"

@@ -9,7 +9,7 @@ import numpy as np
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import Record
 from w2vcli.corpus.records.values import WantedFields, is_missing, joined_tokens, record_of, wanted_fields
-from w2vcli.corpus.sources import Documents, Joined
+from w2vcli.corpus.sources import Joined, PythonDocuments
 from w2vcli.runtime.errors import DataError
 
 
@@ -31,7 +31,7 @@ def _record_of_document(document: object, fields: WantedFields, place: str) -> R
     return Record(joined_tokens(_tokens_of(document), place))
 
 
-def read_documents(documents: Documents, reading: Reading) -> Iterator[Record]:
+def read_documents(documents: PythonDocuments, reading: Reading) -> Iterator[Record]:
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
         if type(document) is Joined:

@@ -9,7 +9,7 @@ from w2vcli.corpus.records.formats import FileOpener
 from w2vcli.corpus.records.gathering import ArrivingBatches, Gatherer, full_batches
 from w2vcli.corpus.records.items import Item, Part, PlainText, Record
 from w2vcli.corpus.records.python_documents import read_documents
-from w2vcli.corpus.sources import Documents, Source, paths_of, source_name
+from w2vcli.corpus.sources import PythonDocuments, Source, paths_of, source_name
 from w2vcli.formats.streams import BLOCK_BYTES, count_lines, too_long
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import DataError
@@ -44,12 +44,12 @@ def read_batches(
 
 def _parts_of(source: Source, reading: Reading, opener: FileOpener) -> Iterator[Part]:
     if reading.group_by:
-        if isinstance(source, Documents):
+        if isinstance(source, PythonDocuments):
             events = events_in_documents(source, reading)
         else:
             events = events_in_files(map(opener.open, source))
         yield Part(source_name(source), grouped(events, reading))
-    elif isinstance(source, Documents):
+    elif isinstance(source, PythonDocuments):
         yield Part("the documents", read_documents(source, reading))
     else:
         yield from map(opener.open, source)

@@ -7,7 +7,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import OpenFile, Record
 from w2vcli.corpus.records.table_header import TITLE_LINES, columns_named, find_layout
 from w2vcli.corpus.records.values import WantedField, listed, wanted_fields
-from w2vcli.formats.delimited import Rows
+from w2vcli.formats.delimited import DelimitedRows
 from w2vcli.formats.streams import numbered_lines
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
@@ -101,7 +101,7 @@ def _read_table(file: OpenFile, reading: Reading, usual_delimiter: str) -> Itera
     lines = numbered_lines(file.blocks, file.name, reading)
     head = list(itertools.islice(lines, TITLE_LINES + 1))
     layout = find_layout([line for _, line in head], file.name, reading, usual_delimiter)
-    rows = Rows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
+    rows = DelimitedRows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
     return _records_of(iter(rows), file.name, layout.delimiter, reading)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from w2vcli.corpus.detection import format_of_file
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Documents, Piece, Source
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.runtime.errors import DataError, UsageError
 
@@ -63,7 +63,7 @@ def _cut_file(piece: Piece, size: int, wanted: list[int], reading: Reading, whol
 
 def _files_for_workers(source: Source, reading: Reading) -> list[Piece]:
     """Refuse a corpus that the workers cannot read for themselves."""
-    if isinstance(source, Documents) or any(piece.path == "-" for piece in source):
+    if isinstance(source, PythonDocuments) or any(piece.path == "-" for piece in source):
         raise UsageError("with --cluster the workers read the corpus themselves, so it must be in files; save it first")
     if reading.group_by:
         raise UsageError(

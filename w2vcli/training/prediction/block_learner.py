@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.addresses import locate, locate_members, locate_noise
-from w2vcli.kernels.block_sgd import MEMBERS_AHEAD, RUN, STRETCH, Tables, Text, cbow_sgd, document_sgd, skipgram_sgd
+from w2vcli.kernels.block_sgd import (
+    MEMBERS_AHEAD,
+    RUN,
+    STRETCH,
+    BlockText,
+    Tables,
+    cbow_sgd,
+    document_sgd,
+    skipgram_sgd,
+)
 from w2vcli.kernels.block_step import HEIGHT, TILE
 from w2vcli.kernels.simd import vectors_in
 from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, padded, row_addresses
@@ -243,7 +252,7 @@ class BlockLearner(Learner):
         self._noise = np.empty(cycles * tables.cycle * tables.noise + _OVERRUN, np.int64)
         locate_noise(self._output_copies.rows, self._network.output_layer.alias, ~seed, self._noise)
 
-    def _run_kernel(self, text: Text, tables: Tables) -> LossSum:
+    def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
         """A thread learns the vectors of --combine positional in a copy, which then replaces the shared ones.
 
         Every word trains them, so one thread's text is enough.
@@ -264,7 +273,7 @@ class BlockLearner(Learner):
         self._locate_rows(chunk, size)
         self._draw_noise(tables, size, seed)
         members = self._locate_members(self._sample.words[:size]) if self._has_slots else _NO_MEMBERS
-        text = Text(
+        text = BlockText(
             size=size,
             learnt=self._learnt,
             documents=_address(self._documents, self._margin),

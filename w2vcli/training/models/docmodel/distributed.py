@@ -11,7 +11,7 @@ import numpy as np
 
 from w2vcli.corpus.counts.documents import BagFile, Bags
 from w2vcli.formats.matrix import StoredRows
-from w2vcli.formats.packed import Rows, packed
+from w2vcli.formats.packed import MatrixRows, packed
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of
@@ -46,7 +46,7 @@ class DocumentsJob(NamedTuple):
 class SpanMessage(NamedTuple):
     """What travels for a span of words: their gradients, or the change of their weights and their new bias."""
 
-    weights: Rows  # float16
+    weights: MatrixRows  # float16
     bias: Array
 
 

@@ -73,7 +73,7 @@ class GloveLearner:
     ) -> None:
         self._blocks = blocks
         self._settings = settings
-        self._slices = slices
+        self._slices_per_block = slices
         self._pool = resources.pool
         self._weights = [
             state["words"],
@@ -95,14 +95,14 @@ class GloveLearner:
 
     def _spans(self, index: int, groups: range) -> list[range]:
         """The cells of a step in these row groups. The longest span is first, so that the threads end together."""
-        diagonal, slice_number = divmod(index, self._slices)
+        diagonal, slice_number = divmod(index, self._slices_per_block)
         first_block = diagonal * GROUPS
         edges = self._blocks.offsets[first_block + groups.start : first_block + groups.stop + 1].tolist()
         spans = []
         for block_start, block_stop in itertools.pairwise(edges):
             size = block_stop - block_start
-            start = block_start + size * slice_number // self._slices
-            stop = block_start + size * (slice_number + 1) // self._slices
+            start = block_start + size * slice_number // self._slices_per_block
+            stop = block_start + size * (slice_number + 1) // self._slices_per_block
             if stop > start:
                 spans.append(range(start, stop))
         return sorted(spans, key=len, reverse=True)
@@ -111,7 +111,7 @@ class GloveLearner:
         """One step, on the blocks that lie in some row groups."""
         spans = self._spans(index, groups)
         count = sum(map(len, spans))
-        done = (epoch + index / (GROUPS * self._slices)) / self._settings.epochs
+        done = (epoch + index / (GROUPS * self._slices_per_block)) / self._settings.epochs
         learn_span = functools.partial(self._learn_span, self._settings.lr * _rate_factor(done))
         losses = self._pool.map(learn_span, spans) if count > _CELLS_WORTH_THREADS else map(learn_span, spans)
         return sum(losses), count
