@@ -30,7 +30,7 @@ def blocks(page):
 def write_stand_ins():
     # --align-to needs as many shared words as the vectors have dimensions.
     texts = [f"{text} new york {text} {WORDS} word{number % 30}" for number, text in enumerate(samples.planted())]
-    for name in ("corpus", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
+    for name in ("corpus", "notes", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
         samples.write_lines(f"{name}.txt", texts)
     for name in ("labelled", "held-out"):
         samples.write_posts(f"{name}.jsonl", texts)

@@ -6,8 +6,7 @@ from typing import Any
 
 from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.decoding import Decoding
-from w2vcli.formats.fasttext import LABEL_PREFIX
-from w2vcli.runtime.rules import REMEMBERED, Scalar
+from w2vcli.runtime.rules import LABEL_PREFIX, REMEMBERED, Scalar
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -3,13 +3,14 @@
 from w2vcli.corpus.tokenizers import TOKENIZERS, Tokenizer
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array
 
 
 def tokenizer_form(tokenizer: Tokenizer | None) -> StoredForm:
     """Another tool's vectors have no tokenizer."""
     if tokenizer is None:
         return StoredForm({"tokenizer": ""}, {})
-    tensors = {}
+    tensors: dict[str, Array] = {}
     for name, strings in tokenizer.stored_lists().items():
         tensors |= Strings.of(strings).tensors(name)
     return StoredForm({"tokenizer": tokenizer.name}, tensors)

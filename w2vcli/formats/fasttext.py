@@ -21,7 +21,6 @@ from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, all_finite, within
 from w2vcli.runtime.errors import DataError
 
-LABEL_PREFIX = "__label__"
 MAGIC = struct.pack("<i", 793712314)
 LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 MODELS = {1: "cbow", 2: "sgns", 3: "supervised"}

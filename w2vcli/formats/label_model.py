@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from w2vcli.formats.atomic import atomic_write, keep_private
-from w2vcli.formats.fasttext import LABEL_PREFIX, LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
+from w2vcli.formats.fasttext import LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
 from w2vcli.formats.native import NativeFile, StoredForm, write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import CENTROIDS, Quantised
@@ -15,7 +15,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, all_finite, within
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.runtime.rules import Scalar, checked_reading
+from w2vcli.runtime.rules import LABEL_PREFIX, Scalar, checked_reading
 
 METHOD = "supervised"
 _LARGEST_EXPONENT = 1000  # far beyond what calibration finds

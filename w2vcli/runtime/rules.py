@@ -10,6 +10,7 @@ from w2vcli.runtime import limits
 from w2vcli.runtime.errors import UsageError
 
 Scalar = str | int | float | bool
+LABEL_PREFIX = "__label__"
 _UNBOUNDED = 2**62  # a limit from here on is only that of a 64-bit integer
 _UNIT_BYTES = {None: 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 

@@ -18,13 +18,14 @@ from w2vcli.compat.fasttext.rows import EOS, FastTextRows
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
-from w2vcli.formats.fasttext import LABEL_PREFIX, FastTextFile, write_fasttext
+from w2vcli.formats.fasttext import FastTextFile, write_fasttext
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import rows_of
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.rules import LABEL_PREFIX
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.fasttext_form import as_fasttext, words_of
 from w2vcli.vectors.ranking import Question, rank
