@@ -16,6 +16,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# The tests start the executable hundreds of times, and each start would otherwise compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):

@@ -94,6 +94,11 @@ def test_the_examples_of_the_help_and_the_readme_work_on_raw_prose(cli):
         assert len(lines) >= 2 and outcomes[-1].rows[0][0] == "france" and not outcomes[-1].err
 
 
+def test_help_does_not_load_numpy():
+    command = [sys.executable, "-X", "importtime", "-m", "w2vcli", "--help"]
+    assert " numpy" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
 def test_the_readme_opens_with_two_commands():
     block = re.search(r"```\w*\n(.*?)```", PAGES["README.md"], re.DOTALL)[1]
     assert [line.partition("#")[0].strip() for line in block.splitlines()] == ["make demo", "make test"]
