@@ -21,8 +21,6 @@ def _is_given(value: object) -> bool:
 
 
 def _checked_option(name: str, value: object) -> object:
-    if name.endswith(("_field", "_by")) and type(value) is int:  # a column's number
-        value = str(value)
     if name in ALL_RULES:
         return checked(name, value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -33,6 +31,8 @@ def _check_reading(given: Mapping[str, Any]) -> None:
         raise UsageError("--label-prefix takes the start of a token, such as __label__")
     if "order_by" in given and "group_by" not in given:
         raise UsageError("--order-by needs --group-by")
+    if "date_format" in given and "order_by" not in given:
+        raise UsageError("--date-format needs --order-by")
     if "group_by" in given and (unused := given.keys() & {"id_field", "label_field", "tag_field"}):
         raise UsageError(f"with --group-by a document is a group, so there is no use for {flag(min(unused))}")
 
@@ -101,9 +101,9 @@ class Options:
         given: dict[str, Any] = {name: self.value(name) for name in READING_RULES if name in self}
         _check_reading(given)
         if "tokenizer" in given:
-            given["tokenizer"] = TOKENIZERS[given["tokenizer"]]
+            given["tokenizer"] = TOKENIZERS.get(given["tokenizer"])  # `auto` leaves it to the text
         if "delimiter" in given:
             given["delimiter"] = _delimiter(given["delimiter"])
         if "encoding" in given:
             given["encoding"] = _encoding(given["encoding"])
-        return Reading(**given, given=frozenset(given))
+        return Reading(given=frozenset(given)).with_options(given)

@@ -39,7 +39,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def _check(context: click.Context, parameter: click.Parameter, value: object) -> object:
-    return None if value is None else checked(str(parameter.name), value)
+    return None if value in (None, ()) else checked(str(parameter.name), value)
 
 
 def _ruled(name: str) -> Decorator:
@@ -48,7 +48,7 @@ def _ruled(name: str) -> Decorator:
         return click.option(flag(name), is_flag=True, help=rule.help)
     kind = click.Choice(rule.choices) if rule.choices else rule.kind
     metavar = {int: "N", float: "X"}.get(rule.kind)
-    return click.option(flag(name), type=kind, metavar=metavar, help=rule.help, callback=_check)
+    return click.option(flag(name), type=kind, metavar=metavar, help=rule.help, multiple=rule.repeats, callback=_check)
 
 
 def ruled(*names: str) -> Decorator:

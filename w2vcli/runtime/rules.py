@@ -21,6 +21,7 @@ class Rule(NamedTuple):
     low: float = 0
     high: float = math.inf
     choices: tuple[str, ...] = ()
+    repeats: bool = False  # it may be given several times, and its checked value is a tuple
 
 
 def _choice(choices: str, help: str) -> Rule:
@@ -77,17 +78,35 @@ RULES = {
     ),
 }
 READING_RULES = {
-    "tokenizer": _choice("whitespace words", "Split at white space only (default), or normalise raw prose into words."),
-    "input_format": _choice(
-        "lines files jsonl csv tsv fasttext", "What a document is.  [default: by file name, else lines]"
+    "tokenizer": _choice(
+        "auto words whitespace",
+        "Normalise raw text into words, or split at white space only.  [default: auto, as the text needs]",
     ),
-    "text_field": Rule(str, "The field that holds a record's text.  [default: text]"),
+    "input_format": _choice(
+        "lines files jsonl csv tsv parquet arrow excel fasttext",
+        "What a document is.  [default: by file name, else lines]",
+    ),
+    "text_field": Rule(
+        str, "The field that holds a record's text; repeat it to join several.  [default: text]", repeats=True
+    ),
     "id_field": Rule(str, "The field that holds a record's id.  [default: id]"),
-    "label_field": Rule(str, "The field that holds a record's label.  [default: label]"),
+    "label_field": Rule(
+        str,
+        "The field that holds a record's label; repeat it for a column for each label.  [default: label]",
+        repeats=True,
+    ),
+    "label_separator": Rule(str, "What stands between the labels in one cell.  [default: told from the labels]"),
     "label_prefix": Rule(str, "What marks a token of a line as a label.  [default: __label__]"),
     "tag_field": Rule(str, "Make one vector for each value of this field, not one for each record."),
     "group_by": Rule(str, "Each record is an event; make one document of those with the same value of this field."),
-    "order_by": Rule(str, "With --group-by: sort the events by this number or date.  [default: as in the file]"),
+    "order_by": Rule(
+        str, "With --group-by: sort by this number or date; may be repeated.  [default: as in the file]", repeats=True
+    ),
+    "date_format": Rule(str, "How the dates of --order-by are written, such as %d/%m/%Y.  [default: told from them]"),
+    "include": Rule(
+        str, "In a folder or archive, read only the files that match, such as '*.md'; may be repeated.", repeats=True
+    ),
+    "sheet": Rule(str, "The sheet of an Excel workbook to read."),
     "delimiter": Rule(str, "The character between the fields of a csv or tsv file."),
     "no_header": Rule(bool, "A csv or tsv file has no header; name its columns by number, as in --text-field 2."),
     "encoding": Rule(str, "The text's encoding, such as latin-1 or utf-16.  [default: utf-8]"),
@@ -121,9 +140,11 @@ REMEMBERED = (
     "text_field",
     "id_field",
     "label_field",
+    "label_separator",
     "label_prefix",
     "group_by",
     "order_by",
+    "date_format",
     "delimiter",
     "no_header",
 )
@@ -159,8 +180,19 @@ def _check_choice(name: str, value: Any, rule: Rule) -> None:
 
 def checked(name: str, value: Any) -> Any:
     """A value from outside as a plain Python one, if its rule allows it."""
+    if not ALL_RULES[name].repeats:
+        return _checked_one(name, value)
+    values = value if isinstance(value, (list, tuple)) else [value]
+    if not values:
+        raise UsageError(f"{flag(name)} needs at least one value")
+    return tuple(dict.fromkeys(_checked_one(name, item) for item in values))
+
+
+def _checked_one(name: str, value: Any) -> Any:
     rule = ALL_RULES[name]
     value = plain(value)
+    if name.endswith(("_field", "_by")) and type(value) is int:  # a column's number
+        value = str(value)
     if rule.kind in (int, float):
         _check_number(name, value, rule)
     else:
@@ -191,6 +223,6 @@ def memory_size(size: str | int, name: str = "memory") -> int:
     raise UsageError(f"{flag(name)} takes a size of at least 64K, such as 500M or 2G, not {size!r}")
 
 
-def checked_reading(stored: Mapping[str, object]) -> dict[str, Scalar]:
+def checked_reading(stored: Mapping[str, object]) -> dict[str, Any]:
     """A `Reading.stored_form` from a file. A value that breaks its rule is a UsageError."""
     return {name: checked(name, stored[name]) for name in REMEMBERED if name in stored}

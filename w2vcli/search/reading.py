@@ -92,7 +92,7 @@ def _formats_to_add(
     """The --input-format to read with, which may be empty, and the formats that the files will then be read in."""
     input_format = asked.input_format or _input_format(str(remembered.get("input_format", "")), source, old)
     text_field = asked.with_remembered(remembered).text_field
-    formats = _formats(source, Reading(input_format=input_format, text_field=text_field, encoding=asked.encoding))
+    formats = _formats(source, Reading(input_format=input_format, text_fields=(text_field,), encoding=asked.encoding))
     if not input_format and formats == {"lines"} and "no_header" in remembered and _is_piped(source):
         return "csv", {"csv"}  # a table with no header cannot be told by its content
     return input_format, formats
@@ -112,7 +112,7 @@ def reading_to_add(source: Source, asked: Reading, old: KeyedRecords) -> Reading
         remembered["input_format"] = input_format
     ruled_out = asked.given | _unsuited(remembered, formats, asked) | _contradicted(remembered, formats, source, asked)
     applied = {
-        name: value for name, value in remembered.items() if name not in ruled_out and value != getattr(Reading, name)
+        name: value for name, value in remembered.items() if name not in ruled_out and value != Reading().value_of(name)
     }
     if applied:
         _report_applied(applied)
@@ -132,7 +132,7 @@ def to_remember(reading: Reading, has_records: bool, old: KeyedRecords | None) -
         latest.pop("input_format", None)
     latest.pop("label_field", None)  # every field is stored anyway, and later records may lack this one
     if has_records:
-        latest["text_field"] = reading.text_field
+        latest["text_field"] = reading.text_fields
     if "text_field" in earlier:
         latest = {name: value for name, value in latest.items() if name not in _OF_RECORDS}
     return latest | dict(earlier)

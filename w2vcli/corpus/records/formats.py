@@ -39,7 +39,7 @@ FORMATS = {
 
 def _check_options(input_format: str, name: str, reading: Reading) -> None:
     for option in _TABLE_OPTIONS:
-        is_set = getattr(reading, option) != getattr(Reading, option)
+        is_set = reading.is_set(option)
         if is_set and option not in FORMATS[input_format].options:
             *others, last = [other for other in FORMATS if option in FORMATS[other].options]
             raise UsageError(

@@ -44,7 +44,7 @@ def _column_of(field: WantedField, header: list[str], place: str, reading: Readi
 
 def _numbered_header(width: int, reading: Reading) -> list[str]:
     """A table's only column is its text."""
-    if width == 1 and reading.text_field == Reading.text_field:
+    if width == 1 and not reading.is_set("text_field"):
         return [reading.text_field]
     return [str(number) for number in range(1, width + 1)]
 
