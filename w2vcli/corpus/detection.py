@@ -9,7 +9,7 @@ import re
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import FIRST_DOCUMENTS, Piece, format_of, names_a_file
-from w2vcli.formats.recognition import is_vector_text
+from w2vcli.formats.recognition import is_vector_text, table_format
 from w2vcli.formats.streams import byte_blocks, name_of
 from w2vcli.runtime.errors import DataError, shown
 
@@ -72,6 +72,8 @@ def format_of_content(first_bytes: bytes, name: str, reading: Reading, in_folder
 
     A folder of prose may hold some JSON, so there only objects with the text's field are records.
     """
+    if table := table_format(first_bytes):
+        return table
     head = first_bytes[:_HEAD_BYTES].decode(reading.encoding, "replace").lstrip("\ufeff").replace("\0", " ")
     if _is_json(head):
         has_text = re.search(rf'"{re.escape(reading.text_field)}"\s*:', head)

@@ -1,18 +1,28 @@
 """Where a corpus comes from: files, folders, or the documents of a Python iterable."""
 
 import collections
+import contextlib
 import itertools
 import os
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.formats.atomic import suffix_of
-from w2vcli.formats.streams import byte_blocks, files_in, name_of
+from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, files_in, name_of, plain_size
 from w2vcli.runtime.errors import DataError, UsageError, shown
 
-_BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "tsv"}
+_BY_SUFFIX = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    ".csv": "csv",
+    ".tsv": "tsv",
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+}
+_TABLE_BYTES_IN_MEMORY = 1 << 24  # a longer copy of a table goes to a temporary file
 FIRST_DOCUMENTS = 3  # that are looked at, to tell documents from paths
 
 
@@ -27,6 +37,17 @@ class Piece(NamedTuple):
     in_folder: bool = False  # it was found in a folder, and not named
     head: bytes | None = None  # the first bytes of a pipe that has been peeked at
     rest: Iterable[bytes] = ()  # and the blocks that follow them
+    row_groups: range | None = None  # of a Parquet file; None for all
+
+    @property
+    def name(self) -> str:
+        """For messages, and for its suffix."""
+        return name_of(self.path)
+
+    @property
+    def is_plain_file(self) -> bool:
+        """Its bytes lie at `path` as they are, so it can be mapped or cut."""
+        return self.head is None and self.path != "-" and plain_size(self.path) is not None
 
 
 class Joined(str):
@@ -48,6 +69,27 @@ Source = Sequence[Piece] | PythonDocuments
 def format_of(path: str, reading: Reading) -> str:
     """By --input-format, or else by the file's name."""
     return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
+
+
+def blocks_of(piece: Piece, size: int = BLOCK_BYTES, eager: bool = False) -> Iterator[bytes]:
+    """The piece's bytes, decompressed. With `eager`, no read from stdin waits for more than has arrived."""
+    if piece.head is not None:
+        return itertools.chain([piece.head], piece.rest)
+    return byte_blocks(piece.path, piece.start, piece.stop, size, eager and piece.path == "-")
+
+
+@contextlib.contextmanager
+def seekable_file(piece: Piece, blocks: Iterable[bytes]) -> Iterator[IO[bytes]]:
+    """For a format that is read from its end. `blocks` are the piece's, and are copied unless it is a plain file."""
+    if piece.is_plain_file:
+        with open(piece.path, "rb") as file:
+            yield file
+        return
+    with tempfile.SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as copy:
+        for block in blocks:
+            copy.write(block)
+        copy.seek(0)
+        yield copy
 
 
 def peeked(piece: Piece, eager: bool = False) -> Piece:

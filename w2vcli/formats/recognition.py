@@ -6,19 +6,22 @@ from w2vcli.runtime.errors import DataError
 
 _UNPACK = "unpack it, and give the file or folder that it holds"
 _EXPORT = "export it as CSV or JSON Lines"
+_OFFICE = rb"PK\x03\x04.{26}(\[Content_Types\]|mimetype|_rels/|docProps/|xl/|word/|ppt/)"
+_OTHER_OFFICE_PART = re.compile(rb"PK\x03\x04.{26}(word/|ppt/|mimetype(?!.{0,64}opendocument\.spreadsheet))", re.DOTALL)
+_TABLES = [
+    (rb"PAR1[\x15\x00-\x08]", "parquet"),
+    (rb"ARROW1\x00", "arrow"),
+    (rb"\xff\xff\xff\xff...\x00.\x00\x00\x00", "arrow"),  # the stream format, which Hugging Face's datasets write
+    (rb"\xd0\xcf\x11\xe0", "excel"),
+    (_OFFICE, "excel"),
+]
 _FOREIGN = [
-    (
-        rb"PK\x03\x04.{26}(\[Content_Types\]|mimetype|_rels/|docProps/|xl/|word/)",
-        "an office document; save it as CSV or as plain text",
-    ),
-    (rb"\xd0\xcf\x11\xe0", "an office document; save it as CSV or as plain text"),
+    (_OFFICE, "an office document; save it as plain text"),
     (rb"PK(\x03\x04|\x05\x06)", f"a zip archive; {_UNPACK}"),
     (rb".{257}ustar(\x00|  \x00)", f"a tar archive; {_UNPACK}"),
     (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive; {_UNPACK}"),
     (rb"Rar!\x1a\x07", f"a RAR archive; {_UNPACK}"),
     (rb"\x04\x22\x4d\x18", "compressed with lz4; decompress it first"),
-    (rb"PAR1\x15", f"a Parquet file; {_EXPORT}"),
-    (rb"ARROW1\x00", f"an Arrow file; {_EXPORT}"),
     (rb"SQLite format 3\x00", f"an SQLite database; {_EXPORT}"),
     (rb"%PDF-\d", "a PDF document; extract its text first"),
     (rb"version https://git-lfs\.github\.com/spec/", "a Git LFS pointer, not the file itself; run `git lfs pull`"),
@@ -35,8 +38,17 @@ _HEADED_VECTORS = re.compile(rb"\d+ (\d+)\s*\n\S+((?:[ \t]+-?\d[\d.eE+-]*)+)\s*(
 _BARE_VECTORS = re.compile(rb"(?:\S+(?:[ \t]+%b){3,}[ \t\r]*\n){2}" % _DECIMAL)
 
 
+def table_format(head: bytes) -> str | None:
+    """The --input-format of a Parquet, Arrow or Excel file that starts so."""
+    if head.startswith(b"PK") and _OTHER_OFFICE_PART.search(head):
+        return None
+    return next((name for pattern, name in _TABLES if re.match(pattern, head, re.DOTALL)), None)
+
+
 def refuse_foreign(head: bytes, name: str) -> None:
     """No command reads any of these."""
+    if table_format(head):
+        return
     for pattern, verdict in _FOREIGN:
         if re.match(pattern, head, re.DOTALL):
             raise DataError(f"{name}: is {verdict}")

@@ -15,6 +15,7 @@ from w2vcli.runtime import limits, system
 from w2vcli.runtime.errors import DataError
 
 BLOCK_BYTES = 1 << 20
+HEAD_BYTES = 1 << 12  # tells what kind of file it is
 
 
 def name_of(path: str) -> str:
@@ -77,8 +78,8 @@ def plain_size(path: str) -> int | None:
     """The size of a file's content, unless it is compressed or a pipe."""
     if not os.path.isfile(path):
         return None
-    with open(path, "rb") as file, contextlib.closing(byte_blocks(path, size=64)) as blocks:
-        return os.path.getsize(path) if file.read(64) == next(blocks, b"") else None
+    with open(path, "rb") as file, contextlib.closing(byte_blocks(path, size=HEAD_BYTES)) as blocks:
+        return os.path.getsize(path) if file.read(HEAD_BYTES) == next(blocks, b"") else None
 
 
 def with_head(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
