@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -19,6 +20,7 @@ Row = Sequence[object]
 Prepared = TypeVar("Prepared")
 RANKING = ("query", "rank", "key", "score")
 SCORES = ("key", "score")
+_SIGN = re.compile(r"(?<=\S)\s+([-+−])\s+(?=\S)")
 _QUERIES_AT_ONCE = 1024  # which share a pass over the vectors
 _FLOAT32_DIGITS = 9  # enough to give back the same float32
 
@@ -56,6 +58,24 @@ def _fields_of(line: str) -> list[str]:
         return WHITESPACE.split(line)
     fields = [field.strip(SEPARATORS) for field in line.split("\t")]
     return [field for field in fields if field]
+
+
+def is_sum(text: str) -> bool:
+    """Such as `king - man + woman`. A sign stands between spaces, so that `-18` and `c++` stay words."""
+    return "\t" not in text and _SIGN.search(text) is not None
+
+
+def terms_of(text: str) -> tuple[list[str], list[str]]:
+    """The keys that a sum adds, and those that it subtracts."""
+    first, *rest = _SIGN.split(text.strip())
+    plus = [first]
+    minus = []
+    for sign, key in zip(rest[::2], rest[1::2]):
+        if sign == "+":
+            plus.append(key)
+        else:
+            minus.append(key)
+    return plus, minus
 
 
 def _is_one_key(lookup: Lookup, text: str) -> bool:
@@ -124,19 +144,23 @@ def _ranked(
 def neighbours(
     lookup: Lookup, k: int, restrict: int | None = None, plus: Query = (), minus: Query = ()
 ) -> Answerer[Question]:
-    """`plus` and `minus` apply to every query. An empty query asks for their sum alone."""
+    """A query is a key or a sum. `plus` and `minus` apply to every one, and an empty query asks for them alone."""
     terms = signed_terms(plus, minus)
+
+    def split(line: str) -> list[Query]:
+        return [[line.strip(SEPARATORS)]] if is_sum(line) else _query_for_each_key(lookup, line)
+
+    def prepare(query: Query) -> Question:
+        if query and is_sum(query[0]) and lookup.asked.find(query[0]) < 0:
+            added, subtracted = terms_of(query[0])
+            return lookup.neighbours([*added, *plus], [*subtracted, *minus])
+        return lookup.neighbours([*query, *plus], minus)
 
     def rows(prepared: list[tuple[str, Question]]) -> Iterator[Row]:
         with_terms = [(" ".join(filter(None, [text, terms])), question) for text, question in prepared]
         return _ranked(with_terms, lookup, k, restrict=restrict)
 
-    return Answerer(
-        columns=RANKING,
-        split=functools.partial(_query_for_each_key, lookup),
-        prepare=lambda query: lookup.neighbours([*query, *plus], minus),
-        rows=rows,
-    )
+    return Answerer(columns=RANKING, split=split, prepare=prepare, rows=rows)
 
 
 def analogies(lookup: Lookup, k: int, method: str) -> Answerer[Question]:

@@ -8,6 +8,7 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import emit
 from w2vcli.formats.tables import json_line
 from w2vcli.runtime import report
@@ -92,6 +93,6 @@ def query_command(*parameters: shared.Decorator, marks_ends: bool = True) -> Cal
     decorators += [shared.lang, shared.ruled("limit"), shared.model_reading, shared.as_json, shared.computes()]
 
     def as_command(function: shared.Callback) -> click.Command:
-        return click.command(function.__name__)(shared.together(*decorators)(function))
+        return click.command(function.__name__, cls=Command)(shared.together(*decorators)(function))
 
     return as_command

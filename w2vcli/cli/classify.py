@@ -7,6 +7,7 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Group
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
 from w2vcli.formats.tables import plain, tsv_field
 
@@ -28,7 +29,7 @@ _applying = shared.together(
 )
 
 
-@click.group("classify")
+@click.group("classify", cls=Group)
 def command() -> None:
     """Fit a classifier on labelled documents, and use it.
 

@@ -6,12 +6,13 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UnknownKey, UsageError, printable
 
 
-@click.command("compare")
+@click.command("compare", cls=Command)
 @click.argument("model", metavar="MODEL_A", type=shared.PATH)
 @click.argument("other", metavar="MODEL_B", type=shared.PATH)
 @click.argument("words", nargs=-1, metavar="[WORD]...")

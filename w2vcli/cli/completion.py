@@ -2,10 +2,11 @@
 
 import click
 
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import emit
 
 
-@click.command("completion")
+@click.command("completion", cls=Command)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(context: click.Context, shell: str) -> None:

@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("convert")
+@click.command("convert", cls=Command)
 @click.argument("model", metavar="IN", type=shared.PATH)
 @click.argument("output", metavar="OUT", type=shared.PATH)
 @click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever OUT's name.")

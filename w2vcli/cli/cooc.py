@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("cooc")
+@click.command("cooc", cls=Command)
 @shared.corpora
 @shared.output("Where to write the matrix. The name selects the format: .bin, .mtx, .npz, .tsv, else native.")
 @click.option(

@@ -6,12 +6,13 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
 
 _COLUMNS = ("testset", "section", "score", "answered", "skipped")
 
 
-@click.command("eval")
+@click.command("eval", cls=Command)
 @shared.model
 @click.argument("testset", nargs=-1, required=True, type=shared.PATH)
 @click.option(

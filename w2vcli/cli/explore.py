@@ -4,11 +4,12 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 from w2vcli.cli.topics import topic_settings
 
 
-@click.command("explore")
+@click.command("explore", cls=Command)
 @shared.model
 @shared.output("Where to write the page, such as page.html.")
 @shared.file_option(

@@ -3,10 +3,13 @@
 import click
 
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import emit
 
 
-@click.command("fasttext", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(
+    "fasttext", cls=Command, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]}
+)
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="COMMAND ...")
 @click.pass_context
 def command(context: click.Context, words: tuple[str, ...]) -> None:

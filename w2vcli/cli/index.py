@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("index")
+@click.command("index", cls=Command)
 @click.argument("model", type=shared.PATH)
 @click.argument("corpus", nargs=-1, type=shared.PATH)
 @shared.output("Where to write the collection. It may be MODEL, if that is one.")

@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("infer")
+@click.command("infer", cls=Command)
 @shared.model
 @shared.corpora
 @shared.output("Where to write the vectors. The name selects the format: .bin, .vec, .txt, .npy, else native.")

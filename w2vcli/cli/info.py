@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
 
 
-@click.command("info")
+@click.command("info", cls=Command)
 @click.argument("file", type=shared.PATH)
 @click.option("--verify", is_flag=True, help="Read the whole file, and test its checksums.")
 @shared.ruled("limit", "encoding", "errors")

@@ -4,9 +4,11 @@ import contextlib
 import importlib
 import os
 import sys
+import warnings
 
 import click
 
+from w2vcli.cli.commands import Group
 from w2vcli.runtime import report, signals
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.version import __version__
@@ -33,8 +35,22 @@ COMMANDS = (
     "completion",
 )
 
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_QUERIES = ("nn", "analogy", "similarity", "vector", "axis", "odd", "expand", "search", "duplicates", "shell")
+_ELSEWHERE = {
+    **{name: f"w2vcli query {name}" for name in _QUERIES},
+    **{name: f"w2vcli classify {name}" for name in ("fit", "predict", "test")},
+    **{name: f"w2vcli train --model {name}" for name in ("skipgram", "cbow", "glove", "supervised")},
+    **dict.fromkeys(("similar", "most_similar", "neighbours", "neighbors"), "w2vcli query nn"),
+    "analogies": "w2vcli query analogy",
+    "evaluate": "w2vcli eval",
+    "help": "w2vcli --help",
+}
 
-class _Commands(click.Group):
+
+class _Commands(Group):
+    elsewhere = _ELSEWHERE
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -56,9 +72,15 @@ def program() -> None:
     """Train word and document vectors, and ask questions of them.
 
     \b
-      w2vcli train --model sgns --tokenizer words corpus.txt
+      w2vcli train --model sgns corpus.txt
       w2vcli query nn corpus.sgns.w2v france
     """
+
+
+def _show_warning(message: Warning | str, category: type[Warning], filename: str, *_: object) -> None:
+    """Our own warnings are plain lines. A library's are for its programmers, who can ask for them with -W."""
+    if category is UserWarning and filename.startswith(_PACKAGE):
+        report.say(str(message))
 
 
 def _fail(message: object, code: int) -> int:
@@ -89,6 +111,8 @@ def run() -> int:
 
 def main() -> None:
     signals.exit_on_signals()
+    if not sys.warnoptions:
+        warnings.showwarning = _show_warning  # type: ignore[assignment]
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:  # a closed stream's number must not go to a file of ours
         pass
     os.close(descriptor)

@@ -6,10 +6,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("phrases")
+@click.command("phrases", cls=Command)
 @shared.corpora
 @shared.output("Where to write the text.  [default: stdout]", required=False)
 @shared.ruled("min_count", "threshold", "scoring")

@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("plot")
+@click.command("plot", cls=Command)
 @shared.model
 @click.argument("words", nargs=-1, metavar="[WORD]...")
 @shared.output("Where to write the picture: a .png or .svg file.")

@@ -7,17 +7,19 @@ import click
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.asking import DEFAULT_ANSWERS, Asking, answer_count, query_command
+from w2vcli.cli.commands import Group
 from w2vcli.cli.search import duplicates, search
 from w2vcli.runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from w2vcli.cli.answers import Query
 
+_SIGNS = frozenset("+-−")
 _SIDE = click.Choice(["words", "docs"])
 _docs = click.option("--docs", is_flag=True, help="The keys are document ids.")
 
 
-@click.group("query")
+@click.group("query", cls=Group)
 def command() -> None:
     """Ask a model for neighbours, analogies, documents and more.
 
@@ -54,7 +56,10 @@ def nn(
     every: bool,
     options: Options,
 ) -> int:
-    """The nearest words or documents, by cosine."""
+    """The nearest words or documents, by cosine.
+
+    Each KEY is a query of its own, unless + or - stands between them.
+    """
     from w2vcli.cli.answers import neighbours
 
     asking = Asking(options)
@@ -66,6 +71,8 @@ def nn(
         if not keys:
             return 0
     queries: list[Query] = [[key] for key in keys]
+    if not every and _SIGNS.intersection(keys[1:-1]):
+        queries = [[" ".join(keys)]]
     if not keys and (plus or minus):
         queries = [[]]  # the sum alone
     return asking.answer(neighbours(lookup, k, restrict, plus, minus), queries)

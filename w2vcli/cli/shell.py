@@ -30,22 +30,8 @@ doc ID           the nearest documents
 k N              show N answers
 quit             or Ctrl-D
 """
-_SIGN = re.compile(r"(?<=\S)\s+([-+−])\s+(?=\S)")
 _COUNT = re.compile(r"\d{1,11}")
 _MOST_COMPLETIONS = 50
-
-
-def _terms(text: str) -> tuple[list[str], list[str]]:
-    """The keys that a sum adds, and those that it subtracts."""
-    first, *rest = _SIGN.split(text.strip())
-    plus = [first]
-    minus = []
-    for sign, key in zip(rest[::2], rest[1::2]):
-        if sign == "+":
-            plus.append(key)
-        else:
-            minus.append(key)
-    return plus, minus
 
 
 class Shell:
@@ -116,15 +102,15 @@ class Shell:
 
     def _show_axis(self, text: str) -> None:
         ends, _, words = f"{text} ".partition(" : ")
-        plus, minus = _terms(ends)
+        plus, minus = answers.terms_of(ends)
         if not minus:
             raise UsageError("an axis has two ends, as in `axis she - he` or `axis she - he : nurse pilot`")
         answerer = answers.positions(self._lookup, plus, minus, self._k)
         self._answer(answerer, answerer.split(words))
 
     def _show_neighbours(self, text: str) -> None:
-        if _SIGN.search(text):
-            plus, minus = _terms(text)
+        if answers.is_sum(text):
+            plus, minus = answers.terms_of(text)
             self._answer(answers.neighbours(self._lookup, self._k, plus=plus, minus=minus), [[]])
             return
         answerer = answers.neighbours(self._lookup, self._k)

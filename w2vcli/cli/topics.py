@@ -7,6 +7,7 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def topic_settings(options: Options) -> "TopicSettings":
     )
 
 
-@click.command("topics")
+@click.command("topics", cls=Command)
 @shared.model
 @shared.ruled("of")
 @click.option("-k", type=shared.POSITIVE, default=20, metavar="N", help="Topics to find.  [default: 20]")

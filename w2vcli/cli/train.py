@@ -7,6 +7,7 @@ import click
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.printing import print_path
+from w2vcli.cli.train_help import ModelName, TrainCommand
 from w2vcli.runtime.rules import RULES
 from w2vcli.training.models import MODULES
 
@@ -29,11 +30,9 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
     return f"{stem or 'corpus'}.{model}.{suffix}"
 
 
-@click.command("train")
+@click.command("train", cls=TrainCommand)
 @click.argument("corpus", nargs=-1, type=shared.PATH)
-@click.option(
-    "--model", type=click.Choice(list(MODULES)), required=True, metavar="MODEL", help=", ".join(MODULES) + "."
-)
+@click.option("--model", type=ModelName(), required=True, metavar="MODEL", help=", ".join(MODULES) + ".")
 @shared.output("The name selects the format: .bin, .vec, .txt, .npy, else native.  [default: STEM.MODEL.w2v]", False)
 @click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever the name.")
 @shared.vocab
@@ -59,8 +58,8 @@ def _default_output(corpus: tuple[str, ...], model: str, options: Options) -> st
 def command(corpus: tuple[str, ...], model: str, output: str | None, options: Options) -> None:
     """Train vectors on text or on counts.
 
-    A CORPUS is a file (plain, gz, bz2, xz or zst), a folder, or - for stdin. Each model has defaults of its own, which
-    `w2vcli info` shows for a trained one.
+    A CORPUS is text, JSON Lines or a table, in a file, a folder or an archive; - is stdin. Each model has defaults of
+    its own, which `w2vcli info` shows for a trained one. With --model, this help lists only that model's options.
     """
     from w2vcli.api.training_job import train_model
     from w2vcli.corpus.sources import list_pieces

@@ -4,10 +4,11 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_path
 
 
-@click.command("vocab")
+@click.command("vocab", cls=Command)
 @shared.corpora
 @shared.output("Where to write the vocabulary.  [default: stdout]", required=False)
 @shared.ruled("min_count", "max_vocab")

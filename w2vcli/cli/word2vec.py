@@ -3,9 +3,12 @@
 import click
 
 from w2vcli.cli import options as shared
+from w2vcli.cli.commands import Command
 
 
-@click.command("word2vec", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(
+    "word2vec", cls=Command, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]}
+)
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED)
 @click.pass_context
 def command(context: click.Context, flags: tuple[str, ...]) -> None:
