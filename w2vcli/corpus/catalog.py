@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from w2vcli.corpus.records.batch import BlankColumn, FileStart, RecordBatch, place_in
+from w2vcli.corpus.records.batch import BlankColumn, CodedLabels, FileStart, RecordBatch, place_in
 from w2vcli.formats.native import NativeFile
-from w2vcli.formats.strings import Strings, StringsBuilder
+from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
 
@@ -126,23 +126,40 @@ def _joined_column(columns: Sequence[Strings | None], counts: Sequence[int]) -> 
     return Strings.joined([column or Strings.of([""] * count) for column, count in zip(columns, counts)])
 
 
+def _stored_labels(labels: Sequence[tuple[str, ...]]) -> Sequence[str]:
+    if isinstance(labels, BlankColumn):
+        return BlankColumn("", len(labels))
+    if isinstance(labels, CodedLabels):
+        return Strings.of(map(BETWEEN_LABELS.join, labels.distinct)).take(labels.codes)
+    return list(map(BETWEEN_LABELS.join, labels))
+
+
 class _SparseColumn:
     """Takes no memory until a document has a value."""
 
     def __init__(self) -> None:
-        self._strings = StringsBuilder()
+        self._text = bytearray()
+        self._offsets = array.array("q", [0])
 
     def add(self, first: int, values: Sequence[str]) -> None:
-        if not isinstance(values, BlankColumn) and any(values):
-            self._strings.pad(first)
-            for value in values:
-                self._strings.append(value)
+        if isinstance(values, BlankColumn):
+            return
+        if not isinstance(values, Strings):
+            values = Strings.of_bytes([value.encode(errors="replace") for value in values])
+        if len(values.text):
+            self._pad(first)
+            ends = values.offsets[1:].astype(np.int64) + len(self._text)
+            self._offsets.frombytes(ends.tobytes())
+            self._text += values.text.tobytes()
+
+    def _pad(self, count: int) -> None:
+        self._offsets.extend([len(self._text)] * (count + 1 - len(self._offsets)))
 
     def build(self, count: int) -> Strings | None:
-        if not len(self._strings):
+        if not self._text:
             return None
-        self._strings.pad(count)
-        return self._strings.build()
+        self._pad(count)
+        return Strings(np.frombuffer(self._text, np.uint8), np.frombuffer(self._offsets, np.int64))
 
 
 class CatalogBuilder:
@@ -160,7 +177,7 @@ class CatalogBuilder:
     def add(self, batch: RecordBatch) -> None:
         self._ids.add(self._count, batch.ids)
         if not batch.is_plain_text:
-            self._labels.add(self._count, list(map(BETWEEN_LABELS.join, batch.labels)))
+            self._labels.add(self._count, _stored_labels(batch.labels))
             self._tags.add(self._count, batch.tags)
             if any(batch.lines):
                 self._pad_lines()

@@ -83,7 +83,8 @@ class CorpusBuilder:
         catalog = CatalogBuilder()
         self._read(self._blocks(batches, catalog), size)
         self.catalog = catalog.build()
-        self.catalog.check_ids()
+        if not reading.labelled:  # a classifier has no use for ids
+            self.catalog.check_ids()
         report_dropped(self.dropped, longest)
 
     def _blocks(self, batches: Iterable[RecordBatch], catalog: CatalogBuilder) -> Iterator[TextBlock]:

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from w2vcli.runtime.arrays import Array
+
 Value = TypeVar("Value")
 
 
@@ -62,6 +64,21 @@ class BlankColumn(Sequence[Value]):
         return itertools.repeat(self._blank, len(self))
 
 
+class CodedLabels(Sequence[tuple[str, ...]]):
+    """Each document's labels, as a place in a list of the distinct values."""
+
+    def __init__(self, distinct: Sequence[tuple[str, ...]], codes: Array) -> None:
+        self.distinct = distinct
+        self.codes = codes
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> Any:
+        codes = self.codes[rows]
+        return CodedLabels(self.distinct, codes) if isinstance(rows, slice) else self.distinct[codes]
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RecordBatch:
     """Every column has a value for each document. An id or a tag that a document lacks is empty."""
@@ -93,7 +110,7 @@ class RecordBatch:
     @property
     def is_plain_text(self) -> bool:
         """Plain text has no labels, tags or fields."""
-        return isinstance(self.texts, LineTexts)
+        return isinstance(self.texts, LineTexts) and isinstance(self.lines, BlankColumn)
 
     @property
     def has_records(self) -> bool:

@@ -1,10 +1,11 @@
 """Gathering the items that the formats yield into batches."""
 
+import array
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 
 from w2vcli.corpus.records.batch import BlankColumn, FileStart, LineTexts, RecordBatch
-from w2vcli.corpus.records.items import Item, Part, PlainText, Record
+from w2vcli.corpus.records.items import Columns, Item, Part, PlainText, Record
 from w2vcli.formats.streams import count_lines
 
 _RECORD_OVERHEAD = 16  # characters that each record counts for, so that empty ones fill a batch too
@@ -12,7 +13,7 @@ _WHOLE_RECORDS = 256  # at most in a batch with all fields, since those may be f
 
 
 class Gatherer:
-    """Holds the items of the next batch, which are either all records or all plain text."""
+    """Holds the items of the next batch, which are all records, all plain text, or one `Columns`."""
 
     def __init__(self, size: int, with_fields: bool) -> None:
         self._size = size
@@ -25,26 +26,32 @@ class Gatherer:
     def _start_batch(self) -> None:
         self._records: list[Record] = []
         self._plain_texts: list[PlainText] = []
+        self._columns: Columns | None = None
         self._plain_lines = 0
         self._plain_ids: dict[int, str] = {}  # by row
         self._held = 0
 
     @property
     def is_empty(self) -> bool:
-        return not self._records and not self._plain_texts
+        return not self._records and not self._plain_texts and not self._columns
 
     @property
     def is_full(self) -> bool:
-        return self._held >= self._size
+        return self._held >= self._size or self._columns is not None
 
     def takes(self, item: Item) -> bool:
         """Whether the item is of this batch's kind."""
+        if isinstance(item, Columns):
+            return self.is_empty
         return not (self._plain_texts if isinstance(item, Record) else self._records)
 
     def start_file(self, name: str) -> None:
         self._files.append(FileStart(self._first + len(self._records) + self._plain_lines, name))
 
     def add(self, item: Item) -> None:
+        if isinstance(item, Columns):
+            self._columns = item
+            return
         if isinstance(item, Record):
             self._records.append(item)
             self._held += len(item.text) + self._record_overhead
@@ -56,7 +63,12 @@ class Gatherer:
             self._plain_ids[self._plain_lines - 1] = item.id
 
     def take(self) -> RecordBatch:
-        batch = self._batch_of_records() if self._records else self._batch_of_lines()
+        if self._columns:
+            batch = self._batch_of_columns(self._columns)
+        elif self._records:
+            batch = self._batch_of_records()
+        else:
+            batch = self._batch_of_lines()
         self._first += len(batch)
         self._files = self._files[-1:]
         self._start_batch()
@@ -72,6 +84,19 @@ class Gatherer:
             tags=tags,
             lines=lines,
             originals=originals if self._with_fields else BlankColumn(None, len(texts)),
+            files=self._files,
+        )
+
+    def _batch_of_columns(self, columns: Columns) -> RecordBatch:
+        count = len(columns.lines)
+        return RecordBatch(
+            first=self._first,
+            texts=LineTexts(columns.text, count),
+            ids=columns.ids or BlankColumn("", count),
+            labels=columns.labels or BlankColumn((), count),
+            tags=BlankColumn("", count),
+            lines=array.array("q", columns.lines.tobytes()),
+            originals=BlankColumn(None, count),
             files=self._files,
         )
 

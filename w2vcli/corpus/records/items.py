@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from w2vcli.corpus.records.batch import CodedLabels
 from w2vcli.corpus.sources import Piece
+from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.parallel import Pool
 
 
 class OpenFile(NamedTuple):
@@ -13,6 +17,7 @@ class OpenFile(NamedTuple):
     piece: Piece
     blocks: Iterator[bytes]  # its content, decompressed
     with_fields: bool  # the caller wants every field of a record, each in its own type
+    pool: Pool | None = None  # if there is one, the caller takes `Columns`, which these threads may make
 
 
 class Record(NamedTuple):
@@ -37,7 +42,16 @@ class PlainText(NamedTuple):
     unterminated: bool = False  # the file lacked its last newline, and the reader has added it
 
 
-Item = Record | PlainText
+class Columns(NamedTuple):
+    """One record or more, which cost no work in Python for each. A column that is None is empty, or is not wanted."""
+
+    text: bytes  # valid UTF-8 in which a newline ends each record; a text's own newlines have become spaces
+    lines: Array  # int64: where each record starts in its file
+    ids: Strings | None = None
+    labels: CodedLabels | None = None
+
+
+Item = Record | PlainText | Columns
 
 
 class Part(NamedTuple):
