@@ -1,6 +1,5 @@
 """The formats that a corpus's files may have, and opening a file in its format."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -11,11 +10,12 @@ from w2vcli.corpus.records.json_lines import read_json_lines
 from w2vcli.corpus.records.labelled_lines import read_labelled_lines
 from w2vcli.corpus.records.plain_text import read_plain_lines, read_whole_file
 from w2vcli.corpus.records.tables import read_csv, read_tsv
-from w2vcli.corpus.sources import Piece, format_of
+from w2vcli.corpus.sources import Piece, blocks_of, format_of
 from w2vcli.formats.recognition import is_binary_model
-from w2vcli.formats.streams import byte_blocks, name_of, with_head
+from w2vcli.formats.streams import with_head
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.rules import flag
 
 _RECORD_OPTIONS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field")
@@ -51,8 +51,11 @@ def _check_options(input_format: str, name: str, reading: Reading) -> None:
 class FileOpener:
     """Opens the files of one corpus. A format that is told by content is announced for the first file that has it."""
 
-    def __init__(self, reading: Reading, *, block_bytes: int, with_fields: bool, eager: bool) -> None:
-        """With `eager`, no read from stdin waits for more than has arrived."""
+    def __init__(
+        self, reading: Reading, *, block_bytes: int, with_fields: bool, eager: bool, pool: Pool | None = None
+    ) -> None:
+        """With `eager`, no read from stdin waits for more than has arrived. With a `pool`, items may be `Columns`."""
+        self._pool = pool
         self._reading = reading
         self._block_bytes = block_bytes
         self._with_fields = with_fields
@@ -60,25 +63,18 @@ class FileOpener:
         self._announced: set[str] = set()
 
     def open(self, piece: Piece) -> Part:
-        name = name_of(piece.path)
+        name = piece.name
         if piece.start:
             name += f" from byte {piece.start:,}"
-        head, blocks = self._content(piece)
+        head, blocks = with_head(blocks_of(piece, self._block_bytes, self._eager))
         if not piece.start and is_binary_model(head):
             raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
-        input_format = format_of(piece.path, self._reading)
+        input_format = format_of(piece.name, self._reading)
         if input_format == "lines" and not self._reading.input_format:
             input_format = self._detected_format(piece, head, name)
         _check_options(input_format, name, self._reading)
-        file = OpenFile(name, piece, blocks, self._with_fields)
+        file = OpenFile(name, piece, blocks, self._with_fields, self._pool)
         return Part(name, FORMATS[input_format].read(file, self._reading))
-
-    def _content(self, piece: Piece) -> tuple[bytes, Iterator[bytes]]:
-        """The first block, and all blocks."""
-        if piece.head is not None:
-            return piece.head, itertools.chain([piece.head], piece.rest)
-        eager = self._eager and piece.path == "-"
-        return with_head(byte_blocks(piece.path, piece.start, piece.stop, self._block_bytes, eager))
 
     def _detected_format(self, piece: Piece, head: bytes, name: str) -> str:
         if piece.start:
