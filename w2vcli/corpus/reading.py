@@ -32,6 +32,7 @@ class Reading(Decoding):
     delimiter: str = ""
     no_header: bool = False
     labelled: bool = False  # the command is about labels, so __label__ tokens are expected
+    exact_labels: bool = False  # a __label__ token is one label, whatever it holds, as fastText reads it
     given: frozenset[str] = frozenset()  # the options that the caller set, which win over remembered ones
 
     @property

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records.values import WantedFields, wanted_fields
+from w2vcli.corpus.records.values import WantedFields, columns_named, wanted_fields
 from w2vcli.formats.delimited import split_line
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
@@ -20,14 +20,6 @@ class TableLayout(NamedTuple):
     delimiter: str
 
 
-def columns_named(name: str, header: list[str]) -> list[int]:
-    """The columns of exactly this name, or else of this name in any letter case."""
-    if not name:
-        return []
-    exact = [index for index, column in enumerate(header) if column == name]
-    return exact or [index for index, column in enumerate(header) if column.strip().casefold() == name.casefold()]
-
-
 def _filled_cells(line: str, delimiter: str) -> int:
     return len([cell for cell in split_line(line, delimiter) if cell.strip()])
 
@@ -37,10 +29,11 @@ def _layout_with_header(head: list[str], delimiters: str, fields: WantedFields, 
 
     A title has fewer cells than the header below it, so that a row of data is never taken for a header.
     """
+    required = [column for field in fields if field.required for column in field.names]
     layouts: dict[tuple[int, tuple[str, ...]], TableLayout] = {}
     for (start, line), delimiter in itertools.product(enumerate(head), delimiters):
         header = split_line(line, delimiter)
-        if not all(columns_named(field.name, header) for field in fields if field.required):
+        if not all(columns_named(column, header) for column in required):
             continue
         title_cells = max((_filled_cells(title, delimiter) for title in head[:start]), default=0)
         if title_cells == 0 and delimiter == delimiters[0]:
@@ -55,7 +48,7 @@ def _layout_with_header(head: list[str], delimiters: str, fields: WantedFields, 
 
 def _layout_without_header(head: list[str], delimiters: str, fields: WantedFields) -> TableLayout:
     """With the only delimiter that gives the numbered columns, or else with the first."""
-    needed = max((int(field.name) for field in fields if field.name.isdecimal()), default=1)
+    needed = max((int(name) for field in fields for name in field.names if name.isdecimal()), default=1)
     lines = [line for line in head if line.strip()]
     fitting = []
     for delimiter in delimiters:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import OpenFile, Record
-from w2vcli.corpus.records.table_header import TITLE_LINES, columns_named, find_layout
-from w2vcli.corpus.records.values import WantedField, listed, wanted_fields
+from w2vcli.corpus.records.table_header import TITLE_LINES, find_layout
+from w2vcli.corpus.records.values import WantedField, columns_named, found_fields, listed, record_with, wanted_fields
 from w2vcli.formats.delimited import DelimitedRows
 from w2vcli.formats.streams import numbered_lines
 from w2vcli.runtime import report
@@ -18,24 +18,18 @@ def _is_blank(row: list[str]) -> bool:
     return not any(map(str.strip, row))
 
 
-def _cell(row: list[str], column: int | None) -> str:
-    return "" if column is None or column >= len(row) else row[column]
-
-
-def _column_of(field: WantedField, header: list[str], place: str, reading: Reading) -> int | None:
-    matches = columns_named(field.name, header)
-    if len(matches) == 1:
-        return matches[0]
-    if not matches and not field.required:
-        return None
+def _check_column(name: str, field: WantedField, header: list[str], place: str, reading: Reading) -> None:
+    matches = columns_named(name, header)
+    if len(matches) == 1 or (not matches and not field.required):
+        return
     option = flag(field.option)
     if not matches and reading.no_header:
         raise DataError(
             f"{place}: has {report.counted(len(header), 'column')}, and with --no-header {option} takes the "
-            f"number of one, not {field.name!r}; or name the character between columns with --delimiter"
+            f"number of one, not {name!r}; or name the character between columns with --delimiter"
         )
     raise DataError(
-        f"{place}: the header has {len(matches) or 'no'} columns named {field.name!r}; "
+        f"{place}: the header has {len(matches) or 'no'} columns named {name!r}; "
         f"its columns are {listed(header)}.\n"
         f"Name one with {option}, or the character between columns with --delimiter. "
         f"If there is no header, give --no-header and a number, as in {option} {len(header)}."
@@ -52,36 +46,33 @@ def _numbered_header(width: int, reading: Reading) -> list[str]:
 class _TableColumns:
     """Turns the rows of one table into records."""
 
-    def __init__(self, first_row: list[str], place: str, reading: Reading) -> None:
-        header = _numbered_header(len(first_row), reading) if reading.no_header else first_row
-        fields = wanted_fields(reading)
-        self.width = len(header)
+    def __init__(self, first_row: list[str], name: str, line: int, reading: Reading) -> None:
+        place = f"{name}, line {line}"
+        self._name = name
+        self._header = _numbered_header(len(first_row), reading) if reading.no_header else first_row
+        self.width = len(self._header)
         # Spreadsheets add empty columns at the end, which a row may lack.
         self._least_width = 1 + max(index for index, cell in enumerate(first_row) if cell.strip())
-        self._text = _column_of(fields.text, header, place, reading)
-        self._id = _column_of(fields.id, header, place, reading)
-        self._label = _column_of(fields.label, header, place, reading)
-        self._tag = _column_of(fields.tag, header, place, reading)
-        # The text's column may have matched in another letter case.
-        self._names = [reading.text_field if index == self._text else name for index, name in enumerate(header)]
+        self._fields = wanted_fields(reading)
+        for field in self._fields:
+            for column in field.names:
+                _check_column(column, field, self._header, place, reading)
+        self._found = found_fields(self._header, self._fields, place)
 
     def fits(self, row: list[str]) -> bool:
         return len(row) >= self._least_width and not any(row[self.width :])
 
     def record(self, row: list[str], line: int) -> Record:
-        text = _cell(row, self._text)
-        id = _cell(row, self._id).strip()
-        label = _cell(row, self._label).strip()
-        tag = _cell(row, self._tag).strip()
-        labels = (label,) if label else ()
-        return Record(text, id, labels, tag, line, dict(zip(self._names, row)))
+        if len(row) < self.width:
+            row = row + [""] * (self.width - len(row))
+        return record_with(dict(zip(self._header, row)), self._fields, self._found, f"{self._name}, line {line}", line)
 
 
-def _records_of(rows: Iterator[tuple[int, list[str]]], name: str, delimiter: str, reading: Reading) -> Iterator[Record]:
+def records_of(rows: Iterator[tuple[int, list[str]]], name: str, delimiter: str, reading: Reading) -> Iterator[Record]:
     first_line, first_row = next(((line, row) for line, row in rows if not _is_blank(row)), (0, []))
     if not first_row:
         return
-    columns = _TableColumns(first_row, f"{name}, line {first_line}", reading)
+    columns = _TableColumns(first_row, name, first_line, reading)
     if reading.no_header:
         yield columns.record(first_row, first_line)
     for line, row in rows:
@@ -102,7 +93,7 @@ def _read_table(file: OpenFile, reading: Reading, usual_delimiter: str) -> Itera
     head = list(itertools.islice(lines, TITLE_LINES + 1))
     layout = find_layout([line for _, line in head], file.name, reading, usual_delimiter)
     rows = DelimitedRows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
-    return _records_of(iter(rows), file.name, layout.delimiter, reading)
+    return records_of(iter(rows), file.name, layout.delimiter, reading)
 
 
 def read_csv(file: OpenFile, reading: Reading) -> Iterator[Record]:
