@@ -8,9 +8,8 @@ import os
 import re
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import FIRST_DOCUMENTS, Piece, format_of, names_a_file
+from w2vcli.corpus.sources import FIRST_DOCUMENTS, Piece, blocks_of, format_of, names_a_file
 from w2vcli.formats.recognition import is_vector_text, table_format
-from w2vcli.formats.streams import byte_blocks, name_of
 from w2vcli.runtime.errors import DataError, shown
 
 FOR_VECTORS = "to go on training from it use --init, and to change its format `w2vcli convert`"
@@ -88,15 +87,15 @@ def format_of_content(first_bytes: bytes, name: str, reading: Reading, in_folder
 
 
 def format_of_file(path: str, reading: Reading, in_folder: bool = False) -> str:
-    """By --input-format, the name, or else the content. A pipe can be read only once, so it is not looked into."""
-    named = format_of(path, reading)
-    if reading.input_format or named != "lines" or path == "-" or not os.path.isfile(path):
-        return named
-    return format_of_content(next(byte_blocks(path, size=_HEAD_BYTES), b""), path, reading, in_folder)
+    return format_of_piece(Piece(path, in_folder=in_folder), reading)
 
 
 def format_of_piece(piece: Piece, reading: Reading) -> str:
-    """As `format_of_file`, and by its content for a pipe that has been peeked at."""
-    if piece.head is None or reading.input_format or format_of(piece.path, reading) != "lines":
-        return format_of_file(piece.path, reading, piece.in_folder)
-    return format_of_content(piece.head, name_of(piece.path), reading, piece.in_folder)
+    """By --input-format, the name, or else the content. A pipe is looked into only if it has been peeked at."""
+    named = format_of(piece.name, reading)
+    is_unread_pipe = piece.head is None and (piece.path == "-" or not os.path.isfile(piece.path))
+    if reading.input_format or named != "lines" or is_unread_pipe:
+        return named
+    whole_file = piece._replace(start=0, stop=None)
+    head = next(blocks_of(whole_file, _HEAD_BYTES), b"")
+    return format_of_content(head, piece.name, reading, piece.in_folder)

@@ -1,7 +1,8 @@
-"""Where a corpus comes from: files, folders, or the documents of a Python iterable."""
+"""Where a corpus comes from: files, folders, archives, or the documents of a Python iterable."""
 
 import collections
 import contextlib
+import functools
 import itertools
 import os
 import tempfile
@@ -9,25 +10,23 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
+from w2vcli.corpus.file_choice import ARCHIVE, FORMAT_BY_SUFFIX, Candidate, kind_of, matching, of_main_kind
 from w2vcli.corpus.reading import Reading
+from w2vcli.formats.archives import Archive, Member, member_at, open_archive
 from w2vcli.formats.atomic import suffix_of
-from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, files_in, name_of, plain_size
+from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, files_in, first_bytes, member_blocks, name_of, plain_size
+from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError, shown
 
-_BY_SUFFIX = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    ".csv": "csv",
-    ".tsv": "tsv",
-    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
-    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), "arrow"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
-}
+_PROBE_BYTES = 1 << 16  # of a file in a folder, to tell its kind
+_NAMES_SHOWN = 3  # of the files that are passed over
 _TABLE_BYTES_IN_MEMORY = 1 << 24  # a longer copy of a table goes to a temporary file
+_INCLUDE_IGNORED = "--include chooses among the files of a folder or an archive, and the corpus is neither"
 FIRST_DOCUMENTS = 3  # that are looked at, to tell documents from paths
 
 
 class Piece(NamedTuple):
-    """A file, or a range of a plain file's bytes."""
+    """A file, a member of an archive, or a range of a plain file's bytes."""
 
     path: str
     start: int = 0
@@ -38,16 +37,23 @@ class Piece(NamedTuple):
     head: bytes | None = None  # the first bytes of a pipe that has been peeked at
     rest: Iterable[bytes] = ()  # and the blocks that follow them
     row_groups: range | None = None  # of a Parquet file; None for all
+    member: Member | None = None  # of the archive at `path`
 
     @property
     def name(self) -> str:
         """For messages, and for its suffix."""
-        return name_of(self.path)
+        return self.member.path if self.member else name_of(self.path)
+
+    @property
+    def stored_size(self) -> int:
+        return self.member.size if self.member else os.path.getsize(self.path)
 
     @property
     def is_plain_file(self) -> bool:
         """Its bytes lie at `path` as they are, so it can be mapped or cut."""
-        return self.head is None and self.path != "-" and plain_size(self.path) is not None
+        if self.member or self.head is not None:
+            return False
+        return self.path != "-" and plain_size(self.path) is not None
 
 
 class Joined(str):
@@ -68,13 +74,15 @@ Source = Sequence[Piece] | PythonDocuments
 
 def format_of(path: str, reading: Reading) -> str:
     """By --input-format, or else by the file's name."""
-    return reading.input_format or _BY_SUFFIX.get(suffix_of(path), "lines")
+    return reading.input_format or FORMAT_BY_SUFFIX.get(suffix_of(path), "lines")
 
 
 def blocks_of(piece: Piece, size: int = BLOCK_BYTES, eager: bool = False) -> Iterator[bytes]:
     """The piece's bytes, decompressed. With `eager`, no read from stdin waits for more than has arrived."""
     if piece.head is not None:
         return itertools.chain([piece.head], piece.rest)
+    if piece.member:
+        return member_blocks(piece.member, size)
     return byte_blocks(piece.path, piece.start, piece.stop, size, eager and piece.path == "-")
 
 
@@ -129,27 +137,124 @@ def _parts_to_keep(path: str) -> int:
     return max(len(typed.parts), 1) if is_below else 1
 
 
-def list_pieces(paths: Sequence[str]) -> list[Piece]:
-    """A file's id is its path within the folder that was given. Among several paths, the folder's name comes first."""
+def _head_of_member(member: Member) -> bytes:
+    return next(member.blocks(_PROBE_BYTES), b"")
+
+
+def _file_in_folder(path: str, folder: str) -> Candidate:
+    """A pipe or a broken link is not looked into."""
+    name = PurePath(os.path.relpath(path, folder)).as_posix()
+    if not os.path.isfile(path):
+        return Candidate(name, 0, bytes)
+    return Candidate(name, os.path.getsize(path), functools.partial(first_bytes, path, _PROBE_BYTES))
+
+
+def _some_names(files: Sequence[Candidate]) -> str:
+    names = ", ".join(shown(file.name) for file in files[:_NAMES_SHOWN])
+    return f"{names}, ..." if len(files) > _NAMES_SHOWN else names
+
+
+class _Listing:
+    """Turns the paths of one corpus into pieces, and keeps what is to be said of the files that it passes over."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._unmatched = list(reading.include)
+        self._passed_over: list[Candidate] = []
+        self._places: list[str] = []  # the folders and archives that were given
+
+    def pieces_at(self, path: str, name: str, id_prefix: str) -> list[Piece]:
+        if path == "-":
+            return [Piece(path, id=name_of(path))]
+        if os.path.isdir(path):
+            self._places.append(path)
+            return self._in_folder(path, id_prefix)
+        if archive := open_archive(path):
+            self._places.append(path)
+            return self._in_archive(archive, id_prefix, self._reading.include)
+        if os.path.exists(path):
+            return [Piece(path, id=name)]
+        if member := member_at(path):
+            return [Piece(member.archive.path, id=name if id_prefix else member.name, member=member)]
+        raise DataError(f"{path}: no such file or folder")
+
+    def _in_folder(self, folder: str, id_prefix: str) -> list[Piece]:
+        paths = {_file_in_folder(path, folder): path for path in files_in(folder)}
+        if not paths:
+            raise DataError(f"{folder}: the folder is empty, or has only hidden files")
+        files = list(paths)
+        patterns = self._reading.include
+        inner_patterns: tuple[str, ...] = ()
+        if patterns and self._are_for_archives(files):
+            inner_patterns = patterns
+            patterns = ()
+        pieces = []
+        for file in self._chosen(files, folder, patterns):
+            id = PurePath(id_prefix, file.name).as_posix()
+            if archive := open_archive(paths[file]):
+                pieces += self._in_archive(archive, id, inner_patterns)
+            else:
+                pieces.append(Piece(paths[file], id=id, in_folder=True))
+        return pieces
+
+    def _are_for_archives(self, files: Sequence[Candidate]) -> bool:
+        """Whether it is a folder of archives, of which the patterns name none."""
+        if any(matching(files, pattern, self._reading) for pattern in self._reading.include):
+            return False
+        return any(kind_of(file, self._reading) == ARCHIVE for file in of_main_kind(files, self._reading))
+
+    def _in_archive(self, archive: Archive, id_prefix: str, patterns: Sequence[str]) -> list[Piece]:
+        members = {
+            Candidate(member.name, member.size, functools.partial(_head_of_member, member)): member
+            for member in archive.members()
+        }
+        if not members:
+            raise DataError(f"{archive.path}: the archive is empty, or has only hidden files")
+        has_several = len(members) > 1
+        files = list(members)
+        if has_several or patterns:
+            files = self._chosen(files, archive.path, patterns)
+        ids = [PurePath(id_prefix, file.name).as_posix() for file in files]
+        return [Piece(archive.path, id=id, in_folder=has_several, member=members[file]) for file, id in zip(files, ids)]
+
+    def _chosen(self, files: Sequence[Candidate], place: str, patterns: Sequence[str]) -> list[Candidate]:
+        chosen = set() if patterns else set(of_main_kind(files, self._reading))
+        if not chosen and not patterns:
+            raise DataError(f"{place}: holds no text and no table, only {_some_names(files)}")
+        for pattern in patterns:
+            if matched := matching(files, pattern, self._reading):
+                chosen.update(matched)
+                self._unmatched = [other for other in self._unmatched if other != pattern]
+        self._passed_over += [file for file in files if file not in chosen]
+        return [file for file in files if file in chosen]
+
+    def finish(self) -> None:
+        if self._reading.include and not self._places:
+            raise UsageError(_INCLUDE_IGNORED)
+        places = ", ".join(self._places)
+        if self._unmatched:
+            raise DataError(
+                f"{places}: no file matches --include {shown(self._unmatched[0])}; "
+                f"there are {_some_names(self._passed_over) or 'only files that another pattern matches'}"
+            )
+        if not self._passed_over:
+            return
+        files = report.counted(len(self._passed_over), "file")
+        names = _some_names(self._passed_over)
+        if self._reading.include:
+            report.notice(f"{places}: --include passed over {files} ({names})")
+        else:
+            report.notice(f"{places}: passed over {files} of another kind ({names}); --include GLOB chooses the files")
+
+
+def list_pieces(paths: Sequence[str], reading: Reading | None = None) -> list[Piece]:
+    """A file's id is its path within the folder or archive that was given, whose name comes first among several."""
+    listing = _Listing(reading or Reading())
     pieces = []
     for path, name in zip(paths, _short_names(paths)):
-        if path == "-":
-            pieces.append(Piece(path, id=name_of(path)))
-        elif os.path.isdir(path):
-            pieces += _pieces_in(path, name if len(paths) > 1 else "")
-        elif os.path.exists(path):
-            pieces.append(Piece(path, id=name))
-        else:
-            raise DataError(f"{path}: no such file or folder")
+        pieces += listing.pieces_at(path, name, id_prefix=name if len(paths) > 1 else "")
+    listing.finish()
     return pieces
-
-
-def _pieces_in(folder: str, id_prefix: str) -> list[Piece]:
-    files = list(files_in(folder))
-    if not files:
-        raise DataError(f"{folder}: the folder is empty, or has only hidden files")
-    ids = [PurePath(id_prefix, os.path.relpath(file, folder)).as_posix() for file in files]
-    return [Piece(file, id=id, in_folder=True) for file, id in zip(files, ids)]
 
 
 def _rows_of_columns(columns: Mapping[Any, Any]) -> Iterable[object]:
@@ -175,14 +280,16 @@ def _documents_in(corpus: Any) -> Iterable[object]:
     return corpus
 
 
-def source_of(corpus: Any) -> Source:
+def source_of(corpus: Any, reading: Reading | None = None) -> Source:
     """A path, some `pathlib` paths, a data frame, or any other iterable of documents."""
     if isinstance(corpus, (str, os.PathLike)):
-        return list_pieces([os.fspath(corpus)])
+        return list_pieces([os.fspath(corpus)], reading)
     items: Iterator[Any] = iter(_documents_in(corpus))
     first = list(itertools.islice(items, FIRST_DOCUMENTS))
     if any(isinstance(item, os.PathLike) for item in first):
-        return list_pieces([os.fspath(item) for item in itertools.chain(first, items)])
+        return list_pieces([os.fspath(item) for item in itertools.chain(first, items)], reading)
+    if reading and reading.include:
+        raise UsageError(_INCLUDE_IGNORED)
     if first and all(isinstance(item, str) and names_a_file(item) for item in first):
         raise DataError(
             f"the documents, such as {shown(first[0])}, are the names of files; to read those files, give each "
@@ -191,7 +298,15 @@ def source_of(corpus: Any) -> Source:
     return PythonDocuments(itertools.chain(first, items))
 
 
+def places_of(source: Source) -> list[str]:
+    """A path that tells each piece from the others: a member's leads through its archive."""
+    if isinstance(source, PythonDocuments):
+        return []
+    return [piece.member.path if piece.member else piece.path for piece in source]
+
+
 def paths_of(source: Source) -> list[str]:
+    """The file that each piece is read from, which for a member is its archive."""
     return [] if isinstance(source, PythonDocuments) else [piece.path for piece in source]
 
 
@@ -199,5 +314,5 @@ def source_name(source: Source) -> str:
     """For messages."""
     if isinstance(source, PythonDocuments) or not source:
         return "the corpus"
-    first = name_of(source[0].path)
+    first = source[0].name
     return f"{first} and {len(source) - 1:,} more" if len(source) > 1 else first

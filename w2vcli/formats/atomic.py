@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from w2vcli.formats.archives import file_holding
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.runtime import signals, system
 from w2vcli.runtime.errors import DataError
@@ -42,9 +43,9 @@ def _clear_dead_parts(folder: str) -> None:
 
 
 def with_second_files(paths: Iterable[str]) -> Iterator[str]:
-    """The files that reading these paths may touch, since some formats have two."""
+    """The files that reading these paths may touch. Some formats have two, and a path may lead into an archive."""
     for path in paths:
-        yield path
+        yield file_holding(path)
         for ending in _READ_BESIDE.get(suffix_of(path), ()):
             yield stem_of(path) + ending
 

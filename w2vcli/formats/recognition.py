@@ -1,4 +1,4 @@
-"""Files that are given by mistake, recognised by their first bytes, so that the message can name the cause."""
+"""Files recognised by their first bytes: tables, archives, vectors, and those that are given by mistake."""
 
 import re
 
@@ -10,15 +10,19 @@ _OFFICE = rb"PK\x03\x04.{26}(\[Content_Types\]|mimetype|_rels/|docProps/|xl/|wor
 _OTHER_OFFICE_PART = re.compile(rb"PK\x03\x04.{26}(word/|ppt/|mimetype(?!.{0,64}opendocument\.spreadsheet))", re.DOTALL)
 _TABLES = [
     (rb"PAR1[\x15\x00-\x08]", "parquet"),
-    (rb"ARROW1\x00", "arrow"),
+    (rb"ARROW1\x00|FEA1\x00", "arrow"),
     (rb"\xff\xff\xff\xff...\x00.\x00\x00\x00", "arrow"),  # the stream format, which Hugging Face's datasets write
     (rb"\xd0\xcf\x11\xe0", "excel"),
     (_OFFICE, "excel"),
 ]
+_ARCHIVES = [(rb"PK(\x03\x04|\x05\x06)", "zip"), (rb".{257}ustar(\x00|  \x00)", "tar")]
+_DESCRIPTION = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog|citation)([-_.]\w+)?(\.(md|txt|rst|html))?"
+    r"|_?(meta|metadata|manifest|schema|config|state|stats|info|dataset_(infos?|dict)|.*[-_.]metadata)\.json",
+    re.IGNORECASE,
+)
 _FOREIGN = [
     (_OFFICE, "an office document; save it as plain text"),
-    (rb"PK(\x03\x04|\x05\x06)", f"a zip archive; {_UNPACK}"),
-    (rb".{257}ustar(\x00|  \x00)", f"a tar archive; {_UNPACK}"),
     (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive; {_UNPACK}"),
     (rb"Rar!\x1a\x07", f"a RAR archive; {_UNPACK}"),
     (rb"\x04\x22\x4d\x18", "compressed with lz4; decompress it first"),
@@ -45,10 +49,31 @@ def table_format(head: bytes) -> str | None:
     return next((name for pattern, name in _TABLES if re.match(pattern, head, re.DOTALL)), None)
 
 
+def archive_format(head: bytes) -> str | None:
+    """`zip` or `tar`. An office document is a zip, but no archive."""
+    if re.match(_OFFICE, head, re.DOTALL):
+        return None
+    return next((name for pattern, name in _ARCHIVES if re.match(pattern, head, re.DOTALL)), None)
+
+
+def describes_data(path: str) -> bool:
+    """Whether it is named as a README, a licence or a file of metadata is."""
+    return bool(_DESCRIPTION.fullmatch(path.rpartition("/")[2]))
+
+
+def is_foreign(head: bytes) -> bool:
+    return any(re.match(pattern, head, re.DOTALL) for pattern, _ in _FOREIGN)
+
+
 def refuse_foreign(head: bytes, name: str) -> None:
-    """No command reads any of these."""
+    """No command reads any of these as a stream."""
     if table_format(head):
         return
+    if archive := archive_format(head):
+        raise DataError(
+            f"{name}: is a {archive} archive, which cannot be read within another archive, from a pipe or from a "
+            "compressed file; save it as a file of its own, and give that"
+        )
     for pattern, verdict in _FOREIGN:
         if re.match(pattern, head, re.DOTALL):
             raise DataError(f"{name}: is {verdict}")

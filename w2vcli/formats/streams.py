@@ -9,13 +9,12 @@ from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
+from w2vcli.formats.archives import Member, member_at
 from w2vcli.formats.decoding import Decoding
+from w2vcli.formats.decompression import BLOCK_BYTES, HEAD_BYTES, decompressed, explained_failures
 from w2vcli.formats.recognition import refuse_foreign
 from w2vcli.runtime import limits, system
 from w2vcli.runtime.errors import DataError
-
-BLOCK_BYTES = 1 << 20
-HEAD_BYTES = 1 << 12  # tells what kind of file it is
 
 
 def name_of(path: str) -> str:
@@ -28,7 +27,7 @@ def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
     if real_path in above:  # a link has led back up
         return
     for name in sorted(os.listdir(folder)):
-        if name.startswith("."):
+        if name.startswith(".") or name == "__MACOSX":
             continue
         path = os.path.join(folder, name)
         if os.path.isdir(path):
@@ -42,36 +41,45 @@ def byte_blocks(
 ) -> Generator[bytes, None, None]:
     """A file's content, decompressed; or with `stop`, a range of its bytes as they are.
 
-    With `eager`, a block is whatever has arrived.
+    An archive stands for its one file. With `eager`, a block is whatever has arrived.
     """
-    from xopen import xopen
+    if stop is not None:
+        yield from _file_blocks(path, start, stop, size, eager)
+    elif member := member_at(path):
+        yield from member_blocks(member, size)
+    else:
+        yield from _unless_foreign(_file_blocks(path, start, stop, size, eager), name_of(path))
 
-    try:
-        # Opened by its number, so that xopen goes by the content: a browser unpacks a download, and keeps its name.
-        # It starts no helper process, which would hide the cause of a failure, and outlive a kill.
-        with (
-            open(0 if path == "-" else system.open_for_reading(path), "rb", closefd=path != "-") as raw,
-            xopen(raw, "rb", threads=0) if stop is None else raw as file,
-        ):
-            if start:
-                file.seek(start)
-            read = getattr(file, "read1", file.read) if eager else file.read
-            left = math.inf if stop is None else stop - start
-            check_start = stop is None
-            while left and (block := read(int(min(size, left)))):
-                if check_start:
-                    refuse_foreign(block, name_of(path))
-                    check_start = False
-                left -= len(block)
-                yield block
-    except (MemoryError, DataError):
-        raise
-    except Exception as error:  # each decompressor has exceptions of its own
-        if isinstance(error, OSError) and error.errno:
-            raise DataError(f"{name_of(path)}: {error.strerror}") from None
-        raise DataError(
-            f"{name_of(path)}: the compressed data is cut short or damaged ({error}); copy it again"
-        ) from None
+
+def member_blocks(member: Member, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    return _unless_foreign(member.blocks(size), member.path)
+
+
+def _unless_foreign(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    if head := next(blocks, b""):
+        refuse_foreign(head, name)
+        yield head
+        yield from blocks
+
+
+def first_bytes(path: str, size: int) -> bytes:
+    """Of a file, decompressed, whatever it holds."""
+    return next(_file_blocks(path, 0, None, size, eager=False), b"")
+
+
+def _file_blocks(path: str, start: int, stop: int | None, size: int, eager: bool) -> Iterator[bytes]:
+    with (
+        explained_failures(name_of(path)),
+        open(0 if path == "-" else system.open_for_reading(path), "rb", closefd=path != "-") as raw,
+        decompressed(raw) if stop is None else raw as file,
+    ):
+        if start:
+            file.seek(start)
+        read = getattr(file, "read1", file.read) if eager else file.read
+        left = math.inf if stop is None else stop - start
+        while left and (block := read(int(min(size, left)))):
+            left -= len(block)
+            yield block
 
 
 def plain_size(path: str) -> int | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.delimited import split_line
 from w2vcli.formats.ratings import Line, Ratings, as_number, read_ratings
-from w2vcli.formats.recognition import is_binary_model, is_vector_text
+from w2vcli.formats.recognition import is_binary_model, is_vector_text, table_format
 from w2vcli.formats.streams import byte_blocks, files_in, name_of, numbered_lines, with_head
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import DataError, shown
@@ -91,6 +91,8 @@ def _filled_lines(path: str, decoding: Decoding) -> list[Line]:
     head, blocks = with_head(byte_blocks(path))
     if is_binary_model(head) or is_vector_text(head):
         raise DataError(f"{name}: is a model or a vector file, not a test set; score one model at a time")
+    if table := table_format(head):
+        raise DataError(f"{name}: is a table ({table}), and a test set is text; export it as CSV")
     texts = numbered_lines(blocks, name, decoding)
     return [Line(number, text.strip(), _cells(text)) for number, text in texts if text.strip(" \t,;")]
 

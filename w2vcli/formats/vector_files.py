@@ -11,6 +11,7 @@ from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, check_claim, check_dimension, cleaned
 from w2vcli.formats.names import check_name
 from w2vcli.formats.native import looks_native
+from w2vcli.formats.recognition import table_format
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, plain_size, with_head
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_text import read_text, write_text
@@ -94,6 +95,8 @@ def _read_by_content(path: str, decoding: Decoding, limit: int | None) -> tuple[
         raise DataError(
             f"{name}: a native file is mapped, so it cannot be compressed or piped; save it as a plain file"
         )
+    if table := table_format(head):
+        raise DataError(f"{name}: is a table ({table}), not a model or a vector file; export its vectors as CSV")
     if head.startswith(npy.MAGIC):
         return "npy", npy.read_npy(ByteReader(content), head, path, size, decoding, limit)
     if head.startswith(fasttext.MAGIC):

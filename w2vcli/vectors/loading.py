@@ -10,6 +10,7 @@ import numpy as np
 
 from w2vcli.corpus.tokenizers import TOKENIZERS, Tokenizer
 from w2vcli.formats import projector
+from w2vcli.formats.archives import file_holding
 from w2vcli.formats.atomic import with_second_files
 from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.fasttext import MAGIC
@@ -41,7 +42,7 @@ def is_classifier(path: str) -> bool:
     """Whether the file holds a classifier, ours or fastText's. A pipe is not read, since it can be read only once."""
     if is_native(path):
         return NativeFile(path).kind == "classifier"
-    if not os.path.isfile(path):
+    if not os.path.isfile(file_holding(path)):
         return False
     head = _head(path)
     return head.startswith(MAGIC) and head[_MODEL_FIELD] == _SUPERVISED
