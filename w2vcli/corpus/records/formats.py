@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from w2vcli.corpus.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_piece
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.columnar import read_arrow, read_parquet
+from w2vcli.corpus.records.workbooks import read_workbook
 from w2vcli.corpus.records.items import Item, OpenFile, Part
 from w2vcli.corpus.records.json_lines import read_json_lines
 from w2vcli.corpus.records.labelled_lines import read_labelled_lines
@@ -20,6 +22,7 @@ from w2vcli.runtime.rules import flag
 
 _RECORD_OPTIONS = ("id_field", "label_field", "tag_field", "group_by", "delimiter", "text_field")
 _TABLE_OPTIONS = (*_RECORD_OPTIONS, "no_header")
+_BINARY_FORMATS = ("parquet", "arrow", "excel")  # their first bytes leave no doubt
 
 
 class InputFormat(NamedTuple):
@@ -34,18 +37,27 @@ FORMATS = {
     "jsonl": InputFormat(read_json_lines, _RECORD_OPTIONS),
     "csv": InputFormat(read_csv, _TABLE_OPTIONS),
     "tsv": InputFormat(read_tsv, _TABLE_OPTIONS),
+    "parquet": InputFormat(read_parquet, _RECORD_OPTIONS),
+    "arrow": InputFormat(read_arrow, _RECORD_OPTIONS),
+    "excel": InputFormat(read_workbook, (*_RECORD_OPTIONS, "no_header", "sheet")),
 }
 
 
 def _check_options(input_format: str, name: str, reading: Reading) -> None:
+    if reading.sheet and "sheet" not in FORMATS[input_format].options:
+        raise UsageError(f"{name}: is read as {input_format}, and only a workbook has sheets; leave out --sheet")
     for option in _TABLE_OPTIONS:
         is_set = reading.is_set(option)
-        if is_set and option not in FORMATS[input_format].options:
-            *others, last = [other for other in FORMATS if option in FORMATS[other].options]
-            raise UsageError(
-                f"{name}: is read as {input_format}, which have no {flag(option)}; "
-                f"add --input-format {', '.join(others)} or {last}"
-            )
+        if not is_set or option in FORMATS[input_format].options:
+            continue
+        if input_format in _BINARY_FORMATS:
+            raise UsageError(f"{name}: is read as {input_format}, which has no {flag(option)}; leave it out")
+        text_formats = [other for other in FORMATS if other not in _BINARY_FORMATS]
+        *others, last = [other for other in text_formats if option in FORMATS[other].options]
+        raise UsageError(
+            f"{name}: is read as {input_format}, which have no {flag(option)}; "
+            f"add --input-format {', '.join(others)} or {last}"
+        )
 
 
 class FileOpener:
@@ -81,7 +93,7 @@ class FileOpener:
             detected = format_of_piece(piece, self._reading)
         else:
             detected = format_of_content(head, name, self._reading, piece.in_folder)
-        is_expected = detected == "lines" or (detected == "fasttext" and self._reading.labelled)
+        is_expected = detected in ("lines", *_BINARY_FORMATS) or (detected == "fasttext" and self._reading.labelled)
         if not is_expected and detected not in self._announced:
             self._announced.add(detected)
             report.notice(f"{name}: is read as --input-format {detected}, by its content; {AS_LINES}")

@@ -1,0 +1,136 @@
+"""From the batches of a Parquet or Arrow file to records, or to whole columns where no row needs work in Python."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.arrow_files import ArrowTable
+from w2vcli.corpus.records.arrow_values import holds_bytes, is_string, plain_type, values_of
+from w2vcli.corpus.records.batch import CodedLabels
+from w2vcli.corpus.records.cells import key_of, labels_of_cell
+from w2vcli.corpus.records.items import Columns, Item, OpenFile, Record
+from w2vcli.corpus.records.values import found_fields, record_with, wanted_fields
+from w2vcli.formats.streams import too_long
+from w2vcli.formats.strings import Strings
+from w2vcli.runtime import limits
+
+_UNNAMED_INDEX = "__index_level_"  # how pandas starts the name of a column that only numbers the rows
+
+
+class _Batch(NamedTuple):
+    columns: Any
+    rows: range  # their numbers in the file, from 0
+
+
+def _strings_of(column: Any) -> Strings:
+    """A null is an empty string."""
+    strings = column.cast(pa.large_string())
+    if strings.null_count:
+        strings = strings.fill_null("")
+    _, offset_buffer, text_buffer = strings.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, strings.offset + len(strings) + 1)[strings.offset :]
+    text = np.frombuffer(text_buffer or b"", np.uint8)
+    return Strings(text[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+def _as_lines(texts: Strings) -> bytes:
+    newline = ord("\n")
+    spaced = texts.text.copy()
+    spaced[spaced == newline] = ord(" ")
+    return np.insert(spaced, texts.offsets[1:], newline).tobytes()
+
+
+def _index_ranges(table: ArrowTable) -> dict[str, range]:
+    """pandas stores no column for a named index such as 101, 102, 103, only its range."""
+    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in indexes
+        if isinstance(index, dict) and index["name"] not in (None, *table.schema.names)
+    }
+    # A program that drops or adds rows leaves the range as it was.
+    return {name: keys for name, keys in ranges.items() if table.count_rows and len(keys) == table.count_rows()}
+
+
+class TableRows:
+    """Reads the documents of one table."""
+
+    def __init__(self, table: ArrowTable, file: OpenFile, reading: Reading) -> None:
+        self._table = table
+        self._file = file
+        self._reading = reading
+        self._indexes = _index_ranges(table)
+        self._fields = wanted_fields(reading)
+        self._found = found_fields([*self._indexes, *table.schema.names], self._fields, file.name)
+        self._wanted = {name for field in self._found for name in field.names}
+
+    def items(self) -> Iterator[Item]:
+        if self._file.pool and self._has_plain_columns():
+            for items in self._file.pool.stream(self._whole_columns, self._batches()):
+                yield from items
+        else:
+            for batch in self._batches():
+                yield from self._records(batch)
+
+    def _is_read(self, column: Any) -> bool:
+        if column.name in self._wanted:
+            return True
+        return self._file.with_fields and not holds_bytes(column.type) and not column.name.startswith(_UNNAMED_INDEX)
+
+    def _batches(self) -> Iterator[_Batch]:
+        names = [column.name for column in self._table.schema if self._is_read(column)]
+        start = self._table.first_row
+        for columns in self._table.batches(names):
+            rows = range(start, start + columns.num_rows)
+            start = rows.stop
+            if rows:
+                yield _Batch(columns, rows)
+
+    def _values(self, column: Any, name: str) -> list[object]:
+        return values_of(column, f"{self._file.name}, column {name!r}", self._reading)
+
+    def _records(self, batch: _Batch) -> Iterator[Record]:
+        columns: dict[str, Iterable[object]] = {name: keys[batch.rows.start :] for name, keys in self._indexes.items()}
+        for name, column in zip(batch.columns.schema.names, batch.columns.columns):
+            columns[name] = self._values(column, name)
+        for row, *values in zip(batch.rows, *columns.values()):
+            place = f"{self._file.name}, row {row + 1}"
+            record = record_with(dict(zip(columns, values)), self._fields, self._found, place, row + 1)
+            if len(record.text) > limits.RECORD_CHARACTERS:
+                raise too_long(place)
+            yield record
+
+    def _has_plain_columns(self) -> bool:
+        """One column of text, and at most one each for the id and the label, of strings or whole numbers."""
+        if any(len(field.names) > 1 for field in self._found) or self._wanted & self._indexes.keys():
+            return False
+        types = {name: plain_type(self._table.schema.field(name).type) for name in self._wanted}
+        are_plain = all(is_string(data_type) or pa.types.is_integer(data_type) for data_type in types.values())
+        return are_plain and is_string(types[self._found.text.name])
+
+    def _whole_columns(self, batch: _Batch) -> Iterable[Item]:
+        texts = _strings_of(batch.columns[self._found.text.name])
+        if len(texts.text) > limits.RECORD_CHARACTERS:
+            return self._records(batch)
+        lines = np.arange(batch.rows.start + 1, batch.rows.stop + 1)
+        return [Columns(_as_lines(texts), lines, self._ids(batch), self._labels(batch))]
+
+    def _ids(self, batch: _Batch) -> Strings | None:
+        if not self._found.id.names:
+            return None
+        column = batch.columns[self._found.id.name]
+        if not is_string(column.type):
+            return _strings_of(column)
+        return Strings.of(key_of(id or "") for id in column.to_pylist())
+
+    def _labels(self, batch: _Batch) -> CodedLabels | None:
+        label = self._found.label
+        if not label.names:
+            return None
+        coded = pc.dictionary_encode(batch.columns[label.name].cast(pa.large_string()), null_encoding="encode")
+        distinct = [labels_of_cell(cell or "", label.separator) for cell in coded.dictionary.to_pylist()]
+        return CodedLabels(distinct, np.from_dlpack(coded.indices))

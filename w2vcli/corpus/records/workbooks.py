@@ -1,0 +1,164 @@
+"""Excel and OpenDocument workbooks. A sheet is read as the CSV file that it would be saved as."""
+
+import contextlib
+import itertools
+import os
+import zipfile
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.items import OpenFile, Record
+from w2vcli.corpus.records.table_header import TITLE_LINES
+from w2vcli.corpus.records.tables import records_of
+from w2vcli.corpus.records.values import columns_named, listed, wanted_fields
+from w2vcli.corpus.sources import seekable_file
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import DataError, import_extra
+from w2vcli.runtime.rules import flag
+
+WORKBOOK_BYTES = 512 << 20  # unpacked; a sheet is held in memory whole
+_EXCEL_DIGITS = 15  # that Excel shows of a number; the rest is rounding error
+
+Row = tuple[int, list[str]]  # its number in the sheet, and its cells
+
+
+class _Sheet(NamedTuple):
+    name: str
+    top: list[Row]  # its first rows that are not blank, among which the header is
+    rest: Iterator[Row]
+
+
+@contextlib.contextmanager
+def _explaining_damage(name: str) -> Iterator[None]:
+    calamine = import_extra("python_calamine", "tables")
+    try:
+        yield
+    except calamine.PasswordError:
+        raise DataError(f"{name}: is protected by a password; save a copy without one") from None
+    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, OSError, UnicodeError) as error:
+        raise DataError(
+            f"{name}: cannot be read as a workbook ({error}); copy it again, or save its sheet as CSV. "
+            "If it is text, name its format with --input-format"
+        ) from None
+
+
+def _unpacked_size(content: IO[bytes]) -> int:
+    if not zipfile.is_zipfile(content):
+        return content.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(content) as parts:
+        return sum(part.file_size for part in parts.infolist())
+
+
+def _open_workbook(file: OpenFile) -> Any:
+    calamine = import_extra("python_calamine", "tables")
+    with seekable_file(file.piece, file.blocks) as content:
+        size = _unpacked_size(content)
+        if size > WORKBOOK_BYTES:
+            raise DataError(
+                f"{file.name}: holds {size >> 20:,} MB, and the limit for a workbook is {WORKBOOK_BYTES >> 20} MB; "
+                "save its sheet as CSV"
+            )
+        content.seek(0)
+        return calamine.CalamineWorkbook.from_filelike(content)
+
+
+def _cell_text(value: object) -> str:
+    """A workbook holds every number as a float, also the id 101."""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else f"{value:.{_EXCEL_DIGITS}g}"
+    return str(value)
+
+
+def _filled_cells(cells: list[str]) -> int:
+    return len([cell for cell in cells if cell.strip()])
+
+
+def _rows_of(sheet: Any) -> Iterator[Row]:
+    """Those that are not blank, from column A on. calamine leaves out the empty columns at the left."""
+    if sheet.start is None:
+        return
+    _, first_column = sheet.start
+    for number, values in enumerate(sheet.iter_rows(), 1):
+        cells = [""] * first_column + list(map(_cell_text, values))
+        if _filled_cells(cells):
+            yield number, cells
+
+
+def _read_sheet(workbook: Any, name: str) -> _Sheet:
+    rows = _rows_of(workbook.get_sheet_by_name(name))
+    return _Sheet(name, list(itertools.islice(rows, TITLE_LINES + 1)), rows)
+
+
+def _missing_fields(header: list[str], reading: Reading) -> list[tuple[str, str]]:
+    """The name of each, and the option that asks for it."""
+    required = [(name, field.option) for field in wanted_fields(reading) if field.required for name in field.names]
+    return [(name, option) for name, option in required if not columns_named(name, header)]
+
+
+def _header_index(top: list[Row], reading: Reading) -> int | None:
+    """A title is narrower than the header, or a blank row parts them. So a row of data is not taken for a header."""
+    if reading.no_header:
+        return 0
+    title_cells = 0
+    previous_number = 0
+    for index, (number, cells) in enumerate(top):
+        stands_apart = _filled_cells(cells) > title_cells or number > previous_number + 1
+        if stands_apart and not _missing_fields(cells, reading):
+            return index
+        title_cells = max(title_cells, _filled_cells(cells))
+        previous_number = number
+    return None
+
+
+def _sheet_names(workbook: Any, name: str, reading: Reading) -> list[str]:
+    """The sheet that --sheet names, or else all that have cells and are not hidden."""
+    calamine = import_extra("python_calamine", "tables")
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    if not reading.sheet:
+        return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    names = [sheet.name for sheet in sheets]
+    matches = columns_named(reading.sheet, names)
+    if not matches:
+        raise DataError(f"{name}: has no sheet {reading.sheet!r}, only {listed(names)}; name one with --sheet")
+    return [names[match] for match in matches]
+
+
+def _no_header(sheets: list[_Sheet], name: str, reading: Reading) -> DataError:
+    sheet = sheets[0]
+    widest = max((cells for _, cells in sheet.top), key=_filled_cells)
+    column, option = (_missing_fields(widest, reading) or _missing_fields([], reading))[0]
+    others = f" The other sheets have no such header either: {listed(other.name for other in sheets[1:])}."
+    return DataError(
+        f"{name}, sheet {sheet.name!r}: the header has no column named {column!r}; its columns are "
+        f"{listed(filter(None, widest))}.{others if len(sheets) > 1 else ''}\n"
+        f"Name one with {flag(option)}. If there is no header, give --no-header and the number of a column."
+    )
+
+
+def _chosen_sheet(sheets: list[_Sheet], name: str, reading: Reading) -> _Sheet:
+    """The only one that has the columns which are asked for."""
+    fitting = [sheet for sheet in sheets if _header_index(sheet.top, reading) is not None]
+    if not fitting:
+        raise _no_header(sheets, name, reading)
+    if len(fitting) > 1:
+        names = listed(sheet.name for sheet in fitting)
+        raise DataError(f"{name}: has {len(fitting)} sheets that could be meant, {names}; name one with --sheet")
+    if len(sheets) > 1:
+        report.notice(f"{name}: the sheet {fitting[0].name!r} is read, since no other has the columns")
+    return fitting[0]
+
+
+def read_workbook(file: OpenFile, reading: Reading) -> Iterator[Record]:
+    with _explaining_damage(file.name):
+        workbook = _open_workbook(file)
+        sheets = [_read_sheet(workbook, name) for name in _sheet_names(workbook, file.name, reading)]
+    filled_sheets = [sheet for sheet in sheets if sheet.top]
+    if not filled_sheets:
+        return
+    sheet = _chosen_sheet(filled_sheets, file.name, reading)
+    header_index = _header_index(sheet.top, reading)
+    if header_index:
+        header_number, _ = sheet.top[header_index]
+        report.notice(f"{file.name}: row {header_number} is read as the header, and what stands above it as a title")
+    yield from records_of(itertools.chain(sheet.top[header_index:], sheet.rest), file.name, ",", reading)
