@@ -87,6 +87,9 @@ class _BlockStream(io.RawIOBase):
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._reader = ByteReader(blocks)
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int = -1) -> bytes:
         return bytes(self._reader.read(size))
 

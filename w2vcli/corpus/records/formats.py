@@ -6,14 +6,14 @@ from typing import NamedTuple
 from w2vcli.corpus.detection import AS_LINES, FOR_VECTORS, format_of_content, format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.columnar import read_arrow, read_parquet
-from w2vcli.corpus.records.workbooks import read_workbook
 from w2vcli.corpus.records.items import Item, OpenFile, Part
 from w2vcli.corpus.records.json_lines import read_json_lines
 from w2vcli.corpus.records.labelled_lines import read_labelled_lines
 from w2vcli.corpus.records.plain_text import read_plain_lines, read_whole_file
 from w2vcli.corpus.records.tables import read_csv, read_tsv
+from w2vcli.corpus.records.workbooks import read_workbook
 from w2vcli.corpus.sources import Piece, blocks_of, format_of
-from w2vcli.formats.recognition import is_binary_model
+from w2vcli.formats.recognition import is_binary_model, table_format
 from w2vcli.formats.streams import with_head
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError
@@ -81,19 +81,25 @@ class FileOpener:
         head, blocks = with_head(blocks_of(piece, self._block_bytes, self._eager))
         if not piece.start and is_binary_model(head):
             raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
-        input_format = format_of(piece.name, self._reading)
-        if input_format == "lines" and not self._reading.input_format:
-            input_format = self._detected_format(piece, head, name)
+        input_format = self._format(piece, head, name)
         _check_options(input_format, name, self._reading)
         file = OpenFile(name, piece, blocks, self._with_fields, self._pool)
         return Part(name, FORMATS[input_format].read(file, self._reading))
+
+    def _format(self, piece: Piece, head: bytes, name: str) -> str:
+        given = self._reading.input_format
+        binary_format = None if piece.start else table_format(head)
+        if binary_format and given not in ("", binary_format):
+            raise DataError(f"{name}: is in the format {binary_format}, not {given}; leave out --input-format")
+        named = binary_format or format_of(piece.name, self._reading)
+        return self._detected_format(piece, head, name) if named == "lines" and not given else named
 
     def _detected_format(self, piece: Piece, head: bytes, name: str) -> str:
         if piece.start:
             detected = format_of_piece(piece, self._reading)
         else:
             detected = format_of_content(head, name, self._reading, piece.in_folder)
-        is_expected = detected in ("lines", *_BINARY_FORMATS) or (detected == "fasttext" and self._reading.labelled)
+        is_expected = detected == "lines" or (detected == "fasttext" and self._reading.labelled)
         if not is_expected and detected not in self._announced:
             self._announced.add(detected)
             report.notice(f"{name}: is read as --input-format {detected}, by its content; {AS_LINES}")

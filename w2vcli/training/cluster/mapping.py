@@ -48,8 +48,8 @@ def mapped(
     parts = _parts_of(source, reading, workers.size)
     if len(parts) < workers.size:
         report.notice(
-            f"only {len(parts)} of the {workers.size} workers have text; only plain lines and JSON Lines are cut, so "
-            "use more files"
+            f"only {len(parts)} of the {workers.size} workers have text; only plain lines, JSON Lines and the row "
+            "groups of Parquet are cut, so use more files"
         )
     stored_job = workers.ray.put(job)
     workers.set_up(_ROLE, JobRole, lambda worker: [os.getcwd(), stored_job, reading, compute.memory])

@@ -1,18 +1,19 @@
 """Cutting a corpus's files into one consecutive shard for each worker."""
 
+import bisect
 import itertools
 import os
 import re
 from typing import NamedTuple
 
-from w2vcli.corpus.detection import format_of_file
+from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.arrow_files import row_group_sizes
 from w2vcli.corpus.sources import Piece, PythonDocuments, Source
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.runtime.errors import DataError, UsageError
 
 _FORMATS_OF_LINES = ("lines", "jsonl", "fasttext")  # a line of these means the same wherever reading starts
-_PROBE_BYTES = 1024
 _NEARBY = 1 << 20  # bytes within which a line's end is looked for, before a space will do
 _SPACE = re.compile(rb"[ \t]")
 
@@ -22,13 +23,9 @@ class Cut(NamedTuple):
     is_within_line: bool = False
 
 
-def _can_cut(path: str, reading: Reading) -> bool:
-    if format_of_file(path, reading) not in _FORMATS_OF_LINES or reading.encoding != "utf-8":
-        return False
-    # A whole file is decompressed as it is read, and a range of one is not.
-    text = next(byte_blocks(path, size=_PROBE_BYTES), b"")
-    stored = next(byte_blocks(path, stop=_PROBE_BYTES), b"")
-    return text == stored
+class _PlacedPiece(NamedTuple):
+    piece: Piece
+    middle: float  # in bytes from the start of its file
 
 
 def _cut_after(path: str, place: int, size: int, whole_lines: bool) -> Cut:
@@ -44,21 +41,43 @@ def _cut_after(path: str, place: int, size: int, whole_lines: bool) -> Cut:
     return Cut(size)
 
 
-def _cut_file(piece: Piece, size: int, wanted: list[int], reading: Reading, whole_lines: bool) -> list[Piece]:
-    """A file in pieces that end soon after the `wanted` places, or else whole."""
-    if not wanted or not _can_cut(piece.path, reading):
-        return [piece]
-    whole_lines = whole_lines or format_of_file(piece.path, reading) != "lines"
+def _cut_text(piece: Piece, size: int, wanted: list[int], whole_lines: bool) -> list[_PlacedPiece]:
+    """Pieces that end soon after the `wanted` places."""
     cuts = [Cut(0)]
     for place in wanted:
         cuts.append(_cut_after(piece.path, max(place, cuts[-1].place), size, whole_lines))
     cuts.append(Cut(size))
-    pieces = [
-        piece._replace(start=start.place, stop=stop.place, open_end=stop.is_within_line)
+    pieces = []
+    for start, stop in itertools.pairwise(cuts):
+        if stop.place > start.place:
+            part = piece._replace(start=start.place, stop=stop.place, open_end=stop.is_within_line)
+            pieces.append(_PlacedPiece(part, (start.place + stop.place) / 2))
+    return pieces
+
+
+def _cut_parquet(piece: Piece, size: int, wanted: list[int]) -> list[_PlacedPiece]:
+    """Runs of row groups. A group lies on that side of a `wanted` place which has its middle."""
+    group_sizes = row_group_sizes(piece)
+    scale = size / max(sum(group_sizes), 1)  # the footer's bytes are shared among the groups
+    bounds = [scale * bound for bound in itertools.accumulate(group_sizes, initial=0)]
+    middles = [(start + stop) / 2 for start, stop in itertools.pairwise(bounds)]
+    cuts = sorted({0, len(middles), *(bisect.bisect_left(middles, place) for place in wanted)})
+    return [
+        _PlacedPiece(piece._replace(row_groups=range(start, stop)), (middles[start] + middles[stop - 1]) / 2)
         for start, stop in itertools.pairwise(cuts)
-        if stop.place > start.place
     ]
-    return pieces if len(pieces) > 1 else [piece]
+
+
+def _cut_file(piece: Piece, size: int, wanted: list[int], reading: Reading, whole_lines: bool) -> list[_PlacedPiece]:
+    """A file in pieces that end near the `wanted` places, or else whole."""
+    pieces = []
+    if wanted and piece.is_plain_file:
+        input_format = format_of_piece(piece, reading)
+        if input_format == "parquet":
+            pieces = _cut_parquet(piece, size, wanted)
+        elif input_format in _FORMATS_OF_LINES and reading.encoding == "utf-8":
+            pieces = _cut_text(piece, size, wanted, whole_lines or input_format != "lines")
+    return pieces if len(pieces) > 1 else [_PlacedPiece(piece, size / 2)]
 
 
 def _files_for_workers(source: Source, reading: Reading) -> list[Piece]:
@@ -88,9 +107,8 @@ def shards_of(source: Source, reading: Reading, workers: int, whole_lines: bool)
     file_start = 0
     for file, size in zip(files, sizes):
         wanted = [edge - file_start for edge in edges if file_start < edge < file_start + size]
-        for piece in _cut_file(file, size, wanted, reading, whole_lines):
-            middle = file_start + (piece.start + (piece.stop or size)) / 2
-            worker = min(int(middle / shard_bytes), workers - 1)
+        for piece, middle in _cut_file(file, size, wanted, reading, whole_lines):
+            worker = min(int((file_start + middle) / shard_bytes), workers - 1)
             shards[worker].append(piece)
         file_start += size
     return shards
