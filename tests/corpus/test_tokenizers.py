@@ -10,12 +10,14 @@ from w2vcli.corpus.loading import CorpusRequest, WordFilter, count_words
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import PythonDocuments
-from w2vcli.corpus.tokenizers import TOKENIZERS
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.resources import Resources
 
 AWKWARD = "aZ9_'’ \t\n\r\0\f\v.-\xa0\u2009é\u0301ΣßİﬁⅣ中文あक्षि\U0001f600"
-texts = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters(codec="utf-8")), max_size=80)
+PIECES = [*"c1 +-#.,:;()'|<=!", "++", ":)", ";-)", " :D ", " <3 ", "3.1", "\xad", "\u200d", "🇫", "🏽", "กาแฟ", "。"]
+characters = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters(codec="utf-8")), max_size=80)
+texts = st.one_of(characters, st.lists(st.sampled_from(PIECES), max_size=60).map("".join))
 
 
 @pytest.mark.parametrize(
@@ -29,17 +31,17 @@ texts = st.text(st.one_of(st.sampled_from(AWKWARD), st.characters(codec="utf-8")
     ],
 )
 def test_tokens_are_as_documented(tokenizer, text, tokens):
-    assert TOKENIZERS[tokenizer].split(text) == tokens
+    assert STORED_TOKENIZERS[tokenizer].split(text) == tokens
 
 
-@pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=list(TOKENIZERS))
+@pytest.mark.parametrize("tokenizer", STORED_TOKENIZERS.values(), ids=list(STORED_TOKENIZERS))
 @given(text=texts)
 def test_the_compiled_scanner_equals_the_python_tokenizer(tokenizer, text):
     data, spans = tokenizer.scan(text.encode(), Scanner())
     assert [data[start:stop].tobytes().decode() for start, stop in spans if start >= 0] == tokenizer.split(text)
 
 
-@pytest.mark.parametrize("tokenizer", TOKENIZERS.values(), ids=list(TOKENIZERS))
+@pytest.mark.parametrize("tokenizer", STORED_TOKENIZERS.values(), ids=list(STORED_TOKENIZERS))
 @given(documents=st.lists(texts, max_size=5), size=st.integers(2, 40))
 def test_blocks_never_cut_a_token(tokenizer, documents, size):
     blocks = blocks_of_texts(documents, tokenizer, size, longest=4096)

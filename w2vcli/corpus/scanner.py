@@ -1,20 +1,66 @@
 """The tokenizers' compiled half: from a block of text to the spans of its tokens."""
 
+import string
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
-from w2vcli.corpus.tokenizers import fold
-from w2vcli.kernels.scan import extract_foreign, find_tokens, fold_words
+from w2vcli.corpus import first_word_rule, word_rule
+from w2vcli.kernels import words
+from w2vcli.kernels.scan import extract_foreign, find_tokens
 from w2vcli.kernels.table import SLACK
 from w2vcli.runtime.arrays import Array
 
-_FOLDED_ASCII = "".join(fold(chr(code)) for code in range(128))
-_BYTE_FOLDING = np.frombuffer(_FOLDED_ASCII.encode().ljust(256), np.uint8)  # Python folds the other bytes
+_ASCII = [chr(code) for code in range(128)]
 _SPARE_EDGES = 40  # the kernel writes edges in groups, and so past the last one
 
 
 def _padded(text: bytes) -> Array:
     """The kernels read whole vectors, and so past the text's end."""
     return np.frombuffer(text + bytes(SLACK), np.uint8)
+
+
+def _byte_folding(fold: Callable[[str], str]) -> Array:
+    """Of ASCII. Python folds the other bytes."""
+    return np.frombuffer("".join(map(fold, _ASCII)).encode().ljust(256), np.uint8)
+
+
+def _byte_kinds() -> Array:
+    emoticons = word_rule.SMILEYS + word_rule.LONE_EMOTICONS
+    members = {
+        words.IN_WORD: word_rule.WORD_CHARACTERS,
+        words.IS_DIGIT: string.digits,
+        words.IS_LETTER: string.ascii_lowercase,
+        words.IS_SPACE: word_rule.WHITE_SPACE,
+        words.MAY_PRECEDE_SIGN: word_rule.BEFORE_SIGN,
+        words.MAY_PRECEDE_SMILEY: word_rule.BEFORE_SMILEY,
+        words.MAY_START_EMOTICON: "".join(emoticon[0] for emoticon in emoticons),
+    }
+    kinds = np.zeros(256, np.uint8)
+    kinds[len(_ASCII) :] = words.IN_WORD | words.MAY_PRECEDE_SMILEY
+    for kind, characters in members.items():
+        kinds[list(characters.encode())] |= kind
+    return kinds
+
+
+def _byte_rows(texts: Sequence[str]) -> Array:
+    """A row for each text, which ends in NUL."""
+    width = max(map(len, texts)) + 1
+    return np.array(texts, f"S{width}").view(np.uint8).reshape(-1, width)
+
+
+def _read_only(data: Array) -> Array:
+    """The same type as plain bytes, so that no kernel compiles twice."""
+    view = data[:]
+    view.flags.writeable = False
+    return view
+
+
+_FOLDING = _byte_folding(lambda character: word_rule.fold(character, word_rule.cut_at_han))
+_FIRST_FOLDING = _byte_folding(first_word_rule.fold)
+_KINDS = _byte_kinds()
+_SMILEYS = _byte_rows(word_rule.SMILEYS)
+_LONE_EMOTICONS = _byte_rows(word_rule.LONE_EMOTICONS)
 
 
 class Scanner:
@@ -32,9 +78,16 @@ class Scanner:
     def between_nuls(self, text: bytes) -> tuple[Array, Array]:
         return self._tokens(_padded(text), len(text), only_nul=True)
 
-    def folded_words(self, text: bytes) -> tuple[Array, Array]:
-        folded, size = self._fold(_padded(text), len(text))
-        return self._tokens(folded, size, only_nul=False)
+    def words(self, text: bytes, fold: Callable[[str], str]) -> tuple[Array, Array]:
+        folded, size = self._fold(text, fold, _FOLDING)
+        kept = self._buffer("kept", 2 * size + SLACK, np.uint8)
+        size = words.keep_words(folded, size, _KINDS, _SMILEYS, _LONE_EMOTICONS, kept)
+        return self._tokens(_read_only(kept), size, only_nul=False)
+
+    def first_words(self, text: bytes) -> tuple[Array, Array]:
+        folded, size = self._fold(text, first_word_rule.fold, _FIRST_FOLDING)
+        words.blank_outer_apostrophes(folded, size)
+        return self._tokens(_read_only(folded), size, only_nul=False)
 
     def _buffer(self, name: str, size: int, dtype: type) -> Array:
         """It grows by a quarter more than it must, so that blocks of about one size seldom need a new one."""
@@ -47,15 +100,14 @@ class Scanner:
         count = find_tokens(data, size, only_nul, edges)
         return data, edges[: 2 * count].reshape(count, 2)
 
-    def _fold(self, data: Array, size: int) -> tuple[Array, int]:
+    def _fold(self, text: bytes, fold: Callable[[str], str], byte_folding: Array) -> tuple[Array, int]:
         """Unicode's rules never reach across a space, so Python need only see the stretches that are not ASCII."""
+        data = _padded(text)
+        size = len(text)
         spans = self._buffer("edges", size + 2, np.int64)
         extracted = self._buffer("extracted", size + 1, np.uint8)
         count, used = extract_foreign(data, size, spans, extracted)
         foreign = extracted[:used].tobytes().decode(errors="ignore")  # a token past the limit may have been cut
         replacements = _padded(fold(foreign).encode())
         folded = self._buffer("folded", size + len(replacements) + 2 + SLACK, np.uint8)
-        size = fold_words(data, size, spans, count, replacements, _BYTE_FOLDING, folded)
-        view = folded[:]
-        view.flags.writeable = False  # the same type as plain bytes, so that no kernel compiles twice
-        return view, size
+        return folded, words.splice(data, size, spans, count, replacements, byte_folding, folded)

@@ -1,6 +1,6 @@
-"""A tokenizer in a native file: its name in the metadata, and its lists of strings as tensors."""
+"""A tokenizer in a native file: its rule in the metadata, and its lists of strings as tensors."""
 
-from w2vcli.corpus.tokenizers import TOKENIZERS, Tokenizer
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, Tokenizer
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
@@ -13,7 +13,7 @@ def tokenizer_form(tokenizer: Tokenizer | None) -> StoredForm:
     tensors: dict[str, Array] = {}
     for name, strings in tokenizer.stored_lists().items():
         tensors |= Strings.of(strings).tensors(name)
-    return StoredForm({"tokenizer": tokenizer.name}, tensors)
+    return StoredForm({"tokenizer": tokenizer.rule}, tensors)
 
 
 def stored_tokenizer(file: NativeFile) -> Tokenizer:
@@ -21,6 +21,6 @@ def stored_tokenizer(file: NativeFile) -> Tokenizer:
         strings = file.optional_strings(name, length)
         return None if strings is None else list(strings)
 
-    name = file.value("tokenizer", str)
-    file.require(name in TOKENIZERS, "its tokenizer is unknown")
-    return TOKENIZERS[name].with_stored_lists(read_list)
+    rule = file.value("tokenizer", str)
+    file.require(rule in STORED_TOKENIZERS, "its tokenizer is unknown")
+    return STORED_TOKENIZERS[rule].with_stored_lists(read_list)

@@ -6,11 +6,13 @@ block of a corpus, on compiled code.
 
 import abc
 import dataclasses
+import importlib.util
 import re
 import unicodedata
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
+from w2vcli.corpus import first_word_rule, word_rule
 from w2vcli.corpus.joining import SENTENCE_BREAK, Joining
 from w2vcli.runtime import limits
 
@@ -20,9 +22,8 @@ if TYPE_CHECKING:
 
 SEPARATORS = " \t\n\v\f\r\0"
 _WHITESPACE_TOKEN = re.compile(f"[^{SEPARATORS}]+")
-_WORD = re.compile(r"[^ '\n]+(?:'[^ '\n]+)*")
-_SENTENCE_END = re.compile(r"[.!?;…](?!\w)|[。！？；]")
-_CHARACTER_BYTES = 4  # at most, in UTF-8
+_SENTENCE_END = re.compile(r"[.!?…](?!\w)|;(?!\w|-?[()])|[。！？；]")  # but not the eyes of `;)`
+_CONTEXT = 32  # characters on each side of a cut that are checked; more than a word or an emoji has
 
 # Text is taken for raw prose if more than these shares of its first tokens end in punctuation, and start in a capital.
 _PROSE_PUNCTUATED = 0.03
@@ -37,7 +38,8 @@ Self = TypeVar("Self", bound="Tokenizer")
 class Tokenizer(abc.ABC):
     """A rule for cutting text, and perhaps the phrases that are then joined and the stop words that are dropped."""
 
-    name: ClassVar[str]  # as --tokenizer and the files have it
+    name: ClassVar[str]  # as --tokenizer has it
+    rule: ClassVar[str]  # as files have it; a name gets a new rule whenever its tokens change
     separators: ClassVar[str] = SEPARATORS  # characters that are never inside a token
     drops_punctuation: ClassVar[bool] = False
     joining: Joining | None = None
@@ -60,7 +62,7 @@ class Tokenizer(abc.ABC):
         return dataclasses.replace(self, joining=joining)
 
     def stored_lists(self) -> dict[str, list[str]]:
-        """The lists of strings that a file must keep beside the name. A tokenizer with a vocabulary adds it here."""
+        """The lists of strings that a file must keep beside the rule. A tokenizer with a vocabulary adds it here."""
         if self.joining is None:
             return {}
         return {"joining": ["\n".join(sorted(self.joining.phrases)), "\n".join(sorted(self.joining.stop_words))]}
@@ -76,7 +78,7 @@ class Tokenizer(abc.ABC):
 
     def with_sentence_breaks(self, text: str) -> str:
         """Where punctuation is dropped, a token that joins nothing takes the place of each sentence's end."""
-        return _SENTENCE_END.sub(f" {SENTENCE_BREAK} ", text) if self.drops_punctuation else text
+        return text
 
     def last_boundary(self, data: bytes) -> int:
         """The length of the longest start of `data` that ends between two tokens."""
@@ -90,6 +92,7 @@ class Whitespace(Tokenizer):
     """Splits at ASCII white space and NUL, and changes nothing else."""
 
     name = "whitespace"
+    rule = "whitespace"
 
     def split(self, text: str) -> list[str]:
         return _WHITESPACE_TOKEN.findall(text)
@@ -102,6 +105,7 @@ class Given(Tokenizer):
     """For tokens that a caller has cut already. They are joined by NUL, so that they may hold spaces."""
 
     name = "given"
+    rule = "given"
     separators = "\0\n"
 
     def split(self, text: str) -> list[str]:
@@ -111,67 +115,86 @@ class Given(Tokenizer):
         return scanner.between_nuls(text)
 
 
-class Words(Tokenizer):
-    """For raw prose: runs of letters, marks and digits, after NFKC and in lower case."""
+class _Prose(Tokenizer):
+    """What the rules of `--tokenizer words` share."""
 
     name = "words"
     drops_punctuation = True
-
-    def split(self, text: str) -> list[str]:
-        return _WORD.findall(fold(text))
-
-    def scan(self, text: bytes, scanner: "Scanner") -> "tuple[Array, Array]":
-        return scanner.folded_words(text)
 
     def last_boundary(self, data: bytes) -> int:
         boundary = super().last_boundary(data)
         if len(data) - boundary <= limits.TOKEN_BYTES:
             return boundary
-        return boundary + _last_boundary_without_spaces(data[boundary:])
+        return boundary + self._last_boundary_without_spaces(data[boundary:])
+
+    def _last_boundary_without_spaces(self, data: bytes) -> int:
+        """Chinese has no spaces, so look for a place where a cut changes no token, and first at punctuation."""
+        text = data.decode(errors="surrogateescape")
+        last = len(text) - _CONTEXT
+        first = max(last - limits.TOKEN_BYTES, 0)
+        for place in sorted(range(last, first, -1), key=lambda place: unicodedata.category(text[place])[0] != "P"):
+            before = text[max(place - _CONTEXT, 0) : place]
+            after = text[place : place + _CONTEXT]
+            if self.split(before) + self.split(after) == self.split(before + after):
+                return len(text[:place].encode(errors="surrogateescape"))
+        return 0
 
 
-def _last_boundary_without_spaces(data: bytes) -> int:
-    """Chinese has no spaces, so look for a character before which folding puts one."""
-    text = data.decode(errors="surrogateescape")
-    last = len(text) - _CHARACTER_BYTES - 1  # clear of a character that the block's end has cut
-    first = max(len(text) - limits.TOKEN_BYTES, 0)
-    for place in range(last, first, -1):
-        before = text[place - 1]
-        after = text[place : place + 2]
-        if fold(text[place]).startswith(" ") and fold(before + after) == fold(before) + fold(after):
-            return len(text[:place].encode(errors="surrogateescape"))
-    return 0
+class Words(_Prose):
+    """For raw prose: words, numbers, emoji and emoticons, in lower case. ICU cuts the scripts that have no spaces."""
+
+    rule = "words-2-icu"
+
+    def fold(self, text: str) -> str:
+        return word_rule.fold(text, word_rule.cut_by_dictionary)
+
+    def split(self, text: str) -> list[str]:
+        return word_rule.WORD.findall(self.fold(text))
+
+    def scan(self, text: bytes, scanner: "Scanner") -> "tuple[Array, Array]":
+        return scanner.words(text, self.fold)
+
+    def with_sentence_breaks(self, text: str) -> str:
+        """The mark stays on both sides of the break, since a sign or an emoticon depends on its neighbours."""
+        return _SENTENCE_END.sub(rf"\g<0>{SENTENCE_BREAK}\g<0>", text)
 
 
-class _Folding(dict[int, str]):
-    """For `str.translate`: a separator becomes a space, and a Han character gets one on each side."""
+class WordsWithoutIcu(Words):
+    """The rule of a model that was trained without the `languages` extra, wherever that model is used."""
 
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        if character in "'\u2019":  # as typed, and as word processors curl it
-            folded = "'"
-        elif character in "\u3005\u3007" or unicodedata.name(character, "").startswith(("CJK UNI", "CJK COMPAT")):
-            folded = f" {character} "
-        elif character in "_\n" or unicodedata.category(character)[0] in "LMN":
-            folded = character
-        else:
-            folded = " "
-        self[code] = folded
-        return folded
+    rule = "words-2"
+
+    def fold(self, text: str) -> str:
+        return word_rule.fold(text, word_rule.cut_at_han)
 
 
-_FOLDING = _Folding()
+class FirstWords(_Prose):
+    """The rule of format versions 1 and 2: runs of letters, marks and digits, after NFKC and in lower case."""
 
+    rule = "words"
 
-def fold(text: str) -> str:
-    """NFKC and lower case, with nothing left but word characters, apostrophes, spaces and newlines."""
-    return unicodedata.normalize("NFKC", text).lower().translate(_FOLDING)
+    def split(self, text: str) -> list[str]:
+        return first_word_rule.WORD.findall(first_word_rule.fold(text))
+
+    def scan(self, text: bytes, scanner: "Scanner") -> "tuple[Array, Array]":
+        return scanner.first_words(text)
+
+    def with_sentence_breaks(self, text: str) -> str:
+        return first_word_rule.SENTENCE_END.sub(f" {SENTENCE_BREAK} ", text)
 
 
 WHITESPACE = Whitespace()
-WORDS = Words()
+WORDS = Words() if importlib.util.find_spec("icu4py") else WordsWithoutIcu()
 GIVEN = Given()
-TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in (WHITESPACE, WORDS)}  # those that a user or a file may name
+TOKENIZERS = {tokenizer.name: tokenizer for tokenizer in (WHITESPACE, WORDS)}  # those that a user may name
+STORED_TOKENIZERS = {tokenizer.rule: tokenizer for tokenizer in (WHITESPACE, FirstWords(), Words(), WordsWithoutIcu())}
+
+
+def keeping_rule(asked: Tokenizer | None, stored: Tokenizer | None) -> Tokenizer | None:
+    """A stored model's rule with the caller's lists, unless the caller asks for a tokenizer of another name."""
+    if stored is None or (asked and asked.name != stored.name):
+        return asked
+    return stored.with_joining(asked.joining if asked else None)
 
 
 def looks_like_prose(text: str) -> bool:

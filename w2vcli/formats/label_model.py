@@ -11,6 +11,7 @@ from w2vcli.formats.native import NativeFile, StoredForm, write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.quantised import CENTROIDS, Quantised
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array, all_finite, within
@@ -32,7 +33,7 @@ class LabelModel(FastTextFile):
     idf: Array = dataclasses.field(default_factory=_no_numbers)  # each input row's inverse document frequency
     biases: Array = dataclasses.field(default_factory=_no_numbers)  # one for each output row
     counts_missing: bool = False  # a bucket without a row counts in the mean, as a row of zeros
-    tokenizer: str = "whitespace"
+    tokenizer: str = "whitespace"  # its rule
     prefix: str = LABEL_PREFIX  # of a label in a line of text; `labels` are without it
     settings: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # of its training, if w2vcli did that
     exponent: float = 1.0  # calibrates `hs`: the labels' probabilities are raised to it, and scaled to sum to 1
@@ -43,6 +44,10 @@ class LabelModel(FastTextFile):
     def has_idf(self) -> bool:
         """Whether it weights features by tf-idf, and not as fastText does."""
         return len(self.idf) > 0
+
+    @property
+    def tokenizer_name(self) -> str:
+        return TOKENIZER_NAMES[self.tokenizer]
 
     @property
     def has_biases(self) -> bool:
@@ -93,7 +98,7 @@ class LabelModel(FastTextFile):
         used = file.tensor("used", np.int32, None)
         rows = words.size + len(used)
         file.require(labels.size and within(used, 0, arguments.buckets), "its parts do not fit")
-        file.require(file.value("tokenizer", str) in ("whitespace", "words"), "its tokenizer is unknown")
+        file.require(file.value("tokenizer", str) in TOKENIZER_NAMES, "its tokenizer is unknown")
         file.require(0 < file.value("exponent", float) < _LARGEST_EXPONENT, "its calibration is out of range")
         return cls(
             arguments=arguments,
@@ -141,7 +146,7 @@ def check_fasttext_form(*, is_tfidf: bool, tokenizer: str) -> None:
     obstacles = []
     if is_tfidf:
         obstacles.append("--weighting tfidf")
-    if tokenizer == "words":
+    if TOKENIZER_NAMES[tokenizer] == "words":
         obstacles.append("--tokenizer words")
     if obstacles:
         raise UsageError(no_fasttext_form(obstacles))

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from w2vcli.formats.native import NativeFile, Stream, write_native
 from w2vcli.formats.scratch import DiskArray, Scratch
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, all_finite, offsets_of, within
 from w2vcli.runtime.errors import DataError
@@ -178,7 +179,7 @@ def read_native_matrix(file: NativeFile) -> Matrix:
     details = file.value("settings", dict)
     stored = _stored_rows_in(file)
     height = len(stored.offsets) - 1
-    file.require(kind in KINDS and details.get("tokenizer") in ("whitespace", "words"), "its kind is unknown")
+    file.require(kind in KINDS and str(details.get("tokenizer")) in TOKENIZER_NAMES, "its kind is unknown")
     file.require(kind not in ("window", "follow") or height == vocabulary.size, "it is not square")
     row_names: Callable[[int, int], Strings]
     if kind == "context":

@@ -10,7 +10,7 @@ from w2vcli.kernels.simd import BYTE, LONG, LONG_BYTES, Code, Value, Variable, a
 from w2vcli.kernels.table import UNKNOWN
 from w2vcli.runtime.arrays import Array
 
-_NUL, _TAB, _NEWLINE, _SPACE, _APOSTROPHE, _UNDERSCORE = b"\0\t\n '_"
+_NUL, _TAB, _NEWLINE, _SPACE, _UNDERSCORE = b"\0\t\n _"
 _WHITE_CONTROLS = len(b"\t\n\v\f\r")  # they have consecutive codes
 _FIRST_NON_ASCII = 128
 _STEP = 64  # bytes that are scanned at once, with a bit for each in an int64
@@ -87,13 +87,15 @@ def find_tokens(data: Array, size: int, given: bool, edges: Array) -> np.int64:
 def extract_foreign(data: Array, size: int, spans: Array, extracted: Array) -> tuple[int, int]:
     """Copy out, a line each, the stretches between spaces and control characters that are not all ASCII.
 
-    `spans` gets where each stood. Returns their number, and the bytes copied.
+    `spans` gets where each stood. Returns their number, and the bytes copied. `data` has SLACK further NULs.
     """
     count = 0
     used = 0
     index = 0
     while index < size:
-        if data[np.uint64(index)] >= _FIRST_NON_ASCII:
+        foreign = _bytes_from(address_of(data) + index, _FIRST_NON_ASCII, _FIRST_NON_ASCII)
+        index += count_bits((foreign & -foreign) - 1)  # the ASCII bytes before the first other, or the whole step
+        if foreign:
             start = index
             while start > 0 and data[start - 1] > _SPACE:
                 start -= 1
@@ -107,37 +109,7 @@ def extract_foreign(data: Array, size: int, spans: Array, extracted: Array) -> t
                 used += 1
             extracted[used] = _NEWLINE
             used += 1
-        index += 1
     return count, used
-
-
-@kernel
-def fold_words(
-    data: Array, size: int, spans: Array, count: int, replacements: Array, folding: Array, out: Array
-) -> np.int64:
-    """Map bytes through `folding`, with a line of `replacements` for each span, and blank outer apostrophes."""
-    used = np.uint64(1)
-    out[0] = _SPACE
-    start = 0
-    taken = 0
-    for span in range(count + 1):
-        stop = spans[2 * span] if span < count else size
-        for index in range(np.uint64(start), np.uint64(stop)):
-            out[used] = folding[data[index]]
-            used += np.uint64(1)
-        if span < count:
-            while replacements[taken] != _NEWLINE:
-                out[used] = replacements[taken]
-                used += np.uint64(1)
-                taken += 1
-            taken += 1
-            start = spans[2 * span + 1]
-    out[used] = _SPACE
-    for index in range(np.uint64(1), used):
-        # After folding, every byte of a word is above the apostrophe.
-        if out[index] == _APOSTROPHE and min(out[index - np.uint64(1)], out[index + np.uint64(1)]) <= _APOSTROPHE:
-            out[index] = _SPACE
-    return np.int64(used)
 
 
 @kernel

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, Tokenizer
 from w2vcli.formats.native import NativeFile, is_native, write_native
+from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import all_finite
 from w2vcli.runtime.errors import DataError, UsageError
@@ -39,7 +41,10 @@ def _shown(value: object) -> object:
 
 
 def _difference(name: str, saved: object, wanted: object) -> str:
-    if name in _FLAGS:
+    if name == "tokenizer":
+        saved = TOKENIZER_NAMES.get(str(saved), saved)
+        wanted = TOKENIZER_NAMES.get(str(wanted), wanted)
+    if name in _FLAGS and saved != wanted:
         return f"{flag(name)} was {_shown(saved)} and is now {_shown(wanted)}"
     return f"the {name} differs"
 
@@ -83,6 +88,13 @@ class Checkpoint:
             raise DataError(
                 f"{path}: holds an unfinished run; add --resume to go on with it, or delete it to start again"
             )
+
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        """The rule with which the run to resume read its text."""
+        if self._resumed is None:
+            return None
+        return STORED_TOKENIZERS.get(str(self._resumed.value("identity", dict).get("tokenizer")))
 
     def with_former_defaults(self, settings: Settings, given: set[str]) -> Settings:
         """A run that was begun under other defaults keeps them, for each setting that the caller has not `given`."""
