@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.corpus_builder import CorpusBuilder
-from w2vcli.corpus.detection import format_of_file
+from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.loading import WordFilter, encoded_file
 from w2vcli.corpus.phrases.finding import learn_phrases, look_up_phrases, within_sentences
 from w2vcli.corpus.phrases.kept_records import KeptRecords
@@ -83,4 +83,4 @@ def _is_lines(source: Source, reading: Reading) -> bool:
     """Whether any labels that the source has are tokens of its lines."""
     if isinstance(source, PythonDocuments):
         return False
-    return all(format_of_file(piece.path, reading, piece.in_folder) in ("lines", "fasttext") for piece in source)
+    return all(format_of_piece(piece, reading) in ("lines", "fasttext") for piece in source)
