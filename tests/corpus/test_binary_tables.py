@@ -10,6 +10,7 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -61,6 +62,11 @@ def documents_of(pieces, **options):
     return [document for batch in batches for document in zip(batch.ids, batch.texts, batch.labels)]
 
 
+def columns_in(path):
+    opener = FileOpener(Reading(), block_bytes=1 << 16, with_fields=False, eager=False, pool=Pool(2))
+    return list(opener.open(Piece(path)).items)
+
+
 def documents_in(path, **options):
     return documents_of(list_pieces([path]), **options)
 
@@ -93,8 +99,7 @@ def test_dates_and_booleans(name):
 def test_whole_columns_equal_the_records(name, string_type):
     strings = {"id": ["101.0", " 102", None], "text": TABLE["text"], "label": TABLE["label"]}
     save(name, pa.table(strings).cast(pa.schema(dict.fromkeys(strings, string_type))))
-    opener = FileOpener(Reading(), block_bytes=1 << 16, with_fields=False, eager=False, pool=Pool(2))
-    items = list(opener.open(Piece(name)).items)
+    items = columns_in(name)
     assert b"".join(item.text for item in items).decode() == "the café is open\n\nthe end\n"
     assert [id for item in items for id in item.ids] == ["101", "102", ""]
     assert [labels for item in items for labels in item.labels] == [("news",), ("1",), ()]
@@ -109,6 +114,12 @@ def test_lists_bytes_and_other_fields(name):
     (batch,) = read_batches([Piece(name)], Reading(), with_fields=True)
     assert batch.texts[0].tokens() == ["new york", "times"]
     assert batch.fields == {"text": [["new york", "times"]], "label": [["a", "b"]], "year": [2024]}
+
+
+def test_the_categories_of_polars_are_read_as_whole_columns():
+    pl.DataFrame(RECORDS).cast({"label": pl.Categorical}).write_ipc("c.arrow")
+    (item,) = columns_in("c.arrow")
+    assert list(item.labels) == [("news",), ("1",), ()]
 
 
 def test_an_index_that_pandas_stores_as_a_range_gives_ids():

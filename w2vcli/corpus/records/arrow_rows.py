@@ -26,9 +26,15 @@ class _Batch(NamedTuple):
     rows: range  # their numbers in the file, from 0
 
 
+def _as_large_strings(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):  # pyarrow cannot cast Polars's categories in one step
+        return column.dictionary.cast(pa.large_string()).take(column.indices)
+    return column.cast(pa.large_string())
+
+
 def _strings_of(column: Any) -> Strings:
     """A null is an empty string."""
-    strings = column.cast(pa.large_string())
+    strings = _as_large_strings(column)
     if strings.null_count:
         strings = strings.fill_null("")
     _, offset_buffer, text_buffer = strings.buffers()
@@ -50,7 +56,7 @@ def _index_ranges(table: ArrowTable) -> dict[str, range]:
     ranges = {
         str(index["name"]): range(index["start"], index["stop"], index["step"])
         for index in indexes
-        if isinstance(index, dict) and index["name"] not in (None, *table.schema.names)
+        if isinstance(index, dict) and index.get("name") not in (None, *table.schema.names)
     }
     # A program that drops or adds rows leaves the range as it was.
     return {name: keys for name, keys in ranges.items() if table.count_rows and len(keys) == table.count_rows()}
@@ -131,6 +137,6 @@ class TableRows:
         label = self._found.label
         if not label.names:
             return None
-        coded = pc.dictionary_encode(batch.columns[label.name].cast(pa.large_string()), null_encoding="encode")
+        coded = pc.dictionary_encode(_as_large_strings(batch.columns[label.name]), null_encoding="encode")
         distinct = [labels_of_cell(cell or "", label.separator) for cell in coded.dictionary.to_pylist()]
         return CodedLabels(distinct, np.from_dlpack(coded.indices))

@@ -37,12 +37,14 @@ def _decoded(value: object, reading: Reading) -> object:
 def _times(column: Any) -> list[object]:
     """Those that Python cannot hold, with nanoseconds or past the year 9999, are spelt out."""
     with contextlib.suppress(pa.ArrowInvalid, OverflowError):
+        if pa.types.is_date(column.type):
+            return column.to_pylist()
         return column.cast(pa.timestamp("us", column.type.tz)).to_pylist()
     return column.cast(pa.string()).to_pylist()
 
 
 def values_of(column: Any, place: str, reading: Reading) -> list[object]:
-    if pa.types.is_timestamp(column.type):
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _times(column)
     if pa.types.is_float32(column.type):  # by its digits, or 0.1 would become 0.10000000149
         return column.cast(pa.string()).cast(pa.float64()).to_pylist()

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Piece, Source, paths_of
+from w2vcli.corpus.sources import Piece, Source
 from w2vcli.runtime import report
 from w2vcli.runtime.resources import Compute
 from w2vcli.training.cluster.actor import Worker, enter_drivers_folder
-from w2vcli.training.cluster.shards import shards_of
+from w2vcli.training.cluster.shards import files_for_workers, shards_of
 from w2vcli.training.cluster.workers import WorkerPool
 
 PartResult = TypeVar("PartResult")
@@ -35,7 +35,7 @@ class JobRole:
 
 def _parts_of(source: Source, reading: Reading, workers: int) -> list[list[Piece]]:
     """Equally many for each worker, as far as the files can be cut."""
-    size = sum(os.path.getsize(path) for path in paths_of(source) if os.path.isfile(path))
+    size = sum(file.stored_size for file in files_for_workers(source, reading))
     parts_per_worker = max(math.ceil(size / (workers * _PART_BYTES)), 1)
     shards = shards_of(source, reading, workers * parts_per_worker, whole_lines=True)
     return [shard for shard in shards if shard]

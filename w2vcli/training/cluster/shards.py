@@ -80,7 +80,7 @@ def _cut_file(piece: Piece, size: int, wanted: list[int], reading: Reading, whol
     return pieces if len(pieces) > 1 else [_PlacedPiece(piece, size / 2)]
 
 
-def _files_for_workers(source: Source, reading: Reading) -> list[Piece]:
+def files_for_workers(source: Source, reading: Reading) -> list[Piece]:
     """Refuse a corpus that the workers cannot read for themselves."""
     if isinstance(source, PythonDocuments) or any(piece.path == "-" for piece in source):
         raise UsageError("with --cluster the workers read the corpus themselves, so it must be in files; save it first")
@@ -99,8 +99,8 @@ def _files_for_workers(source: Source, reading: Reading) -> list[Piece]:
 
 def shards_of(source: Source, reading: Reading, workers: int, whole_lines: bool) -> list[list[Piece]]:
     """Shards of about equal bytes, as far as the files can be cut. A piece goes to the shard that has its middle."""
-    files = _files_for_workers(source, reading)
-    sizes = [os.path.getsize(file.path) for file in files]
+    files = files_for_workers(source, reading)
+    sizes = [file.stored_size for file in files]
     shard_bytes = max(sum(sizes), 1) / workers
     edges = [round(shard_bytes * worker) for worker in range(1, workers)]
     shards: list[list[Piece]] = [[] for _ in range(workers)]
