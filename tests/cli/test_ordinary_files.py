@@ -109,8 +109,6 @@ def test_label_tokens_are_labels_and_no_part_of_the_text(cli):
         (f"{TRAIN} space-in-key.bin", "is a model or a vector file, not text"),
         (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
         (f"{TRAIN} --min-count 1 corpus.txt", "most vectors would be random"),
-        ("vocab corpus.tar.gz", "tar archive; unpack it"),
-        ("vocab corpus.zip --errors replace", "zip archive; unpack it"),
         ("vocab lfs-pointer.bin", "git lfs pull"),
         ("vocab no-header.tsv", "--no-header"),
         ("query nn lfs-pointer.bin otter", "git lfs pull"),

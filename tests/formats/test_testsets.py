@@ -53,3 +53,9 @@ def test_too_many_pairs_to_set_against_each_other_are_refused():
 def test_a_bad_line_is_named():
     with pytest.raises(DataError, match="line 3: expected four words"):
         read(": part\na b c d\na b c\n")
+
+
+@pytest.mark.parametrize("header", ["", "score\tfirst\tsecond\tkind\n"])
+def test_a_rating_may_come_before_its_words(header):
+    Path("set.tsv").write_text(header + "9.1\tkettle\tladle\tnoun\n8\totter\theron\tnoun\n")
+    assert read_testset("set.tsv", UTF8).pairs == [("kettle", "ladle", 9.1), ("otter", "heron", 8)]

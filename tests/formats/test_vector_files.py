@@ -152,3 +152,16 @@ def test_a_key_may_end_in_a_number_that_is_not_written_as_the_vectors_are():
 def test_binary_keys_may_hold_spaces_where_a_newline_ends_each_record(keys):
     content = b"%d 2\n" % len(keys) + b"".join(key.encode() + b" " + ROW + b"\n" for key in keys)
     assert load(content) == dict.fromkeys(keys, [1, 2])
+
+
+@pytest.mark.parametrize("row, end", [(0, b"\n"), (1, b"\n"), (2, b"\n"), (1, b"")])
+def test_a_short_binary_row_is_named(row, end):
+    vectors = [ROW * 2] * 4
+    vectors[row] = vectors[row][:-4]
+    records = [b"%b %b%b" % (key, vector, end) for key, vector in zip(b"otter heron kettle ladle".split(), vectors)]
+    with pytest.raises(DataError, match=f"row {row + 1}: does not have the 4 numbers"):
+        load(b"4 4\n" + b"".join(records))
+
+
+def test_a_key_may_be_a_tab():
+    assert load(b"2 2\notter 1 2\n\t 3 4\n") == {"otter": [1, 2], "\t": [3, 4]}

@@ -122,8 +122,25 @@ def _rated_pair(row: Line, word_column: int, rating_column: int, name: str) -> t
     return words[0], words[1], rating
 
 
+def _is_rating_first(lines: list[Line]) -> bool:
+    """Whether most lines are a number and two words, with no number after them."""
+    count = sum(
+        len(line.cells) > _WORD_COLUMNS and _is_number(line, 0) and not _numbers_among(line.cells[1:]) for line in lines
+    )
+    return count > len(lines) / 2
+
+
+def _with_rating_after_words(line: Line) -> Line:
+    rating = line.cells[:1]
+    words = line.cells[1 : 1 + _WORD_COLUMNS]
+    return line._replace(cells=words + rating + line.cells[1 + _WORD_COLUMNS :])
+
+
 def read_ratings(lines: list[Line], comments: list[Line], name: str) -> Ratings | None:
     """None if no column holds ratings. A header may be written as the last of the `comments` above the first row."""
+    if _is_rating_first(lines):
+        lines = list(map(_with_rating_after_words, lines))
+        comments = list(map(_with_rating_after_words, comments))
     start = next((place for place, line in enumerate(lines) if _numbers_among(line.cells[_WORD_COLUMNS:])), 0)
     rows = lines[start:]
     numeric = _numeric_columns(rows)

@@ -16,6 +16,7 @@ from w2vcli.runtime.errors import DataError, shown
 EXACT = b" %.9g"  # enough digits to give back the same float32
 _SAMPLE_ROWS = 100  # the rows from which the dimension of a file with no header is judged
 _MANY_DECIMALS = 4  # more than a version or a price in a key has
+_BLANK_KEY = re.compile(rb"[ \t]{2}")  # and the separator after it
 _LAST_NUMBER = re.compile(rb"[ \t](-?)(\d+)(?:\.(\d+))?(e[-+]?\d+)?$", re.IGNORECASE)
 
 
@@ -45,13 +46,13 @@ def _ends_in_stray_number(key: bytes, fields: list[bytes]) -> bool:
 
 
 def _split(line: bytes, dimension: int) -> tuple[bytes, list[bytes]]:
-    """The key and the numbers. Only spaces and tabs end a key, and a key may itself be a space."""
+    """The key and the numbers. Only spaces and tabs end a key, and a key may itself be a space or a tab."""
     key, *fields = line.rsplit(None, dimension) or [b""]
     if b"\f" in line or b"\v" in line:
         words = re.split(rb"[ \t]+", line.strip(b" \t"))
         return b" ".join(words[:-dimension]), words[-dimension:]
-    if len(fields) == dimension - 1 and line.startswith(b"  "):
-        return b" ", [key, *fields]
+    if len(fields) == dimension - 1 and _BLANK_KEY.match(line):
+        return line[:1], [key, *fields]
     return key.lstrip(), fields
 
 

@@ -15,6 +15,7 @@ from w2vcli.runtime.errors import DataError
 
 FLOAT_BYTES = 4
 _OTHER_FLOAT_BYTES = (8, 2)  # float64 and float16, which some programs write by mistake
+_RECORDS_AHEAD = 4  # a row of twice the length, and two more
 _NEXT_RECORD = re.compile(rb"\n|[!-~]+ ")
 
 
@@ -45,6 +46,33 @@ def _rest_of_key(data: bytes, dimension: int) -> bytes:
     return b""
 
 
+def _is_followed_by_records(data: bytes, dimension: int) -> bool:
+    """Whether a newline comes after some whole numbers, and then two records that end in one, or the last record."""
+    record = rb"[^\0- ]+ .{%d}\n" % (FLOAT_BYTES * dimension)
+    return bool(re.match(rb"(?:.{%d})*?\n%b(?:%b|\Z)" % (FLOAT_BYTES, record, record), data, re.DOTALL))
+
+
+def _wrong_length(name: str, row: int, dimension: int) -> DataError:
+    return DataError(f"{name}, row {row + 1}: does not have the {dimension} numbers that the header gives each row")
+
+
+def _rest_of_unended_key(reader: ByteReader, name: str, row: int, dimension: int) -> bytes:
+    """For a record with no newline in its place. Nothing is left of the key if the file has no newlines at all."""
+    ahead = reader.peek(_RECORDS_AHEAD * (FLOAT_BYTES * dimension + limits.TOKEN_BYTES))
+    if row == 0:
+        _check_number_size(ahead, name, dimension)
+    rest = _rest_of_key(ahead, dimension)
+    if not rest and (row > 0 or _is_followed_by_records(ahead, dimension)):
+        raise _wrong_length(name, row, dimension)
+    return rest
+
+
+def _ends_in_letters(vector: bytes | bytearray) -> bool:
+    """A short row takes in the start of the next key. Four small letters are a float32 of over 1e20."""
+    last_number = vector[-FLOAT_BYTES:]
+    return last_number.isalpha() and last_number[1:].islower()
+
+
 def _checked_key(raw: bytes, name: str, row: int, decoding: Decoding) -> str:
     raw = raw.lstrip(b"\n")
     if not raw:
@@ -68,17 +96,15 @@ def read_binary(
         if key is None:
             raise wrong_row_count(name, claimed, row)
         if has_newlines and reader.peek(vector_bytes + 1)[vector_bytes:] not in (b"\n", b""):
-            ahead = reader.peek(2 * vector_bytes + limits.TOKEN_BYTES)
-            if row == 0:
-                _check_number_size(ahead, name, dimension)
-            rest = _rest_of_key(ahead, dimension)
-            if rest:
+            if rest := _rest_of_unended_key(reader, name, row, dimension):
                 key += b" " + reader.read(len(rest))[:-1]
             else:
                 has_newlines = False
         vector = reader.read(vector_bytes)
         if len(vector) < vector_bytes:
             raise wrong_row_count(name, claimed, row)
+        if not has_newlines and _ends_in_letters(vector):
+            raise _wrong_length(name, row, dimension)
         keys.append(_checked_key(key, name, row, decoding))
         numbers += vector
     if len(keys) == claimed and reader.read(4096).strip():
