@@ -165,11 +165,11 @@ def test_an_archive_past_a_limit_is_refused(path, monkeypatch):
 
 
 def test_zipped_vectors_open_and_one_of_several_is_named():
-    assert list(w2vcli.load(pack("one.zip", {"README": b"about", "v.vec": VECTORS})).words) == ["otter", "heron"]
+    assert list(w2vcli.load(pack("one.zip", {"README": b"about", "v.vec": VECTORS}))) == ["otter", "heron"]
     pack("two.zip", {"a.txt": VECTORS, "b.txt": b"1 2\nkettle 1.5 2.5\n"})
     with pytest.raises(DataError, match=r"holds 2 files \(a.txt, b.txt\).*name it as two.zip/a.txt"):
         w2vcli.load("two.zip")
-    assert list(w2vcli.load("two.zip/b.txt").words) == ["kettle"]
+    assert list(w2vcli.load("two.zip/b.txt")) == ["kettle"]
 
 
 def test_an_archive_is_never_overwritten_and_its_outputs_are_as_private(cli):
@@ -185,3 +185,11 @@ def test_a_command_says_what_it_passed_over(cli):
     result = cli("vocab --min-count 1 c.zip")
     assert result.out.split() == ["an", "1", "otter", "1"]
     assert "c.zip: passed over 1 file of another kind ('README.md')" in result.err
+
+
+def test_indexing_an_archive_again_replaces_its_documents(cli):
+    Path("v.vec").write_bytes(VECTORS)
+    cli(f"index v.vec {pack('c.zip', {'a.md': b'otter', 'b/c.md': b'otter otter'})} --input-format files -o c.w2v")
+    cli(f"index c.w2v {pack('c.zip', {'a.md': b'heron', 'b/c.md': b'otter otter'})} -o c.w2v")
+    rows = [line.split("\t") for line in cli("query search c.w2v heron").out.splitlines()]
+    assert [(row[2], row[4]) for row in rows] == [("a.md", "heron"), ("b/c.md", "otter otter")]

@@ -83,5 +83,5 @@ def test_phrases_keeps_label_tokens(cli):
 def test_json_without_the_text_field_is_lines_within_a_folder():
     Path("notes").mkdir()
     Path("notes/package").write_text('{"name":"pkg"}\n')
-    Path("notes/posts").write_text('{"text": "red fox"}\n')
+    Path("notes/posts").write_text("red fox\n")
     assert list(read("notes").values()) == [['{"name":"pkg"}'], ["red", "fox"]]

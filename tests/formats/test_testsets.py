@@ -57,5 +57,5 @@ def test_a_bad_line_is_named():
 
 @pytest.mark.parametrize("header", ["", "score\tfirst\tsecond\tkind\n"])
 def test_a_rating_may_come_before_its_words(header):
-    Path("set.tsv").write_text(header + "9.1\tkettle\tladle\tnoun\n8\totter\theron\tnoun\n")
-    assert read_testset("set.tsv", UTF8).pairs == [("kettle", "ladle", 9.1), ("otter", "heron", 8)]
+    text = header + "9.1\tkettle\tladle\tnoun\n8\totter\theron\tnoun\n"
+    assert read(text).pairs == [("kettle", "ladle", 9.1), ("otter", "heron", 8)]

@@ -88,7 +88,7 @@ def _main_kind(kinds: dict[Candidate, str], reading: Reading) -> str | None:
     So neither one large table among many notes prevails, nor a few notes beside one large table.
     """
     readable = [file for file, kind in kinds.items() if kind != _NO_CORPUS]
-    data = [file for file in readable if not describes_data(file.name)] or readable
+    data = [file for file in readable if file.size and not describes_data(file.name)] or readable
     voters = [file for file in data if kinds[file] in _kinds_asked_for(reading)] or data
     total_size = max(sum(file.size for file in voters), 1)
     shares = collections.defaultdict[str, float](float)

@@ -159,6 +159,8 @@ class _ForwardStream:
         return self._position
 
     def read(self, size: int) -> bytes:
+        if size > BLOCK_BYTES:  # only a header can ask for so much
+            raise tarfile.ReadError(f"a header claims {size:,} bytes")
         data = self._file.read(size)
         self._position += len(data)
         return data

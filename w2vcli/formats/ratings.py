@@ -1,5 +1,6 @@
 """Rated word pairs, in the layouts of the published sets: finding the two columns of words and the one of ratings."""
 
+import itertools
 import math
 import re
 import statistics
@@ -122,12 +123,12 @@ def _rated_pair(row: Line, word_column: int, rating_column: int, name: str) -> t
     return words[0], words[1], rating
 
 
-def _is_rating_first(lines: list[Line]) -> bool:
-    """Whether most lines are a number and two words, with no number after them."""
-    count = sum(
-        len(line.cells) > _WORD_COLUMNS and _is_number(line, 0) and not _numbers_among(line.cells[1:]) for line in lines
-    )
-    return count > len(lines) / 2
+def is_rating_first(lines: list[Line]) -> bool:
+    """Whether most lines are a number and two words, with no number after them. Row numbers are no ratings."""
+    rows = [line for line in lines if len(line.cells) > _WORD_COLUMNS and not _numbers_among(line.cells[1:])]
+    numbers = _numbers_among([row.cells[0] for row in rows])
+    are_row_numbers = all(later == earlier + 1 for earlier, later in itertools.pairwise(numbers))
+    return len(numbers) > len(lines) / 2 and not are_row_numbers
 
 
 def _with_rating_after_words(line: Line) -> Line:
@@ -138,7 +139,7 @@ def _with_rating_after_words(line: Line) -> Line:
 
 def read_ratings(lines: list[Line], comments: list[Line], name: str) -> Ratings | None:
     """None if no column holds ratings. A header may be written as the last of the `comments` above the first row."""
-    if _is_rating_first(lines):
+    if is_rating_first(lines):
         lines = list(map(_with_rating_after_words, lines))
         comments = list(map(_with_rating_after_words, comments))
     start = next((place for place, line in enumerate(lines) if _numbers_among(line.cells[_WORD_COLUMNS:])), 0)

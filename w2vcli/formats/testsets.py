@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.delimited import split_line
-from w2vcli.formats.ratings import Line, Ratings, as_number, read_ratings
+from w2vcli.formats.ratings import Line, Ratings, as_number, is_rating_first, read_ratings
 from w2vcli.formats.recognition import is_binary_model, is_vector_text, table_format
 from w2vcli.formats.streams import byte_blocks, files_in, name_of, numbered_lines, with_head
 from w2vcli.runtime import limits
@@ -125,7 +125,7 @@ def _read_file(path: str, decoding: Decoding) -> Analogies | Ratings:
     if len(lines) > 1 and all(map(_is_related_pair, lines)):
         return Analogies([("", _pair_analogies(lines, name))])
     analogy_count = sum(_as_analogy(line) is not None for line in lines)
-    if analogy_count <= len(lines) / 2:
+    if analogy_count <= len(lines) / 2 or is_rating_first(lines):
         ratings = read_ratings(lines, comments, name)
         if ratings is not None:
             return ratings

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from w2vcli.corpus.tokenizers import TOKENIZERS, Tokenizer
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, Tokenizer
 from w2vcli.formats import projector
 from w2vcli.formats.archives import file_holding
 from w2vcli.formats.atomic import with_second_files
@@ -104,7 +104,7 @@ class ModelFile:
         if model is None:
             raise DataError(f"{self.path}: is a classifier, and a model is needed here")
         origin = self._origin("w2v" if is_native(self.path) else "fasttext")
-        return MeanEncoder({"": words_of(model)}, TOKENIZERS[model.tokenizer], origin=origin)
+        return MeanEncoder({"": words_of(model)}, STORED_TOKENIZERS[model.tokenizer], origin=origin)
 
     def _other_tools_vectors(self) -> Encoder:
         from w2vcli.formats.vector_files import read_vector_file
