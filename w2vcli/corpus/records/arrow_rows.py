@@ -19,6 +19,8 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime import limits
 
 _UNNAMED_INDEX = "__index_level_"  # how pandas starts the name of a column that only numbers the rows
+# Made of its two offsets, since pyarrow imports all of pandas to convert a Python string.
+_EMPTY_STRING = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.zeros(2, np.int64)), pa.py_buffer(b""))[0]
 
 
 class _Batch(NamedTuple):
@@ -36,7 +38,7 @@ def _strings_of(column: Any) -> Strings:
     """A null is an empty string."""
     strings = _as_large_strings(column)
     if strings.null_count:
-        strings = strings.fill_null("")
+        strings = strings.fill_null(_EMPTY_STRING)
     _, offset_buffer, text_buffer = strings.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64, strings.offset + len(strings) + 1)[strings.offset :]
     text = np.frombuffer(text_buffer or b"", np.uint8)
