@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from w2vcli.classify.encoded import decoded_batches
 from w2vcli.classify.evaluation import Tally
+from w2vcli.classify.label_matching import LabelMatcher
 from w2vcli.classify.labels import missing_label
 from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery, Scorer
@@ -93,14 +94,21 @@ class TextClassifier:
 
     def test(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery) -> Tally:
         """Compare the predicted labels with the documents' own, which each must have."""
-        source, reading = with_fields(source, reading, self.scorer.fields, with_labels=True)
+        # The matcher splits at the remembered separator, and not the reader, since a class's name may have it too.
+        fields = dict(self.scorer.fields)
+        remembered_separator = str(fields.pop("label_separator", ""))
+        matcher = LabelMatcher(self.labels, reading.label_separator or remembered_separator)
+        source, reading = with_fields(source, reading, fields, with_labels=True)
+        classes = [matcher.class_of(label) for label in self.labels]
         tally = Tally()
         for predictions in self.stream(source, reading, compute, query, with_labels=True):
             records = predictions.records
-            for row, pairs in enumerate(predictions.named(self.labels)):
-                if not records.labels[row]:
+            classes_of = matcher.classes_of(set(records.labels))
+            for row, pairs in enumerate(predictions.named(classes)):
+                truth = classes_of[records.labels[row]]
+                if not truth:
                     raise missing_label(records.place(row))
-                tally.add(set(records.labels[row]), [label for label, _ in pairs])
+                tally.add(truth, list(dict.fromkeys(label for label, _ in pairs)))
         if not tally.documents:
             raise DataError(f"{source_name(source)}: the corpus is empty; it has no documents")
         self._warn_of_unseen_labels(tally, source_name(source))

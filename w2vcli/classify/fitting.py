@@ -9,7 +9,9 @@ from w2vcli.classify.calibration import Scaling, content_hashes, fit_scaling
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.fitted.methods import METHODS, FittingMethod
 from w2vcli.classify.fitted.scorer import FittedScorer, known_shares, softmax
-from w2vcli.classify.labels import LabelIds, count_labels, missing_label, unlabelled_documents
+from w2vcli.classify.label_classes import CorpusClasses
+from w2vcli.classify.labels import LabelIds, count_labels, missing_label, report_labels, unlabelled_documents
+from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import listed
@@ -46,7 +48,9 @@ def fit_classifier(
     encoder = model.encoder()
     labelled_reading = dataclasses.replace(reading, labelled=True)
     texts = Texts.read(encoder, source, labelled_reading, compute.resources(output), encoder.language(language))
-    labels, targets = _labels_and_targets(texts.corpus)
+    classes = CorpusClasses(texts.corpus.catalog, reading)
+    classes.report()
+    labels, targets = _labels_and_targets(classes.catalog, texts.corpus.name)
     usual_share = _usual_share(texts)
     parameters = _calibrated_fit(METHODS[method], texts, targets, seed, epochs)
 
@@ -56,7 +60,7 @@ def fit_classifier(
         method=method,
         parameters=parameters,
         labels=labels,
-        fields=reading.stored_form(),
+        fields=classes.stored_fields(),
         usual_share=usual_share,
     )
     classifier = TextClassifier(scorer)
@@ -75,13 +79,14 @@ def _check_request(method: str, epochs: int | None, output: str | None) -> None:
         vector_format(output, format_by_name(output, {}))  # refuses a name that promises another format
 
 
-def _labels_and_targets(corpus: Corpus) -> tuple[list[str], Array]:
+def _labels_and_targets(catalog: Catalog, corpus_name: str) -> tuple[list[str], Array]:
     """The labels in alphabetical order, and each document's place among them. A document needs exactly one."""
-    catalog = corpus.catalog
     unlabelled = unlabelled_documents(catalog)
     if len(unlabelled):
         raise missing_label(catalog.place(int(unlabelled[0])))
-    labels = sorted(count_labels(catalog, corpus.name).words)
+    counted = count_labels(catalog, corpus_name)
+    report_labels(counted)
+    labels = sorted(counted.words)
     label_ids = LabelIds.of(catalog, [label.encode() for label in labels])
     with_several = np.flatnonzero(label_ids.counts() > 1)
     if len(with_several):

@@ -13,8 +13,9 @@ from w2vcli.runtime import limits, report
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 from w2vcli.runtime.errors import DataError, shown
 
-_HOW_TO_LABEL = "in a jsonl, csv or tsv field that --label-field names, or as a __label__ token"
+_HOW_TO_LABEL = "in a field that --label-field names, or as a __label__ token"
 _SEPARATOR = BETWEEN_LABELS.encode()
+_NAMED_AT_EACH_END = 3  # the commonest and the rarest labels, in the summary
 
 
 def missing_label(place: str) -> DataError:
@@ -51,6 +52,20 @@ def count_labels(catalog: Catalog, name: str, min_count: int = 1) -> Vocabulary:
             f"{name}: has {labels.size:,} labels, and the limit is {limits.LABELS:,}; raise --min-label-count"
         )
     return labels
+
+
+def report_labels(labels: Vocabulary) -> None:
+    """How many there are, with the commonest and the rarest, among which a misread label shows."""
+
+    def with_counts(places: range) -> str:
+        return ", ".join(f"{shown(labels.words[place])} ({labels.counts[place]:,})" for place in places)
+
+    places = range(labels.size)
+    commonest = places[: min(_NAMED_AT_EACH_END, labels.size // 2)]
+    rarest = places[len(commonest) :][-_NAMED_AT_EACH_END:]
+    report.notice(
+        f"{report.counted(labels.size, 'label')}; commonest: {with_counts(commonest)}; rarest: {with_counts(rarest)}"
+    )
 
 
 def report_scarce_labels(catalog: Catalog, labels: Vocabulary) -> None:

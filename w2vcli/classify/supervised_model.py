@@ -15,7 +15,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from w2vcli.classify.classifier import TextClassifier
-from w2vcli.classify.labels import count_labels, report_scarce_labels, unlabelled_documents
+from w2vcli.classify.label_classes import CorpusClasses
+from w2vcli.classify.labels import count_labels, report_labels, report_scarce_labels, unlabelled_documents
 from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_buckets, default_settings
 from w2vcli.classify.supervised.start import chosen_words, untrained
 from w2vcli.classify.supervised.trainer import SupervisedTrainer
@@ -42,9 +43,15 @@ class _Preparation:
     def __init__(self, settings: SupervisedSettings, data: TrainingData, resources: Resources) -> None:
         self._data = data
         self._resources = resources
-        self.corpus = data.corpus
-        self._labels = count_labels(data.catalog, self.corpus.name, settings.min_label_count)
-        report_scarce_labels(data.catalog, self._labels)
+        self._classes = CorpusClasses(data.catalog, data.reading)
+        self._classes.report()
+        self.corpus = dataclasses.replace(data.corpus, catalog=self._classes.catalog)
+        self.valid = data.valid
+        if data.valid:
+            self.valid = dataclasses.replace(data.valid, catalog=self._classes.matched(data.valid.catalog))
+        self._labels = count_labels(self.corpus.catalog, self.corpus.name, settings.min_label_count)
+        report_labels(self._labels)
+        report_scarce_labels(self.corpus.catalog, self._labels)
         self._pretrained = data.start.words[data.start.language(None)] if data.start else None
         self._words = chosen_words(self.corpus, data.word_filter, self._pretrained)
         self.settings = settings if data.choices.tune is None else self._tuned(settings, data.choices.tune)
@@ -52,8 +59,7 @@ class _Preparation:
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
         model = untrained(settings, self.corpus, self._words, self._labels, self._pretrained, self._resources.pool)
-        reading = self._data.reading
-        return dataclasses.replace(model, prefix=reading.label_prefix, fields=reading.stored_form())
+        return dataclasses.replace(model, prefix=self._data.reading.label_prefix, fields=self._classes.stored_fields())
 
     def _tuned(self, first: SupervisedSettings, seconds: float) -> SupervisedSettings:
         choices = self._data.choices
@@ -67,7 +73,7 @@ class _Preparation:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the last run gives them
                 start = self._untrained(settings)
-                trainer = SupervisedTrainer(settings, start, self.corpus, self._data.valid, self._resources)
+                trainer = SupervisedTrainer(settings, start, self.corpus, self.valid, self._resources)
             return trainer.trial_score(choices.tune_k or 1, label, time_is_up)
 
         return self._with_buckets(tuned(first, fixed, seconds, run_trial))
@@ -102,9 +108,10 @@ class Supervised(ModelType[SupervisedSettings]):
         return default_settings(choices, corpus)
 
     def summary(self, settings: SupervisedSettings, data: TrainingData) -> CorpusSummary:
-        documents = data.catalog.count
-        labels = count_labels(data.catalog, data.text.name, settings.min_label_count)
-        labelled_documents = documents - len(unlabelled_documents(data.catalog))
+        catalog = CorpusClasses(data.catalog, data.reading).catalog
+        documents = catalog.count
+        labels = count_labels(catalog, data.text.name, settings.min_label_count)
+        labelled_documents = documents - len(unlabelled_documents(catalog))
         return dataclasses.replace(
             data.summary,
             documents=documents,
@@ -118,7 +125,7 @@ class Supervised(ModelType[SupervisedSettings]):
 
     def trainer(self, settings: SupervisedSettings, data: TrainingData, resources: Resources) -> Trainer:
         prepared = _Preparation(settings, data, resources)
-        return SupervisedTrainer(prepared.settings, prepared.start, prepared.corpus, data.valid, resources)
+        return SupervisedTrainer(prepared.settings, prepared.start, prepared.corpus, prepared.valid, resources)
 
     def distributed_trainer(
         self, settings: SupervisedSettings, data: TrainingData, workers: "WorkerPool", resources: Resources
@@ -128,7 +135,7 @@ class Supervised(ModelType[SupervisedSettings]):
 
         prepared = _Preparation(settings, data, resources)
         return ClusterSupervisedTrainer(
-            prepared.settings, prepared.start, prepared.corpus, data.valid, resources, workers
+            prepared.settings, prepared.start, prepared.corpus, prepared.valid, resources, workers
         )
 
     def product(self, trainer: Trainer, data: TrainingData, origin: Origin) -> TextClassifier:

@@ -11,10 +11,10 @@ from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.supervised import shrinking
 from w2vcli.classify.supervised.predictor import Predictor
 from w2vcli.corpus.blocks import TextBlock, blocks_of
-from w2vcli.corpus.detection import format_of_file
+from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
-from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.sources import PythonDocuments, Source, paths_of
 from w2vcli.corpus.tokenizers import TOKENIZERS
 from w2vcli.formats.atomic import keep_private, suffix_of
 from w2vcli.formats.label_model import LabelModel, check_fasttext_form
@@ -29,11 +29,13 @@ _BLOCKS_PER_THREAD = 2  # in a batch
 
 def _is_lines(source: Source, reading: Reading) -> bool:
     """Whether it is known to be lines of text, with or without labels. What a pipe holds shows only as it is read."""
+    if isinstance(source, PythonDocuments):
+        return False
     paths = set(paths_of(source))
     has_pipe = any(path == "-" or not os.path.isfile(path) for path in paths)
     if not paths or (has_pipe and not reading.input_format):
         return False
-    return all(format_of_file(path, reading) in ("lines", "fasttext") for path in paths)
+    return all(format_of_piece(piece, reading) in ("lines", "fasttext") for piece in source)
 
 
 class SupervisedScorer(Scorer):
