@@ -1,6 +1,6 @@
 """Cells that hold several labels: text such as `billing|login`, and multi-hot lists such as [1, 0, 1].
 
-One cell cannot show that it is of either kind, since `AC/DC` is one label and [0, 1] may be two ids. A whole corpus can.
+`AC/DC` is one label, and [0, 1] may be two ids. One cell cannot tell such cases apart, but a whole corpus can.
 """
 
 import collections
