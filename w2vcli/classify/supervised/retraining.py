@@ -6,7 +6,7 @@ from w2vcli.classify.supervised.trainer import SupervisedTrainer
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
-from w2vcli.corpus.tokenizers import TOKENIZERS
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.privacy import Privacy
 from w2vcli.runtime.resources import Compute
@@ -20,7 +20,7 @@ def retrained(
     """As fastText does it: with no dropout, and no calibration afterwards."""
     resources = compute.resources()
     reading = dataclasses.replace(
-        reading, tokenizer=TOKENIZERS[model.tokenizer], label_prefix=model.prefix, labelled=True
+        reading, tokenizer=STORED_TOKENIZERS[model.tokenizer], label_prefix=model.prefix, labelled=True
     )
     corpus = read_corpus(CorpusRequest(source, reading, WordFilter(min_count=1)), resources)
     settings = SupervisedSettings(

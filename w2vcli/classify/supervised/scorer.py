@@ -15,7 +15,7 @@ from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
 from w2vcli.corpus.sources import PythonDocuments, Source, paths_of
-from w2vcli.corpus.tokenizers import TOKENIZERS
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS
 from w2vcli.formats.atomic import keep_private, suffix_of
 from w2vcli.formats.label_model import LabelModel, check_fasttext_form
 from w2vcli.formats.quantised import Quantised
@@ -44,7 +44,7 @@ class SupervisedScorer(Scorer):
         self.labels = list(model.labels.words)
         self.fields = model.fields
         self.privacy = model.privacy
-        self.tokenizer = TOKENIZERS[model.tokenizer]
+        self.tokenizer = STORED_TOKENIZERS[model.tokenizer]
 
     @functools.cached_property
     def predictor(self) -> Predictor:
@@ -56,7 +56,8 @@ class SupervisedScorer(Scorer):
         return type(self), (self.model,)
 
     def reading_for(self, source: Source, reading: Reading, query: LabelQuery, with_labels: bool) -> Reading:
-        if reading.tokenizer not in (None, self.tokenizer) or query.language:
+        asks_for_another = reading.tokenizer and reading.tokenizer.name != self.tokenizer.name
+        if asks_for_another or query.language:
             raise UsageError(f"this classifier reads one language, and only with --tokenizer {self.tokenizer.name}")
         reading = dataclasses.replace(reading, tokenizer=self.tokenizer)
         if self.model.prefix and "label_prefix" not in reading.given:

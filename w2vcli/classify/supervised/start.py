@@ -112,7 +112,7 @@ def _without_weights(settings: SupervisedSettings, corpus: Corpus, words: Vocabu
         input=no_rows,
         output=no_rows,
         counts_missing=is_mean,
-        tokenizer=corpus.tokenizer.name,
+        tokenizer=corpus.tokenizer.rule,
         settings=settings.record(),
     )
 
