@@ -165,7 +165,8 @@ class _SparseColumn:
 class CatalogBuilder:
     """Takes the batches of a corpus in their order."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_ids: bool = True) -> None:
+        self._with_ids = with_ids
         self._count = 0
         self._unterminated = 0
         self._ids = _SparseColumn()
@@ -175,7 +176,8 @@ class CatalogBuilder:
         self._files: list[FileStart] = []
 
     def add(self, batch: RecordBatch) -> None:
-        self._ids.add(self._count, batch.ids)
+        if self._with_ids:
+            self._ids.add(self._count, batch.ids)
         if not batch.is_plain_text:
             self._labels.add(self._count, _stored_labels(batch.labels))
             self._tags.add(self._count, batch.tags)

@@ -53,12 +53,14 @@ class CorpusBuilder:
         vocabulary: Vocabulary | None = None,
         *,
         keep_tokens: bool = True,
+        with_ids: bool = True,
         longest: int = limits.TOKEN_BYTES,
         mark_sentences: bool = False,
         batches: Iterable[RecordBatch] | None = None,
     ) -> None:
         """Tokens of more than `longest` bytes are dropped. With `mark_sentences`, a token stands for each sentence's
         end where punctuation is dropped. A caller that needs the records too reads them itself, and gives `batches`.
+        The ids of documents are neither kept nor checked unless both `keep_tokens` and `with_ids` are set.
         """
         self.name = source_name(source)
         self.tokenizer = reading.tokenizer or WHITESPACE
@@ -79,8 +81,8 @@ class CorpusBuilder:
 
         size = _block_size(resources)
         if batches is None:
-            batches = read_batches(source, reading, size=size, cut_lines=True)
-        catalog = CatalogBuilder()
+            batches = read_batches(source, reading, size=size, cut_lines=True, pool=self._pool)
+        catalog = CatalogBuilder(with_ids=with_ids and keep_tokens)
         self._read(self._blocks(batches, catalog), size)
         self.catalog = catalog.build()
         if not reading.labelled:  # a classifier has no use for ids

@@ -1,11 +1,10 @@
 """What the reader of a format yields, before it is gathered into batches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from w2vcli.corpus.records.batch import CodedLabels
 from w2vcli.corpus.sources import Piece
-from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import Pool
 
@@ -47,7 +46,7 @@ class Columns(NamedTuple):
 
     text: bytes  # valid UTF-8 in which a newline ends each record; a text's own newlines have become spaces
     lines: Array  # int64: where each record starts in its file
-    ids: Strings | None = None
+    ids: Sequence[str] | None = None
     labels: CodedLabels | None = None
 
 

@@ -3,14 +3,16 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records.items import OpenFile, Record
-from w2vcli.corpus.records.values import record_of, wanted_fields
-from w2vcli.formats.streams import numbered_lines
+from w2vcli.corpus.records.items import Columns, OpenFile, Record
+from w2vcli.corpus.records.line_blocks import parsed_blocks
+from w2vcli.corpus.records.values import found_fields, record_of, wanted_fields
+from w2vcli.formats.streams import numbered_lines, utf8_blocks
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.parallel import Pool
 
 
 class SpeltFloat(float):
@@ -64,19 +66,20 @@ def _object_in(line: str, decoder: json.JSONDecoder, place: str) -> dict[str, ob
 
 def _replace_surrogates(values: dict[str, object], reading: Reading, place: str) -> None:
     """JSON can escape half of a character, which UTF-8 cannot hold."""
-    for field in wanted_fields(reading):
-        spelt = json.dumps(values.get(field.name), ensure_ascii=False)
+    fields = found_fields(values, wanted_fields(reading), place)
+    for name in itertools.chain.from_iterable(field.names for field in fields):
+        spelt = json.dumps(values[name], ensure_ascii=False)
         if not _SURROGATE.search(spelt):
             continue
         if reading.errors == "strict":
-            raise DataError(f"{place}: {field.name!r} holds half of an escaped character; pass --errors replace")
-        values[field.name] = _NUMBERS_AS_TEXT.decode(_SURROGATE.sub("\ufffd", spelt))
+            raise DataError(f"{place}: {name!r} holds half of an escaped character; pass --errors replace")
+        values[name] = _NUMBERS_AS_TEXT.decode(_SURROGATE.sub("\ufffd", spelt))
 
 
-def read_json_lines(file: OpenFile, reading: Reading) -> Iterator[Record]:
+def _records_in(lines: Iterable[tuple[int, str]], file: OpenFile, reading: Reading) -> Iterator[Record]:
     fields = wanted_fields(reading)
     decoder = _NUMBERS_AS_NUMBERS if file.with_fields else _NUMBERS_AS_TEXT
-    for number, line in numbered_lines(file.blocks, file.name, reading):
+    for number, line in lines:
         if not line or line.isspace():
             continue
         place = f"{file.name}, line {number}"
@@ -84,3 +87,22 @@ def read_json_lines(file: OpenFile, reading: Reading) -> Iterator[Record]:
         if "\\ud" in line or "\\uD" in line:
             _replace_surrogates(values, reading, place)
         yield record_of(values, fields, place, number)
+
+
+def _in_columns(file: OpenFile, reading: Reading, pool: Pool) -> Iterator[Record | Columns]:
+    """A block that the kernel declines is read line by line."""
+    from w2vcli.corpus.records.json_columns import ColumnParser  # it loads Numba
+
+    parser = ColumnParser(wanted_fields(reading), _NUMBERS_AS_TEXT)
+    blocks = utf8_blocks(file.blocks, file.name, reading)
+    for block, columns in parsed_blocks(blocks, file.name, parser.parse, pool):
+        if columns:
+            yield columns
+        else:
+            yield from _records_in(block.numbered_lines(), file, reading)
+
+
+def read_json_lines(file: OpenFile, reading: Reading) -> Iterator[Record | Columns]:
+    if file.pool and all(len(field.names) <= 1 for field in wanted_fields(reading)):
+        return _in_columns(file, reading, file.pool)
+    return _records_in(numbered_lines(file.blocks, file.name, reading), file, reading)

@@ -13,13 +13,20 @@ from w2vcli.corpus.sources import PythonDocuments, Source, paths_of, source_name
 from w2vcli.formats.streams import BLOCK_BYTES, count_lines, too_long
 from w2vcli.runtime import limits
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.parallel import Pool
 
 BATCH_SIZE = 1 << 18
 _LEAST_READ = 1 << 16  # bytes, which are enough to tell a file's format from its first block
 
 
 def read_batches(
-    source: Source, reading: Reading, *, with_fields: bool = False, size: int = BATCH_SIZE, cut_lines: bool = False
+    source: Source,
+    reading: Reading,
+    *,
+    with_fields: bool = False,
+    size: int = BATCH_SIZE,
+    cut_lines: bool = False,
+    pool: Pool | None = None,
 ) -> Iterator[RecordBatch]:
     """The documents in order, in batches of about `size` characters, or of as many as have arrived on stdin.
 
@@ -27,10 +34,14 @@ def read_batches(
 
     With `cut_lines`, plain text may be cut anywhere, so that a line of any length takes bounded memory. A batch then
     counts the documents that end in it, its text is only for `blocks_of`, and it waits for stdin until it is full.
+
+    With a `pool`, records may be parsed on its threads, and a text may have spaces for its newlines.
     """
     as_they_arrive = "-" in paths_of(source) and not cut_lines
     block_bytes = min(max(size, _LEAST_READ), BLOCK_BYTES)
-    opener = FileOpener(reading, block_bytes=block_bytes, with_fields=with_fields, eager=as_they_arrive)
+    if with_fields or as_they_arrive or reading.group_by or reading.tag_field:
+        pool = None  # these need each record by itself
+    opener = FileOpener(reading, block_bytes=block_bytes, with_fields=with_fields, eager=as_they_arrive, pool=pool)
     parts = _parts_of(source, reading, opener)
     if reading.tag_field:
         parts = (Part(part.name, _with_tags(part, reading.tag_field)) for part in parts)
