@@ -16,6 +16,7 @@ from w2vcli.corpus.records import RecordBatch, read_batches
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Source, source_name
 from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, looks_like_prose
+from w2vcli.corpus.unspaced import refusing_uncut
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.vocabulary import Vocabulary
@@ -96,6 +97,8 @@ class CorpusBuilder:
 
     def _read(self, blocks: Iterator[TextBlock], size: int) -> None:
         blocks = with_whole_tokens(blocks, size, self._longest)
+        if self._known_words is None:
+            blocks = refusing_uncut(blocks)
         if self._joiner:
             blocks = self._joiner.whole_phrases(blocks)
         with report.progress("reading", None, " words") as advance:
