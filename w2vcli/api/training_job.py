@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from w2vcli.api.options import Options
 from w2vcli.corpus.sources import Source, source_of
-from w2vcli.corpus.tokenizers import WHITESPACE
+from w2vcli.corpus.tokenizers import WORDS
 from w2vcli.files.opening import save_model
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.label_model import check_fasttext_form
@@ -164,7 +164,7 @@ def _refuse_no_fasttext_form(request: TrainingRequest, output: str) -> None:
         raise UsageError(
             f"{output}: a .ftz file is quantised after training; write a .w2v file, and `w2vcli convert` that"
         )
-    tokenizer = request.reading.tokenizer or request.model.tokenizer or WHITESPACE
+    tokenizer = request.tokenizer or WORDS  # which `auto` may choose
     check_fasttext_form(is_tfidf=request.choices.weighting != "counts", tokenizer=tokenizer.name)
 
 

@@ -4,6 +4,7 @@ from w2vcli.corpus.counts.cooccurrence import CountSettings
 from w2vcli.corpus.loading import CorpusRequest, WordFilter
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.tokenizer_choice import KnownWords, with_chosen_tokenizer
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.matrix_export import companions, matrix_format, write_matrix
 from w2vcli.formats.names import check_name
@@ -11,6 +12,13 @@ from w2vcli.formats.vocabulary import read_vocabulary, write_vocabulary
 from w2vcli.runtime import report
 from w2vcli.runtime.resources import Compute
 from w2vcli.training.executors import executor_for
+
+
+def _request_for(source: Source, reading: Reading, word_filter: WordFilter) -> CorpusRequest:
+    given = word_filter.vocabulary
+    known = None if given is None else KnownWords(given.words, are_counted=True)
+    source, reading = with_chosen_tokenizer(source, reading, known)
+    return CorpusRequest(source, reading, word_filter)
 
 
 def make_vocabulary(
@@ -30,8 +38,8 @@ def make_vocabulary(
     check_name(output, "a vocabulary", (".txt",))
     check_name(encoded, "an encoded corpus", (".w2v", ".bin"))
     check_outputs([output, encoded], paths_of(source))
-    request = CorpusRequest(source, reading, word_filter)
     with executor_for(compute, compute.resources(encoded or output)) as executor:
+        request = _request_for(source, reading, word_filter)
         if encoded:
             corpus = executor.read(request).corpus()
             corpus.save(encoded, word_filter.least)
@@ -65,5 +73,5 @@ def make_matrix(
         vocabulary = read_vocabulary(vocab, reading.for_side_file())
         word_filter = WordFilter(vocabulary, word_filter.min_count, word_filter.max_vocab)
     with executor_for(compute, compute.resources(output)) as executor:
-        text = executor.read(CorpusRequest(source, reading, word_filter))
+        text = executor.read(_request_for(source, reading, word_filter))
         write_matrix(output, format, text.matrix(settings))

@@ -11,7 +11,8 @@ from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.batch import FileStart
-from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE
+from w2vcli.corpus.tokenizer_choice import KnownWords, with_shared_tokenizer
+from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
@@ -46,19 +47,25 @@ def _report_neighbourless(vocabulary: Vocabulary, has_neighbour: Array) -> None:
 # From text.
 
 
-def _reading_for(request: TrainingRequest, start: Encoder | None) -> Reading:
-    """With the run's tokenizer: the caller's, or else the model's own default, or else that of --init.
+def _settled_tokenizer(request: TrainingRequest, start: Encoder | None) -> Tokenizer | None:
+    """The caller's, or else the model's own default, or else that of --init. None leaves the choice to the text."""
+    if request.tokenizer:
+        return request.tokenizer
+    return start.tokenizer.with_joining(None) if start and start.tokenizer else None
 
-    If none of them has one, the reader chooses.
-    """
-    inherited = start.tokenizer if start else None
-    tokenizer = request.reading.tokenizer or request.model.tokenizer
-    if tokenizer is None and inherited:
-        tokenizer = inherited.with_joining(None)
-    reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=request.traits.labels)
+
+def _known_words(word_filter: WordFilter, start: Encoder | None) -> KnownWords | None:
+    if word_filter.vocabulary is not None:
+        return KnownWords(word_filter.vocabulary.words, are_counted=True)
+    return KnownWords(start.words[start.language(None)].keys) if start else None
+
+
+def _with_word_lists(request: TrainingRequest, reading: Reading, start: Encoder | None) -> Reading:
+    """With the phrases and stop words of the request, or else those of --init."""
     if request.traits.labels:
         return reading
-    plain = (tokenizer or WHITESPACE).with_joining(inherited.joining if inherited else None)
+    inherited = start.tokenizer.joining if start and start.tokenizer else None
+    plain = (reading.tokenizer or WHITESPACE).with_joining(inherited)
     with_lists = with_word_lists(plain, request.phrases, request.stop_words, reading)
     return dataclasses.replace(reading, tokenizer=with_lists) if with_lists.joining else reading
 
@@ -119,7 +126,10 @@ def read_texts(
 ) -> TrainingData:
     """Read the corpus, and count it if the model trains on counts."""
     word_filter = request.word_filter()
-    reading = _reading_for(request, start)
+    reading = dataclasses.replace(request.reading, tokenizer=_settled_tokenizer(request, start), labelled=traits.labels)
+    sources, reading = with_shared_tokenizer(request.sources, reading, _known_words(word_filter, start))
+    request = dataclasses.replace(request, sources=sources)
+    reading = _with_word_lists(request, reading, start)
     texts = _read_languages(request, executor, reading, word_filter, start)
     first = next(iter(texts.values()))
     summary = CorpusSummary(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from w2vcli.corpus.loading import WordFilter
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.privacy import Input
 from w2vcli.formats.streams import files_in
 from w2vcli.formats.vocabulary import Vocabulary
@@ -55,6 +56,13 @@ class TrainingRequest:
     @property
     def traits(self) -> Traits:
         return self.model.traits(self.typical_settings)
+
+    @property
+    def tokenizer(self) -> Tokenizer | None:
+        """The caller's, or else the model's own default. `--tokenizer auto` sets that aside, and gives None."""
+        if self.reading.tokenizer or "tokenizer" in self.reading.given:
+            return self.reading.tokenizer
+        return self.model.tokenizer
 
     def word_filter(self) -> WordFilter:
         min_count = self.choices.min_count

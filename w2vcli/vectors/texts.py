@@ -9,6 +9,7 @@ from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus, read_every_word
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source
+from w2vcli.corpus.tokenizer_choice import KnownWords, with_chosen_tokenizer
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -58,8 +59,8 @@ class Texts:
 
     @classmethod
     def read(cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str) -> "Texts":
-        reading = reading_for(encoder, reading)
         keys = encoder.words[language].keys
+        source, reading = with_chosen_tokenizer(source, reading_for(encoder, reading), KnownWords(keys))
         rows = None
         if encoder.composes(language) and not encoded_file(source):
             corpus = read_every_word(source, reading, resources)

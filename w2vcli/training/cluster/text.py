@@ -10,7 +10,7 @@ import numpy as np
 
 from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.corpus import Corpus
-from w2vcli.corpus.corpus_builder import CorpusBuilder, report_dropped, report_prose
+from w2vcli.corpus.corpus_builder import CorpusBuilder, report_dropped
 from w2vcli.corpus.counting import hash_ranges, merge_counts, rank_counts
 from w2vcli.corpus.counts.cooccurrence import CountSettings, as_matrix, column_bits, count
 from w2vcli.corpus.counts.runs import Counts, merge_streams
@@ -40,7 +40,6 @@ class ShardScan(NamedTuple):
     dropped: int  # tokens that were too long
     merge_bytes: int  # the memory that merging its word counts takes
     catalog: Catalog
-    is_prose: bool
 
 
 class ShardSize(NamedTuple):
@@ -68,7 +67,7 @@ class TextRole:
         vocabulary = request.fixed_vocabulary()
         builder = CorpusBuilder(request.source, request.reading, self._resources, vocabulary, keep_tokens=keep_tokens)
         self._builder = builder
-        return ShardScan(builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog, builder.is_prose)
+        return ShardScan(builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog)
 
     def words_in(self, low: int, high: int) -> tuple[Strings, Array]:
         """The words whose hashes lie in this range, and their counts."""
@@ -133,8 +132,6 @@ class ScannedShards:
         self.catalog = Catalog.joined([scan.catalog for scan in scans])
         self.catalog.check_ids()
         report_dropped(sum(scan.dropped for scan in scans))
-        if any(scan.is_prose for scan in scans):
-            report_prose()
 
     def _merged_counts(self) -> Iterator[tuple[Strings, Array]]:
         """All workers' counts, added up for as large a range of hashes at a time as fits in memory."""
