@@ -31,7 +31,7 @@ _WORD = re.compile(r"""[-"'(\[*#@!]*(?P<letters>[Aa]+(?:[-'!][Aa]+)*)(?P<end>[-"
 _CAPITALISED = re.compile("Aa+")
 _PUNCTUATION = re.compile(r"[,.;:?!]")
 _JOINED_PHRASE = re.compile("[Aa]+(?:_[Aa]+)+")
-_CODE = re.compile(r"[Aa0_][(\[=][^ ]|[{}]|\);|::|->|^[-+*<>!:=]?==?$")
+_CODE = re.compile(r"[Aa0_][(\[=].|[{}]|\);|::|->|^[-+*<>!:=]?==?$|^/[*/]|\*/$|^[(*]*_+[Aa]|AA_A")
 _SPLIT_CLITICS = frozenset({"'s", "n't", "&apos;s", "&apos;t", "&quot;"})  # as the Penn Treebank and Moses have them
 
 

@@ -35,6 +35,11 @@ def reading_for(encoder: Encoder, reading: Reading) -> Reading:
     return dataclasses.replace(reading, tokenizer=encoder.tokenizer)
 
 
+def with_tokenizer_of(encoder: Encoder, source: Source, reading: Reading, language: str) -> tuple[Source, Reading]:
+    """Another tool's vectors name no tokenizer, so they get the one that finds more of their words in the text."""
+    return with_chosen_tokenizer(source, reading_for(encoder, reading), KnownWords(encoder.words[language].keys))
+
+
 def report_empty(vectors: Array, keys: Strings) -> None:
     """Say how many documents got a zero vector."""
     empty = np.flatnonzero(~vectors.any(axis=1))
@@ -59,8 +64,8 @@ class Texts:
 
     @classmethod
     def read(cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str) -> "Texts":
+        source, reading = with_tokenizer_of(encoder, source, reading, language)
         keys = encoder.words[language].keys
-        source, reading = with_chosen_tokenizer(source, reading_for(encoder, reading), KnownWords(keys))
         rows = None
         if encoder.composes(language) and not encoded_file(source):
             corpus = read_every_word(source, reading, resources)

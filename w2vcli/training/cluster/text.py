@@ -130,7 +130,8 @@ class ScannedShards:
         self.words = sum(scan.words for scan in scans)
         self._merge_bytes = sum(scan.merge_bytes for scan in scans)
         self.catalog = Catalog.joined([scan.catalog for scan in scans])
-        self.catalog.check_ids()
+        if not request.reading.labelled:  # a classifier has no use for ids
+            self.catalog.check_ids()
         report_dropped(sum(scan.dropped for scan in scans))
 
     def _merged_counts(self) -> Iterator[tuple[Strings, Array]]:

@@ -6,6 +6,7 @@ the centre (Mikolov et al., 2018).
 
 from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
+from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.model import PredictionModel, default_sample
 from w2vcli.training.settings import WordSettings
@@ -19,7 +20,8 @@ class Cbow(PredictionModel[WordSettings]):
         if choices.combine == "concat":
             raise UsageError("cbow takes --combine mean, sum or positional; concat is for --model pv-dm")
         rate = 0.015 if choices.combine == "sum" else 0.05
-        return WordSettings(window=5, epochs=5, lr=rate, sample=default_sample(corpus), combine="mean", history=False)
+        epochs = default_epochs(choices, corpus, usual=5, most=MOST_PREDICTION_EPOCHS)
+        return WordSettings(window=5, epochs=epochs, lr=rate, sample=default_sample(corpus), combine="mean", history=False)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(

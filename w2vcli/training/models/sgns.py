@@ -5,6 +5,7 @@ With `--negatives-per block`, four adjacent words predict all of their neighbour
 """
 
 from w2vcli.training.choices import Choices
+from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.model import PredictionModel, default_sample
 from w2vcli.training.settings import WordSettings
@@ -32,9 +33,10 @@ class SkipGram(PredictionModel[WordSettings]):
     }
 
     def defaults(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
+        epochs = default_epochs(choices, corpus, usual=5, most=MOST_PREDICTION_EPOCHS)
         return WordSettings(
             window=5,
-            epochs=_preset_epochs(choices.preset, corpus) if choices.preset else 5,
+            epochs=_preset_epochs(choices.preset, corpus) if choices.preset else epochs,
             lr=0.05 if choices.loss in (None, "ns") else 0.025,
             sample=default_sample(corpus),
             vectors="blend",

@@ -34,13 +34,17 @@ _THINNED_COUNT = 1500
 _WEAKEST_SAMPLE = 1e-3
 _STRONGEST_SAMPLE = 1e-4
 _STRONGEST_DIVIDED_SAMPLE = 2e-5
+# In a tiny corpus every word has a large share. One that occurs no more often than this is never thinned out.
+_SPARED_COUNT = 10
+_TINY_CORPUS_SAMPLE = 0.1  # thins out hardly any word
 
 
 def default_sample(corpus: CorpusSummary, divisor: float = 1.0) -> float:
     """Stronger subsampling is faster and better, if enough text is left. A `divisor` makes it stronger still."""
     sample = max(_THINNED_COUNT / max(corpus.known_tokens, 1), _STRONGEST_SAMPLE) / divisor
     sample = min(max(sample, _STRONGEST_DIVIDED_SAMPLE), _WEAKEST_SAMPLE)
-    return float(f"{sample:.2g}")
+    sparing_sample = min(_SPARED_COUNT / max(corpus.known_tokens, 1), _TINY_CORPUS_SAMPLE)
+    return float(f"{max(sample, sparing_sample):.2g}")
 
 
 def _with_checked_loss(settings: Family) -> Family:

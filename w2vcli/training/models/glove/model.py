@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.choices import Choices
 from w2vcli.training.data import TrainingData
+from w2vcli.training.epochs import default_epochs
 from w2vcli.training.model_type import ModelType, Traits
 from w2vcli.training.models.glove.trainer import GloveTrainer
 from w2vcli.training.settings import GloveSettings
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from w2vcli.training.cluster.workers import WorkerPool
 
 _FEW_TOKENS = 3e6  # below which skip-gram does better
+_MOST_EPOCHS = 25  # on 100,000 words, more gain nothing
 _MANY_TOKENS = 5e8  # Stanford's x_max is 10 for its demo on 17 million words, and 100 for billions
 
 
@@ -23,7 +25,8 @@ class Glove(ModelType[GloveSettings]):
 
     def defaults(self, choices: Choices, corpus: CorpusSummary) -> GloveSettings:
         x_max = 10.0 if corpus.known_tokens < _MANY_TOKENS else 100.0
-        return GloveSettings(window=corpus.window(default=20), epochs=10, lr=0.2, x_max=x_max)
+        epochs = default_epochs(choices, corpus, usual=10, most=_MOST_EPOCHS)
+        return GloveSettings(window=corpus.window(default=20), epochs=epochs, lr=0.2, x_max=x_max)
 
     def advice(self, corpus: CorpusSummary) -> str | None:
         if corpus.known_tokens < _FEW_TOKENS:
