@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from w2vcli.api.options import Options
+from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, source_of
 from w2vcli.corpus.tokenizers import WORDS
 from w2vcli.files.opening import save_model
@@ -63,7 +64,7 @@ def _choices(model: ModelType[Settings], options: Options) -> Choices:
     return choices.filled_from(model.presets[preset])
 
 
-def _parallel_sources(parallel: object) -> dict[str, Source]:
+def _parallel_sources(parallel: object, reading: Reading) -> dict[str, Source]:
     """From LANG=FILE strings, or from a mapping of languages to corpora."""
     if isinstance(parallel, Mapping):
         corpora = list(parallel.items())
@@ -75,12 +76,12 @@ def _parallel_sources(parallel: object) -> dict[str, Source]:
     languages = {language for language, _ in corpora}
     if len(languages) < 2 or len(languages) < len(corpora):
         raise UsageError("give --parallel once for each of two or more different languages")
-    return {language: source_of(corpus) for language, corpus in corpora}
+    return {language: source_of(corpus, reading) for language, corpus in corpora}
 
 
 def _sources(source: Source | None, options: Options) -> dict[str, Source]:
     if "parallel" in options:
-        return _parallel_sources(options.value("parallel"))
+        return _parallel_sources(options.value("parallel"), options.reading())
     return {} if source is None else {"": source}
 
 

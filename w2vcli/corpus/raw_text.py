@@ -10,7 +10,7 @@ _LONGEST_STRETCH = 8000  # more say nothing new
 
 # Shares of a stretch's tokens.
 _LEAST_WORDS = 0.5  # with fewer words, it is ids, numbers or addresses
-_MOST_CODE = 0.1  # code has about a quarter, and technical prose a few hundredths
+_MOST_CODE = 0.07  # code has about a fifth, and technical prose a hundredth
 _LEAST_PUNCTUATED = 0.005  # edited prose has a tenth, and chat far less
 _LEAST_SPLIT = 0.01  # punctuation that stands alone, and joined phrases
 _LEAST_CAPITALISED = 0.02

@@ -20,7 +20,7 @@ from w2vcli.vectors.export import save_vectors
 from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.loading import EncoderSource
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.texts import Texts, with_tokenizer_of, report_empty
+from w2vcli.vectors.texts import Texts, report_empty, with_tokenizer_of
 from w2vcli.vectors.vectors import Vectors
 
 Check = Callable[[Catalog], object]  # sees the documents' ids as early as it can, and may refuse them

@@ -12,7 +12,7 @@ from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.batch import FileStart
 from w2vcli.corpus.tokenizer_choice import KnownWords, with_shared_tokenizer
-from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, WHITESPACE, keeping_rule
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
 from w2vcli.formats.matrix_import import read_matrix
@@ -45,13 +45,6 @@ def _report_neighbourless(vocabulary: Vocabulary, has_neighbour: Array) -> None:
 
 
 # From text.
-
-
-def _settled_tokenizer(request: TrainingRequest, start: Encoder | None) -> Tokenizer | None:
-    """The caller's, or else the model's own default, or else that of --init. None leaves the choice to the text."""
-    if request.tokenizer:
-        return request.tokenizer
-    return start.tokenizer.with_joining(None) if start and start.tokenizer else None
 
 
 def _known_words(word_filter: WordFilter, start: Encoder | None) -> KnownWords | None:
@@ -126,7 +119,8 @@ def read_texts(
 ) -> TrainingData:
     """Read the corpus, and count it if the model trains on counts."""
     word_filter = request.word_filter()
-    reading = dataclasses.replace(request.reading, tokenizer=_settled_tokenizer(request, start), labelled=traits.labels)
+    tokenizer = keeping_rule(request.tokenizer, start.tokenizer if start else None)
+    reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=traits.labels)
     sources, reading = with_shared_tokenizer(request.sources, reading, _known_words(word_filter, start))
     request = dataclasses.replace(request, sources=sources)
     reading = _with_word_lists(request, reading, start)
@@ -202,7 +196,7 @@ def read_counts(request: TrainingRequest, path: str, folder: str) -> TrainingDat
         is_matrix=True,
         matrix_window=_window_of(matrix),
     )
-    recorded_tokenizer = TOKENIZERS.get(str(matrix.details["tokenizer"]))
+    recorded_tokenizer = STORED_TOKENIZERS.get(str(matrix.details["tokenizer"]))
     data = TrainingData(
         vocabulary=matrix.vocabulary,
         catalog=catalog,

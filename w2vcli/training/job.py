@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import functools
 import zlib
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from w2vcli.corpus.loading import DEFAULT_MIN_COUNT
+from w2vcli.corpus.tokenizers import keeping_rule
 from w2vcli.formats.atomic import check_outputs, keep_private
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.testsets import read_testset
@@ -51,6 +53,12 @@ def _open_start(request: TrainingRequest) -> Encoder | None:
     return start
 
 
+def _with_former_tokenizer(request: TrainingRequest, checkpoint: Checkpoint) -> TrainingRequest:
+    """A run that is resumed reads as it did when it began."""
+    tokenizer = keeping_rule(request.tokenizer, checkpoint.tokenizer)
+    return dataclasses.replace(request, reading=dataclasses.replace(request.reading, tokenizer=tokenizer))
+
+
 def _checksum(start: Encoder) -> int:
     vectors = start.words[start.language(None)].store.matrix()
     return zlib.crc32(np.ascontiguousarray(vectors).data)
@@ -84,6 +92,7 @@ class Training(contextlib.ExitStack):
         self._typical_settings = self._settings_for(CorpusSummary())
         if self._checkpoint:
             self._refuse_other_choices(self._checkpoint)
+            self._request = _with_former_tokenizer(request, self._checkpoint)
 
     # The stages.
 
@@ -217,7 +226,7 @@ class Training(contextlib.ExitStack):
         return {
             **trainer.settings.record(),
             **self._identity_of_request,
-            "tokenizer": self.data.tokenizer.name,
+            "tokenizer": self.data.tokenizer.rule,
             "corpus": [*fingerprints, trainer.fingerprint],
             **trainer.arrangement,
         }

@@ -19,7 +19,7 @@ from w2vcli.runtime.resources import Compute
 
 Path = str | os.PathLike[str]
 ALL_LABELS = -1  # as a k
-READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True)
+READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True, exact_labels=True)
 _ADDED = np.float32(1e-5)  # to a probability, by fastText, before it takes the logarithm
 
 

@@ -44,5 +44,5 @@ def _max_size(flags: Flags) -> int | None:
 
 def _run(model: str, given: Flags) -> Product:
     request = training_request(list_pieces([given["input"]]), _OUR_MODELS[model], translated(model, given))
-    reading = dataclasses.replace(request.reading, cr_is_space=True)
+    reading = dataclasses.replace(request.reading, cr_is_space=True, exact_labels=True)
     return Training(dataclasses.replace(request, reading=reading, imitates_tool=True)).run()

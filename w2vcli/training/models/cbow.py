@@ -21,7 +21,9 @@ class Cbow(PredictionModel[WordSettings]):
             raise UsageError("cbow takes --combine mean, sum or positional; concat is for --model pv-dm")
         rate = 0.015 if choices.combine == "sum" else 0.05
         epochs = default_epochs(choices, corpus, usual=5, most=MOST_PREDICTION_EPOCHS)
-        return WordSettings(window=5, epochs=epochs, lr=rate, sample=default_sample(corpus), combine="mean", history=False)
+        return WordSettings(
+            window=5, epochs=epochs, lr=rate, sample=default_sample(corpus), combine="mean", history=False
+        )
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(
