@@ -44,11 +44,10 @@ def test_stdin_and_earlier_stages_give_the_same_bytes(cli, corpus):
     assert len({path.read_bytes() for path in Path().glob("*.bin")}) == 1
 
 
-def test_vocab_lists_words_by_falling_count_and_suggests_a_tokenizer_for_prose(cli):
+def test_vocab_lists_words_by_falling_count_and_reads_prose_as_words(cli):
     assert cli("vocab - --min-count 2 --max-vocab 2", stdin="c b a b c b a d").out == "b 3\na 2\n"
     prose = "The cat sat, and then it left. " * 9
-    assert "--tokenizer words" in cli("vocab -", stdin=prose).err
-    assert cli("vocab - --tokenizer words --max-vocab 2", stdin=prose).out == "and 9\ncat 9\n"
+    assert cli("vocab - --max-vocab 2", stdin=prose).out == "and 9\ncat 9\n"
 
 
 def test_info_shows_a_matrix(cli):
@@ -125,10 +124,3 @@ def test_a_long_softmax_is_announced_and_ctrl_c_ends_it_quietly(corpus):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130 and os.listdir() == ["corpus.txt"]
-
-
-def test_the_last_line_is_the_command_that_suits_raw_prose(cli):
-    samples.write_lines("my prose.txt", ["In France, the cat sat. Then it left France."] * 40)
-    last = cli("train --model sgns 'my prose.txt' --dim 16").err.splitlines()[-1]
-    assert last.endswith("run: w2vcli train --model sgns 'my prose.txt' --dim 16 --tokenizer words")
-    assert "prose;" not in cli(last.partition("run: w2vcli")[2]).err

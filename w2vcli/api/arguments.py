@@ -25,5 +25,8 @@ def optional_path(path: Path | None) -> str | None:
     return os.fspath(path) if path else None
 
 
-def optional_source(corpus: Corpus | None) -> Source | None:
-    return None if corpus is None else source_of(corpus)
+def optional_source(corpus: Corpus | None, options: Options) -> Source | None:
+    if corpus is not None:
+        return source_of(corpus, options.reading())
+    options.refuse_include()
+    return None

@@ -52,7 +52,7 @@ class Classifier:
             options.setdefault("threads", 1)  # counting the usable cores would take longer than one text does
             return self.predict([documents], k, threshold, **options)[0]
         given = options_of(options, "threads", "lang", "cluster", "workers", k=k, threshold=threshold)
-        source = source_of(documents)
+        source = source_of(documents, given.reading())
         answers = []
         for predictions in self._classifier.predict(source, given.reading(), given.compute(), label_query(given)):
             answers += predictions.named(self.labels)
@@ -65,7 +65,7 @@ class Classifier:
         given = options_of(options, "threads", "lang", "confusion", k=k, threshold=threshold)
         rows = report_on(
             self._classifier,
-            source_of(corpus),
+            source_of(corpus, given.reading()),
             given.reading(),
             given.compute(),
             label_query(given),

@@ -22,7 +22,7 @@ def vocab(corpus: Corpus, output: Path | None = None, *, quiet: bool = True, **o
     checked = options_of(options, *_COUNTING, "encode")
     counts: dict[str, int] = {}
     with report.speaking(not quiet):
-        count_vocabulary(source_of(corpus), optional_path(output), checked, kept=counts)
+        count_vocabulary(source_of(corpus, checked.reading()), optional_path(output), checked, kept=counts)
     return counts
 
 
@@ -43,7 +43,7 @@ def cooc(
         raise UsageError("kind must be window, follow, context, ngram or bow, and weighting harmonic or flat")
     checked = options_of(options, *_COUNTING, "window", "order", "format", "vocab")
     with report.speaking(not quiet):
-        count_cooccurrences(source_of(corpus), os.fspath(output), kind, weighting, checked)
+        count_cooccurrences(source_of(corpus, checked.reading()), os.fspath(output), kind, weighting, checked)
 
 
 def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any) -> None:
@@ -54,7 +54,9 @@ def phrases(corpus: Corpus, output: Path, *, quiet: bool = True, **options: Any)
     chosen: dict[str, Any] = {name: checked.value(name) for name in _PHRASING}
     settings = PhraseSettings(**chosen)
     with report.speaking(not quiet):
-        make_phrases(source_of(corpus), os.fspath(output), checked.reading(), checked.compute(), settings)
+        make_phrases(
+            source_of(corpus, checked.reading()), os.fspath(output), checked.reading(), checked.compute(), settings
+        )
 
 
 def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options: Any) -> None:

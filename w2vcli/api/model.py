@@ -238,7 +238,13 @@ class Model:
         if isinstance(documents, (list, tuple)) and not documents:
             return np.zeros((0, self._encoder.dimension), np.float32)
         given = options_of(reading, "cluster", "workers", threads=threads)
-        vectors = infer(self._encoder, source_of(documents), given.reading(), given.compute(), lang or self._language)
+        vectors = infer(
+            self._encoder,
+            source_of(documents, given.reading()),
+            given.reading(),
+            given.compute(),
+            lang or self._language,
+        )
         return vectors.store.matrix()
 
     def search(
@@ -280,7 +286,7 @@ class Model:
             lang=given.get("lang", self._language),
             title_field=given.text("title_field"),
         )
-        return Model(indexed(self._model, optional_source(corpus), _keys(remove), settings), self._language)
+        return Model(indexed(self._model, optional_source(corpus, given), _keys(remove), settings), self._language)
 
     def record(self, key: Key) -> dict[str, str | list[str]]:
         """The `text` and the other fields of a collection's document."""
@@ -308,7 +314,7 @@ class Model:
         given = options_of(options, "seed", "epochs", "threads", "lang")
         classifier = fit_classifier(
             self._encoder,
-            source_of(corpus),
+            source_of(corpus, given.reading()),
             given.reading(),
             given.compute(),
             output=optional_path(output),
@@ -379,7 +385,7 @@ class Model:
         settings = PageSettings(
             topics=topics, reading=given.reading(), title_field=given.text("title_field"), compute=given.compute()
         )
-        explore(self._model, optional_source(corpus), os.fspath(output), settings)
+        explore(self._model, optional_source(corpus, given), os.fspath(output), settings)
 
     def evaluate(self, testset: Path, *, restrict: int | None = None, **reading: Any) -> "list[Score]":
         """Each section of a test set, and last `all`, as its `section`, `score`, `answered` and `skipped`."""

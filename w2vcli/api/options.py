@@ -97,6 +97,11 @@ class Options:
             threads=self.number("threads"), memory=memory, cluster=self.text("cluster"), workers=self.number("workers")
         )
 
+    def refuse_include(self) -> None:
+        """For a job that was given no corpus."""
+        if "include" in self and "parallel" not in self:
+            raise UsageError("--include chooses the files of a CORPUS, and there is none; leave it out")
+
     def reading(self) -> Reading:
         given: dict[str, Any] = {name: self.value(name) for name in READING_RULES if name in self}
         _check_reading(given)

@@ -83,9 +83,9 @@ def train(
     def tell_caller(ended: EndedEpoch) -> object:
         return on_epoch(Epoch(ended.number, ended.loss, snapshot)) if on_epoch else None
 
-    source = optional_source(corpus)
     start = init._encoder if isinstance(init, Model) else init
+    given = Options(options | {"init": start})
     with report.speaking(not quiet):
-        training = training_for(source, model, optional_path(output), Options(options | {"init": start}))
+        training = training_for(optional_source(corpus, given), model, optional_path(output), given)
         trained = run_and_save(training, tell_caller)
     return _public(trained, training.history)

@@ -60,11 +60,10 @@ def command() -> None:
 def fit(corpus: tuple[str, ...], output: str, method: str, options: Options) -> None:
     """Learn the labels of a corpus of records."""
     from w2vcli.classify.fitting import fit_classifier
-    from w2vcli.corpus.sources import list_pieces
 
     fit_classifier(
         shared.given_model(options, beside_text=True),
-        list_pieces(corpus),
+        shared.corpus_files(corpus, options),
         options.reading(),
         options.compute(),
         output=output,
@@ -107,10 +106,11 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
     """Give each document its likeliest labels, a row for each."""
     from w2vcli.api.classifier import label_query
     from w2vcli.classify.classifier import TextClassifier
-    from w2vcli.corpus.sources import list_pieces
 
     loaded = TextClassifier.load(classifier)
-    for predictions in loaded.predict(list_pieces(corpus), options.reading(), options.compute(), label_query(options)):
+    for predictions in loaded.predict(
+        shared.corpus_files(corpus, options), options.reading(), options.compute(), label_query(options)
+    ):
         _print_predictions(_rows(predictions, loaded.labels), as_json)
 
 
@@ -124,11 +124,10 @@ def test(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Optio
     from w2vcli.api.classifier import label_query
     from w2vcli.classify.classifier import TextClassifier
     from w2vcli.classify.testing import report_on
-    from w2vcli.corpus.sources import list_pieces
 
     rows = report_on(
         TextClassifier.load(classifier),
-        list_pieces(corpus),
+        shared.corpus_files(corpus, options),
         options.reading(),
         options.compute(),
         label_query(options),

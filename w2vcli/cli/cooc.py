@@ -33,7 +33,6 @@ from w2vcli.cli.printing import print_path
 def command(corpus: tuple[str, ...], output: str, kind: str, weighting: str | None, options: Options) -> None:
     """Count which words occur together, as a sparse matrix."""
     from w2vcli.api.counting import count_cooccurrences
-    from w2vcli.corpus.sources import list_pieces
 
-    count_cooccurrences(list_pieces(corpus), output, kind, weighting, options)
+    count_cooccurrences(shared.corpus_files(corpus, options), output, kind, weighting, options)
     print_path(output)

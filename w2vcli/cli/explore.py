@@ -25,7 +25,6 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
 
     It is one file, which works offline in a browser.
     """
-    from w2vcli.corpus.sources import list_pieces
     from w2vcli.studies.page import explore
     from w2vcli.studies.page.settings import PageSettings
 
@@ -36,5 +35,5 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
         title_field=options.text("title_field"),
         compute=options.compute(),
     )
-    explore(model, list_pieces(corpus) if corpus else None, output, settings)
+    explore(model, shared.optional_corpus(corpus, options), output, settings)
     print_path(output)

@@ -24,12 +24,11 @@ def command(corpus: tuple[str, ...], output: str, remove: str | None, overwrite:
     If MODEL is a collection, the documents are added to it, and replace those that have their ids. They are
     read with the fields and the format that the collection remembers.
     """
-    from w2vcli.corpus.sources import list_pieces
     from w2vcli.files.indexing import index_file
     from w2vcli.search.indexing import IndexSettings
 
     model = shared.given_model(options, beside_text=True)
-    source = list_pieces(corpus) if corpus else None
+    source = shared.optional_corpus(corpus, options)
     settings = IndexSettings(
         reading=options.reading(),
         compute=options.compute(),

@@ -22,12 +22,11 @@ def command(corpus: tuple[str, ...], output: str, options: Options) -> None:
 
     With a model that has only words, a document's vector is the weighted mean of its words' vectors.
     """
-    from w2vcli.corpus.sources import list_pieces
     from w2vcli.training.inference import infer_file
 
     infer_file(
         shared.given_model(options, beside_text=True),
-        list_pieces(corpus),
+        shared.corpus_files(corpus, options),
         output,
         options.reading(),
         options.compute(),

@@ -4,8 +4,6 @@ import functools
 import importlib
 import inspect
 import os
-import shlex
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -18,6 +16,7 @@ from w2vcli.runtime.parallel import library_threads
 from w2vcli.runtime.rules import ALL_RULES, READING_RULES, checked, flag
 
 if TYPE_CHECKING:
+    from w2vcli.corpus.sources import Source
     from w2vcli.vectors.loading import ModelFile
 
 Callback = Callable[..., int | None]  # a command's function, which may return an exit code
@@ -62,14 +61,6 @@ def start_blas_with_one_thread() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # PyTorch's threads sleep while they wait
 
 
-def _repeat_advice() -> None:
-    """As the run's last line, where it has not scrolled away."""
-    for flags, reason in report.advice.items():
-        typed = sys.argv[1:]
-        end = typed.index("--") if "--" in typed else len(typed)
-        report.notice(f"{reason}; run: {shlex.join(['w2vcli', *typed[:end], *flags.split(), *typed[end:]])}")
-
-
 def computes(own_threads: bool = False) -> Decorator:
     """--threads and --quiet. The command's function gets the parameters that it names, and the others as `options`.
 
@@ -89,9 +80,7 @@ def computes(own_threads: bool = False) -> Decorator:
                 importlib.import_module("numpy")
                 library_threads(threads)
             with report.speaking(not quiet):
-                code = function(**{name: values[name] for name in named}, options=options)
-                _repeat_advice()
-                return code
+                return function(**{name: values[name] for name in named}, options=options)
 
         return wrapped
 
@@ -146,3 +135,17 @@ def given_model(options: Options, beside_text: bool = False, hint: bool = True) 
     reading = options.reading()
     decoding = reading.for_side_file() if beside_text else reading
     return ModelFile(options.get("model", ""), decoding, reading.tokenizer, options.number("limit"), hint)
+
+
+def corpus_files(paths: tuple[str, ...], options: Options) -> "Source":
+    """The files of the command's CORPUS arguments."""
+    from w2vcli.corpus.sources import list_pieces
+
+    return list_pieces(paths, options.reading())
+
+
+def optional_corpus(paths: tuple[str, ...], options: Options) -> "Source | None":
+    if paths:
+        return corpus_files(paths, options)
+    options.refuse_include()
+    return None

@@ -29,9 +29,8 @@ def command(corpus: tuple[str, ...], output: str | None, options: Options) -> No
     fields. Run it twice for longer phrases.
     """
     from w2vcli.corpus.phrases import PhraseSettings, make_phrases
-    from w2vcli.corpus.sources import list_pieces
 
-    source = list_pieces(corpus)
+    source = shared.corpus_files(corpus, options)
     reading = options.reading()
     settings = PhraseSettings(
         min_count=options.number("min_count"),

@@ -62,9 +62,8 @@ def command(corpus: tuple[str, ...], model: str, output: str | None, options: Op
     its own, which `w2vcli info` shows for a trained one. With --model, this help lists only that model's options.
     """
     from w2vcli.api.training_job import train_model
-    from w2vcli.corpus.sources import list_pieces
 
     output = output or _default_output(corpus, model, options)
-    source = list_pieces(corpus) if corpus else None
+    source = shared.optional_corpus(corpus, options)
     train_model(source, model, output, options)
     print_path(output)

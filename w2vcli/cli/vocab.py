@@ -20,8 +20,7 @@ from w2vcli.cli.printing import print_path
 def command(corpus: tuple[str, ...], output: str | None, options: Options) -> None:
     """Count words, and list them by falling count."""
     from w2vcli.api.counting import count_vocabulary
-    from w2vcli.corpus.sources import list_pieces
 
     output = output or "-"
-    count_vocabulary(list_pieces(corpus), output, options)
+    count_vocabulary(shared.corpus_files(corpus, options), output, options)
     print_path(output)

@@ -140,7 +140,7 @@ class Corpus:
 
     def save(self, path: str, min_count: int) -> None:
         metadata = {
-            "tokenizer": self.tokenizer.name,
+            "tokenizer": self.tokenizer.rule,
             "documents": self.catalog.count,
             "min_count": min_count,
             "vocabulary_hash": self.vocabulary.hash,

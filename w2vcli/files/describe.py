@@ -16,6 +16,7 @@ from w2vcli.formats.matrix_export import name_paths
 from w2vcli.formats.matrix_listing import list_matrix, looks_like_records
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.streams import read_lines
+from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.loading import ModelFile, is_classifier
 
@@ -32,7 +33,9 @@ def _size_facts(rows: int, columns: int, cells: int) -> Facts:
 def _matrix_facts(file: NativeFile) -> Facts:
     matrix = read_native_matrix(file)
     size = _size_facts(matrix.row_count(), matrix.vocabulary.size, matrix.cell_count or 0)
-    return {"matrix": matrix.kind, **size, **printable_facts(matrix.details)}
+    details = dict(matrix.details)
+    details["tokenizer"] = TOKENIZER_NAMES[str(details["tokenizer"])]
+    return {"matrix": matrix.kind, **size, **printable_facts(details)}
 
 
 def _corpus_facts(file: NativeFile) -> Facts:

@@ -96,7 +96,7 @@ def supervised_facts(model: LabelModel) -> Facts:
         "words": model.words.size,
         "ngrams": len(model.used),
         "quantised": isinstance(model.input, Quantised),
-        "tokenizer": model.tokenizer,
+        "tokenizer": model.tokenizer_name,
         "dim": arguments.dim,
         "loss": arguments.loss,
         "word_ngrams": arguments.word_ngrams,

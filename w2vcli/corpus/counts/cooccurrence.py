@@ -82,7 +82,7 @@ def as_matrix(
 ) -> Matrix:
     """Give sorted counts their rows and names. `batches` is called each time that the matrix is read."""
     rows = _CountedRows(settings, vocabulary, catalog, folder)
-    details = {"tokenizer": tokenizer.name, **settings.details()}
+    details = {"tokenizer": tokenizer.rule, **settings.details()}
     return Matrix(
         "the counts", settings.kind, vocabulary, lambda: rows.cells(batches()), rows.count, rows.names(), details
     )
