@@ -21,7 +21,7 @@ from w2vcli.training.trainer import Trainer
 
 Identity = dict[str, object]  # all that must be the same for a run to go on
 
-_DEFAULTS = 2  # raised by a release that changes a default, or the steps into which an epoch is cut
+_DEFAULTS = 3  # raised by a release that changes a default, or the steps into which an epoch is cut
 _FLAGS = {*RULES, "model", "tokenizer", "workers", "threads"}  # the parts of an identity that a caller types
 _DIFFERENCES_SHOWN = 4
 
