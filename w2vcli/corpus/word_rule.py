@@ -9,7 +9,7 @@ import string
 import unicodedata
 from collections.abc import Callable
 
-from w2vcli.runtime.errors import import_extra
+from w2vcli.runtime.errors import DataError, import_extra, shown
 
 Cutter = Callable[[str], list[str]]  # cuts a run of a script that has no spaces into words
 
@@ -96,7 +96,11 @@ _FOLDING = _Folding()
 def cut_by_dictionary(run: str) -> list[str]:
     if len(run) == 1:
         return [run]
-    return list(import_extra("icu4py.breakers", "languages").WordBreaker(run, "und"))
+    try:
+        breakers = import_extra("icu4py.breakers", "languages")
+    except DataError as error:
+        raise DataError(f"the model's text was cut into words by ICU; to cut {shown(run)} alike, {error}") from None
+    return list(breakers.WordBreaker(run, "und"))
 
 
 def cut_at_han(run: str) -> list[str]:

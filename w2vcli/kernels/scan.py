@@ -42,7 +42,7 @@ def _emit_list_bits(code: Code, destination: Value, first: Value, bits: Value) -
     return count
 
 
-_bytes_from = primitive(_emit_bytes_from, types.int64)
+bytes_from = primitive(_emit_bytes_from, types.int64)
 _list_bits = primitive(_emit_list_bits, types.int64)
 
 
@@ -60,10 +60,10 @@ def find_tokens(data: Array, size: int, given: bool, edges: Array) -> np.int64:
     for first in range(0, size + 1, _STEP):
         address = address_of(data) + first
         present = -1 if size - first >= _STEP else (1 << (size - first)) - 1
-        newlines = _bytes_from(address, _NEWLINE, 1) & present
-        between = newlines | _bytes_from(address, _NUL, 1)
+        newlines = bytes_from(address, _NEWLINE, 1) & present
+        between = newlines | bytes_from(address, _NUL, 1)
         if not given:
-            between |= _bytes_from(address, _TAB, _WHITE_CONTROLS) | _bytes_from(address, _SPACE, 1)
+            between |= bytes_from(address, _TAB, _WHITE_CONTROLS) | bytes_from(address, _SPACE, 1)
         inside = ~between & present
         follows_token = (inside << 1) | was_inside
         follows_newline = (newlines << 1) | was_newline
@@ -93,7 +93,7 @@ def extract_foreign(data: Array, size: int, spans: Array, extracted: Array) -> t
     used = 0
     index = 0
     while index < size:
-        foreign = _bytes_from(address_of(data) + index, _FIRST_NON_ASCII, _FIRST_NON_ASCII)
+        foreign = bytes_from(address_of(data) + index, _FIRST_NON_ASCII, _FIRST_NON_ASCII)
         index += count_bits((foreign & -foreign) - 1)  # the ASCII bytes before the first other, or the whole step
         if foreign:
             start = index

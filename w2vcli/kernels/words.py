@@ -1,8 +1,12 @@
 """The compiled twin of `corpus.word_rule.WORD`: it blanks the punctuation that belongs to no word."""
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from w2vcli.kernels.jit import helper, kernel
+from w2vcli.kernels.scan import bytes_from
+from w2vcli.kernels.simd import BYTE, Code, Value, address_of, count_bits, primitive
 from w2vcli.runtime.arrays import Array
 
 # What a byte is, as bits of `kinds[byte]`.
@@ -15,6 +19,18 @@ MAY_PRECEDE_SMILEY = 32
 MAY_START_EMOTICON = 64
 
 _NEWLINE, _SPACE, _APOSTROPHE, _POINT, _COMMA, _PLUS, _MINUS, _HASH = b"\n '.,+-#"
+_FIRST_LETTER, _FIRST_DIGIT = b"a0"
+_LETTERS = 26
+_DIGITS = 10
+_NON_ASCII = 128  # the first such byte, and their number
+_STEP = 64  # bytes that `bytes_from` looks at
+
+
+def _emit_copy_step(code: Code, source: Value, destination: Value) -> None:
+    code.store(destination, code.load(source, ir.VectorType(BYTE, _STEP)))
+
+
+_copy_step = primitive(_emit_copy_step, types.void)
 
 
 @kernel
@@ -87,13 +103,30 @@ def _is_in_word(byte: int, before: int, after: int, is_word_open: bool) -> bool:
     return byte in (_PLUS, _MINUS) and before & MAY_PRECEDE_SIGN != 0 and after & IS_DIGIT != 0
 
 
+@helper
+def _plain_length(address: int) -> int:
+    """How many of a step's first bytes are letters, digits or spaces."""
+    plain = bytes_from(address, _FIRST_LETTER, _LETTERS) | bytes_from(address, _FIRST_DIGIT, _DIGITS)
+    others = ~(plain | bytes_from(address, _SPACE, 1) | bytes_from(address, _NON_ASCII, _NON_ASCII))
+    return count_bits((others & -others) - 1)
+
+
 @kernel
 def keep_words(text: Array, size: int, kinds: Array, smileys: Array, lone_emoticons: Array, out: Array) -> int:
-    """Copy folded text, which has a space at each end, with only white space between words. It may double in size."""
+    """Copy folded text, which has a space at each end, with only white space between words.
+
+    The text may double in size, and both arrays have SLACK further bytes.
+    """
     out[0] = _SPACE
     used = 1
     place = 1
-    while place < size:
+    while True:
+        _copy_step(address_of(text) + place, address_of(out) + used)
+        plain = min(_plain_length(address_of(text) + place), size - place)
+        used += plain
+        place += plain
+        if place == size:
+            return used
         byte = text[np.uint64(place)]
         out[np.uint64(used)] = byte
         if kinds[byte] & (IN_WORD | IS_SPACE):
@@ -118,7 +151,6 @@ def keep_words(text: Array, size: int, kinds: Array, smileys: Array, lone_emotic
             out[used] = _SPACE
         used += 1
         place += max(kept, 1)
-    return used
 
 
 @kernel
