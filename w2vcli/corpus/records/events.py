@@ -1,35 +1,25 @@
 """From a table of events, such as purchases or clicks, to one sequence for each user. SQLite sorts them on disk."""
 
 import contextlib
-import datetime
 import itertools
-import math
 import operator
-import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import Part, Record
-from w2vcli.corpus.records.values import record_of, wanted_fields
+from w2vcli.corpus.records.cells import has_no_value, key_of
+from w2vcli.corpus.records.times import DATE_ORDERS, TimeColumn, has_format
+from w2vcli.corpus.records.values import BETWEEN_TIMES, record_of, wanted_fields
 from w2vcli.corpus.sources import Joined, PythonDocuments
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, shown
 
-_LONE_DIGIT = re.compile(r"(?<![\d.])\d(?!\d)")  # spreadsheets write 8:26 for 08:26
-_IN_ORDER = "SELECT owner, items FROM events ORDER BY min(rowid) OVER (PARTITION BY owner), time, rowid"
-_SQLITE_INTEGERS = range(-(2**63) + 1, 2**63)
-
 
 class Event(NamedTuple):
     place: str  # for messages
-    record: Record  # its id is the group, and its tag the time
-
-
-class _EventTime(NamedTuple):
-    kind: str  # "number" or "date"
-    order: float  # sorts as the value does
+    record: Record  # its id is the group, and its tag the times
 
 
 def events_in_files(parts: Iterable[Part]) -> Iterator[Event]:
@@ -48,59 +38,84 @@ def events_in_documents(documents: PythonDocuments, reading: Reading) -> Iterato
         yield Event(place, record_of(values, fields, place))
 
 
-def _timestamp(date: str) -> float:
-    """A date with no zone counts as UTC."""
-    date = re.sub(r" ?(Z|UTC)$", "+00:00", date.replace("/", "-"))
-    moment = datetime.datetime.fromisoformat(_LONE_DIGIT.sub(r"0\g<0>", date))
-    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp()
-
-
-def _parsed_time(value: str) -> _EventTime | None:
-    if re.fullmatch(r"[-+]?\d{1,19}", value) and int(value) in _SQLITE_INTEGERS:
-        return _EventTime("number", int(value))  # a float would round nanoseconds
-    with contextlib.suppress(ValueError):
-        number = float(value)
-        return _EventTime("number", number) if math.isfinite(number) else None
-    with contextlib.suppress(ValueError):
-        return _EventTime("date", _timestamp(value))
-    return None
-
-
-def _time_of(event: Event, reading: Reading) -> _EventTime:
-    if not reading.order_by:
-        return _EventTime("number", 0)
-    time = _parsed_time(event.record.tag.strip())
-    if time is None:
-        raise DataError(
-            f"{event.place}: {reading.order_by!r} is {shown(event.record.tag)}, and --order-by needs a number, or a "
-            "date with the year first, such as 2024-03-31 14:05; or leave it out, to keep the file's order"
-        )
-    return time
-
-
 def _items_of(text: str) -> str:
     """Joined by NUL, and each with single spaces between its words."""
     items = text.split("\0") if isinstance(text, Joined) else [text.replace("\0", " ")]
-    return "\0".join(" ".join(item.split()) for item in items)
+    return "\0".join(key_of(" ".join(item.split())) for item in items if not has_no_value(item))
 
 
-def _rows(events: Iterable[Event], reading: Reading) -> Iterator[tuple[str, float, str]]:
-    first_kind = ""
-    without_group = 0
-    for event in events:
-        group = event.record.id.strip()
-        if not group:
-            without_group += 1
-            continue
-        time = _time_of(event, reading)
-        first_kind = first_kind or time.kind
-        if time.kind != first_kind:
-            raise DataError(
-                f"{event.place}: {reading.order_by!r} is a {time.kind} here, and a {first_kind} in earlier events"
-            )
-        yield group, time.order, _items_of(event.record.text)
-    if without_group:
-        report.notice(f"left out {report.counted(without_group, 'event')} with an empty {reading.group_by!r}")
+def _time_columns(first_times: Sequence[str], reading: Reading) -> list[TimeColumn]:
+    """Of several fields, --date-format describes those whose first time it fits."""
+    names = wanted_fields(reading).tag.names
+    formats = [reading.date_format if has_format(time, reading.date_format) else "" for time in first_times]
+    if not any(formats):
+        formats = [reading.date_format] * len(names)
+    return list(map(TimeColumn, names, formats))
+
+
+class _EventTable:
+    """The events on disk. Each time is stored in every order that its day and month may have."""
+
+    def __init__(self, database: sqlite3.Connection, reading: Reading) -> None:
+        self._database = database
+        self._reading = reading
+        self._time_names = wanted_fields(reading).tag.names
+        self._columns: list[TimeColumn] = []
+
+    def fill(self, events: Iterable[Event]) -> None:
+        positions = itertools.product(range(len(self._time_names)), range(len(DATE_ORDERS)))
+        names = ["owner", "items", *(f"time_{field}_{order}" for field, order in positions)]
+        self._database.execute(f"CREATE TABLE events ({', '.join(names)})")
+        self._database.executemany(f"INSERT INTO events VALUES ({', '.join('?' * len(names))})", self._rows(events))
+
+    def _rows(self, events: Iterable[Event]) -> Iterator[list[object]]:
+        without_group = 0
+        without_time = 0
+        for place, record in events:
+            times = record.tag.split(BETWEEN_TIMES) if self._time_names else []
+            if has_no_value(record.id):
+                without_group += 1
+            elif any(map(has_no_value, times)):
+                without_time += 1
+            else:
+                yield [record.id, _items_of(record.text), *self._time_values(times, place)]
+        _report_left_out(without_group, [self._reading.group_by])
+        _report_left_out(without_time, self._time_names)
+
+    def _time_values(self, times: Sequence[str], place: str) -> list[float | None]:
+        if len(times) != len(self._time_names):
+            raise DataError(f"{place}: a field of --order-by holds NUL")
+        self._columns = self._columns or _time_columns(times, self._reading)
+        values: list[float | None] = []
+        for column, time in zip(self._columns, times):
+            values += column.read(time, place)
+        return values
+
+    def _sorted(self, selected: str, orders: Sequence[int]) -> sqlite3.Cursor:
+        times = [f"time_{field}_{order}" for field, order in enumerate(orders)]
+        keys = ["min(rowid) OVER (PARTITION BY owner)", *times, "rowid"]
+        return self._database.execute(f"SELECT {selected} FROM events ORDER BY {', '.join(keys)}")
+
+    def in_order(self) -> Iterator[tuple[str, str]]:
+        """Each event's group and items. Dates that may be meant in two ways are refused if the order depends on it."""
+        chosen, *others = itertools.product(*(column.possible_orders for column in self._columns))
+        for other in others:
+            if any(map(operator.ne, self._sorted("rowid", chosen), self._sorted("rowid", other))):
+                raise self._unclear_dates(chosen, other)
+        return self._sorted("owner, items", chosen)
+
+    def _unclear_dates(self, chosen: Sequence[int], other: Sequence[int]) -> DataError:
+        column = next(column for column, one, another in zip(self._columns, chosen, other) if one != another)
+        return DataError(
+            f"the dates of {column.name!r}, such as {shown(column.unclear_date)}, do not say whether the day comes "
+            "first, and the order of events depends on it; say how they are written, as in "
+            "--date-format '%d/%m/%Y %H:%M' or --date-format '%m/%d/%y'"
+        )
+
+
+def _report_left_out(count: int, empty_fields: Sequence[str]) -> None:
+    if count:
+        report.notice(f"left out {report.counted(count, 'event')} with an empty {' or '.join(map(repr, empty_fields))}")
 
 
 def _record_of_group(group: str, items: list[str], reading: Reading) -> Record:
@@ -115,9 +130,9 @@ def grouped(events: Iterable[Event], reading: Reading) -> Iterator[Record]:
     """A record for each group, in the order of their first events."""
     try:
         with contextlib.closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.execute("CREATE TABLE events (owner, time, items)")
-            database.executemany("INSERT INTO events VALUES (?, ?, ?)", _rows(events, reading))
-            for group, rows in itertools.groupby(database.execute(_IN_ORDER), operator.itemgetter(0)):
+            table = _EventTable(database, reading)
+            table.fill(events)
+            for group, rows in itertools.groupby(table.in_order(), operator.itemgetter(0)):
                 joined = "\0".join(items for _, items in rows)
                 yield _record_of_group(group, [item for item in joined.split("\0") if item], reading)
     except (sqlite3.Error, UnicodeEncodeError) as error:
