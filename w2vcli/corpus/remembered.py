@@ -6,18 +6,25 @@ from collections.abc import Mapping
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
+from w2vcli.corpus.records.formats import FORMATS
 from w2vcli.corpus.sources import Piece, PythonDocuments, Source, peeked
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar
 
 Fields = Mapping[str, Scalar]  # as `Reading.stored_form` gives them
 
-_RECORD_FORMATS = ("jsonl", "csv", "tsv")
+RECORD_FORMATS = ("jsonl", "csv", "tsv", "parquet", "arrow", "excel")
+_TEXT_FORMATS = ("jsonl", "csv", "tsv")  # which a file of plain lines may turn out to be
 _OF_TABLES = ("delimiter", "no_header")
 
 
 def _without(fields: Fields, *names: str) -> Fields:
     return {name: value for name, value in fields.items() if name not in names}
+
+
+def unsuited_table_options(formats: set[str]) -> set[str]:
+    """Those of --delimiter and --no-header that one of these formats does not take."""
+    return {option for option in _OF_TABLES for name in formats if option not in FORMATS[name].options}
 
 
 def _can_read(sample: Source, reading: Reading) -> bool:
@@ -66,13 +73,12 @@ def _for_file(piece: Piece, reading: Reading, fields: Fields) -> Fields:
     """The remembered fields that suit this file's format and its first record."""
     kind = format_of_piece(piece, reading.with_remembered(_without(fields, "input_format")))
     sample = [_readable_twice(piece)]
-    if kind in _RECORD_FORMATS:
+    if kind in RECORD_FORMATS:
         fields = _without(fields, "input_format")
-        if kind == "jsonl":
-            fields = _without(fields, *_OF_TABLES)
+        fields = _without(fields, *unsuited_table_options({kind}))
         return _for_records(sample, reading, fields)
     # Plain lines would pass for a table with no header.
-    may_be_records = fields.get("input_format") in _RECORD_FORMATS and "no_header" not in fields
+    may_be_records = fields.get("input_format") in _TEXT_FORMATS and "no_header" not in fields
     if may_be_records and "input_format" not in reading.given:
         return _fitting(sample, reading, fields) or {}
     return {}
@@ -80,9 +86,12 @@ def _for_file(piece: Piece, reading: Reading, fields: Fields) -> Fields:
 
 def with_fields(source: Source, reading: Reading, fields: Fields, with_labels: bool) -> tuple[Source, Reading]:
     """The source to read in place of this one, and the reading with those fields that its first document has."""
-    fields = _without(fields, "label_prefix", "group_by", "order_by")
+    fields = _without(fields, "label_prefix", "group_by", "order_by", "date_format")
     if not with_labels:
-        fields = _without(fields, "label_field")
+        fields = _without(fields, "label_field", "label_separator")
+    if "label_separator" in fields:  # it suits every format
+        reading = reading.with_remembered({"label_separator": fields["label_separator"]})
+        fields = _without(fields, "label_separator")
     if not fields:
         return source, reading
     if not isinstance(source, PythonDocuments):

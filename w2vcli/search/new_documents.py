@@ -1,6 +1,7 @@
 """Reading the documents that go into a collection: their texts and fields, and the ids that they will have."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from w2vcli.corpus.catalog import Catalog, CatalogBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
-from w2vcli.corpus.sources import PythonDocuments, Source, paths_of, peeked
+from w2vcli.corpus.records.values import columns_named
+from w2vcli.corpus.sources import PythonDocuments, Source, peeked, places_of
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.file_ids import ids_of_files, path_hashes
@@ -27,13 +29,25 @@ class _Columns(NamedTuple):
 class _FieldsBuilder:
     """Gathers a column for each field, though a document may lack any of them."""
 
-    def __init__(self, left_out: set[str]) -> None:
+    def __init__(self, left_out: set[str], known_names: list[str]) -> None:
+        """A field that the collection has in another letter case goes into that column."""
         self._left_out = left_out
+        self._known_names = known_names
         self._columns: dict[str, StringsBuilder] = {}
 
-    def add(self, name: str, first: int, values: list[object]) -> None:
-        if name in self._left_out:
-            return
+    def add_batch(self, fields: Mapping[str, list[object]], first: int) -> None:
+        names = list(map(str, fields))
+        for name, values in zip(names, fields.values()):
+            if name not in self._left_out:
+                self._add(self._stored_name(name, names), first, values)
+
+    def _stored_name(self, name: str, names: list[str]) -> str:
+        """Names of one batch that differ only in letter case stay apart."""
+        known = columns_named(name, self._known_names)
+        others = [other for other in names if other != name]
+        return self._known_names[known[0]] if known and not columns_named(name, others) else name
+
+    def _add(self, name: str, first: int, values: list[object]) -> None:
         column = self._columns.setdefault(name, StringsBuilder())
         column.pad(first)
         for value in values:
@@ -45,12 +59,14 @@ class _FieldsBuilder:
         return {name: column.build() for name, column in self._columns.items()}
 
 
-def _read_columns(source: Source, reading: Reading) -> _Columns:
-    stored_apart = {reading.text_field}
+def _read_columns(source: Source, reading: Reading, title_field: str, known_names: list[str]) -> _Columns:
+    stored_apart = set(reading.text_fields)
+    if len(stored_apart) > 1:  # a title that is one of several texts stays a field too
+        stored_apart = {name for name in stored_apart if not columns_named(title_field, [name])}
     if reading.id_field in ("", "id"):
         stored_apart.add("id")
     texts = StringsBuilder()
-    fields = _FieldsBuilder(stored_apart)
+    fields = _FieldsBuilder(stored_apart, known_names)
     catalog = CatalogBuilder()
     has_records = False
     for batch in read_batches(source, reading, with_fields=True):
@@ -58,24 +74,27 @@ def _read_columns(source: Source, reading: Reading) -> _Columns:
         has_records = has_records or batch.has_records
         for text in batch.one_line_texts():
             texts.append(text)
-        for name, values in batch.fields.items():
-            fields.add(str(name), batch.first, values)
+        fields.add_batch(batch.fields, batch.first)
         if not batch.has_records and any(batch.labels):  # lines that start with __label__ tokens
-            fields.add("label", batch.first, list(batch.labels))
+            fields.add_batch({"label": list(batch.labels)}, batch.first)
     if not len(texts):
         raise DataError("the corpus is empty; it has no documents")
     return _Columns(texts.build(), fields.build(len(texts)), catalog.build(), has_records)
 
 
 def _title_field(asked: str | None, old: KeyedRecords | None, fields: dict[str, Strings]) -> str:
-    usual = old.records.title_field if old else DEFAULT_TITLE_FIELD
-    if asked is None:
-        return usual
-    if old and asked != usual:
-        raise UsageError(f"this collection's titles are in the field {usual!r}; leave out --title-field")
-    if asked not in fields:
+    """As the first documents spell it."""
+    if old and asked and not columns_named(asked, [old.records.title_field]):
+        raise UsageError(
+            f"this collection's titles are in the field {old.records.title_field!r}; leave out --title-field"
+        )
+    names = list(fields)
+    matches = columns_named(asked or DEFAULT_TITLE_FIELD, names)
+    if asked is not None and not matches:
         raise DataError(f"no document has the field {asked!r}, which --title-field names")
-    return asked
+    if old:
+        return old.records.title_field
+    return names[matches[0]] if matches else DEFAULT_TITLE_FIELD
 
 
 def _given_ids(catalog: Catalog) -> list[bytes]:
@@ -107,8 +126,9 @@ def read_new_documents(
         if not isinstance(source, PythonDocuments):
             source = [peeked(piece) for piece in source]
         reading = reading_to_add(source, reading, old)
-    columns = _read_columns(source, reading)
-    files = paths_of(source) if reading.input_format == "files" else []
+    usual_title_field = old.records.title_field if old else DEFAULT_TITLE_FIELD
+    columns = _read_columns(source, reading, title_field or usual_title_field, list(old.records.fields) if old else [])
+    files = places_of(source) if reading.input_format == "files" else []
     if old:
         given = _ids_beside(old, columns, files, reading, removed)
         ids, last_number = numbered(given, old.ids.encoded(), old.records.last_number)

@@ -4,18 +4,19 @@ from collections.abc import Mapping
 
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.remembered import has_header
-from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of
+from w2vcli.corpus.remembered import RECORD_FORMATS, has_header, unsuited_table_options
+from w2vcli.corpus.sources import PythonDocuments, Source, format_of, places_of
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import Scalar, flag
 from w2vcli.search.file_ids import rows_of_files
 from w2vcli.search.records import KeyedRecords
 
-_TABLES = {"csv", "tsv"}
-_RECORDS = _TABLES | {"jsonl"}
+_TABLES = {"csv", "tsv", "excel"}
+_RECORDS = set(RECORD_FORMATS)
 _OF_TABLES = ("delimiter", "no_header")
-_OF_RECORDS = ("text_field", "id_field", "group_by", "order_by", *_OF_TABLES)
+_OF_EVENTS = ("group_by", "order_by", "date_format")
+_OF_RECORDS = ("text_field", "id_field", *_OF_EVENTS, *_OF_TABLES)
 
 
 def _formats(source: Source, reading: Reading) -> set[str]:
@@ -44,9 +45,9 @@ def _input_format(remembered: str, source: Source, old: KeyedRecords) -> str:
     """The remembered format, unless the files' names say that they hold records."""
     if isinstance(source, PythonDocuments):
         return ""
-    if any(row >= 0 for row in rows_of_files(paths_of(source), old)):
+    if any(row >= 0 for row in rows_of_files(places_of(source), old)):
         return "files"
-    named = {format_of(piece.path, Reading()) for piece in source}
+    named = {format_of(piece.name, Reading()) for piece in source}
     if not named <= _RECORDS:
         return remembered
     if remembered == "files":
@@ -61,16 +62,16 @@ def _unsuited(remembered: Mapping[str, Scalar], formats: set[str], asked: Readin
     """The options that do not apply to these formats, or that the given ones rule out."""
     if not formats & _RECORDS:
         return set(_OF_RECORDS)
-    unsuited: set[str] = set()
-    if not formats <= _TABLES:
-        unsuited.update(_OF_TABLES)
+    unsuited = unsuited_table_options(formats)
     names_a_column = "text_field" in asked.given and not asked.text_field.isdecimal()
     if "no_header" in remembered and (names_a_column or not formats <= _TABLES):
         unsuited.update(_OF_RECORDS)  # its fields are numbers of columns
     if "group_by" in asked.given:
-        unsuited.update(["id_field", "order_by"])
+        unsuited.update(["id_field", "order_by", "date_format"])
+    if "order_by" in asked.given and asked.order_by_fields != remembered.get("order_by"):
+        unsuited.add("date_format")
     if "id_field" in asked.given or "label_field" in asked.given:
-        unsuited.update(["group_by", "order_by"])
+        unsuited.update(_OF_EVENTS)
     return unsuited
 
 
@@ -91,15 +92,22 @@ def _formats_to_add(
 ) -> tuple[str, set[str]]:
     """The --input-format to read with, which may be empty, and the formats that the files will then be read in."""
     input_format = asked.input_format or _input_format(str(remembered.get("input_format", "")), source, old)
-    text_field = asked.with_remembered(remembered).text_field
-    formats = _formats(source, Reading(input_format=input_format, text_fields=(text_field,), encoding=asked.encoding))
+    text_fields = asked.with_remembered(remembered).text_fields
+    formats = _formats(source, Reading(input_format=input_format, text_fields=text_fields, encoding=asked.encoding))
     if not input_format and formats == {"lines"} and "no_header" in remembered and _is_piped(source):
         return "csv", {"csv"}  # a table with no header cannot be told by its content
     return input_format, formats
 
 
+def _as_typed(name: str, value: Scalar) -> str:
+    if value is True:
+        return flag(name)
+    values = value if isinstance(value, tuple) else [value]
+    return " ".join(f"{flag(name)} {one}" for one in values)
+
+
 def _report_applied(applied: Mapping[str, Scalar]) -> None:
-    flags = [flag(name) if value is True else f"{flag(name)} {value}" for name, value in applied.items()]
+    flags = [_as_typed(name, value) for name, value in applied.items()]
     report.notice(f"reading with {' '.join(flags)}, as this collection did before")
 
 
@@ -131,6 +139,7 @@ def to_remember(reading: Reading, has_records: bool, old: KeyedRecords | None) -
     if old and not _may_be_unmarked_files(old):
         latest.pop("input_format", None)
     latest.pop("label_field", None)  # every field is stored anyway, and later records may lack this one
+    latest.pop("label_separator", None)
     if has_records:
         latest["text_field"] = reading.text_fields
     if "text_field" in earlier:

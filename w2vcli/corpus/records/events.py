@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records.items import Part, Record
 from w2vcli.corpus.records.cells import has_no_value, key_of
+from w2vcli.corpus.records.items import Part, Record
 from w2vcli.corpus.records.times import DATE_ORDERS, TimeColumn, has_format
 from w2vcli.corpus.records.values import BETWEEN_TIMES, record_of, wanted_fields
 from w2vcli.corpus.sources import Joined, PythonDocuments

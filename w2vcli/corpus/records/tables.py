@@ -1,17 +1,21 @@
 """CSV and TSV, as spreadsheets and programs save them."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import OpenFile, Record
+from w2vcli.corpus.records.labelled_lines import label_pattern, labelled_records
 from w2vcli.corpus.records.table_header import TITLE_LINES, find_layout
 from w2vcli.corpus.records.values import WantedField, columns_named, found_fields, listed, record_with, wanted_fields
-from w2vcli.formats.delimited import DelimitedRows
+from w2vcli.formats.delimited import DelimitedRows, split_line
 from w2vcli.formats.streams import numbered_lines
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.rules import flag
+
+_TABLE_OPTIONS = ("text_field", "id_field", "label_field", "tag_field", "group_by", "delimiter", "no_header")
 
 
 def _is_blank(row: list[str]) -> bool:
@@ -88,10 +92,30 @@ def records_of(rows: Iterator[tuple[int, list[str]]], name: str, delimiter: str,
         yield columns.record(row, line)
 
 
+def _holds_labelled_lines(head: list[str], delimiter: str, reading: Reading) -> bool:
+    """Whether label tokens stand where the header should, and no option says that this is a table."""
+    if reading.input_format or any(map(reading.is_set, _TABLE_OPTIONS)):
+        return False
+    cells = split_line(next(filter(str.strip, head), ""), delimiter)
+    has_label = re.search(label_pattern(reading.label_prefix), " ".join(cells))
+    return bool(has_label) and not columns_named(reading.text_field, cells)
+
+
+def _without_cells(line: str, delimiter: str, prefix: str) -> str:
+    """A line that was saved as a row: in quotes, or with its label in a cell. Any other keeps its delimiters."""
+    cells = split_line(line, delimiter)
+    has_label_cell = any(cell.startswith(prefix) and " " not in cell for cell in cells)
+    return " ".join(cells) if has_label_cell or line.startswith('"') else line
+
+
 def _read_table(file: OpenFile, reading: Reading, usual_delimiter: str) -> Iterator[Record]:
     lines = numbered_lines(file.blocks, file.name, reading)
     head = list(itertools.islice(lines, TITLE_LINES + 1))
     layout = find_layout([line for _, line in head], file.name, reading, usual_delimiter)
+    if _holds_labelled_lines([line for _, line in head[layout.start :]], layout.delimiter, reading):
+        numbered = itertools.chain(head, lines)
+        plain = ((number, _without_cells(line, layout.delimiter, reading.label_prefix)) for number, line in numbered)
+        return labelled_records(plain, reading)
     rows = DelimitedRows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
     return records_of(iter(rows), file.name, layout.delimiter, reading)
 
