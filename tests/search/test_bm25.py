@@ -40,7 +40,7 @@ def plain_bm25(documents, query):
 def assert_matches_twin(model, documents):
     index = model._model.index()
     for query in QUERIES:
-        scores = bm25(index, [index.find(word) for word in query])
+        scores = bm25(index, [(index.find(word),) for word in query])
         assert scores == pytest.approx(plain_bm25(documents, query), rel=1e-5)
 
 

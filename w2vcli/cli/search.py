@@ -8,21 +8,11 @@ import click
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.asking import Asking, answer_count, query_command
+from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
-from w2vcli.runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from w2vcli.search.collection import Collection
-    from w2vcli.search.conditions import Condition
-
-
-def _condition(typed: str) -> "Condition":
-    from w2vcli.search.conditions import Condition
-
-    field, sign, value = typed.partition("=")
-    if not field or not sign:
-        raise UsageError("--where takes FIELD=VALUE, such as label=sport")
-    return Condition(field, value)
 
 
 @query_command(
@@ -33,7 +23,10 @@ def _condition(typed: str) -> "Condition":
         "--in", "Rank these vectors, from `w2vcli infer`, not the model's documents.", "among", multiple=True
     ),
     click.option(
-        "--where", multiple=True, metavar="FIELD=VALUE", help="Only documents of a collection with this value."
+        "--where",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="Only documents of a collection with this value; also !=, <, <=, > and >=.",
     ),
     click.option("--show", multiple=True, metavar="FIELD", help="Add a column with this field of a collection."),
     shared.to_lang,
@@ -42,6 +35,7 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
     """The documents that best match a text."""
     from w2vcli.cli.answers import searches
     from w2vcli.files.collections import collection_to_search
+    from w2vcli.search.conditions import conditions_of
     from w2vcli.search.searcher import Searcher
     from w2vcli.vectors.loading import ModelFile
 
@@ -54,7 +48,7 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
         to_lang=asking.to_lang,
         lexical=lexical,
         feedback=feedback,
-        where=[_condition(typed) for typed in options.strings("where")],
+        where=conditions_of(options.strings("where")),
         show=shown_fields,
     )
     queries = [[" ".join(text)]] if text else []
@@ -87,7 +81,7 @@ def _print_pairs(collection: "Collection", least: float, with_text: bool, as_jso
         print_rows(Pair._fields, ((keys[a], keys[b], score) for a, b, score in pairs), as_json)
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("model", metavar="COLLECTION", type=shared.PATH)
 @shared.ruled("min_score")
 @click.option("--groups", is_flag=True, help="List the groups that the pairs link, each from its earliest document.")

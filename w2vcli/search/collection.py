@@ -15,6 +15,7 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import UsageError
 from w2vcli.search.postings import Postings
 from w2vcli.search.records import FieldValue, KeyedRecords, StoredRecords
+from w2vcli.search.word_forms import WordForms
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.encoder import Encoder, stored_encoder, tagged
 from w2vcli.vectors.origin import Origin
@@ -41,10 +42,12 @@ class Collection:
         cls, encoder: Encoder, documents: Vectors, word_counts: "Mapping[str, BagFile] | None"
     ) -> "Collection":
         """A model of documents. With each language's `word_counts`, it gets an index of its words."""
-        indexes = {
-            language: WordIndex.of_whole_documents(encoder.words[language], Postings.of_bags(bags))
-            for language, bags in (word_counts or {}).items()
-        }
+        indexes = {}
+        for language, bags in (word_counts or {}).items():
+            words = encoder.words[language]
+            postings = Postings.of_bags(bags)
+            forms = WordForms.of(words.keys, postings.totals(), is_prose=False)
+            indexes[language] = WordIndex.of_whole_documents(words, postings, forms)
         return cls(encoder, documents, indexes)
 
     @classmethod
@@ -115,9 +118,11 @@ class Collection:
         form = self.encoder.stored_form() | StoredForm({}, self.documents.tensors("documents"))
         if self.records is not None:
             index = self.indexes[self.encoder.language(None)]
-            return form | self.records.stored_form() | StoredForm({}, index.tensors())
+            return form | self.records.stored_form() | index.stored_form()
         for language, index in self.indexes.items():
             form.tensors.update(index.passages.tensors(tagged("index", language)))
+            if index.forms is not None:
+                form |= index.forms.stored_form(tagged("forms", language))
         for language, snippets in self.snippets.items():
             form.tensors.update(snippets.tensors(tagged("openings", language)))
         return form
@@ -143,7 +148,8 @@ class Collection:
             index_name = tagged("index", language)
             if file.names(f"{index_name}."):
                 postings = Postings.stored_in(file, index_name, len(words), count)
-                collection.indexes[language] = WordIndex.of_whole_documents(words, postings)
+                forms = WordForms.stored_in(file, tagged("forms", language), len(words))
+                collection.indexes[language] = WordIndex.of_whole_documents(words, postings, forms)
             if snippets := file.optional_strings(tagged("openings", language), count):
                 collection.snippets[language] = snippets
         return collection

@@ -1,47 +1,88 @@
 """`--where`: the conditions that a document's fields must meet."""
 
-from collections.abc import Sequence
+import collections
+import operator
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.formats.strings import Strings
+from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.errors import UsageError, shown
+from w2vcli.search.comparing import comparison_with
 from w2vcli.search.records import BETWEEN_ITEMS, StoredRecords, stored_text
+
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
+_NAMED_VALUES = 10  # in the notice that no document meets a condition
+
+Where = Mapping[str, object] | str | Sequence[str]
 
 
 class Condition(NamedTuple):
-    """The field is this value, or a list that has it."""
+    """A field that is a list meets it if an item does; with `!=`, if no item is the value."""
 
     field: str
-    value: object
+    sign: str
+    value: str
+
+    @classmethod
+    def parsed(cls, typed: object) -> "Condition":
+        parts = _CONDITION.fullmatch(typed) if isinstance(typed, str) else None
+        if parts is None:
+            raise UsageError("--where takes FIELD=VALUE, such as label=sport, or one of != < <= > >= for the =")
+        field, sign, value = parts.groups()
+        return cls(field, sign.replace("==", "="), value)
 
 
-def _rows_equal_to(column: Strings, text: str) -> Array:
-    """All rows are compared at once, a byte at a time."""
-    raw = text.encode()
-    rows = np.flatnonzero(np.diff(column.offsets) == len(raw))
-    for place, byte in enumerate(raw):
-        rows = rows[column.text[column.offsets[rows] + place] == byte]
-    return rows
+def conditions_of(where: Where | None) -> list[Condition]:
+    """From the values that fields must have, or from one or more texts such as `year>=1969`."""
+    if isinstance(where, Mapping):
+        return [Condition(str(field), "=", stored_text(value)) for field, value in where.items()]
+    if isinstance(where, str):
+        return [Condition.parsed(where)]
+    return [Condition.parsed(typed) for typed in where or ()]
 
 
-def _rows_with_lists(column: Strings) -> Array:
-    separators = np.flatnonzero(column.text == ord(BETWEEN_ITEMS))
-    return np.unique(np.searchsorted(column.offsets, separators, "right") - 1)
+def _items_meeting(items: Sequence[str], condition: Condition) -> set[str]:
+    """With `!=`, those that are equal."""
+    relation = _ORDERS.get(condition.sign, operator.eq)
+    wanted, read = comparison_with(condition.value, items, is_ordered=condition.sign in _ORDERS)
+    return {item for item in items if (value := read(item)) is not None and relation(value, wanted)}
+
+
+def _report_values(condition: Condition, cells: Sequence[bytes]) -> None:
+    items = BETWEEN_ITEMS.encode().join(cells).decode(errors="replace").split(BETWEEN_ITEMS)
+    counts = collections.Counter(item.strip() for item in items if item.strip())
+    named = ", ".join(shown(value) for value, _ in counts.most_common(_NAMED_VALUES))
+    if len(counts) > _NAMED_VALUES:
+        named += f" and {len(counts) - _NAMED_VALUES:,} more"
+    report.notice(f"no document has {shown(''.join(condition))}; the field's values are {named or 'all empty'}")
 
 
 def _meets(records: StoredRecords, condition: Condition) -> Array:
-    """For each document, whether it meets the condition."""
-    column = records.field(condition.field)
-    wanted = stored_text(condition.value)
-    meets = np.zeros(len(records), bool)
-    meets[_rows_equal_to(column, wanted)] = True
-    for row in _rows_with_lists(column).tolist():
-        meets[row] = wanted in column[row].split(BETWEEN_ITEMS)
+    """For each document, whether it meets the condition. Each distinct value is read once."""
+    cells = records.field(condition.field).encoded()
+    texts = {cell: cell.decode(errors="replace") for cell in set(cells)}
+    items = set(BETWEEN_ITEMS.join(texts.values()).split(BETWEEN_ITEMS))
+    meeting = _items_meeting(list(items), condition)
+    meeting_cells = {cell for cell, text in texts.items() if not meeting.isdisjoint(text.split(BETWEEN_ITEMS))}
+    if BETWEEN_ITEMS in condition.value:  # a whole list, from Python
+        meeting_cells.add(condition.value.encode())
+    meets = np.fromiter(map(meeting_cells.__contains__, cells), bool, len(cells))
+    if condition.sign == "!=":
+        meets = ~meets
+    if not meets.any():
+        _report_values(condition, cells)
     return meets
 
 
 def rows_meeting(records: StoredRecords, conditions: Sequence[Condition]) -> Array:
     """The documents that meet all of one or more conditions."""
-    return np.flatnonzero(np.all([_meets(records, condition) for condition in conditions], axis=0))
+    each = [_meets(records, condition) for condition in conditions]
+    rows = np.flatnonzero(np.all(each, axis=0))
+    if not len(rows) and all(meets.any() for meets in each):
+        report.notice("each condition is met by some document, but no document meets them all")
+    return rows

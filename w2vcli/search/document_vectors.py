@@ -1,20 +1,14 @@
 """The vectors of a collection's documents."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from w2vcli.corpus.corpus import UNKNOWN
-from w2vcli.corpus.joining import SENTENCE_BREAK
-from w2vcli.corpus.loading import read_every_word
-from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import PythonDocuments
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.parallel import spans
-from w2vcli.runtime.resources import Resources
-from w2vcli.search.records import StoredRecords
+from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.texts import Texts
@@ -42,26 +36,13 @@ def _rows_in(vectors: Vectors, words: Strings) -> Array:
     return rows
 
 
-def _titled_texts(records: StoredRecords, encoder: Encoder) -> Iterator[str]:
-    """A title is read as the start of its text, but no phrase runs from one into the other."""
-    titles = records.titles
-    joins_phrases = encoder.tokenizer is not None and encoder.tokenizer.joining is not None
-    separator = f" {SENTENCE_BREAK} " if joins_phrases else " "
-    for row in range(len(records)):
-        if titles is None:
-            yield records.texts[row]
-        else:
-            yield titles[row] + separator + records.texts[row]
-
-
-def inferred_vectors(encoder: Encoder, language: str, records: StoredRecords, resources: Resources) -> Array:
+def inferred_vectors(encoder: Encoder, language: str, documents: TokenizedRecords) -> Array:
     """A row for each document."""
-    if not len(records):
+    if not len(documents.records):
         return np.zeros((0, encoder.dimension), np.float32)
-    documents = PythonDocuments(_titled_texts(records, encoder))
-    corpus = read_every_word(documents, Reading(tokenizer=encoder.tokenizer), resources)
+    corpus = documents.corpus(encoder.tokenizer or WHITESPACE)
     rows = _rows_in(encoder.words[language], corpus.vocabulary.words)
-    return Texts(encoder, language, corpus, resources, rows).vectors()
+    return Texts(encoder, language, corpus, documents.resources, rows).vectors()
 
 
 def _fitted_whitening(vectors: Array) -> Array:
@@ -76,14 +57,12 @@ def _fitted_whitening(vectors: Array) -> Array:
     return np.vstack([axes * variances**-_POWER @ axes.T, centre]).astype(np.float32)
 
 
-def whitened_means(
-    encoder: MeanEncoder, language: str, records: StoredRecords, resources: Resources
-) -> tuple[MeanEncoder, Array]:
+def whitened_means(encoder: MeanEncoder, language: str, documents: TokenizedRecords) -> tuple[MeanEncoder, Array]:
     """The encoder with a whitening that is fitted to these documents, and their vectors from it.
 
     Means of word vectors differ mostly along a few axes, which say little about meaning. Whitening evens the axes out.
     """
-    vectors = inferred_vectors(encoder.with_whitening(None), language, records, resources)
+    vectors = inferred_vectors(encoder.with_whitening(None), language, documents)
     encoder = encoder.with_whitening(_fitted_whitening(vectors))
     for start, stop in spans(len(vectors), _WHITENED_AT_ONCE):
         vectors[start:stop] = encoder.whitened(vectors[start:stop])

@@ -22,6 +22,7 @@ from w2vcli.search.tf_idf import ScoredPairs, TfIdfRows
 
 DEFAULT_MIN_SCORE = 0.9
 MOST_PAIRS = 10_000_000
+_BEST_OF_DIFFERENT = 0.999  # so that only copies score 1, though vectors and tf-idf are blind to order and punctuation
 _BLOCK = 2048  # documents, whose cosines with as many others are taken at once
 _PAIRS_BETWEEN_LINKS = 32_768  # few enough that pairs within a group, which need no score, are soon known as such
 _SIGNIFICANT_DIGITS = 6  # of a float32 cosine
@@ -89,7 +90,7 @@ class _PairFinder:
 
     def confirmed(self, candidates: ScoredPairs) -> ScoredPairs:
         """The candidates that do reach the least score, with their scores."""
-        scores = np.minimum(candidates.scores, 1)
+        scores = np.minimum(candidates.scores, _BEST_OF_DIFFERENT)
         if self._tf_idf is not None and len(scores):
             scores = np.minimum(scores, np.sqrt(self._tf_idf.cosines(candidates.firsts, candidates.seconds)))
         return candidates._replace(scores=scores).take(scores >= self._least)

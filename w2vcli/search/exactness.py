@@ -7,19 +7,20 @@ import numpy as np
 
 from w2vcli.runtime.arrays import Array
 from w2vcli.search.bm25 import idf
+from w2vcli.search.postings import Term
 from w2vcli.search.word_index import WordIndex
 
 _SHARPNESS = 3  # the power to which a share is raised, so that only a nearly whole match counts
 _QUOTATION_WORTH = 0.5  # against 1 for a title
 
 
-def passage_idf(index: WordIndex, term: int) -> float:
+def passage_idf(index: WordIndex, term: Term) -> float:
     """How rare the term is among passages and titles."""
     having = len(index.passages.of_term(term)[0]) + len(index.titles.of_term(term)[0])
     return float(idf(min(having, index.passage_count), index.passage_count))
 
 
-def _naming(index: WordIndex, terms: Sequence[int], idfs: Mapping[int, float]) -> Array:
+def _naming(index: WordIndex, terms: Sequence[Term], idfs: Mapping[Term, float]) -> Array:
     """A query names a document whose title is nearly its words and no others."""
     idf_in_title = np.zeros(index.document_count, np.float32)
     words_in_title = np.zeros(index.document_count, np.float32)
@@ -31,7 +32,7 @@ def _naming(index: WordIndex, terms: Sequence[int], idfs: Mapping[int, float]) -
     return (share_of_query * words_in_title / np.maximum(index.titles.lengths, 1)) ** _SHARPNESS
 
 
-def _quoting(index: WordIndex, idfs: Mapping[int, float]) -> Array:
+def _quoting(index: WordIndex, idfs: Mapping[Term, float]) -> Array:
     """A query quotes a document if two adjacent passages hold nearly all of its words, weighted by their idf, and
     those are too rare to meet there by chance."""
     document_of = index.document_of_passage
@@ -49,7 +50,7 @@ def _quoting(index: WordIndex, idfs: Mapping[int, float]) -> Array:
     return share_above_half**_SHARPNESS * min(total_idf / idf_of_chance, 2) / 2
 
 
-def exactness(index: WordIndex, terms: Sequence[int]) -> Array:
+def exactness(index: WordIndex, terms: Sequence[Term]) -> Array:
     """For each document."""
     idfs = {term: passage_idf(index, term) for term in terms}
     if not idfs:

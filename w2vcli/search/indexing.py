@@ -18,10 +18,11 @@ from w2vcli.runtime.resources import Compute
 from w2vcli.search.collection import DOCUMENT_NOUN, Collection
 from w2vcli.search.document_vectors import inferred_vectors, whitened_means
 from w2vcli.search.file_ids import rows_of_files
-from w2vcli.search.index_building import index_of
+from w2vcli.search.index_building import index_of, index_tokenizer
 from w2vcli.search.new_documents import read_new_documents
 from w2vcli.search.reading import remembered_by
 from w2vcli.search.records import KeyedRecords
+from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
@@ -76,11 +77,12 @@ def make_collection(encoder: Encoder, source: Source, settings: IndexSettings) -
     ids, records = read_new_documents(
         source, settings.reading, title_field=settings.title_field, old=None, removed=set()
     )
-    index = index_of(records.texts, records.titles, tokenizer, resources)
+    documents = TokenizedRecords(records, resources)
+    index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer)).with_forms()
     if isinstance(encoder, MeanEncoder):
-        encoder, vectors = whitened_means(encoder, language, records, resources)
+        encoder, vectors = whitened_means(encoder, language, documents)
     else:
-        vectors = inferred_vectors(encoder, language, records, resources)
+        vectors = inferred_vectors(encoder, language, documents)
     report_empty(vectors, ids)
     return Collection.of_records(encoder, Vectors(ids, VectorStore(vectors), noun=DOCUMENT_NOUN), index, records)
 
@@ -131,24 +133,28 @@ def change_collection(
     resources = settings.compute.resources(settings.output)
     if source is None:
         new = KeyedRecords(Strings.of([]), dataclasses.replace(old.records.emptied(), reading=remembered_by(old)))
-        new_index = WordIndex.empty()
     else:
         new = read_new_documents(
             source, settings.reading, title_field=settings.title_field, old=old, removed=set(removed)
         )
-        new_index = index_of(new.records.texts, new.records.titles, tokenizer, resources)
 
     kept = _kept(old, removed, new.ids)
     records = old.records.joined(kept, new.records)
-    index = old_index.joined(kept, new_index)
+    documents = TokenizedRecords(records, resources)
+    new_documents = TokenizedRecords(new.records, resources)
+    if old_index.tokenizer is None:  # a file of format version 2, whose index is made anew
+        index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer))
+    else:
+        new_index = index_of(new_documents, old_index.tokenizer) if len(new.ids) else WordIndex.empty()
+        index = old_index.joined(kept, new_index)
     if isinstance(encoder, MeanEncoder):
         # Every vector depends on the whitening, and that on every document. Means of words are quick to take again.
-        encoder, vectors = whitened_means(encoder, language, records, resources)
+        encoder, vectors = whitened_means(encoder, language, documents)
     else:
-        new_vectors = inferred_vectors(encoder, language, new.records, resources)
+        new_vectors = inferred_vectors(encoder, language, new_documents)
         vectors = np.concatenate([collection.documents.store.select(kept).matrix(), new_vectors])
     report_empty(vectors[np.count_nonzero(kept) :], new.ids)
 
     ids = Strings.joined([old.ids.select(kept), new.ids])
     store = VectorStore(vectors).stored_as(collection.documents.store.dtype)
-    return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index, records)
+    return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index.with_forms(), records)

@@ -1,4 +1,4 @@
-"""From the text of a query to its words: those that make its vector, and those that are terms of the index."""
+"""From the text of a query to its words: those that make its vector, and the terms that the index is asked for."""
 
 import functools
 from collections.abc import Sequence
@@ -8,13 +8,30 @@ from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UnknownKey, shown
 from w2vcli.search.collection import Collection
+from w2vcli.search.compounds import compounds_of, is_unspaced
+from w2vcli.search.postings import Term
+from w2vcli.search.stemming import script_of
+from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.spelling import MOST_NAMED, Speller
+
+_LEAST_CORRECTED_LETTERS = 5  # a shorter word is one slip away from too many others
 
 
 class QueryWords(NamedTuple):
     tokens: list[str]  # as the encoder reads the text
-    terms: list[int]  # the numbers of its words that the index has, with any repeats
+    terms: list[Term]  # for each of its words that the index has in some form, all those forms; with any repeats
+    compounds: list[Term]  # the same for its hyphenated words and its pairs of characters
+    exact: list[Term]  # all of these in the form that was typed
+
+
+def _query_words(index: WordIndex, tokens: list[str], words: Sequence[str], compounds: Sequence[str]) -> QueryWords:
+    return QueryWords(
+        tokens=tokens,
+        terms=[term for term in map(index.forms_of, words) if term],
+        compounds=[term for term in map(index.forms_of, compounds) if term],
+        exact=[term for term in map(index.nearest_forms_of, [*words, *compounds]) if term],
+    )
 
 
 class Matcher:
@@ -24,30 +41,47 @@ class Matcher:
         self._encoder = collection.encoder
         self._lookup = Lookup(collection.encoder, lang=language)
         self._words = collection.encoder.words[language]
-        self._index = collection.index(language)
+        self._index = collection.index(language) or WordIndex.empty()
         self._indexes_every_word = collection.has_text
         self._composes = collection.encoder.composes(language)
+        self.tokenizer = self._index.tokenizer or collection.encoder.tokenizer or WHITESPACE  # of the index
 
     def words_of(self, text: str) -> QueryWords:
-        if not self._indexes_every_word:  # the index, if there is one, has the encoder's words
-            tokens = self._lookup.known_tokens(text, self._composes)
-            return QueryWords(tokens, self._terms(tokens))
-        tokens = [self._in_known_case(token) for token in self._encoder.tokens(text)]
-        words = (self._encoder.tokenizer or WHITESPACE).split(text)  # the index has stop words, and joins no phrase
-        self._check_absent_words(text, words, tokens)
-        return QueryWords(tokens, self._terms(words))
+        if not self._indexes_every_word:
+            return self._words_of_model(text)
+        words = self.tokenizer.split(text)  # the index has stop words, and joins no phrase
+        compounds = compounds_of(text) if self._index.has_compounds else []
+        absent = [word for word in words if self._is_absent(word)]
+        corrections = self._corrections(absent)
+        tokens = [self._in_known_case(corrections.get(token, token)) for token in self._encoder.tokens(text)]
+        query = _query_words(self._index, tokens, [corrections.get(word, word) for word in words], compounds)
+        absent = [word for word in absent if word not in corrections]
+        if absent or not words:
+            self._report_absent(absent or [text], query, words)
+        return query
 
-    def _terms(self, words: Sequence[str]) -> list[int]:
-        if self._index is None:
-            return []
-        return [term for term in map(self._index.find, words) if term >= 0]
+    def _words_of_model(self, text: str) -> QueryWords:
+        """The index, if there is one, has the encoder's words. A word that it lacks is read as its commonest form."""
+        tokens = [self._in_known_case(token) for token in self._encoder.tokens(text)]
+        known_forms = [self._known_form(token) for token in tokens]
+        if known_forms != tokens:
+            text = " ".join(known_forms)
+        tokens = self._lookup.known_tokens(text, self._composes)
+        return _query_words(self._index, tokens, tokens, [])
+
+    def _known_form(self, token: str) -> str:
+        forms = self._index.nearest_forms_of(token) or self._index.forms_of(token)
+        return self._index.terms[forms[0]] if forms else token
 
     def _in_known_case(self, word: str) -> str:
         return self._lookup.in_known_case(word, quietly=True)
 
     def _is_absent(self, word: str) -> bool:
-        """Whether neither a document nor the encoder has the word."""
-        return not self._terms([word]) and self._words.find(self._in_known_case(word)) < 0
+        """Whether neither a document nor the encoder has the word, nor a document a pair of its characters."""
+        pairs = compounds_of(word) if is_unspaced(word) else []
+        if any(map(self._index.forms_of, [word, *pairs])):
+            return False
+        return self._words.find(self._in_known_case(word)) < 0
 
     def _has_vector(self, token: str) -> bool:
         if self._words.find(token) >= 0:
@@ -56,16 +90,27 @@ class Matcher:
 
     @functools.cached_property
     def _speller(self) -> Speller:
-        return Speller(self._index.terms if self._index else self._words.keys)
+        return Speller(self._index.terms)
 
-    def _check_absent_words(self, text: str, words: Sequence[str], tokens: Sequence[str]) -> None:
-        absent = [word for word in words if self._is_absent(word)]
-        if words and not absent:
-            return
-        named = ", ".join(map(shown, absent[:MOST_NAMED] or [text]))
-        message = f"no document has {named}{self._speller.suggestions(absent)}"
+    def _correction(self, word: str) -> str | None:
+        """A word of the index that differs by one letter, or by the order of two. A number or an id has none."""
+        from rapidfuzz.distance import OSA
+
+        if len(word) < _LEAST_CORRECTED_LETTERS or not script_of(word):
+            return None
+        return next((near for near in self._speller.nearest(word) if OSA.distance(word, near) == 1), None)
+
+    def _corrections(self, absent: Sequence[str]) -> dict[str, str]:
+        corrections = {word: near for word in absent[:MOST_NAMED] if (near := self._correction(word))}
+        for word, near in corrections.items():
+            report.notice(f"no document has {shown(word)}; searching for {shown(near)}")
+        return corrections
+
+    def _report_absent(self, absent: Sequence[str], query: QueryWords, words: Sequence[str]) -> None:
+        named = ", ".join(map(shown, absent[:MOST_NAMED]))
+        message = f"no document has {named}{self._speller.suggestions(absent) if words else ''}"
         if hint := self._lookup.language_hint(words):
             message += f"; {hint}"
-        if len(absent) == len(words) and not any(map(self._has_vector, tokens)):
+        if not query.terms and not query.compounds and not any(map(self._has_vector, query.tokens)):
             raise UnknownKey(message)
         report.notice(message)

@@ -3,6 +3,7 @@
 A unit is a passage, a title or a whole document. Terms and units are both known here by their numbers only.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +14,19 @@ from w2vcli.runtime.errors import DataError
 
 if TYPE_CHECKING:
     from w2vcli.corpus.counts.documents import BagFile
+
+Term = tuple[int, ...]  # the numbers of some words, rising, which a search counts as one word
+
+
+def summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """From one or more lists of rising units with their counts, one such list."""
+    filled = [part for part in parts if len(part[0])] or parts[:1]
+    if len(filled) == 1:
+        return filled[0]
+    units, counts = map(np.concatenate, zip(*filled))
+    order = np.argsort(units, kind="stable")  # which merges sorted runs quickly
+    firsts = np.flatnonzero(np.diff(units[order], prepend=-1))
+    return units[order[firsts]], np.add.reduceat(counts[order], firsts)
 
 
 class Postings(NamedTuple):
@@ -60,13 +74,23 @@ class Postings(NamedTuple):
     def term_count(self) -> int:
         return len(self.offsets) - 1
 
-    def of_term(self, term: int) -> tuple[Array, Array]:
-        """The units that have the term, and its count in each."""
-        span = slice(self.offsets[term], self.offsets[term + 1])
+    def of_term(self, term: Term) -> tuple[Array, Array]:
+        """The units that have any of the term's words, and the count of them all in each."""
+        return summed([self._of_word(word) for word in term])
+
+    def _of_word(self, word: int) -> tuple[Array, Array]:
+        span = slice(self.offsets[word], self.offsets[word + 1])
         units = self.units[span]
         if len(units) > len(self.lengths) or not within(units, 0, len(self.lengths)):
             raise DataError("the model's search index is damaged; copy the file again or train it anew")
         return units, self.counts[span]
+
+    def totals(self) -> Array:
+        """How often each word occurs."""
+        totals = np.zeros(self.term_count)
+        occurs = np.diff(self.offsets) > 0
+        totals[occurs] = np.add.reduceat(self.counts, self.offsets[:-1][occurs])
+        return totals
 
     def terms(self) -> Array:
         """The term of each posting."""

@@ -13,6 +13,7 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar, checked_reading
+from w2vcli.search.comparing import plain_text
 
 NO_FILE = 0  # the path hash of a document that is a line or a record
 DEFAULT_TITLE_FIELD = "title"
@@ -56,9 +57,13 @@ class StoredRecords:
         return self.fields.get(self.title_field)
 
     def field(self, name: str) -> Strings:
-        if name not in self.fields:
-            raise DataError(f"the collection has no field {name!r}; its fields are {listed(self.fields)}")
-        return self.fields[name]
+        """The name may differ in its case, and in the spaces around it."""
+        if name in self.fields:
+            return self.fields[name]
+        for stored_name, column in self.fields.items():
+            if plain_text(stored_name) == plain_text(name):
+                return column
+        raise DataError(f"the collection has no field {name!r}; its fields are {listed(self.fields)}")
 
     def value(self, name: str, row: int) -> FieldValue:
         """A document's value of a field. It is a list if it has several items."""

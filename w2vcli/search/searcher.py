@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.corpus.corpus import END
-from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
-from w2vcli.search.bm25 import bm25
+from w2vcli.search.bm25 import bm25_of_forms
 from w2vcli.search.collection import Collection
 from w2vcli.search.conditions import Condition, rows_meeting
 from w2vcli.search.exactness import exactness, passage_idf
-from w2vcli.search.excerpts import best_excerpt
+from w2vcli.search.excerpts import Sought, best_excerpt
 from w2vcli.search.matching import Matcher, QueryWords
 from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordScores
 from w2vcli.search.records import StoredRecords
@@ -93,7 +92,7 @@ class Searcher:
         words = self._matcher.words_of(text)
         rows, scores = self._best(words, k)
         keys = self._collection.documents.keys.take(rows)
-        hits = map(Hit, keys, scores.tolist(), self._texts(rows.tolist(), words.terms))
+        hits = map(Hit, keys, scores.tolist(), self._texts(rows.tolist(), words))
         return list(zip(rows.tolist(), hits))
 
     def _best(self, words: QueryWords, k: int) -> tuple[Array, Array]:
@@ -102,7 +101,7 @@ class Searcher:
         if not len(candidates):
             return candidates, np.zeros(0)
         with np.errstate(all="ignore"):  # a damaged file is reported by `best_of`
-            scores = self._ranker.scores(self._vector(words.tokens), self._word_scores(words.terms))
+            scores = self._ranker.scores(self._vector(words.tokens), self._word_scores(words))
         best = best_of(scores, k)
         return candidates[best], scores[best]
 
@@ -113,21 +112,23 @@ class Searcher:
         rows = map(encoder.words[self._language].find, tokens)
         return self._infer(np.array([*rows, END], np.int32))[0]
 
-    def _word_scores(self, terms: Sequence[int]) -> WordScores | None:
+    def _word_scores(self, words: QueryWords) -> WordScores | None:
         if self._index is None or not self._ranker.lexical:
             return None
-        scores = bm25(self._index, terms)
+        scores = bm25_of_forms(self._index, words.terms + words.compounds, words.exact)
         if self._collection.has_text:
-            return WordScores(scores, exactness(self._index, terms))
+            return WordScores(scores, exactness(self._index, words.terms))
         return WordScores(scores, np.zeros_like(scores))  # a trained model's index knows no titles or passages
 
-    def _texts(self, rows: Sequence[int], terms: Sequence[int]) -> list[str]:
+    def _texts(self, rows: Sequence[int], words: QueryWords) -> list[str]:
         records = self._collection.records
         if records is None or self._index is None:
             return [self._collection.snippet(row, self._answer_language) for row in rows]
-        idfs = {self._index.terms[term]: passage_idf(self._index, term) for term in terms}
-        tokenizer = self._collection.encoder.tokenizer or WHITESPACE
-        return [best_excerpt(records.texts[row], idfs, tokenizer) for row in rows]
+        sought = {}
+        for term in words.terms + words.compounds:
+            match = Sought(term, passage_idf(self._index, term))
+            sought |= {self._index.terms[word]: match for word in term}
+        return [best_excerpt(records.texts[row], sought, self._matcher.tokenizer) for row in rows]
 
     def _shown_values(self, row: int) -> list[object]:
         return [_records_of(self._collection).value(name, row) for name in self._shown_fields]

@@ -6,10 +6,14 @@ import functools
 
 import numpy as np
 
-from w2vcli.formats.native import NativeFile
+from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
+from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
-from w2vcli.search.postings import Postings
+from w2vcli.search.folding import folded
+from w2vcli.search.postings import Postings, Term
+from w2vcli.search.stemming import stems_of
+from w2vcli.search.word_forms import WordForms
 from w2vcli.vectors.vectors import Vectors
 
 
@@ -18,19 +22,23 @@ class WordIndex:
     terms: Strings
     passages: Postings  # whose units are the runs of words that the documents are cut into
     titles: Postings  # with a unit for each document
+    compounds: Postings  # the same, for what `compounds.py` finds in its title and text
     first_passages: Array  # int64 (documents + 1,): every document has one passage or more
     order: Array | None = None  # sorts the terms by their bytes; None if they are sorted
+    tokenizer: Tokenizer | None = None  # None if the words are cut as the encoder cuts them
+    forms: WordForms | None = None  # without them, a word matches only itself
 
     @classmethod
-    def of_whole_documents(cls, words: Vectors, postings: Postings) -> "WordIndex":
+    def of_whole_documents(cls, words: Vectors, postings: Postings, forms: WordForms | None) -> "WordIndex":
         """The index of a trained model. Its terms are the model's words, and each document is one passage."""
         count = len(postings.lengths)
-        no_titles = Postings.empty(len(words), count)
-        return cls(words.keys, postings, no_titles, np.arange(count + 1), words.order)
+        nothing = Postings.empty(len(words), count)
+        return cls(words.keys, postings, nothing, nothing, np.arange(count + 1), words.order, forms=forms)
 
     @classmethod
     def empty(cls) -> "WordIndex":
-        return cls(Strings.of([]), Postings.empty(0, 0), Postings.empty(0, 0), np.zeros(1, np.int64))
+        nothing = Postings.empty(0, 0)
+        return cls(Strings.of([]), nothing, nothing, nothing, np.zeros(1, np.int64))
 
     @property
     def document_count(self) -> int:
@@ -39,6 +47,11 @@ class WordIndex:
     @property
     def passage_count(self) -> int:
         return int(self.first_passages[-1])
+
+    @property
+    def has_compounds(self) -> bool:
+        """Whether its texts were read as prose, in which compounds are looked for."""
+        return self.tokenizer not in (None, WHITESPACE)
 
     @functools.cached_property
     def document_of_passage(self) -> Array:
@@ -58,10 +71,40 @@ class WordIndex:
             return int(order[place])
         return -1
 
+    def _found(self, word: str) -> list[int]:
+        number = self.find(word)
+        return [number] if number >= 0 else []
+
+    def _spellings_of(self, word: str) -> list[int]:
+        """The words that are this one, once both are folded."""
+        if self.forms is None:
+            return self._found(word)
+        folding = folded(word)
+        return self._found(folding) + self.forms.by_folding.words_with(folding)
+
+    def nearest_forms_of(self, word: str) -> Term:
+        """The word itself if the index has it, and else its other spellings."""
+        return tuple(self._found(word) or sorted(self._spellings_of(word)))
+
+    def forms_of(self, word: str) -> Term:
+        """The word's spellings, and the words that share a stem with any of them."""
+        forms = {*self._found(word), *self._spellings_of(word)}
+        if self.forms is not None:
+            spellings = [word, *(self.terms[number] for number in forms)]
+            for stem in set(stems_of(spellings, self.forms.stemmers)):
+                forms.update(self.forms.by_stem.words_with(stem))
+                if stems_of([stem], self.forms.stemmers) == [stem]:  # the table leaves out such a word
+                    forms.update(self._found(stem))
+        return tuple(sorted(forms))
+
+    def with_forms(self) -> "WordIndex":
+        counts = self.passages.totals() + self.titles.totals()
+        return dataclasses.replace(self, forms=WordForms.of(self.terms, counts, is_prose=self.has_compounds))
+
     def joined(self, kept: Array, new: "WordIndex") -> "WordIndex":
         """Of the documents that are `kept`, by a flag for each, and then the new ones. No term of the others stays."""
         kept_passages = kept[self.document_of_passage]
-        is_used = self.passages.terms_in(kept_passages) | self.titles.terms_in(kept)
+        is_used = self.passages.terms_in(kept_passages) | self.titles.terms_in(kept) | self.compounds.terms_in(kept)
         terms = sorted({*self.terms.select(is_used).encoded(), *new.terms.encoded()})
         number_of = {term: number for number, term in enumerate(terms)}
         old_numbers = np.array([number_of.get(term, -1) for term in self.terms.encoded()], np.int32)
@@ -71,12 +114,20 @@ class WordIndex:
             terms=Strings.of_bytes(terms),
             passages=self.passages.joined(kept_passages, new.passages, old_numbers, new_numbers),
             titles=self.titles.joined(kept, new.titles, old_numbers, new_numbers),
+            compounds=self.compounds.joined(kept, new.compounds, old_numbers, new_numbers),
             first_passages=offsets_of(passage_counts),
+            tokenizer=self.tokenizer,
         )
 
-    def tensors(self) -> dict[str, Array]:
+    def stored_form(self) -> StoredForm:
         tensors = self.terms.tensors("terms") | {"first_passages": self.first_passages}
-        return tensors | self.passages.tensors("passages") | self.titles.tensors("titles")
+        tensors |= self.passages.tensors("passages") | self.titles.tensors("titles")
+        if len(self.compounds.units):
+            tensors |= self.compounds.tensors("compounds")
+        form = StoredForm({}, tensors)
+        if self.tokenizer is not None:
+            form.metadata["index_tokenizer"] = self.tokenizer.name
+        return form if self.forms is None else form | self.forms.stored_form("forms")
 
     @classmethod
     def stored_in(cls, file: NativeFile, document_count: int) -> "WordIndex":
@@ -87,4 +138,16 @@ class WordIndex:
         file.require(is_in_order, "its passages are out of order")
         passages = Postings.stored_in(file, "passages", len(terms), passage_count)
         titles = Postings.stored_in(file, "titles", len(terms), document_count)
-        return cls(terms, passages, titles, first_passages)
+        compounds = Postings.empty(len(terms), document_count)
+        if file.names("compounds."):
+            compounds = Postings.stored_in(file, "compounds", len(terms), document_count)
+        forms = WordForms.stored_in(file, "forms", len(terms))
+        return cls(terms, passages, titles, compounds, first_passages, tokenizer=_stored_tokenizer(file), forms=forms)
+
+
+def _stored_tokenizer(file: NativeFile) -> Tokenizer | None:
+    if "index_tokenizer" not in file.metadata:
+        return None
+    name = file.value("index_tokenizer", str)
+    file.require(name in TOKENIZERS, "its index's tokenizer is unknown")
+    return TOKENIZERS[name]

@@ -1,0 +1,50 @@
+"""What a searcher may type as one word, though the tokenizer does not cut it so.
+
+These are a hyphenated word without its hyphens, and the pairs of characters in a script whose words no space ends.
+"""
+
+import re
+import unicodedata
+
+_HANGUL = "\uac00-\ud7a3"  # it has spaces, but its particles are joined to their words
+_THAI_LAO_TIBETAN_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3"
+_KANA = "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
+_HAN = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_UNSPACED = _HANGUL + _THAI_LAO_TIBETAN_BURMESE_KHMER + _KANA + _HAN
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_HANGUL_START = re.compile(f"(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])")
+
+_HYPHENS = "\u00ad\u2010\u2011"  # soft, true and non-breaking
+_LETTER = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963]"  # `\w` has no marks
+_FROM_FIRST_HYPHEN = re.compile(f"-{_LETTER}+(?:-{_LETTER}+)*")  # a search for a fixed first character is quick
+_FIRST_PART = re.compile(f"(?<!{_LETTER}){_LETTER}+\\Z")
+_LONGEST_FIRST_PART = 24  # characters
+
+
+def is_unspaced(word: str) -> bool:
+    return _UNSPACED_RUN.search(word) is not None
+
+
+def _without_hyphens(text: str) -> list[str]:
+    """`wifi` for Wi-Fi. A range or a date is no word, so 1-2 does not give 12."""
+    for hyphen in _HYPHENS:
+        text = text.replace(hyphen, "-")
+    words = []
+    for rest in _FROM_FIRST_HYPHEN.finditer(text):
+        if first := _FIRST_PART.search(text, max(rest.start() - _LONGEST_FIRST_PART, 0), rest.start()):
+            words.append(first[0] + rest[0].replace("-", ""))
+    return [unicodedata.normalize("NFKC", word).lower() for word in words if not word.isdigit()]
+
+
+def _character_pairs(text: str) -> list[str]:
+    pairs = _HANGUL_START.findall(text)  # a Korean word may be one syllable, before its particle
+    for found in _UNSPACED_RUN.findall(text):
+        run = unicodedata.normalize("NFKC", found)
+        pairs += [run[start : start + 2] for start in range(len(run) - 1)]
+    return pairs
+
+
+def compounds_of(text: str) -> list[str]:
+    if text.isascii():
+        return _without_hyphens(text)
+    return _without_hyphens(text) + _character_pairs(unicodedata.normalize("NFC", text))
