@@ -49,9 +49,7 @@ def _is_day_first(values: Sequence[str]) -> bool:
     is_month_first = any(int(date[2]) > _MONTHS for date in dates)
     if dates and is_day_first == is_month_first:
         example = shown(min(date[0] for date in dates))
-        raise DataError(
-            f"--where cannot tell day from month in dates such as {example}; write them as 2024-03-31"
-        )
+        raise DataError(f"--where cannot tell day from month in dates such as {example}; write them as 2024-03-31")
     return is_day_first
 
 
@@ -64,7 +62,8 @@ def _moment(text: str, is_day_first: bool = False) -> datetime.datetime | None:
     try:
         if _ISO_DATE.fullmatch(text):
             return parser.isoparse(text)
-        return parser.parse(text, _FIRST_DAY, dayfirst=is_day_first and _YEAR_LAST.match(text) is not None)
+        starts_with_day = is_day_first and _YEAR_LAST.match(text) is not None
+        return parser.parse(text, default=_FIRST_DAY, dayfirst=starts_with_day)
     except (ValueError, OverflowError):
         return None
 

@@ -12,7 +12,8 @@ _KANA = "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
 _HAN = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = _HANGUL + _THAI_LAO_TIBETAN_BURMESE_KHMER + _KANA + _HAN
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_HANGUL_START = re.compile(f"(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])")
+# A word may be one Han character, or one Korean syllable before its particle.
+_WORD_OF_ONE = re.compile(f"[{_HAN}]|(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])")
 
 _HYPHENS = "\u00ad\u2010\u2011"  # soft, true and non-breaking
 _LETTER = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963]"  # `\w` has no marks
@@ -37,7 +38,7 @@ def _without_hyphens(text: str) -> list[str]:
 
 
 def _character_pairs(text: str) -> list[str]:
-    pairs = _HANGUL_START.findall(text)  # a Korean word may be one syllable, before its particle
+    pairs = _WORD_OF_ONE.findall(text)
     for found in _UNSPACED_RUN.findall(text):
         run = unicodedata.normalize("NFKC", found)
         pairs += [run[start : start + 2] for start in range(len(run) - 1)]

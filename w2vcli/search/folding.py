@@ -44,11 +44,11 @@ _PLAIN_CHARACTERS = _PlainCharacters()
 
 
 def folded(word: str) -> str:
-    """Without case, accents, optional vowel marks, invisible characters and the sign of a hashtag or a mention."""
+    """Without case, accents, optional vowel marks, invisible characters and a number's plus sign."""
     if not word.isascii():
         taken_apart = unicodedata.normalize("NFKD", word).casefold()
         word = unicodedata.normalize("NFC", taken_apart.translate(_PLAIN_CHARACTERS))
-    return word.lower().lstrip("#@") or word
+    return word.lower().lstrip("+") or word
 
 
 def is_made_of_letters(word: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.corpus.corpus import END, Corpus
-from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer
+from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer, Words
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
@@ -108,12 +108,12 @@ def _is_prose(texts: Strings) -> bool:
 
 
 def index_tokenizer(texts: Strings, of_model: Tokenizer, asked: Tokenizer | None) -> Tokenizer:
-    """Prose is cut into words however the model reads it, unless the user asks for `whitespace`."""
+    """Prose is cut by the newest `words` rule however the model reads it, unless `whitespace` is asked for."""
     if asked is not None and asked.name == WHITESPACE.name:
         return WHITESPACE
     if of_model.name == WHITESPACE.name and not _is_prose(texts):
         return WHITESPACE
-    return WORDS
+    return of_model.with_joining(None) if isinstance(of_model, Words) else WORDS
 
 
 def index_of(documents: TokenizedRecords, tokenizer: Tokenizer) -> WordIndex:

@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from w2vcli.corpus.tokenizers import TOKENIZERS, WHITESPACE, Tokenizer
+from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, WHITESPACE, Tokenizer
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
@@ -126,7 +126,7 @@ class WordIndex:
             tensors |= self.compounds.tensors("compounds")
         form = StoredForm({}, tensors)
         if self.tokenizer is not None:
-            form.metadata["index_tokenizer"] = self.tokenizer.name
+            form.metadata["index_tokenizer"] = self.tokenizer.rule
         return form if self.forms is None else form | self.forms.stored_form("forms")
 
     @classmethod
@@ -149,5 +149,5 @@ def _stored_tokenizer(file: NativeFile) -> Tokenizer | None:
     if "index_tokenizer" not in file.metadata:
         return None
     name = file.value("index_tokenizer", str)
-    file.require(name in TOKENIZERS, "its index's tokenizer is unknown")
-    return TOKENIZERS[name]
+    file.require(name in STORED_TOKENIZERS, "its index's tokenizer is unknown")
+    return STORED_TOKENIZERS[name]
