@@ -43,7 +43,7 @@ NOT_RAW = {
     "pages": "Paris New_York Washington,_D.C. Mercury_(planet)\n",
     "addresses": "https://example.org/a?b=1 https://example.org/Shop/cart\n",
     "SKUs": "AB-1234-x cd-99-Z SKU_17\n",
-    "Python": 'def area(width, height):\n    """The area, in metres."""\n    result = width * height\n    return result\n',
+    "Python": 'def area(width, height):\n    """The area, in metres."""\n    size = width * height\n    return size\n',
     "C": "/* Add them up, and stop. */\nfor (i = 0; i < n; i++) { total += cost[i]; }\n",
 }
 
