@@ -1,5 +1,6 @@
 """From the options of `train` to a checked `TrainingRequest`, and from its product to a saved model."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
@@ -83,6 +84,13 @@ def _sources(source: Source | None, options: Options) -> dict[str, Source]:
     if "parallel" in options:
         return _parallel_sources(options.value("parallel"), options.reading())
     return {} if source is None else {"": source}
+
+
+def _validation_source(options: Options) -> Source | None:
+    """--include chooses among the files of the corpus only."""
+    if "valid" not in options:
+        return None
+    return source_of(options.value("valid"), dataclasses.replace(options.reading(), include=()))
 
 
 def _init(options: Options) -> EncoderSource | None:
@@ -194,7 +202,7 @@ def training_request(source: Source | None, model: str, options: Options) -> Tra
         stop_words=options.text("stop_words"),
         init=_init(options),
         testsets=tuple(options.strings("eval")),
-        valid=source_of(options.value("valid")) if "valid" in options else None,
+        valid=_validation_source(options),
         checkpoint=_checkpoint(options),
     )
     _refuse_unused(request, options)

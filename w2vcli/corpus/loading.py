@@ -68,6 +68,7 @@ class CorpusRequest(NamedTuple):
     reading: Reading
     word_filter: WordFilter
     old_words: Strings | None = None  # words that come first, and stay however rare they are here
+    with_ids: bool = True  # without, the documents' ids are neither kept nor checked
 
     def fixed_vocabulary(self) -> Vocabulary | None:
         """The vocabulary, if it is known before the text is read."""
@@ -158,7 +159,7 @@ def _read_encoded(file: NativeFile, request: CorpusRequest, folder: str) -> Corp
 
 def _read_text(request: CorpusRequest, resources: Resources) -> Corpus:
     fixed = request.fixed_vocabulary()
-    builder = CorpusBuilder(request.source, request.reading, resources, fixed)
+    builder = CorpusBuilder(request.source, request.reading, resources, fixed, with_ids=request.with_ids)
     vocabulary = fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
     return builder.finish(vocabulary)
 

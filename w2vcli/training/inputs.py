@@ -98,7 +98,7 @@ def _read_languages(
         word_filter = _EVERY_WORD
     texts = {}
     for language, source in request.sources.items():
-        wanted = CorpusRequest(source, reading, word_filter, old_words=old_words)
+        wanted = CorpusRequest(source, reading, word_filter, old_words=old_words, with_ids=not learns_only_words)
         texts[language] = executor.read(wanted, whole_lines=not may_split_lines)
     _require_aligned(list(texts.values()))
     if learns_only_words:

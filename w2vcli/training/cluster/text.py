@@ -65,7 +65,14 @@ class TextRole:
 
     def scan(self, request: CorpusRequest, keep_tokens: bool) -> ShardScan:
         vocabulary = request.fixed_vocabulary()
-        builder = CorpusBuilder(request.source, request.reading, self._resources, vocabulary, keep_tokens=keep_tokens)
+        builder = CorpusBuilder(
+            request.source,
+            request.reading,
+            self._resources,
+            vocabulary,
+            keep_tokens=keep_tokens,
+            with_ids=request.with_ids,
+        )
         self._builder = builder
         return ShardScan(builder.words, builder.dropped, builder.counter.spill_all(), builder.catalog)
 
