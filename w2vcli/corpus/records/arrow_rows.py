@@ -19,13 +19,19 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime import limits
 
 _UNNAMED_INDEX = "__index_level_"  # how pandas starts the name of a column that only numbers the rows
-# Made of its two offsets, since pyarrow imports all of pandas to convert a Python string.
-_EMPTY_STRING = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.zeros(2, np.int64)), pa.py_buffer(b""))[0]
 
 
 class _Batch(NamedTuple):
     columns: Any
     rows: range  # their numbers in the file, from 0
+
+
+def _arrow_strings(strings: Strings) -> Any:
+    """From the buffers, since pyarrow imports all of pandas to convert a Python string."""
+    return pa.LargeStringArray.from_buffers(len(strings), pa.py_buffer(strings.offsets), pa.py_buffer(strings.text))
+
+
+_EMPTY_STRING, _NEWLINE = _arrow_strings(Strings.of(["", "\n"]))
 
 
 def _as_large_strings(column: Any) -> Any:
@@ -46,10 +52,10 @@ def _strings_of(column: Any) -> Strings:
 
 
 def _as_lines(texts: Strings) -> bytes:
-    newline = ord("\n")
-    spaced = texts.text.copy()
-    spaced[spaced == newline] = ord(" ")
-    return np.insert(spaced, texts.offsets[1:], newline).tobytes()
+    spaced_text = texts.text.tobytes().replace(b"\n", b" ")
+    spaced = _arrow_strings(Strings(np.frombuffer(spaced_text, np.uint8), texts.offsets))
+    lines = pc.binary_join_element_wise(spaced, _EMPTY_STRING, _NEWLINE)
+    return _strings_of(lines).text.tobytes()
 
 
 def _index_ranges(table: ArrowTable) -> dict[str, range]:
