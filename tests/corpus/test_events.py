@@ -80,6 +80,7 @@ def order_of(times, **options):
         "%a %b %d %H:%M:%S +0000 %Y",
         "%d/%b/%Y:%H:%M:%S -0700",
         "%Y-%m-%d %H:%M:%S UTC",
+        "%Y年%m月%d日 %H:%M",
         "%Y%m%dT%H%M%SZ",
     ],
 )

@@ -46,6 +46,7 @@ _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,19}")
 _GROUPED_DIGITS = re.compile(r"[-+]?[\d.]*,[\d.,]*")  # 1,5 and 1,200, which dateutil would take for dates
 _CLOCK = re.compile(r"(?<![\d+])(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?![\d:.,])")
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([-/. ]+)(\d{1,2})[-/. ]+(\d{4}|\d\d)(?![\d:])")
+_EAST_ASIAN_DATE = re.compile(r"(\d{4})[年년] ?(\d{1,2})[月월] ?(\d{1,2})[日일]")
 # dateutil reads GMT+1 as west of Greenwich, and fails at JavaScript's name of a zone and at a server log's colon.
 _MISREAD = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|\([\w ]+\)$|(?<=/\d{4}):")
 
@@ -117,6 +118,8 @@ def _spelt_time(spelling: str) -> _Time | None:
 def _date_or_time_of_day(spelling: str) -> _Time | None:
     """dateutil is slow, so it is asked once for each hour, and the minutes and seconds are added to its answer."""
     spelling = _MISREAD.sub(" ", spelling)
+    if not spelling.isascii():
+        spelling = _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", spelling)
     clock = _CLOCK.search(spelling)
     if not clock:
         return _spelt_time(spelling)
