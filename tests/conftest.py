@@ -62,6 +62,7 @@ def trained(tmp_path_factory):
         return folder / f"{name}.w2v"
 
     def options_for(name):
-        return {"docmodel": {}, "svd": {"kind": "bow"}}.get(name, {"sample": 0})
+        few_epochs = {"sgns": {"epochs": 5}, "cbow": {"epochs": 5}}
+        return {"docmodel": {}, "svd": {"kind": "bow"}}.get(name, {"sample": 0} | few_epochs.get(name, {}))
 
     return model

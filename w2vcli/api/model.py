@@ -15,7 +15,7 @@ from w2vcli.api.classifier import Classifier
 from w2vcli.corpus.sources import source_of
 from w2vcli.files.opening import AnyModel, documents_of, encoder_of, lookup_in, save_model
 from w2vcli.runtime.arrays import Array, all_finite
-from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.errors import UnknownKey, UsageError
 from w2vcli.runtime.rules import checked
 from w2vcli.search.collection import Collection
 from w2vcli.vectors.encoder import Encoder
@@ -255,12 +255,13 @@ class Model:
         lexical: float | None = None,
         feedback: int | None = None,
         to_lang: str | None = None,
-        where: Mapping[str, object] | None = None,
+        where: Mapping[str, object] | str | Sequence[str] | None = None,
     ) -> "list[Hit]":
         """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
-        the passage that matched. `where` has the values that a collection's fields must have."""
+        the passage that matched. `where` has the values that a collection's fields must have, or conditions
+        such as "year>=1969". A text that matches nothing gives an empty list."""
         from w2vcli.files.collections import collection_to_search
-        from w2vcli.search.conditions import Condition
+        from w2vcli.search.conditions import conditions_of
         from w2vcli.search.searcher import Searcher
 
         searcher = Searcher(
@@ -269,9 +270,12 @@ class Model:
             to_lang=to_lang,
             lexical=_checked_if_given("lexical", lexical),
             feedback=_checked_if_given("feedback", feedback),
-            where=[Condition(field, value) for field, value in (where or {}).items()],
+            where=conditions_of(where),
         )
-        return searcher.search(text, checked("k", k))
+        try:
+            return searcher.search(text, checked("k", k))
+        except UnknownKey:
+            return []
 
     def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
         """A new collection of these documents, to search and to save. If this model is one, the new one also has its

@@ -46,7 +46,10 @@ def _record_facts(model: AnyModel) -> Facts:
     if not isinstance(model, Collection) or model.records is None:
         return {}
     index = model.indexes[model.encoder.language(None)]
-    return {"indexed words": len(index.terms), "fields": " ".join(model.records.fields)}
+    facts: Facts = {"indexed words": len(index.terms), "fields": " ".join(model.records.fields)}
+    if index.forms and index.forms.stemmers:
+        facts["stemmers"] = ", ".join(index.forms.stemmers.values())
+    return facts
 
 
 def _joining_facts(tokenizer: Tokenizer | None) -> Facts:

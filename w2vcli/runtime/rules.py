@@ -37,7 +37,7 @@ RULES = {
     "sample": Rule(float, "Subsample words more frequent than this share; 0 keeps all.", 0, 1),
     "min_count": Rule(int, "Leave out words seen fewer times.  [default: 5]", 0, _UNBOUNDED),
     "max_vocab": Rule(int, "Keep only this many of the most frequent words.", 1, limits.VOCABULARY),
-    "epochs": Rule(int, "Passes over the data.", 1, 10**6),
+    "epochs": Rule(int, "Passes over the data.  [default: by the model, and more for a small corpus]", 1, 10**6),
     "lr": Rule(float, "The learning rate at the start.", 1e-30, 1e30),
     "min_lr": Rule(float, "The learning rate at the end.  [default: a ten-thousandth of --lr]", 0, 1e30),
     "schedule": _choice("linear epoch", "The rate falls with every word, or with every epoch."),
