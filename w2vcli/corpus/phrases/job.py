@@ -13,24 +13,26 @@ from w2vcli.corpus.phrases.writing import joined_text, lines_of, save_phrases, w
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches, write_records
 from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of
+from w2vcli.corpus.tokenizer_choice import with_chosen_tokenizer
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS, listed_phrases, listed_words
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.names import check_name
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, report
-from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.resources import Compute, Resources
 
 
 def make_phrases(source: Source, output: str, reading: Reading, compute: Compute, settings: PhraseSettings) -> None:
     """The output's name selects its form: lines of text, or records that keep their other fields."""
     _check_paths(source, output, settings)
+    source, reading = with_chosen_tokenizer(source, reading)
     listed = list(listed_phrases(settings.apply, reading)) if settings.apply else None
     connectors = _connectors(settings, reading)
     resources = compute.resources(output)
     output_format = format_of(output, Reading())
-    records = None if output_format == "lines" else KeptRecords(reading.text_field, resources.folder)
+    records = None if output_format == "lines" else KeptRecords(reading.text_fields, resources.folder)
     corpus = _read_every_token(source, reading, resources, records)
 
     if listed is None:
@@ -56,6 +58,8 @@ def make_phrases(source: Source, output: str, reading: Reading, compute: Compute
 
 def _check_paths(source: Source, output: str, settings: PhraseSettings) -> None:
     check_name(output, "a corpus", (".txt", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"))
+    if format_of(output, Reading()) in ("parquet", "arrow", "excel"):
+        raise UsageError(f"{output}: phrases writes text, JSON Lines, CSV or TSV; name it .txt, .jsonl, .csv or .tsv")
     check_name(settings.save, "a list of phrases", (".txt", ".tsv"))
     check_outputs([output, settings.save], [settings.apply, settings.connectors_file, *paths_of(source)])
     if file := encoded_file(source):

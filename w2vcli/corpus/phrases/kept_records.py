@@ -11,8 +11,9 @@ from w2vcli.corpus.sources import Joined
 
 
 class KeptRecords:
-    def __init__(self, text_field: str, folder: str) -> None:
-        self._text_field = text_field
+    def __init__(self, text_fields: tuple[str, ...], folder: str) -> None:
+        self._text_field = text_fields[0]  # it gets the text of them all
+        self._emptied = dict.fromkeys(text_fields, "")
         self._file = tempfile.TemporaryFile("w+", encoding="ascii", dir=folder)
         self._columns: dict[str, None] = {}
 
@@ -37,7 +38,7 @@ class KeptRecords:
                 records.append(None)
             else:
                 blank: object = [] if isinstance(batch.texts[row], Joined) else ""
-                records.append({**original, self._text_field: blank})
+                records.append({**original, **self._emptied, self._text_field: blank})
         return records
 
     def with_texts(self, lines: Iterator[str]) -> Iterator[RecordBatch]:
