@@ -1,12 +1,15 @@
 import sys
+from pathlib import Path
 
 import pytest
 
+import w2vcli
 from tests.corpus.blocks import blocks_of_texts
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.joiner import Joiner
 from w2vcli.corpus.joining import Joining
 from w2vcli.corpus.scanner import Scanner
+from w2vcli.corpus.stored_tokenizer import stored_tokenizer
 from w2vcli.corpus.tokenizers import (
     STORED_TOKENIZERS,
     WHITESPACE,
@@ -17,6 +20,7 @@ from w2vcli.corpus.tokenizers import (
     keeping_rule,
 )
 from w2vcli.corpus.unspaced import refusing_uncut
+from w2vcli.formats.native import NativeFile
 from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.runtime.errors import DataError
 
@@ -94,3 +98,11 @@ def test_a_stored_rule_wins_over_its_name():
 
 def test_files_know_every_rule_by_its_name():
     assert {rule: tokenizer.name for rule, tokenizer in STORED_TOKENIZERS.items()} == TOKENIZER_NAMES
+
+
+def test_a_released_model_keeps_its_rule_when_it_is_saved_again(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures" / "version-2" / "float16.w2v"
+    path = str(tmp_path / "again.w2v")
+    w2vcli.load(released, tokenizer="words").save(path)
+    assert w2vcli.load(path).settings["tokenizer"] == "words"
+    assert stored_tokenizer(NativeFile(path)).split("C++ 3.10 :)") == ["c", "3", "10"]
