@@ -86,10 +86,6 @@ def format_of_content(first_bytes: bytes, name: str, reading: Reading, in_folder
     return "lines"
 
 
-def format_of_file(path: str, reading: Reading, in_folder: bool = False) -> str:
-    return format_of_piece(Piece(path, in_folder=in_folder), reading)
-
-
 def format_of_piece(piece: Piece, reading: Reading) -> str:
     """By --input-format, the name, or else the content. A pipe is looked into only if it has been peeked at."""
     named = format_of(piece.name, reading)
