@@ -1,8 +1,9 @@
 """The commands around training: queries, reading text, and the first run's compiling.
 
-python benchmarks/commands.py [queries] [reading] [compiling]
+python benchmarks/commands.py [queries] [reading] [record_files] [compiling]
 """
 
+import json
 import sys
 import tempfile
 
@@ -24,6 +25,7 @@ from harness import (
     write_lines,
 )
 
+RECORD_OVERHEAD = 45  # bytes of JSON around a text
 GENSIM_QUERY = """
 from gensim.models import KeyedVectors
 for key, _ in KeyedVectors.load("large.kv", mmap="r").most_similar("word7"):
@@ -69,6 +71,29 @@ def reading():
         row(f"`{tokenizer}`", f"{megabytes_of(name) / (whole - start_up):.0f}")
 
 
+def write_records(name, texts):
+    """Write about 100 MB of records with ids and labels, as JSON Lines and as Parquet, and return the files' names."""
+    import pyarrow.parquet
+
+    copies = round(100e6 / sum(len(text) + RECORD_OVERHEAD for text in texts))
+    rows = [
+        {"id": f"r{number}", "label": f"l{number % 20}", "text": text} for number, text in enumerate(texts * copies)
+    ]
+    write_lines(f"{name}.jsonl", (json.dumps(fields, ensure_ascii=False) for fields in rows))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), WORK / f"{name}.parquet")
+    return [f"{name}.jsonl", f"{name}.parquet"]
+
+
+def record_files():
+    articles = [article["text"] for article in records("documents/wiki-articles.jsonl.xz")]
+    sentences = [sentence for article in articles for sentence in article.split(". ")]
+    heading("`vocab`, whole process", "seconds with 1 thread", "with 2", "gain")
+    for name in write_records("articles", articles) + write_records("sentences", sentences):
+        one = fastest(f"{W2VCLI} vocab {name} -o v.txt --threads 1", runs=3)
+        two = fastest(f"{W2VCLI} vocab {name} -o v.txt --threads 2", runs=3)
+        row(f"`{name}`", f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}")
+
+
 def compiling():
     heading("first run", "seconds of compiling")
     for model in ("sgns", "glove", "docmodel"):
@@ -80,4 +105,4 @@ def compiling():
 
 
 if __name__ == "__main__":
-    run_cases([queries, reading, compiling])
+    run_cases([queries, reading, record_files, compiling])
