@@ -15,7 +15,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch, read_batches
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.sources import Source, source_name
-from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, looks_like_prose
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.unspaced import refusing_uncut
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.scratch import Scratch
@@ -31,7 +31,6 @@ _MEMORY_PER_BLOCK_BYTE = 64  # a thread's buffers, and the blocks that wait for 
 
 
 class _EncodedBlock(NamedTuple):
-    block: TextBlock
     ids: Array
     generation: Generation | None  # the table that the ids belong to, unless they are the vocabulary's
     words: int
@@ -68,12 +67,10 @@ class CorpusBuilder:
         self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
         self.words = 0
         self.dropped = 0
-        self.is_prose = False
         self._pool = resources.pool
         self._keep_tokens = keep_tokens
         self._longest = longest
         self._mark_sentences = mark_sentences
-        self._may_advise = reading.tokenizer is None
         self._known_words = None if vocabulary is None else WordTable(vocabulary.words)
         self._joiner = Joiner(self.tokenizer.joining) if self.tokenizer.joining else None
         self._scanners = PerThread(Scanner)
@@ -103,8 +100,6 @@ class CorpusBuilder:
             blocks = self._joiner.whole_phrases(blocks)
         with report.progress("reading", None, " words") as advance:
             for encoded in self._pool.stream(self._encode, blocks):
-                if self._may_advise and not self.words:
-                    self._advise_on_prose(encoded.block)
                 self._add(encoded)
                 advance(encoded.words)
 
@@ -124,12 +119,7 @@ class CorpusBuilder:
             ids, dropped = self._known_words.ids(data, spans, insert=False, longest=self._longest)
         else:
             generation, ids, dropped = self.counter.count(data, spans, self._longest)
-        return _EncodedBlock(block, ids, generation, words=int(np.count_nonzero(ids != END)), dropped=dropped)
-
-    def _advise_on_prose(self, block: TextBlock) -> None:
-        if block.tokenizer != GIVEN and looks_like_prose(block.text.decode(errors="ignore")):
-            self.is_prose = True
-            report_prose()
+        return _EncodedBlock(ids, generation, words=int(np.count_nonzero(ids != END)), dropped=dropped)
 
     def _add(self, encoded: _EncodedBlock) -> None:
         self.words += encoded.words
@@ -150,10 +140,6 @@ class CorpusBuilder:
         translation = generation.translation(table)
         for start, stop in self._provisional[generation]:
             self._tokens.write(start, translation.take(self._tokens.read(start, stop)))
-
-
-def report_prose() -> None:
-    report.advise("--tokenizer words", "this looks like raw prose", "drop its punctuation and capitals")
 
 
 def report_dropped(dropped: int, longest: int = limits.TOKEN_BYTES) -> None:

@@ -60,6 +60,15 @@ def _scan(block: LineBlock, names: _Names) -> _Scan | None:
     return _Scan(data, text[:text_size].tobytes(), lines[:count], id_spans, label_spans, headers)
 
 
+def _openings(scan: _Scan, spans: Array) -> bytes:
+    """The first byte of each value, which tells its type."""
+    return scan.data[spans[:, 0]].tobytes()
+
+
+def _has_values(scan: _Scan, spans: Array) -> bool:
+    return _openings(scan, spans).count(_NULL[0]) < len(spans)
+
+
 class _Values:
     """Gives a JSON value its meaning as an id or as labels."""
 
@@ -143,15 +152,15 @@ class ColumnParser:
         return _Names(**names)
 
     def _columns(self, block: LineBlock, scan: _Scan) -> Columns | None:
-        id_openings = scan.data[scan.id_spans[:, 0]].tobytes()
+        id_openings = _openings(scan, scan.id_spans)
         if b"[" in id_openings or b"{" in id_openings:
             return None
-        has_ids = bool(id_openings.strip(_NULL[:1]))
-        ids = _LazyIds(block.data, scan.id_spans, self._values) if has_ids else None
-        return Columns(scan.text, scan.lines + block.first, ids, self._labels(scan))
+        ids = _LazyIds(block.data, scan.id_spans, self._values) if _has_values(scan, scan.id_spans) else None
+        labels = self._labels(scan) if _has_values(scan, scan.label_spans) else None
+        return Columns(scan.text, scan.lines + block.first, ids, labels)
 
-    def _labels(self, scan: _Scan) -> CodedLabels | None:
+    def _labels(self, scan: _Scan) -> CodedLabels:
         table = WordTable()
         codes, _ = table.ids(scan.data, scan.label_spans, insert=True)
         distinct = [self._values.labels(spelt) for spelt in table.words]
-        return CodedLabels(distinct, codes) if any(distinct) else None
+        return CodedLabels(distinct, codes)
