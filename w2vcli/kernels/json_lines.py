@@ -64,7 +64,7 @@ def _unit_at(data: Array, place: int) -> int:
 
 
 @helper
-def _escape_at(data: Array, place: int) -> tuple[int, int]:
+def _escape_at(data: Array, place: int) -> tuple[np.int64 | int, int]:
     """The character that is escaped here, and the place after it. Half of a character is declined."""
     byte = _UNESCAPED[data[place + 1]]
     if byte:
@@ -283,7 +283,7 @@ def find_fields(
     lines: Array,
     texts: Array,
     keys: Array,
-) -> tuple[int, int, int]:
+) -> tuple[np.int64 | int, np.int64 | int, np.int64 | int]:
     """Returns the number of records, or DECLINED, and the bytes written to `texts` and to `keys`.
 
     `names`, cut by `offsets`, are the wanted fields. `spans[field, record]` gets the start and end of the value, or
