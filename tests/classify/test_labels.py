@@ -116,6 +116,10 @@ def test_multi_hot_lists_are_told_from_lists_of_ids(cells, expected):
     assert labels_in(classes.matched(catalog_of(cells))) == expected
 
 
+def test_a_remembered_separator_may_part_a_multi_hot_list():
+    assert LabelMatcher(["0", "1", "2"], ";").classes_of([("1;0;1",)]) == {("1;0;1",): ("0", "2")}
+
+
 def test_a_multi_hot_list_of_another_length_is_refused():
     with pytest.raises(DataError, match="has 2 numbers, and others have 3"):
         classes_of([("1", "0", "0"), ("1", "0", "0"), ("0", "1")])
@@ -135,6 +139,7 @@ def test_the_order_of_documents_does_not_matter(cells):
         (["a|b", "a", "b"], ("a|b",), ("a|b",)),
         (["['a', 'b']", "['a']"], ("b", "a"), ("['a', 'b']",)),
         (["['a', 'b']", "['a']"], ("a",), ("['a']",)),
+        (["billing,", "login,"], ("login",), ("login,",)),
         (["a", "A"], ("A",), ("A",)),
         (["Y", "N"], ("y",), ("Y",)),
         (TEAMS, ("Login; billing",), ("login", "billing")),

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from w2vcli.classify.label_cells import SEPARATORS, Cell, are_multi_hot, parts_of, set_positions
 from w2vcli.corpus.records.cells import NO_SEPARATOR, labels_of_cell
+from w2vcli.corpus.records.labelled_lines import labels_of_token
+from w2vcli.runtime.rules import LABEL_PREFIX
 
 Folding = Callable[[str], str]  # gives all spellings of a label the same key
 
@@ -56,7 +58,8 @@ class LabelMatcher:
         return frozenset(map(self._fold, labels))
 
     def _key_as_read(self, name: str) -> frozenset[str]:
-        return self._key(labels_of_cell(name) or [name])
+        labels = [label for item in labels_of_cell(name) for label in labels_of_token(item, LABEL_PREFIX)]
+        return self._key(labels or [name])
 
     def class_of(self, label: str) -> str:
         """A label that is no class stays as it is."""
@@ -64,18 +67,18 @@ class LabelMatcher:
 
     def classes_of(self, cells: Collection[Cell]) -> dict[Cell, Cell]:
         """The classes of each of a corpus's different cells."""
-        if are_multi_hot(cells) and self._are_positions(max(map(len, cells))):
-            return {cell: set_positions(cell) for cell in cells}
-        return {cell: self._classes_in(cell) for cell in cells}
+        split = {cell: tuple(part for label in cell for part in self._parts(label)) for cell in cells}
+        if are_multi_hot(split.values()) and self._are_positions(max(map(len, split.values()))):
+            return {cell: set_positions(flags) for cell, flags in split.items()}
+        return {cell: self._classes_among(labels) for cell, labels in split.items()}
 
     def _are_positions(self, width: int) -> bool:
         return set(self._classes) <= set(map(str, range(width)))
 
-    def _classes_in(self, cell: Cell) -> Cell:
-        if self._key(cell) in self._class_of:
-            return (self._class_of[self._key(cell)],)
-        parts = [part for label in cell for part in self._parts(label)]
-        return tuple(dict.fromkeys(self.class_of(part) for part in parts if part.strip()))
+    def _classes_among(self, labels: Cell) -> Cell:
+        if self._key(labels) in self._class_of:
+            return (self._class_of[self._key(labels)],)
+        return tuple(dict.fromkeys(self.class_of(label) for label in labels if label.strip()))
 
     def _is_class(self, label: str) -> bool:
         return self._key([label]) in self._class_of
