@@ -20,7 +20,7 @@ from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.names import check_name
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, report
-from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.resources import Compute, Resources
 
 
@@ -58,8 +58,6 @@ def make_phrases(source: Source, output: str, reading: Reading, compute: Compute
 
 def _check_paths(source: Source, output: str, settings: PhraseSettings) -> None:
     check_name(output, "a corpus", (".txt", ".jsonl", ".ndjson", ".json", ".csv", ".tsv"))
-    if format_of(output, Reading()) in ("parquet", "arrow", "excel"):
-        raise UsageError(f"{output}: phrases writes text, JSON Lines, CSV or TSV; name it .txt, .jsonl, .csv or .tsv")
     check_name(settings.save, "a list of phrases", (".txt", ".tsv"))
     check_outputs([output, settings.save], [settings.apply, settings.connectors_file, *paths_of(source)])
     if file := encoded_file(source):
