@@ -25,11 +25,6 @@ _WHITESPACE_TOKEN = re.compile(f"[^{SEPARATORS}]+")
 _SENTENCE_END = re.compile(r"[.!?…](?!\w)|;(?!\w|-?[()])|[。！？；]")  # but not the eyes of `;)`
 _CONTEXT = 32  # characters on each side of a cut that are checked; more than a word or an emoji has
 
-# Text is taken for raw prose if more than these shares of its first tokens end in punctuation, and start in a capital.
-_PROSE_PUNCTUATED = 0.03
-_PROSE_CAPITALISED = 0.02
-_PROSE_SAMPLE = 100_000  # characters
-_PROSE_LEAST_TOKENS = 20  # fewer say too little
 
 Self = TypeVar("Self", bound="Tokenizer")
 
@@ -195,13 +190,3 @@ def keeping_rule(asked: Tokenizer | None, stored: Tokenizer | None) -> Tokenizer
     if stored is None or (asked and asked.name != stored.name):
         return asked
     return stored.with_joining(asked.joining if asked else None)
-
-
-def looks_like_prose(text: str) -> bool:
-    """Whether many words have capitals, and many have punctuation stuck to them."""
-    tokens = text[:_PROSE_SAMPLE].split()
-    if len(tokens) < _PROSE_LEAST_TOKENS:
-        return False
-    punctuated = [token for token in tokens if len(token) > 2 and token[-1] in ",.;:?!" and token[-2].isalpha()]
-    capitalised = [token for token in tokens if token.istitle()]
-    return len(punctuated) > _PROSE_PUNCTUATED * len(tokens) and len(capitalised) > _PROSE_CAPITALISED * len(tokens)
