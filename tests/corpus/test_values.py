@@ -118,6 +118,7 @@ def test_a_csv_file_may_hold_labelled_lines(tmp_path, line):
     assert list(batch.labels) == [("a",)] and list(batch.texts) == ["one, two"]
 
 
+@pytest.mark.slow
 def test_a_classifier_and_a_collection_remember_several_fields(cli):
     rows = ["red,apple,1,0", "blue,sky,0,1"] * 20
     samples.write_lines("a.csv", ["Title,body,fruit,air", *rows])
