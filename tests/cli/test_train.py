@@ -14,7 +14,7 @@ SGNS = "train --model sgns --dim 16 --sample 0"
 
 
 def test_train_names_its_output_and_reports_each_epoch(cli, corpus):
-    out, err = cli(f"{SGNS} corpus.txt")
+    out, err = cli(f"{SGNS} corpus.txt --epochs 5")
     losses = [float(loss) for loss in re.findall(r"epoch \d/5  loss (\S+)", err)]
     assert out == "corpus.sgns.w2v\n" and len(losses) == 5 and losses[-1] < losses[0] and "%|" not in err
     assert sorted(os.listdir()) == ["corpus.sgns.w2v", "corpus.txt"]

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 
 _speaking = False
 _writers: list[Callable[..., object]] = [print]  # the last one keeps clear of the progress bar, if there is one
-advice: dict[str, str] = {}  # flags that would have suited the run's input, and why; a command repeats them as it ends
 
 
 @contextlib.contextmanager
@@ -38,12 +37,6 @@ def warn(message: str) -> None:
         say(message)
     else:
         warnings.warn(message, stacklevel=2)
-
-
-def advise(flags: str, reason: str, effect: str) -> None:
-    if _speaking:
-        advice[flags] = reason
-        say(f"{reason}: {flags} would {effect}")
 
 
 def on_terminal() -> bool:
