@@ -52,8 +52,8 @@ def test_fields_filter_and_are_shown(cli, collection):
 
 
 def test_an_unknown_word_gets_a_suggestion(cli, collection):
-    assert "did you mean 'jodrell' for 'jodrel'?" in cli(f"query search {collection} 'a1 jodrel'").err
-    assert "'jodrell'" in cli(f"query search {collection} jodrel", code=1).err
+    assert "searching for 'jodrell'" in cli(f"query search {collection} jodrel").err
+    assert "did you mean 'jodrell' for 'jodre'?" in cli(f"query search {collection} jodre", code=1).err
 
 
 def test_a_query_in_the_other_language_gets_a_hint(cli):

@@ -77,6 +77,10 @@ def test_a_word_finds_its_other_forms(collection, text, key):
     assert found(collection, text) == [key]
 
 
+def test_a_word_that_only_a_hyphenated_one_matches_comes_first_by_default(collection):
+    assert collection.search("wifi")[0].key == "wifi"
+
+
 def test_the_typed_form_ranks_above_the_others(collection):
     assert found(collection, "landed", 2) == ["landed", "landing"]
     assert found(collection, "landing", 2) == ["landing", "landed"]

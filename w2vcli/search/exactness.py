@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, run_indices
 from w2vcli.search.bm25 import idf
 from w2vcli.search.postings import Term
 from w2vcli.search.word_index import WordIndex
@@ -17,6 +17,7 @@ _QUOTATION_WORTH = 0.5  # against 1 for a title
 def passage_idf(index: WordIndex, term: Term) -> float:
     """How rare the term is among passages and titles."""
     having = len(index.passages.of_term(term)[0]) + len(index.titles.of_term(term)[0])
+    having = max(having, len(index.compounds.of_term(term)[0]))
     return float(idf(min(having, index.passage_count), index.passage_count))
 
 
@@ -32,13 +33,21 @@ def _naming(index: WordIndex, terms: Sequence[Term], idfs: Mapping[Term, float])
     return (share_of_query * words_in_title / np.maximum(index.titles.lengths, 1)) ** _SHARPNESS
 
 
+def _passages_with(index: WordIndex, term: Term) -> Array:
+    """A compound has no place in its document, so it counts for all the passages there."""
+    passages, _ = index.passages.of_term(term)
+    documents, _ = index.compounds.of_term(term)
+    starts = index.first_passages[documents]
+    return np.concatenate([passages, run_indices(starts, index.first_passages[documents + 1] - starts)])
+
+
 def _quoting(index: WordIndex, idfs: Mapping[Term, float]) -> Array:
     """A query quotes a document if two adjacent passages hold nearly all of its words, weighted by their idf, and
     those are too rare to meet there by chance."""
     document_of = index.document_of_passage
     idf_in_pair = np.zeros(index.passage_count, np.float32)  # in each passage and the one after it
     for term, term_idf in idfs.items():
-        passages, _ = index.passages.of_term(term)
+        passages = _passages_with(index, term)
         follows_another = (passages > 0) & (document_of[passages - 1] == document_of[passages])
         pairs = np.concatenate([passages, passages[follows_another] - 1])
         idf_in_pair[pairs] += term_idf  # NumPy adds once to an index that is repeated

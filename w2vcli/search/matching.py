@@ -53,7 +53,7 @@ class Matcher:
         compounds = compounds_of(text) if self._index.has_compounds else []
         absent = [word for word in words if self._is_absent(word)]
         corrections = self._corrections(absent)
-        tokens = [self._in_known_case(corrections.get(token, token)) for token in self._encoder.tokens(text)]
+        tokens = [self._form_with_row(corrections.get(token, token)) for token in self._encoder.tokens(text)]
         query = _query_words(self._index, tokens, [corrections.get(word, word) for word in words], compounds)
         absent = [word for word in absent if word not in corrections]
         if absent or not words:
@@ -72,6 +72,15 @@ class Matcher:
     def _known_form(self, token: str) -> str:
         forms = self._index.nearest_forms_of(token) or self._index.forms_of(token)
         return self._index.terms[forms[0]] if forms else token
+
+    def _form_with_row(self, token: str) -> str:
+        """The token, or if the encoder lacks it, a form of it in the documents that the encoder has."""
+        token = self._in_known_case(token)
+        if self._words.find(token) >= 0:
+            return token
+        numbers = self._index.nearest_forms_of(token) + self._index.forms_of(token)
+        forms = (self._index.terms[number] for number in numbers)
+        return next((form for form in forms if self._words.find(form) >= 0), token)
 
     def _in_known_case(self, word: str) -> str:
         return self._lookup.in_known_case(word, quietly=True)

@@ -117,7 +117,7 @@ class Searcher:
             return None
         scores = bm25_of_forms(self._index, words.terms + words.compounds, words.exact)
         if self._collection.has_text:
-            return WordScores(scores, exactness(self._index, words.terms))
+            return WordScores(scores, exactness(self._index, words.terms or words.compounds))
         return WordScores(scores, np.zeros_like(scores))  # a trained model's index knows no titles or passages
 
     def _texts(self, rows: Sequence[int], words: QueryWords) -> list[str]:
