@@ -40,6 +40,8 @@ NOT_RAW = {
     "joined phrases": "The mayor of New_York went to Los_Angeles\n",
     "numbers": "85116 22375 85167B 84997C\n",
     "names": "Alice Bob Carol Dave\n",
+    "walks in mixed case": "Paris London berlin_2 rome paris\n",
+    "baskets": "Whole-Milk yogurt Soda rolls/buns tea\n",
     "pages": "Paris New_York Washington,_D.C. Mercury_(planet)\n",
     "addresses": "https://example.org/a?b=1 https://example.org/Shop/cart\n",
     "SKUs": "AB-1234-x cd-99-Z SKU_17\n",
@@ -129,3 +131,12 @@ def test_vectors_of_another_tool_read_raw_text_so_as_to_find_their_words(cli, ke
     Path("other.vec").write_text(f"2 2\n{key} 1 0\nunused 0 1\n")
     run = cli("infer other.vec - -o documents.vec", stdin="France is large, and old.\n")
     assert "zero vector" not in run.err
+
+
+@pytest.mark.parametrize("key", ["paris", "Paris"])
+def test_a_vector_from_another_tool_does_not_depend_on_the_other_documents(key):
+    Path("other.vec").write_text(f"2 2\n{key} 1 0\ncat 0 1\n")
+    model = w2vcli.load("other.vec")
+    alone = model.infer(["Paris"])[0]
+    assert alone.any()
+    assert alone.tolist() == model.infer(["Paris", PROSE * 9])[0].tolist()

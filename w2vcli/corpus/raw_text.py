@@ -14,7 +14,7 @@ _MOST_CODE = 0.07  # code has about a fifth, and technical prose a hundredth
 _LEAST_PUNCTUATED = 0.005  # edited prose has a tenth, and chat far less
 _LEAST_SPLIT = 0.01  # punctuation that stands alone, and joined phrases
 _LEAST_CAPITALISED = 0.02
-_LEAST_LOWER_CASE = 0.05  # titles have their small words so; a list of names has none
+_LEAST_SMALL_WORDS = 0.04  # such as "of" and "de", which even titles have, and lists of names or products lack
 
 _SPLIT_PER_PUNCTUATED = 5  # raw French has a space before some marks, but not before so many times the others
 _LONGEST_ABBREVIATION = 4  # letters, as in "corp.", which keeps its full stop in tokenised text
@@ -29,6 +29,7 @@ _LEAST_UNSPACED = 0.2  # of the characters
 # These match a token's shape, in which "A" is a capital, "a" any other letter, and "!" punctuation beyond ASCII.
 _WORD = re.compile(r"""[-"'(\[*#@!]*(?P<letters>[Aa]+(?:[-'!][Aa]+)*)(?P<end>[-"')\]*,.;:?!]*)""")
 _CAPITALISED = re.compile("Aa+")
+_SMALL_WORD = re.compile("aa?")
 _PUNCTUATION = re.compile(r"[,.;:?!]")
 _JOINED_PHRASE = re.compile("[Aa]+(?:_[Aa]+)+")
 _CODE = re.compile(r"[Aa0_][(\[=].|[{}]|\);|::|->|^[-+*<>!:=]?==?$|^/[*/]|\*/$|^[(*]*_+[Aa]|AA_A")
@@ -87,7 +88,7 @@ def _is_raw(tokens: list[str]) -> bool:
     split = _share(_signs_of_tokenising(tokens, shapes), tokens)
     if punctuated >= _LEAST_PUNCTUATED and split < _SPLIT_PER_PUNCTUATED * punctuated:
         return True
-    return split < _LEAST_SPLIT and _mixes_cases(tokens, shapes)
+    return split < _LEAST_SPLIT and _reads_as_titles(tokens, shapes)
 
 
 def _share(some: list[str], tokens: list[str]) -> float:
@@ -129,7 +130,7 @@ def _is_split_off(token: str) -> bool:
     return is_mark or token in _SPLIT_CLITICS
 
 
-def _mixes_cases(tokens: list[str], shapes: list[str]) -> bool:
+def _reads_as_titles(tokens: list[str], shapes: list[str]) -> bool:
     capitalised = _share(list(filter(_CAPITALISED.fullmatch, shapes)), tokens)
-    lower_case = _share(list(filter(str.islower, tokens)), tokens)
-    return capitalised >= _LEAST_CAPITALISED and lower_case >= _LEAST_LOWER_CASE
+    small_words = _share(list(filter(_SMALL_WORD.fullmatch, shapes)), tokens)
+    return capitalised >= _LEAST_CAPITALISED and small_words >= _LEAST_SMALL_WORDS

@@ -17,6 +17,8 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
 
 _CLEAR_SHARE = 0.02  # of a sample's tokens; a smaller difference between the tokenizers may be chance
+_SAMPLED_KEYS = 2000
+_LEAST_UNCHANGED_KEYS = 0.9  # published vectors in lower case also have some punctuation and hyphenated words
 
 
 class KnownWords(NamedTuple):
@@ -55,6 +57,13 @@ def with_shared_tokenizer(
     sample, choice = (for_words or choices)[0]
     report.notice(f"{source_name(sample.source)}: is read with --tokenizer {choice.tokenizer.name}, {choice.reason}")
     return unread, dataclasses.replace(reading, tokenizer=choice.tokenizer)
+
+
+def tokenizer_for_keys(keys: Strings) -> Tokenizer:
+    """For vectors that name no tokenizer: `words`, unless it would lose their keys, as it does capitals and ids."""
+    sample = list(keys.first(_SAMPLED_KEYS))
+    unchanged = [key for key in sample if WORDS.split(key) == [key]]
+    return WORDS if len(unchanged) >= _LEAST_UNCHANGED_KEYS * len(sample) else WHITESPACE
 
 
 def _choice_for(sample: str, known: KnownWords | None) -> _Choice:

@@ -20,7 +20,7 @@ from w2vcli.vectors.export import save_vectors
 from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.loading import EncoderSource
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.texts import Texts, report_empty, with_tokenizer_of
+from w2vcli.vectors.texts import Texts, report_empty
 from w2vcli.vectors.vectors import Vectors
 
 Check = Callable[[Catalog], object]  # sees the documents' ids as early as it can, and may refuse them
@@ -51,7 +51,6 @@ def _infer_part(
 def _infer_on_cluster(
     encoder: Encoder, source: Source, reading: Reading, compute: Compute, language: str, check: Check
 ) -> Vectors:
-    source, reading = with_tokenizer_of(encoder, source, reading, language)  # once, so that all parts agree
     job = functools.partial(_infer_part, encoder.for_inference(), language)
     blocks = []
     catalogs = []

@@ -9,7 +9,7 @@ from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus, read_every_word
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source
-from w2vcli.corpus.tokenizer_choice import KnownWords, with_chosen_tokenizer
+from w2vcli.corpus.tokenizer_choice import tokenizer_for_keys
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -35,9 +35,12 @@ def reading_for(encoder: Encoder, reading: Reading) -> Reading:
     return dataclasses.replace(reading, tokenizer=encoder.tokenizer)
 
 
-def with_tokenizer_of(encoder: Encoder, source: Source, reading: Reading, language: str) -> tuple[Source, Reading]:
-    """Another tool's vectors name no tokenizer, so they get the one that finds more of their words in the text."""
-    return with_chosen_tokenizer(source, reading_for(encoder, reading), KnownWords(encoder.words[language].keys))
+def _with_tokenizer(encoder: Encoder, reading: Reading, language: str) -> Reading:
+    """Another tool's vectors get one by their keys alone, so that a document's vector depends on no other document."""
+    reading = reading_for(encoder, reading)
+    if reading.tokenizer or reading.group_by:
+        return reading
+    return dataclasses.replace(reading, tokenizer=tokenizer_for_keys(encoder.words[language].keys))
 
 
 def report_empty(vectors: Array, keys: Strings) -> None:
@@ -64,10 +67,11 @@ class Texts:
 
     @classmethod
     def read(cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str) -> "Texts":
-        source, reading = with_tokenizer_of(encoder, source, reading, language)
+        is_encoded = encoded_file(source) is not None
+        reading = reading_for(encoder, reading) if is_encoded else _with_tokenizer(encoder, reading, language)
         keys = encoder.words[language].keys
         rows = None
-        if encoder.composes(language) and not encoded_file(source):
+        if encoder.composes(language) and not is_encoded:
             corpus = read_every_word(source, reading, resources)
             rows = WordTable(keys).find(corpus.vocabulary.words)
         else:
