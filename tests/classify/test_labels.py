@@ -58,7 +58,8 @@ def write_records(path, pairs):
 
 @pytest.mark.parametrize("separator", ["|", ",", ", ", ";", "/", " / ", " "])
 def test_a_cell_is_split_where_its_parts_are_labels(separator):
-    assert classes_of([*TEAMS, f"billing{separator}login", f"Delivery{separator}login"]) == set(TEAMS)
+    pairs = [("billing", "login"), ("Delivery", "login"), ("billing", "delivery")]
+    assert classes_of([*TEAMS, *map(separator.join, pairs)]) == set(TEAMS)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,9 @@ def test_a_cell_is_split_where_its_parts_are_labels(separator):
         ["Sport", "Sport|Tennis", "Sport|Golf", "News", "News|World"],
         ["Portland, OR", "Portland, ME", "Salem, OR", "Salem, MA"],
         ["science", "fiction", "science fiction", "young adult", "true crime"],
+        ["pop", "rock", "pop rock"],
+        ["pop", "rock", "folk", "pop/rock", "rock/pop", "folk/rock"],
+        ["1", "2", "3", "1/2", "1/3", "2/3"],
         ["a", "A", "am", "Am"],
         ["B-PER", "I-PER", "O"],
         [",", "/", "|", "noun"],
@@ -182,6 +186,13 @@ def test_a_saved_classifier_knows_the_file_that_it_learnt(files, name, options, 
 
 def test_a_whole_float_is_its_integer(files):
     assert train("label-float.csv").test("label-int.csv")["accuracy"] == 1
+
+
+def test_truth_values_keep_their_spelling():
+    Path("c.csv").write_text("text,label\n" + "invoice,True\nparcel,False\n" * 5 + "invoice,TRUE\n")
+    classifier = train("c.csv")
+    assert classifier.labels == ["True", "False"]
+    assert classifier.test(write_records("t.jsonl", [("invoice", True), ("parcel", False)]))["accuracy"] == 1
 
 
 def test_every_text_column_is_read():

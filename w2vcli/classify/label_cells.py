@@ -4,6 +4,7 @@
 """
 
 import collections
+import re
 from collections.abc import Collection, Mapping
 
 from w2vcli.corpus.records.cells import labels_of_list
@@ -13,6 +14,8 @@ Cell = tuple[str, ...]  # what the reader found as one document's labels
 SEPARATORS = ("|", ";", ",", "/", " ")  # the likeliest first
 _SELDOM_IN_NAMES = ("|", ";")
 _OFTEN_IN_NAMES = ("/", " ")
+_FEWEST_COMBINATIONS = 3  # that show such a separator to be one; `pop rock` beside `pop` and `rock` does not
+_FRACTION = re.compile(r"\d+/\d+")
 _IS_SET = {"0": False, "1": True, "false": False, "true": True}
 
 
@@ -20,11 +23,20 @@ def parts_of(label: str, separator: str) -> list[str]:
     return list(labels_of_list([label], separator))
 
 
-def labels_to_split(counts: Mapping[str, int], separator: str) -> set[str]:
-    """Those that are really several labels. `counts` has the documents of each label as it is written.
+def _is_separator(separator: str, joined: Mapping[str, list[str]], known: set[str]) -> bool:
+    """Whether most of the labels that have it consist of known ones."""
+    combinations = [
+        frozenset(parts)
+        for label, parts in joined.items()
+        if known.issuperset(parts) and not _FRACTION.fullmatch(label)
+    ]
+    if separator in _OFTEN_IN_NAMES and len(set(combinations)) < _FEWEST_COMBINATIONS:
+        return False
+    return 2 * len(combinations) > len(joined)
 
-    A separator is taken for one if most labels that have it consist of labels of their own.
-    """
+
+def labels_to_split(counts: Mapping[str, int], separator: str) -> set[str]:
+    """Those that are really several labels. `counts` has the documents of each label as it is written."""
     joined = {label: parts_of(label, separator) for label in counts if separator in label and label != separator}
     alone = counts.keys() - joined.keys()
     uses = collections.Counter(part for parts in joined.values() for part in set(parts))
@@ -32,8 +44,7 @@ def labels_to_split(counts: Mapping[str, int], separator: str) -> set[str]:
         return set()
     # A tag may never be a document's only one, but then it shows by its changing company. So do the words of names.
     known = alone | {part for part, count in uses.items() if count > 1}
-    evidence = alone if separator in _OFTEN_IN_NAMES else known
-    if 2 * sum(evidence.issuperset(parts) for parts in joined.values()) <= len(joined):
+    if not _is_separator(separator, joined, alone if separator in _OFTEN_IN_NAMES else known):
         return set()
     if separator in _SELDOM_IN_NAMES:
         return set(joined)

@@ -18,7 +18,6 @@ _NO_VALUE = frozenset(
 )
 _YES = frozenset(["1", "true", "t", "yes", "y", "x", "✓", "✔"])
 _NO = frozenset(["0", "false", "f", "no", "n", "-"])
-_TRUTH_VALUES = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
 _WHOLE_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)\.0")
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -45,11 +44,8 @@ def key_of(cell: str) -> str:
 
 
 def label_of(cell: str) -> str:
-    """One label, or an empty string for none. Labels that differ in letter case stay apart, but for true and false."""
-    if has_no_value(cell):
-        return ""
-    key = key_of(cell)
-    return _TRUTH_VALUES.get(key, key)
+    """One label, or an empty string for none. Labels that differ in letter case stay apart."""
+    return "" if has_no_value(cell) else key_of(cell)
 
 
 def truth_of(label: str) -> bool | None:
