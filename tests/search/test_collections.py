@@ -52,7 +52,7 @@ def test_fields_filter_and_are_shown(cli, collection):
 
 
 def test_an_unknown_word_gets_a_suggestion(cli, collection):
-    assert "searching for 'jodrell'" in cli(f"query search {collection} jodrel").err
+    assert "searching for 'jodrell'" in cli(f"query search {collection} jdorell").err
     assert "did you mean 'jodrell' for 'jodre'?" in cli(f"query search {collection} jodre", code=1).err
 
 

@@ -124,7 +124,7 @@ class Searcher:
         records = self._collection.records
         if records is None or self._index is None:
             return [self._collection.snippet(row, self._answer_language) for row in rows]
-        sought = {}
+        sought: dict[str, Sought] = {}
         for term in words.terms + words.compounds:
             match = Sought(term, passage_idf(self._index, term))
             sought |= {self._index.terms[word]: match for word in term}

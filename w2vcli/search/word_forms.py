@@ -32,6 +32,8 @@ class _FormTable(NamedTuple):
 
     def words_with(self, form: str) -> list[int]:
         start = bisect.bisect_left(self.forms, form)
+        if start == len(self.forms) or self.forms[start] != form:
+            return []
         stop = bisect.bisect_right(self.forms, form, start)
         return self.words[start:stop].tolist()
 

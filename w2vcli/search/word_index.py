@@ -12,7 +12,7 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
 from w2vcli.search.folding import folded
 from w2vcli.search.postings import Postings, Term
-from w2vcli.search.stemming import stems_of
+from w2vcli.search.stemming import script_of, stems_of
 from w2vcli.search.word_forms import WordForms
 from w2vcli.vectors.vectors import Vectors
 
@@ -89,7 +89,7 @@ class WordIndex:
     def forms_of(self, word: str) -> Term:
         """The word's spellings, and the words that share a stem with any of them."""
         forms = {*self._found(word), *self._spellings_of(word)}
-        if self.forms is not None:
+        if self.forms is not None and script_of(word) in self.forms.stemmers:
             spellings = [word, *(self.terms[number] for number in forms)]
             for stem in set(stems_of(spellings, self.forms.stemmers)):
                 forms.update(self.forms.by_stem.words_with(stem))
