@@ -46,6 +46,7 @@ NOT_RAW = {
     "addresses": "https://example.org/a?b=1 https://example.org/Shop/cart\n",
     "SKUs": "AB-1234-x cd-99-Z SKU_17\n",
     "Python": 'def area(width, height):\n    """The area, in metres."""\n    size = width * height\n    return size\n',
+    "shell": '# Greet them, and stop.\necho "Hello, $name" > $log\n',
     "C": "/* Add them up, and stop. */\nfor (i = 0; i < n; i++) { total += cost[i]; }\n",
 }
 

@@ -32,7 +32,7 @@ _CAPITALISED = re.compile("Aa+")
 _SMALL_WORD = re.compile("aa?")
 _PUNCTUATION = re.compile(r"[,.;:?!]")
 _JOINED_PHRASE = re.compile("[Aa]+(?:_[Aa]+)+")
-_CODE = re.compile(r"[Aa0_][(\[=].|[{}]|\);|::|->|^[-+*<>!:=]?==?$|^/[*/]|\*/$|^[(*]*_+[Aa]|AA_A")
+_CODE = re.compile(r"[Aa0_][(\[=].|[{}]|\);|::|->|^[-+*<>!:=]?==?$|^/[*/]|\*/$|^[(*]*_+[Aa]|AA_A|\$[Aa(_]|^#$")
 _SPLIT_CLITICS = frozenset({"'s", "n't", "&apos;s", "&apos;t", "&quot;"})  # as the Penn Treebank and Moses have them
 
 
