@@ -58,7 +58,7 @@ def test_info_shows_a_matrix(cli):
 
 def test_eval_scores_each_epoch(cli, corpus):
     samples.write_lines("pairs.tsv", ["a1\ta2\t9", "b1\tb2\t9", "a1\tb1\t1", "c1\td1\t1"])
-    scores = re.findall(r"loss \S+  pairs.tsv (\S+)", cli(f"{SGNS} corpus.txt --eval pairs.tsv").err)
+    scores = re.findall(r"loss \S+  pairs.tsv (\S+)", cli(f"{SGNS} corpus.txt --epochs 5 --eval pairs.tsv").err)
     assert len(scores) == 5 and float(scores[-1]) > 0.8
 
 
@@ -113,7 +113,8 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_output(flags, code, wo
     for name, content in (files | {"short.txt": b"a a a a a", "m.w2v": b"old"}).items():
         Path(name).write_bytes(content)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    out, err = cli(f"train -q --dim 16 -o m.w2v {flags}", code=code)
+    usual = " ".join(f"{flag} {value}" for flag, value in (("--dim", 16), ("-o", "m.w2v")) if flag not in flags.split())
+    out, err = cli(f"train -q {usual} {flags}", code=code)
     assert out == "" and words in err and err.count("\n") <= 2
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
