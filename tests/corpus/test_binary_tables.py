@@ -5,6 +5,8 @@ import gzip
 import json
 import random
 import sys
+import tarfile
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -126,6 +128,47 @@ def test_an_index_that_pandas_stores_as_a_range_gives_ids():
     frame = pd.DataFrame({"text": ["a", "b"]}, index=pd.RangeIndex(101, 103, name="id"))
     frame.to_parquet("c.parquet")
     assert documents_in("c.parquet") == [("101", "a", ()), ("102", "b", ())]
+
+
+def test_the_folders_of_a_partitioned_table_are_fields():
+    frame = pd.DataFrame({"id": [1, 2], "text": ["a", "b"], "label": ["new york/é", None]})
+    frame.to_parquet("table", partition_cols=["id", "label"])
+    assert documents_in("table") == [("1", "a", ("new york/é",)), ("2", "b", ())]
+
+
+def test_periods_are_spelt_as_pandas_does():
+    months = pd.PeriodIndex(["2024-01", None], freq="M")
+    pd.DataFrame({"text": ["a", "b"], "label": months}).to_parquet("c.parquet")
+    assert documents_in("c.parquet") == [("", "a", ("2024-01",)), ("", "b", ())]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows():
+    rows = [["Tickets"], ["label", "text"], ["news", "a"], [None, "b"], [None, "c"]]
+    workbook = openpyxl.load_workbook(save_workbook("c.xlsx", data=rows))
+    workbook["data"].merge_cells("A1:B1")
+    workbook["data"].merge_cells("A3:A4")
+    workbook.save("c.xlsx")
+    assert documents_in("c.xlsx") == [("", "a", ("news",)), ("", "b", ("news",)), ("", "c", ())]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_uncompressed_member_is_read_in_place(name, monkeypatch):
+    Path(f"{name}.gz").write_bytes(gzip.compress(Path(save(name)).read_bytes()))
+    with zipfile.ZipFile("stored.zip", "w") as archive:
+        archive.write(name)
+    with tarfile.open("plain.tar", "w") as archive:
+        archive.add(name)
+        archive.add(f"{name}.gz")
+    assert documents_in(f"plain.tar/{name}.gz") == DOCUMENTS
+    monkeypatch.delattr(tempfile, "SpooledTemporaryFile")
+    assert documents_in("stored.zip") == DOCUMENTS
+    assert documents_in(f"plain.tar/{name}") == DOCUMENTS
+
+
+def test_a_label_separator_is_refused_for_plain_lines():
+    Path("c.txt").write_text("a b\n")
+    with pytest.raises(UsageError, match="leave out --label-separator"):
+        documents_in("c.txt", label_separator=";", given=frozenset(["label_separator"]))
 
 
 def test_a_column_that_is_not_needed_is_not_read():

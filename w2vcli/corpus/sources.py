@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import io
 import itertools
 import os
 import tempfile
@@ -12,8 +13,9 @@ from typing import IO, Any, NamedTuple
 
 from w2vcli.corpus.file_choice import ARCHIVE, FORMAT_BY_SUFFIX, Candidate, kind_of, matching, of_main_kind
 from w2vcli.corpus.reading import Reading
-from w2vcli.formats.archives import Archive, Member, member_at, open_archive
+from w2vcli.formats.archives import Archive, Member, first_names, member_at, open_archive
 from w2vcli.formats.atomic import suffix_of
+from w2vcli.formats.file_range import FileRange
 from w2vcli.formats.streams import BLOCK_BYTES, byte_blocks, files_in, first_bytes, member_blocks, name_of, plain_size
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError, shown
@@ -86,12 +88,27 @@ def blocks_of(piece: Piece, size: int = BLOCK_BYTES, eager: bool = False) -> Ite
     return byte_blocks(piece.path, piece.start, piece.stop, size, eager and piece.path == "-")
 
 
+def _offset_in_archive(member: Member) -> int | None:
+    """None if the archive has compressed the member, or the member is itself a compressed file."""
+    offset = member.archive.offset_of(member)
+    if offset is None:
+        return None
+    head = _head_of_member(member)
+    with open(member.archive.path, "rb") as file:
+        file.seek(offset)
+        return offset if file.read(len(head)) == head else None
+
+
 @contextlib.contextmanager
 def seekable_file(piece: Piece, blocks: Iterable[bytes]) -> Iterator[IO[bytes]]:
-    """For a format that is read from its end. `blocks` are the piece's, and are copied unless it is a plain file."""
+    """For a format that is read from its end. `blocks` are the piece's, and are copied if it is compressed or piped."""
     if piece.is_plain_file:
         with open(piece.path, "rb") as file:
             yield file
+        return
+    if piece.member and (offset := _offset_in_archive(piece.member)) is not None:
+        with open(piece.member.archive.path, "rb") as file:
+            yield io.BufferedReader(FileRange(file, offset, piece.member.size))
         return
     with tempfile.SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as copy:
         for block in blocks:
@@ -141,17 +158,20 @@ def _head_of_member(member: Member) -> bytes:
     return next(member.blocks(_PROBE_BYTES), b"")
 
 
+def _no_head() -> bytes:
+    return b""
+
+
 def _file_in_folder(path: str, folder: str) -> Candidate:
     """A pipe or a broken link is not looked into."""
     name = PurePath(os.path.relpath(path, folder)).as_posix()
     if not os.path.isfile(path):
-        return Candidate(name, 0, bytes)
+        return Candidate(name, 0, _no_head)
     return Candidate(name, os.path.getsize(path), functools.partial(first_bytes, path, _PROBE_BYTES))
 
 
 def _some_names(files: Sequence[Candidate]) -> str:
-    names = ", ".join(shown(file.name) for file in files[:_NAMES_SHOWN])
-    return f"{names}, ..." if len(files) > _NAMES_SHOWN else names
+    return first_names([shown(file.name) for file in files], _NAMES_SHOWN)
 
 
 class _Listing:

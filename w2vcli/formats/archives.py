@@ -6,10 +6,11 @@ import functools
 import os
 import posixpath
 import stat
+import struct
 import tarfile
 import threading
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
@@ -29,6 +30,7 @@ FREE_BYTES = 256 << 20  # to which any archive may expand
 _IDLE_STREAMS = 3  # of a compressed tar, so that a look ahead does not send the reader back to the start
 _READ_BYTES = 1 << 16
 _NAMES_SHOWN = 8
+_LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member; it ends with the lengths of the two fields that follow it
 _ENCRYPTED = 0x1  # among a zip member's flags
 _UTF8_NAME = 0x800
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
@@ -73,6 +75,10 @@ class Archive(abc.ABC):
     @abc.abstractmethod
     def stored_blocks(self, member: Member) -> Generator[bytes, None, None]:
         """The bytes that unpacking the member would write."""
+
+    @abc.abstractmethod
+    def offset_of(self, member: Member) -> int | None:
+        """Where the member's bytes lie in the archive's file, or None if the archive has compressed them."""
 
     def check_expansion(self, size: int) -> None:
         if size > self._most_bytes:
@@ -140,6 +146,15 @@ class _Zip(Archive):
         with explained_failures(member.path, "the zip archive"), self._file.open(entry) as file:
             while block := file.read(_READ_BYTES):
                 yield block
+
+    def offset_of(self, member: Member) -> int | None:
+        entry = self._file.infolist()[member.place]
+        if entry.compress_type != zipfile.ZIP_STORED:
+            return None
+        with explained_failures(member.path, "the zip archive"), open(self.path, "rb") as file:
+            file.seek(entry.header_offset)
+            name_length, extra_length = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+            return file.tell() + name_length + extra_length
 
 
 def _file_blocks(path: str) -> Generator[bytes, None, None]:
@@ -222,6 +237,9 @@ class _Tar(Archive):
                 left -= len(block)
                 yield block
 
+    def offset_of(self, member: Member) -> int | None:
+        return member.place if self._is_plain else None
+
     @contextlib.contextmanager
     def _stream_at(self, position: int) -> Iterator[Any]:
         if self._is_plain:
@@ -263,9 +281,14 @@ def file_holding(path: str) -> str:
     return next((str(parent) for parent in PurePath(path).parents if os.path.isfile(parent)), path)
 
 
+def first_names(names: Sequence[str], most: int) -> str:
+    """For a message."""
+    first = ", ".join(names[:most])
+    return f"{first}, ..." if len(names) > most else first
+
+
 def _listed(members: list[Member]) -> str:
-    names = ", ".join(member.name for member in members[:_NAMES_SHOWN])
-    return f"{names}, ..." if len(members) > _NAMES_SHOWN else names
+    return first_names([member.name for member in members], _NAMES_SHOWN)
 
 
 def _only_member(archive: Archive) -> Member:

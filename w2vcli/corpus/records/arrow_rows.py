@@ -1,5 +1,6 @@
 """From the batches of a Parquet or Arrow file to records, or to whole columns where no row needs work in Python."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ import pyarrow.compute as pc
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.arrow_files import ArrowTable
-from w2vcli.corpus.records.arrow_values import holds_bytes, is_string, plain_type, values_of
+from w2vcli.corpus.records.arrow_values import holds_bytes, is_string, period_frequency, plain_type, values_of
 from w2vcli.corpus.records.batch import CodedLabels
 from w2vcli.corpus.records.cells import key_of, labels_of_cell
+from w2vcli.corpus.records.implied_columns import index_ranges, partition_values
 from w2vcli.corpus.records.items import Columns, Item, OpenFile, Record
 from w2vcli.corpus.records.values import found_fields, record_with, wanted_fields
 from w2vcli.formats.streams import too_long
@@ -58,18 +60,6 @@ def _as_lines(texts: Strings) -> bytes:
     return _strings_of(lines).text.tobytes()
 
 
-def _index_ranges(table: ArrowTable) -> dict[str, range]:
-    """pandas stores no column for a named index such as 101, 102, 103, only its range."""
-    indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    ranges = {
-        str(index["name"]): range(index["start"], index["stop"], index["step"])
-        for index in indexes
-        if isinstance(index, dict) and index.get("name") not in (None, *table.schema.names)
-    }
-    # A program that drops or adds rows leaves the range as it was.
-    return {name: keys for name, keys in ranges.items() if table.count_rows and len(keys) == table.count_rows()}
-
-
 class TableRows:
     """Reads the documents of one table."""
 
@@ -77,9 +67,11 @@ class TableRows:
         self._table = table
         self._file = file
         self._reading = reading
-        self._indexes = _index_ranges(table)
+        self._indexes = index_ranges(table)
+        self._partitions = partition_values(table, file.piece.name)
         self._fields = wanted_fields(reading)
-        self._found = found_fields([*self._indexes, *table.schema.names], self._fields, file.name)
+        implied_names = dict.fromkeys([*self._indexes, *self._partitions])
+        self._found = found_fields([*implied_names, *table.schema.names], self._fields, file.name)
         self._wanted = {name for field in self._found for name in field.names}
 
     def items(self) -> Iterator[Item]:
@@ -104,13 +96,12 @@ class TableRows:
             if rows:
                 yield _Batch(columns, rows)
 
-    def _values(self, column: Any, name: str) -> list[object]:
-        return values_of(column, f"{self._file.name}, column {name!r}", self._reading)
-
     def _records(self, batch: _Batch) -> Iterator[Record]:
         columns: dict[str, Iterable[object]] = {name: keys[batch.rows.start :] for name, keys in self._indexes.items()}
-        for name, column in zip(batch.columns.schema.names, batch.columns.columns):
-            columns[name] = self._values(column, name)
+        for field, column in zip(batch.columns.schema, batch.columns.columns):
+            columns[field.name] = values_of(field, column, f"{self._file.name}, column {field.name!r}", self._reading)
+        for name, value in self._partitions.items():
+            columns[name] = itertools.repeat(value)
         for row, *values in zip(batch.rows, *columns.values()):
             place = f"{self._file.name}, row {row + 1}"
             record = record_with(dict(zip(columns, values)), self._fields, self._found, place, row + 1)
@@ -120,7 +111,9 @@ class TableRows:
 
     def _has_plain_columns(self) -> bool:
         """One column of text, and at most one each for the id and the label, of strings or whole numbers."""
-        if any(len(field.names) > 1 for field in self._found) or self._wanted & self._indexes.keys():
+        if any(len(field.names) > 1 for field in self._found) or not self._wanted <= set(self._table.schema.names):
+            return False
+        if any(period_frequency(self._table.schema.field(name)) for name in self._wanted):
             return False
         types = {name: plain_type(self._table.schema.field(name).type) for name in self._wanted}
         are_plain = all(is_string(data_type) or pa.types.is_integer(data_type) for data_type in types.values())

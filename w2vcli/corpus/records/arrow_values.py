@@ -1,12 +1,14 @@
 """The values of an Arrow column as Python objects, as JSON Lines would have given them."""
 
 import contextlib
+import json
 from typing import Any
 
 import pyarrow as pa
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.formats.streams import undecodable
+from w2vcli.runtime.errors import DataError
 
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -43,7 +45,29 @@ def _times(column: Any) -> list[object]:
     return column.cast(pa.string()).to_pylist()
 
 
-def values_of(column: Any, place: str, reading: Reading) -> list[object]:
+def period_frequency(field: Any) -> str:
+    """Of a column of pandas's periods, or else empty. pyarrow knows their type only once pandas has declared it."""
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        return field.type.freq
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        return json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+    return ""
+
+
+def _periods(column: Any, frequency: str, place: str) -> list[object]:
+    """They are stored as counts, such as 648 for 2024-01, by pandas's own calendar."""
+    try:
+        from pandas import Period
+    except ImportError:
+        raise DataError(f"{place}: holds periods, which only pandas can spell; run: pip install pandas") from None
+    ordinals = getattr(column, "storage", column).to_pylist()
+    return [None if ordinal is None else str(Period(ordinal=ordinal, freq=frequency)) for ordinal in ordinals]
+
+
+def values_of(field: Any, column: Any, place: str, reading: Reading) -> list[object]:
+    if frequency := period_frequency(field):
+        return _periods(column, frequency, place)
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _times(column)
     if pa.types.is_float32(column.type):  # by its digits, or 0.1 would become 0.10000000149

@@ -46,6 +46,8 @@ FORMATS = {
 def _check_options(input_format: str, name: str, reading: Reading) -> None:
     if reading.sheet and "sheet" not in FORMATS[input_format].options:
         raise UsageError(f"{name}: is read as {input_format}, and only a workbook has sheets; leave out --sheet")
+    if "label_separator" in reading.given and input_format in ("lines", "files"):
+        raise UsageError(f"{name}: is read as {input_format}, which have no labels; leave out --label-separator")
     for option in _TABLE_OPTIONS:
         is_set = reading.is_set(option)
         if not is_set or option in FORMATS[input_format].options:

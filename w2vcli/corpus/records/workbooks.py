@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. A sheet is read as the CSV file that it would be saved as."""
 
+import collections
 import contextlib
 import itertools
 import os
@@ -21,6 +22,11 @@ WORKBOOK_BYTES = 512 << 20  # unpacked; a sheet is held in memory whole
 _EXCEL_DIGITS = 15  # that Excel shows of a number; the rest is rounding error
 
 Row = tuple[int, list[str]]  # its number in the sheet, and its cells
+
+
+class _MergedCell(NamedTuple):
+    column: int
+    last_row: int
 
 
 class _Sheet(NamedTuple):
@@ -67,11 +73,30 @@ def _cell_text(value: object) -> str:
     """A workbook holds every number as a float, also the id 101."""
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.{_EXCEL_DIGITS}g}"
-    return str(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _filled_cells(cells: list[str]) -> int:
     return len([cell for cell in cells if cell.strip()])
+
+
+def _merged_downwards(sheet: Any) -> dict[int, list[_MergedCell]]:
+    """By the number of their first row. One that is merged sideways counts for its first column, as a title does."""
+    cells = collections.defaultdict(list)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        cells[top + 1].append(_MergedCell(left, last_row=bottom + 1))
+    return cells
+
+
+def _with_merged_cells(rows: Iterator[Row], merged: dict[int, list[_MergedCell]]) -> Iterator[Row]:
+    """A merged cell's value is stored in its first row, and holds for all of them."""
+    values: dict[_MergedCell, str] = {}
+    for number, cells in rows:
+        values = {cell: value for cell, value in values.items() if number <= cell.last_row}
+        for cell, value in values.items():
+            cells[cell.column] = value
+        values.update((cell, cells[cell.column]) for cell in merged.get(number, ()) if cell.column < len(cells))
+        yield number, cells
 
 
 def _rows_of(sheet: Any) -> Iterator[Row]:
@@ -86,7 +111,8 @@ def _rows_of(sheet: Any) -> Iterator[Row]:
 
 
 def _read_sheet(workbook: Any, name: str) -> _Sheet:
-    rows = _rows_of(workbook.get_sheet_by_name(name))
+    sheet = workbook.get_sheet_by_name(name)
+    rows = _with_merged_cells(_rows_of(sheet), _merged_downwards(sheet))
     return _Sheet(name, list(itertools.islice(rows, TITLE_LINES + 1)), rows)
 
 
