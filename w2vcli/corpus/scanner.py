@@ -33,6 +33,7 @@ def _byte_kinds() -> Array:
         words.IS_LETTER: string.ascii_lowercase,
         words.IS_SPACE: word_rule.WHITE_SPACE,
         words.MAY_PRECEDE_SIGN: word_rule.BEFORE_SIGN,
+        words.MAY_FOLLOW_EMOTICON: word_rule.AFTER_LONE_EMOTICON,
         words.MAY_PRECEDE_SMILEY: word_rule.BEFORE_SMILEY,
         words.MAY_START_EMOTICON: "".join(emoticon[0] for emoticon in emoticons),
     }

@@ -151,7 +151,7 @@ class Words(_Prose):
 
     def with_sentence_breaks(self, text: str) -> str:
         """The mark stays on both sides of the break, since a sign or an emoticon depends on its neighbours."""
-        return _SENTENCE_END.sub(rf"\g<0>{SENTENCE_BREAK}\g<0>", text)
+        return _SENTENCE_END.sub(rf"\g<0> {SENTENCE_BREAK}\g<0>", text)
 
 
 class WordsWithoutIcu(Words):

@@ -18,6 +18,7 @@ WHITE_SPACE = " \n"  # all that folding leaves of it
 WORD_CHARACTERS = string.ascii_lowercase + string.digits + "_"  # and all that folding leaves outside ASCII
 BEFORE_SIGN = WHITE_SPACE + '([{"=,:<>~'
 BEFORE_SMILEY = WHITE_SPACE + string.ascii_lowercase + ".!?" + GAP
+AFTER_LONE_EMOTICON = ".,!?"  # one of these may follow it, unless a word follows that
 SMILEYS = (":)", ":(", ";)", ";(", ":-)", ":-(", ";-)", ":')", ":'(")  # these may follow a word directly
 LONE_EMOTICONS = (":d", ":-d", ":p", ":-p", ";p", ":o", ":/", ":-/", ":*", "=)", "=(", "<3", "</3", "^_^", "-_-")
 
@@ -25,9 +26,10 @@ _LETTER = r"[a-z0-9_\x80-\U0010ffff]"
 WORD = re.compile(
     rf"""
     (?<![^{re.escape(BEFORE_SMILEY)}\x80-\U0010ffff]) (?:{"|".join(map(re.escape, SMILEYS))}) (?!{_LETTER})
-    | (?<![^ \n]) (?:{"|".join(map(re.escape, LONE_EMOTICONS))}) (?![^ \n])
+    | (?<![^ \n]) (?:{"|".join(map(re.escape, LONE_EMOTICONS))})
+      (?= \Z | [ \n] | [{AFTER_LONE_EMOTICON}] (?!{_LETTER}) )
     | [a-z]\# (?![a-z])                                         # c#
-    | (?: (?<![^{re.escape(BEFORE_SIGN)}]) [-+] (?=[0-9]) )?    # -18
+    | (?: (?<![^{re.escape(BEFORE_SIGN)}]) [-+]? \.? (?=[0-9]) )?  # -18, -.5
       {_LETTER}+
       (?: (?: ' | (?<=[0-9]) [.,] (?=[0-9]) ) {_LETTER}+ )*     # don't, 3.10
       (?: (?<=[a-z]) \+\+ (?![a-z]) )?                          # c++
@@ -53,6 +55,19 @@ _EMOJI_OR_GLUE = re.compile(f"([{_FLAG_LETTERS}]{{2}}|{_MODIFIED}(?:{_JOINER}{_M
 _PAST_ALPHABETS = re.compile("[^\0-\u0dff][^\n]*")  # from the first character that may be an emoji or unspaced
 _INVISIBLE = re.compile("[\u034f\u0640\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # tatweel, variation selectors
 
+_HEBREW = "[\u05b0-\u05ea]"
+_INNER_MARKS = "\u00b7\u05f3\u05f4\u066b\u066c"  # punctuation that belongs to a word in some places
+_OUTER_MARK = re.compile(
+    rf"""
+    [{_INNER_MARKS}]
+    (?<! l \u00b7 (?=l) )                       # Catalan's middle dot
+    (?<! {_HEBREW} \u05f3 )                     # geresh
+    (?<! {_HEBREW} \u05f4 (?={_HEBREW}) )       # gershayim
+    (?<! \d [\u066b\u066c] (?=\d) )             # the Arabic separators of decimals and thousands
+    """,
+    re.VERBOSE,
+)
+
 _REPLACED = {
     "\n": "\n",
     "\u2019": "'",  # as word processors curl it
@@ -72,7 +87,7 @@ def _folded_character(character: str) -> str:
         return _REPLACED[character]
     if character <= " " or category[0] == "Z":
         return " "
-    if character.isascii() or _GLUE.match(character):
+    if character.isascii() or character in _INNER_MARKS or _GLUE.match(character):
         return character
     if category == "Cf" or _INVISIBLE.match(character):
         return ""
@@ -125,7 +140,9 @@ def _with_gaps(text: str, cut: Cutter) -> str:
 def fold(text: str, cut: Cutter) -> str:
     """NFKC and lower case, without invisible characters, and with a gap around each emoji and each unspaced word."""
     text = text.replace("™", GAP)  # or NFKC would add `tm` to the word before it
+    text = text.replace("\u00b4", "'")  # typed for an apostrophe; NFKC would make it a space and an accent
     text = unicodedata.normalize("NFKC", text).lower().translate(_FOLDING)
+    text = _OUTER_MARK.sub(GAP, text)
     for parts, whole in _RECOMPOSED.items():
         text = text.replace(parts, whole)
     return _PAST_ALPHABETS.sub(lambda rest: _with_gaps(rest[0], cut), text)

@@ -17,6 +17,7 @@ IS_SPACE = 8
 MAY_PRECEDE_SIGN = 16
 MAY_PRECEDE_SMILEY = 32
 MAY_START_EMOTICON = 64
+MAY_FOLLOW_EMOTICON = 128
 
 _NEWLINE, _SPACE, _APOSTROPHE, _POINT, _COMMA, _PLUS, _MINUS, _HASH = b"\n '.,+-#"
 _FIRST_LETTER, _FIRST_DIGIT = b"a0"
@@ -77,7 +78,9 @@ def _emoticon_length(text: Array, place: int, kinds: Array, smileys: Array, lone
             return length
     if before & IS_SPACE:
         length = _listed_length(text, place, lone_emoticons)
-        if length and kinds[text[place + length]] & IS_SPACE:
+        after = kinds[text[place + length]]
+        ends_clause = after & MAY_FOLLOW_EMOTICON != 0 and kinds[text[place + length + 1]] & IN_WORD == 0
+        if length and (ends_clause or after & IS_SPACE != 0):
             return length
     return 0
 
@@ -94,13 +97,27 @@ def _suffix_length(text: Array, place: int, kinds: Array, is_one_letter: bool) -
 
 
 @helper
-def _is_in_word(byte: int, before: int, after: int, is_word_open: bool) -> bool:
-    """Whether it is an inner apostrophe, a mark between digits, or a sign. `before` and `after` are kinds."""
+def _starts_number(text: Array, place: int, kinds: Array) -> bool:
+    """Whether it is the sign of `-18` or `-.5`, or the point of `.5`."""
+    digit = place
+    if text[digit] in (_PLUS, _MINUS):
+        digit += 1
+    if text[digit] == _POINT:
+        digit += 1
+    return kinds[text[place - 1]] & MAY_PRECEDE_SIGN != 0 and kinds[text[digit]] & IS_DIGIT != 0
+
+
+@helper
+def _is_in_word(text: Array, place: int, kinds: Array, is_word_open: bool) -> bool:
+    """Whether it is an inner apostrophe, a mark within a number, or the start of a number."""
+    byte = text[place]
+    after = kinds[text[place + 1]]
     if byte == _APOSTROPHE:
         return is_word_open and after & IN_WORD != 0
-    if byte in (_POINT, _COMMA):
-        return is_word_open and before & after & IS_DIGIT != 0
-    return byte in (_PLUS, _MINUS) and before & MAY_PRECEDE_SIGN != 0 and after & IS_DIGIT != 0
+    if is_word_open and byte in (_POINT, _COMMA):
+        follows_sign = text[place - 1] in (_PLUS, _MINUS)
+        return follows_sign or kinds[text[place - 1]] & after & IS_DIGIT != 0
+    return _starts_number(text, place, kinds)
 
 
 @helper
@@ -147,7 +164,7 @@ def keep_words(text: Array, size: int, kinds: Array, smileys: Array, lone_emotic
         for offset in range(kept):
             out[used] = text[place + offset]
             used += 1
-        if kept or not _is_in_word(byte, before, kinds[text[place + 1]], is_word_open):
+        if kept or not _is_in_word(text, place, kinds, is_word_open):
             out[used] = _SPACE
         used += 1
         place += max(kept, 1)
