@@ -81,6 +81,8 @@ def order_of(times, **options):
         "%d/%b/%Y:%H:%M:%S -0700",
         "%Y-%m-%d %H:%M:%S UTC",
         "%Y年%m月%d日 %H:%M",
+        "%Y:%m:%d %H:%M:%S",
+        "%d.%m.%Y %H.%M",
         "%Y%m%dT%H%M%SZ",
     ],
 )
@@ -116,7 +118,11 @@ def test_the_column_or_the_option_says_whether_the_day_comes_first():
 @pytest.mark.parametrize(
     "times, date_format, message",
     [
-        (["1/2/2024", "2/1/2024"], "", "whether the day comes first.*--date-format"),
+        (["1/2/2024", "2/1/2024"], "", "whether the day, the month or the year comes first.*--date-format"),
+        (["24/01/30", "24/02/01", "24/02/15"], "", "--date-format"),
+        (["23.12.31 09:00", "24.01.01 08:00"], "", "--date-format"),
+        (["24/11/02", "23/12/25", "24/03/14"], "", "--date-format"),
+        (["23:11:02 09:05:00"], "", "--date-format"),
         (["24-03-14", "23-03-15"], "", "--date-format"),
         (["13/1/2024", "1/13/2024"], "", "event 2: .* another order"),
         (["Dec-23", "Mar-24"], "", "event 1: .* with its year"),
@@ -144,3 +150,17 @@ def test_several_columns_sort_and_blank_times_are_counted(cli):
     done = cli(f"phrases a.csv {GROUPED} --order-by date --order-by time --date-format %d/%m/%Y")
     assert done.out == "007 2 3.10\n"
     assert "1 event with an empty 'date' or 'time'" in done.err and "1 event with an empty 'user'" in done.err
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["30/12/23", "01/01/24", "15/02/24"],
+        ["12/30/23", "01/01/24", "02/15/24"],
+        ["30.01.24", "01.02.24", "15.02.24"],
+        ["24/1/30", "24/2/1", "24/2/15"],
+        ["99/12/30", "00/01/01", "00/02/15"],
+    ],
+)
+def test_years_of_two_digits_need_no_format_where_the_column_shows_their_place(times):
+    assert order_of(times) == order_of(["1", "2", "3"])

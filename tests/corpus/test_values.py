@@ -1,6 +1,7 @@
 """What the values of a record mean, in every format."""
 
 import csv
+import datetime
 import json
 import random
 
@@ -132,3 +133,9 @@ def test_a_classifier_and_a_collection_remember_several_fields(cli):
     cli(f"index words.vec a.csv {texts} -o found.w2v")
     assert f"reading with {texts}" in cli("index found.w2v b.csv -o found.w2v").err
     assert "new" in cli("query search found.w2v apple -k 1").out
+
+
+def test_a_date_that_is_held_as_its_midnight_is_spelt_as_in_csv():
+    records = [{"text": "a", "id": datetime.datetime(2024, 1, 1, hour)} for hour in (0, 9)]
+    batch = next(read_batches(PythonDocuments(records), Reading()))
+    assert list(batch.ids) == ["2024-01-01", "2024-01-01 09:00:00"]

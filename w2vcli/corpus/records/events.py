@@ -107,9 +107,9 @@ class _EventTable:
     def _unclear_dates(self, chosen: Sequence[int], other: Sequence[int]) -> DataError:
         column = next(column for column, one, another in zip(self._columns, chosen, other) if one != another)
         return DataError(
-            f"the dates of {column.name!r}, such as {shown(column.unclear_date)}, do not say whether the day comes "
-            "first, and the order of events depends on it; say how they are written, as in "
-            "--date-format '%d/%m/%Y %H:%M' or --date-format '%m/%d/%y'"
+            f"the dates of {column.name!r}, such as {shown(column.unclear_date)}, do not say whether the day, the "
+            "month or the year comes first, and the order of events depends on it; say how they are written, as in "
+            "--date-format '%d/%m/%Y %H:%M', '%m/%d/%y' or '%y/%m/%d'"
         )
 
 

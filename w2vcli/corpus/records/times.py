@@ -13,6 +13,7 @@ from w2vcli.runtime.errors import DataError, shown
 
 DATE_ORDERS = ("month first", "day first", "year first")  # in which a date such as 01-02-03 may be meant
 
+_YEAR_FIRST = DATE_ORDERS.index("year first")
 _NUMBER = "a number"
 _DATE = "a date"
 _TIME_OF_DAY = "a time of day"
@@ -45,8 +46,11 @@ _ZONE_HOURS = {
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,19}")
 _GROUPED_DIGITS = re.compile(r"[-+]?[\d.]*,[\d.,]*")  # 1,5 and 1,200, which dateutil would take for dates
 _CLOCK = re.compile(r"(?<![\d+])(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?![\d:.,])")
-_NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([-/. ]+)(\d{1,2})[-/. ]+(\d{4}|\d\d)(?![\d:])")
+_NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d{1,2})([-/. ]+)(\d{1,2})[-/. ]+(\d{4}|\d\d?)(?![\d:])")
 _EAST_ASIAN_DATE = re.compile(r"(\d{4})[年년] ?(\d{1,2})[月월] ?(\d{1,2})[日일]")
+_CAMERA_DATE = re.compile(r"^(\d{4}):(\d\d):(\d\d)(?!\d)")  # as Exif has it
+_DOTTED_CLOCK = re.compile(r"(?<=[./-]\d{4} )\d\d?(\.\d\d){1,2}$")
+_ANY_CLOCK = re.compile(r"(?<![\d:+-])\d+(?::\d+)+")
 # dateutil reads GMT+1 as west of Greenwich, and fails at JavaScript's name of a zone and at a server log's colon.
 _MISREAD = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|\([\w ]+\)$|(?<=/\d{4}):")
 
@@ -76,6 +80,8 @@ def _zone(name: str | None, offset: int | None) -> datetime.timezone:
 
 def _moment(spelling: str) -> datetime.datetime | None:
     """A date with no year is none, since Mar-24 may be a month, and a log may run into a new year."""
+    if len(_ANY_CLOCK.findall(spelling)) > 1:  # dateutil would ignore all but the last
+        return None
     try:
         moment = dateutil.parser.parse(spelling, default=_NO_DATE, tzinfos=_zone)
     except (ValueError, ArithmeticError):
@@ -89,18 +95,18 @@ def _full_year(digits: str) -> int:
 
 
 def _moments(spelling: str) -> list[datetime.datetime | None]:
-    """One for each of DATE_ORDERS. Only between hyphens does a year of two digits come first."""
+    """One for each of DATE_ORDERS. A year has two digits, or four."""
     date = _NUMERIC_DATE.search(spelling)
     if not date:
         return [_moment(spelling)] * len(DATE_ORDERS)
-    first, separator, second, last = date.groups()
+    first, _, second, last = date.groups()
 
     def moment_on(year: str, month: str, day: str) -> datetime.datetime | None:
+        if len(year) == 1 or len(day) > 2:
+            return None
         return _moment(spelling.replace(date[0], f"{_full_year(year)}-{month:0>2}-{day:0>2}", 1))
 
-    may_start_with_year = separator == "-" and len(first) == len(last)
-    year_first = moment_on(first, second, last) if may_start_with_year else None
-    return [moment_on(last, first, second), moment_on(last, second, first), year_first]
+    return [moment_on(last, first, second), moment_on(last, second, first), moment_on(first, second, last)]
 
 
 @functools.lru_cache(_REMEMBERED_HOURS)
@@ -118,6 +124,8 @@ def _spelt_time(spelling: str) -> _Time | None:
 def _date_or_time_of_day(spelling: str) -> _Time | None:
     """dateutil is slow, so it is asked once for each hour, and the minutes and seconds are added to its answer."""
     spelling = _MISREAD.sub(" ", spelling)
+    spelling = _CAMERA_DATE.sub(r"\1-\2-\3", spelling)
+    spelling = _DOTTED_CLOCK.sub(lambda clock: clock[0].replace(".", ":"), spelling)
     if not spelling.isascii():
         spelling = _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", spelling)
     clock = _CLOCK.search(spelling)
@@ -161,11 +169,23 @@ class TimeColumn:
         self._date_format = date_format
         self._kind = ""
         self._orders = list(range(len(DATE_ORDERS)))
+        self._earliest = [math.inf] * len(DATE_ORDERS)
+        self._latest = [-math.inf] * len(DATE_ORDERS)
 
     @property
     def possible_orders(self) -> list[int]:
         """The positions in DATE_ORDERS that suit every time so far. One stands for all if they agree on every time."""
-        return self._orders if self.unclear_date else self._orders[:1]
+        if not self.unclear_date:
+            return self._orders[:1]
+        return [order for order in self._orders if order != _YEAR_FIRST or self._may_start_with_year()]
+
+    def _may_start_with_year(self) -> bool:
+        """It is usual only between hyphens. Elsewhere the sign of it is that the events then lie closest in time."""
+        date = _NUMERIC_DATE.search(self.unclear_date)
+        if date and date[2] == "-":
+            return True
+        spans = {order: self._latest[order] - self._earliest[order] for order in self._orders}
+        return spans[_YEAR_FIRST] == min(spans.values())
 
     def read(self, spelling: str, place: str) -> tuple[float | None, ...]:
         """A value to sort by for each of DATE_ORDERS."""
@@ -179,7 +199,15 @@ class TimeColumn:
             self._narrow_orders(time, spelling, place)
         if not self.unclear_date and len(set(time.values) - {None}) > 1:
             self.unclear_date = spelling
+        if self.unclear_date and _YEAR_FIRST in self._orders:
+            self._widen_spans(time)
         return time.values
+
+    def _widen_spans(self, time: _Time) -> None:
+        for order, value in enumerate(time.values):
+            if value is not None:
+                self._earliest[order] = min(self._earliest[order], value)
+                self._latest[order] = max(self._latest[order], value)
 
     def _narrow_orders(self, time: _Time, spelling: str, place: str) -> None:
         self._orders = [order for order in self._orders if time.values[order] is not None]

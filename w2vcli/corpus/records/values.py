@@ -1,5 +1,6 @@
 """From the values of a record's fields to its text, id, labels and tag."""
 
+import datetime
 import functools
 import itertools
 import json
@@ -134,6 +135,8 @@ def _as_string(value: object) -> str | None:
         return ""
     if isinstance(value, bool):
         return json.dumps(value)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")  # pandas holds a date as its midnight, and writes it without
     return None if isinstance(value, Iterable) else str(value)
 
 
