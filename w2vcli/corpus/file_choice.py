@@ -24,8 +24,9 @@ _TEXT = "text"
 _CODE = "code"
 _OTHER_JSON = "other JSON"  # a .json file that shows no records
 _NO_CORPUS = "no corpus"
+_MARKUP_SUFFIXES = ".md .markdown .mdx .rst .html .htm .org .tex .adoc"
 _SUFFIXES = {
-    _TEXT: ".txt .text .md .markdown .mdx .rst .html .htm .org .tex .adoc",
+    _TEXT: f".txt .text {_MARKUP_SUFFIXES}",
     _CODE: ".py .ipynb .js .ts .css .c .h .cpp .java .go .rs .rb .php .sh .sql .yaml .yml .toml .ini .cfg .lock",
     _NO_CORPUS: ".png .jpg .jpeg .gif .svg .webp .ico .eps .pdf .rtf .doc .docx .ppt .pptx .odt .epub .msg .mp3 .mp4 "
     ".w2v .vec .crc .md5 .sha256",
@@ -38,6 +39,9 @@ _MARKER = re.compile(
 )
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:')
 _JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*\{[^\n]*\}\s*\n\{")
+_ONE_OF_A_SERIES = re.compile(r"(.*/)?(?!readme)[a-z]+[-_.]\w+\.txt", re.IGNORECASE)  # notice_12.txt is data
+_BUILD_FILE = re.compile(r"(.*/)?(requirements[-\w]*\.txt|CMakeLists\.txt|Makefile|Dockerfile)")
+_CODE_FILES_PER_TEXT = 5  # a manual has a few scripts and styles; with more than this, a folder is a program
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -71,6 +75,8 @@ def kind_of(file: Candidate, reading: Reading) -> str:
     suffix = suffix_of(file.name)
     if _MARKER.fullmatch(file.name):
         return _NO_CORPUS
+    if _BUILD_FILE.fullmatch(file.name):
+        return _CODE
     if suffix == ".json":
         return _OTHER_JSON if describes_data(file.name) else _kind_of_json(file.head(), reading)
     return _KIND_BY_SUFFIX.get(suffix) or _kind_of_content(file.head(), reading)
@@ -82,12 +88,21 @@ def _kinds_asked_for(reading: Reading) -> tuple[str, ...]:
     return (reading.input_format,)
 
 
+def _without_helping_code(files: list[Candidate], kinds: dict[Candidate, str]) -> list[Candidate]:
+    """Scripts and styles have no say beside prose, however large they are."""
+    counts = collections.Counter(kinds[file] for file in files if file.size)
+    if counts[_CODE] > _CODE_FILES_PER_TEXT * counts[_TEXT]:
+        return files
+    return [file for file in files if kinds[file] != _CODE]
+
+
 def _main_kind(kinds: dict[Candidate, str], reading: Reading) -> str | None:
     """The kind with the largest share of the files and of the bytes, added up.
 
     So neither one large table among many notes prevails, nor a few notes beside one large table.
     """
     readable = [file for file, kind in kinds.items() if kind != _NO_CORPUS]
+    readable = _without_helping_code(readable, kinds) or readable
     data = [file for file in readable if file.size and not describes_data(file.name)] or readable
     voters = [file for file in data if kinds[file] in _kinds_asked_for(reading)] or data
     total_size = max(sum(file.size for file in voters), 1)
@@ -97,13 +112,21 @@ def _main_kind(kinds: dict[Candidate, str], reading: Reading) -> str | None:
     return max(shares, key=shares.__getitem__, default=None)
 
 
+def _without_descriptions(texts: list[Candidate]) -> list[Candidate]:
+    """A README or a licence describes plain text beside it, but among notes in a markup language it is one of them."""
+    data = [file for file in texts if not describes_data(file.name) or _ONE_OF_A_SERIES.fullmatch(file.name)]
+    has_notes = any(suffix_of(file.name) in _MARKUP_SUFFIXES.split() for file in data)
+    has_data = any(file.size for file in data)
+    return data if has_data and not has_notes else texts
+
+
 def of_main_kind(files: Sequence[Candidate], reading: Reading) -> list[Candidate]:
     kinds = {file: kind_of(file, reading) for file in files}
     main_kind = _main_kind(kinds, reading)
     chosen = [file for file in files if kinds[file] == main_kind]
     if main_kind == _OTHER_JSON:
         return [file for file in chosen if not describes_data(file.name)] or chosen
-    return chosen
+    return _without_descriptions(chosen) if main_kind == _TEXT else chosen
 
 
 def _matches(name: str, pattern: str) -> bool:
