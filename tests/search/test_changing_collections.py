@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from safetensors.numpy import load_file
 
 import w2vcli
@@ -86,6 +88,14 @@ def test_numbered_columns_are_remembered_for_tables_only(model):
     collection = model.index(table, no_header=True, delimiter=";", id_field=1, text_field=2)
     collection = reopened(collection).index(samples.write_lines("more.csv", ["y;b1"]))
     assert texts_of(collection.index([{"id": "z", "text": "c1"}])) == {"x": "a1", "y": "b1", "z": "c1"}
+
+
+@pytest.mark.parametrize("input_format", ["lines", "jsonl"])
+@pytest.mark.parametrize("name", ["more.parquet", "more"])
+def test_a_remembered_format_does_not_apply_to_a_binary_table(model, input_format, name):
+    parquet.write_table(pa.table({"id": ["y"], "text": ["b1"]}), name)
+    collection = model.index(write("first.txt", [{"id": "x", "text": "a1"}]), input_format=input_format)
+    assert texts_of(reopened(collection).index(name))["y"] == "b1"
 
 
 def test_a_file_is_one_document_however_it_is_named(model):

@@ -86,12 +86,21 @@ def format_of_content(first_bytes: bytes, name: str, reading: Reading, in_folder
     return "lines"
 
 
+def head_of(piece: Piece) -> bytes:
+    """The first bytes of its file. A pipe gives none unless it has been peeked at."""
+    if _is_unread_pipe(piece):
+        return b""
+    whole_file = piece._replace(start=0, stop=None)
+    return next(blocks_of(whole_file, _HEAD_BYTES), b"")
+
+
+def _is_unread_pipe(piece: Piece) -> bool:
+    return piece.head is None and (piece.path == "-" or not os.path.isfile(piece.path))
+
+
 def format_of_piece(piece: Piece, reading: Reading) -> str:
     """By --input-format, the name, or else the content. A pipe is looked into only if it has been peeked at."""
     named = format_of(piece.name, reading)
-    is_unread_pipe = piece.head is None and (piece.path == "-" or not os.path.isfile(piece.path))
-    if reading.input_format or named != "lines" or is_unread_pipe:
+    if reading.input_format or named != "lines" or _is_unread_pipe(piece):
         return named
-    whole_file = piece._replace(start=0, stop=None)
-    head = next(blocks_of(whole_file, _HEAD_BYTES), b"")
-    return format_of_content(head, piece.name, reading, piece.in_folder)
+    return format_of_content(head_of(piece), piece.name, reading, piece.in_folder)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from w2vcli.corpus.detection import format_of_piece
+from w2vcli.corpus.detection import format_of_piece, head_of
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.remembered import RECORD_FORMATS, has_header, unsuited_table_options
-from w2vcli.corpus.sources import PythonDocuments, Source, format_of, places_of
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source, format_of, places_of
+from w2vcli.formats.recognition import table_format
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.rules import Scalar, flag
@@ -41,13 +42,20 @@ def remembered_by(old: KeyedRecords) -> dict[str, Scalar]:
     return {}
 
 
+def _evident_format(piece: Piece) -> str:
+    named = format_of(piece.name, Reading())
+    if named != "lines":
+        return named
+    return table_format(head_of(piece)) or named
+
+
 def _input_format(remembered: str, source: Source, old: KeyedRecords) -> str:
-    """The remembered format, unless the files' names say that they hold records."""
+    """The remembered format, unless the files' names, or the marks of a binary table, say that they hold records."""
     if isinstance(source, PythonDocuments):
         return ""
     if any(row >= 0 for row in rows_of_files(places_of(source), old)):
         return "files"
-    named = {format_of(piece.name, Reading()) for piece in source}
+    named = {_evident_format(piece) for piece in source}
     if not named <= _RECORDS:
         return remembered
     if remembered == "files":
