@@ -125,3 +125,8 @@ def test_the_language_that_a_model_was_loaded_in_holds_for_conversion_and_topics
     w2vcli.convert(model, "german.vec")
     assert w2vcli.load("german.vec").keys == model.keys
     assert [list(topic.words) for topic in model.topics(2, of="words")] == [["de"], ["de"]]
+
+
+def test_a_frames_named_index_is_a_field():
+    frame = pandas.DataFrame({"id": [f"d{number}" for number in range(40)], "text": samples.planted(40)})
+    assert list(w2vcli.train(frame.set_index("id"), "docmodel", dim=4, epochs=1).docs) == list(frame["id"])

@@ -284,6 +284,15 @@ def _rows_of_columns(columns: Mapping[Any, Any]) -> Iterable[object]:
     return (dict(zip(columns, row)) for row in zip(*columns.values()))
 
 
+def _rows_of_pandas(frame: Any) -> Iterable[object]:
+    """An index that has a name is a field, as it is in the Parquet file of that frame."""
+    index_fields = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if index_fields:
+        frame = frame.reset_index(index_fields)
+    names = list(map(str, frame.columns))
+    return (dict(zip(names, row)) for row in frame.itertuples(index=False, name=None))
+
+
 def _documents_in(corpus: Any) -> Iterable[object]:
     """The rows of a dictionary of columns, a Polars or pandas frame, or an Arrow table become records."""
     if isinstance(corpus, Mapping):
@@ -291,8 +300,7 @@ def _documents_in(corpus: Any) -> Iterable[object]:
     if hasattr(corpus, "iter_rows"):
         return corpus.iter_rows(named=True)
     if hasattr(corpus, "itertuples"):
-        names = list(map(str, corpus.columns))
-        return (dict(zip(names, row)) for row in corpus.itertuples(index=False, name=None))
+        return _rows_of_pandas(corpus)
     if hasattr(corpus, "to_pylist"):
         return corpus.to_pylist()
     if not isinstance(corpus, Iterable):
