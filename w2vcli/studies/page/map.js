@@ -144,14 +144,17 @@ function nameOnMap(group) {
   return { group, link, words };
 }
 
-export function showMap({ view, grouping, group, row }, { chosen, marked = [] }) {
+export const cameraNow = () => ({ ...camera });
+
+export function showMap({ view, grouping, group, row }, { chosen, marked = [] }, keptCamera) {
   const isNewView = scene?.view !== view;
   const named = (group ? [group] : grouping.groups.slice(0, 100)).filter((own) => own.members.length);
   scene = { view, grouping, row, marked: marked.filter((own) => own < view.count), names: named.map(nameOnMap) };
   if (chosen) scene.chosen = new Uint8Array(view.count);
   for (const own of chosen ?? []) scene.chosen[own] = 1;
   names.replaceChildren(...scene.names.map(({ link }) => link));
-  if (scene.marked.length) frame(scene.marked);
+  if (keptCamera) Object.assign(camera, keptCamera);
+  else if (scene.marked.length) frame(scene.marked);
   else if (isNewView || !group || !isVisible(screenX(group.anchor), screenY(group.anchor)))
     Object.assign(camera, WHOLE);
   tip.hidden = true;
