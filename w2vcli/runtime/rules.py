@@ -132,6 +132,10 @@ OTHER_RULES = {
     "of": _choice("docs words", "Cluster the documents (default) or the words."),
     "min_score": Rule(float, "The least score of a pair.  [default: 0.9]", 0.01, 1),
     "title_field": Rule(str, "The field that holds a record's title, which counts more.  [default: title]"),
+    "split": _choice(
+        "headings paragraphs",
+        "Cut Markdown, HTML and text files into sections.  [default: headings, or paragraphs in a file that has none]",
+    ),
     "limit": Rule(int, "Read only the first N words of the model.", 1),
 }
 # An encoding is not remembered: latin-1 would read a later file of UTF-8 without an error, and garble it.
