@@ -5,7 +5,7 @@ A job's module is imported when the job is first asked for, so that loading a mo
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,12 +26,13 @@ from w2vcli.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from w2vcli.search.duplicates import Member, Pair
-    from w2vcli.search.searcher import Hit
+    from w2vcli.search.searcher import Hit, Searcher
     from w2vcli.studies.clustering import Topic
     from w2vcli.studies.comparison import Change
     from w2vcli.vectors.evaluation import Score
 
 _KEY_TYPES = (str, int, np.integer)
+_KEPT_SEARCHERS = 8  # one for each of the latest sets of options
 
 
 def _keys(keys: Key | Iterable[Key]) -> list[str]:
@@ -80,6 +81,9 @@ class Model:
         self._language = self._encoder.language(lang)
         self._words = self._encoder.words[self._language]
         self._history = list(history)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).copy().items() if name != "_searcher"}
 
     def __repr__(self) -> str:
         return f"<w2vcli model: {len(self):,} words, {self._encoder.dimension} dimensions>"
@@ -247,6 +251,15 @@ class Model:
         )
         return vectors.store.matrix()
 
+    @functools.cached_property
+    def _searcher(self) -> "Callable[..., Searcher]":
+        """Takes the options of a search, and builds a searcher only for those that it has not met lately."""
+        from w2vcli.files.collections import collection_to_search
+        from w2vcli.search.searcher import Searcher
+
+        build = functools.partial(Searcher, collection_to_search(self._model), lang=self._language)
+        return functools.lru_cache(_KEPT_SEARCHERS)(build)
+
     def search(
         self,
         text: str,
@@ -260,17 +273,13 @@ class Model:
         """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
         the passage that matched. `where` has the values that a collection's fields must have, or conditions
         such as "year>=1969". A text that matches nothing gives an empty list."""
-        from w2vcli.files.collections import collection_to_search
         from w2vcli.search.conditions import conditions_of
-        from w2vcli.search.searcher import Searcher
 
-        searcher = Searcher(
-            collection_to_search(self._model),
-            lang=self._language,
+        searcher = self._searcher(
             to_lang=to_lang,
             lexical=_checked_if_given("lexical", lexical),
             feedback=_checked_if_given("feedback", feedback),
-            where=conditions_of(where),
+            where=tuple(conditions_of(where)),
         )
         try:
             return searcher.search(text, checked("k", k))

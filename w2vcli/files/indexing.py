@@ -13,13 +13,18 @@ from w2vcli.files.collections import has_words
 from w2vcli.files.opening import AnyModel, encoder_of, open_model
 from w2vcli.formats.atomic import check_outputs, holds_collection
 from w2vcli.formats.decoding import Decoding
+from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import read_lines
+from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import vector_format
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.system import is_stream
 from w2vcli.search.collection import Collection
 from w2vcli.search.indexing import IndexSettings, change_collection, make_collection
+from w2vcli.search.new_documents import read_new_documents
+from w2vcli.search.reading import remembered_by
+from w2vcli.search.records import KeyedRecords
 from w2vcli.vectors.loading import ModelFile
 
 _LOCK_NAME_CHARACTERS = 40  # of the output's name, so that the lock's is never too long for the file system
@@ -30,11 +35,21 @@ def indexed(model: AnyModel, source: Source | None, removed: Sequence[str], sett
     name = model.origin.name
     if not has_words(model):
         raise DataError(f"{name}: holds the vectors of documents, and no model; give the model that made them")
+    encoder = encoder_of(model)
+    encoder = dataclasses.replace(encoder, origin=encoder.origin.also_from(Privacy.of(paths_of(source or []))))
     if isinstance(model, Collection) and model.has_text:
-        return change_collection(model, source, removed, settings)
+        old, _ = model.stored_documents()
+        if source is None:
+            new = KeyedRecords(Strings.of([]), dataclasses.replace(old.records.emptied(), reading=remembered_by(old)))
+        else:
+            new = read_new_documents(
+                source, settings.reading, title_field=settings.title_field, old=old, removed=set(removed)
+            )
+        return change_collection(dataclasses.replace(model, encoder=encoder), new, removed, settings)
     if removed or source is None:
         raise UsageError(f"{name}: is no collection, so there is nothing to remove; give a CORPUS")
-    return make_collection(encoder_of(model), source, settings)
+    new = read_new_documents(source, settings.reading, title_field=settings.title_field, old=None, removed=set())
+    return make_collection(encoder, new, settings)
 
 
 @contextlib.contextmanager

@@ -8,7 +8,6 @@ From version 2 the metadata holds a CRC-32 of each tensor, and one of the header
 
 import json
 import math
-import mmap
 import os
 import struct
 import zlib
@@ -20,6 +19,7 @@ from numpy.typing import DTypeLike
 
 from w2vcli.formats.atomic import atomic_write
 from w2vcli.formats.migrations import migrate
+from w2vcli.formats.pieces import map_of, pieces_of
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.scratch import DiskArray
 from w2vcli.formats.strings import Strings
@@ -66,8 +66,7 @@ class Stream(NamedTuple):
 def _slices(tensor: Array | Stream) -> Iterable[Array]:
     if isinstance(tensor, Stream):
         return tensor.batches
-    step = max(1, (1 << 20) // max(1, math.prod(tensor.shape[1:])))  # a strided array is copied a piece at a time
-    return (tensor[start : start + step] for start in range(0, len(tensor), step))
+    return (piece for _, piece in pieces_of(tensor))
 
 
 def _checksum(value: int) -> str:
@@ -156,7 +155,7 @@ class NativeFile:
         self.kind: str = self.value("kind", str)
         self._check_header(kind)
         self._file.seek(0)
-        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else self._file.read()
+        self._map = map_of(self._file) if mapped else self._file.read()
         if not mapped:
             self._file.close()
         migrate(self)
@@ -188,7 +187,7 @@ class NativeFile:
             self.require(is_sound, "its header does not match its checksum")
 
     def __del__(self) -> None:
-        if hasattr(self, "_file"):
+        if hasattr(self, "_file") and not hasattr(self, "_map"):  # a map needs the file, and closes it
             self._file.close()
 
     @property

@@ -1,12 +1,16 @@
 """Many strings as two arrays, which a file can map with no loop over them."""
 
 import array
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 import numpy as np
 
+from w2vcli.formats.pieces import gathered, pieces_of, spread
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
+
+_HEAD_BYTES = 8
 
 
 class Strings(Sequence[str]):
@@ -70,6 +74,24 @@ class Strings(Sequence[str]):
         lengths = np.diff(self.offsets)
         return self if kept.all() else Strings(self.text[np.repeat(kept, lengths)], offsets_of(lengths[kept]))
 
+    def followed_by(self, new: "Strings", kept: Array, folder: str) -> "Strings":
+        """The strings that are `kept`, by a flag for each, and then the new ones. Scratch files go in `folder`."""
+        kept_pieces = (piece[spread(kept, self.offsets, span)] for span, piece in pieces_of(self.text))
+        text = gathered(itertools.chain(kept_pieces, [new.text]), self.text, folder)
+        return Strings(text, offsets_of(np.concatenate([np.diff(self.offsets)[kept], np.diff(new.offsets)])))
+
+    def distinct(self) -> tuple["Strings", Array]:
+        """Each string once, and the number among those of every string."""
+        lengths = np.diff(self.offsets)
+        if lengths.max(initial=0) < _HEAD_BYTES:  # then a string and its length fit in one number
+            keys, numbers = np.unique(self.heads() | lengths.astype(np.uint64), return_inverse=True)
+            examples = np.empty(len(keys), np.int64)
+            examples[numbers] = np.arange(len(self))
+            return self.take(examples), numbers
+        encoded = self.encoded()
+        number_of = {raw: number for number, raw in enumerate(dict.fromkeys(encoded))}
+        return Strings.of_bytes(list(number_of)), np.fromiter(map(number_of.__getitem__, encoded), np.int64)
+
     def heads(self) -> Array:
         """Each string's first eight bytes as a number. Where two numbers differ, they sort as the strings do."""
         padded = np.concatenate([self.text, np.zeros(8, np.uint8)])
@@ -80,8 +102,15 @@ class Strings(Sequence[str]):
 
     def order(self) -> Array:
         """The indices that sort the strings by their bytes."""
-        nearly_sorted = np.argsort(self.heads(), kind="stable").tolist()  # which leaves Python's sort little to do
-        return np.array(sorted(nearly_sorted, key=self.encoded().__getitem__), np.int32)
+        heads = self.heads()
+        order = np.argsort(heads, kind="stable")
+        is_tie = np.diff(heads[order]) == 0
+        is_tied = np.zeros(len(self), bool)
+        is_tied[order[:-1][is_tie]] = True
+        is_tied[order[1:][is_tie]] = True
+        tied = self.select(is_tied).encoded()  # only these are left to Python's sort
+        order[is_tied[order]] = np.flatnonzero(is_tied)[sorted(range(len(tied)), key=tied.__getitem__)]
+        return order.astype(np.int32)
 
     def tensors(self, name: str) -> dict[str, Array]:
         return {f"{name}.text": self.text, f"{name}.offsets": self.offsets}

@@ -53,9 +53,11 @@ def _items_meeting(items: Sequence[str], condition: Condition) -> set[str]:
     return {item for item in items if (value := read(item)) is not None and relation(value, wanted)}
 
 
-def _report_values(condition: Condition, cells: Sequence[bytes]) -> None:
-    items = BETWEEN_ITEMS.encode().join(cells).decode(errors="replace").split(BETWEEN_ITEMS)
-    counts = collections.Counter(item.strip() for item in items if item.strip())
+def _report_values(condition: Condition, cells: Sequence[str], document_counts: Array) -> None:
+    counts = collections.Counter[str]()
+    for cell, count in zip(cells, document_counts.tolist()):
+        for item in filter(None, map(str.strip, cell.split(BETWEEN_ITEMS))):
+            counts[item] += count
     named = ", ".join(shown(value) for value, _ in counts.most_common(_NAMED_VALUES))
     if len(counts) > _NAMED_VALUES:
         named += f" and {len(counts) - _NAMED_VALUES:,} more"
@@ -64,18 +66,18 @@ def _report_values(condition: Condition, cells: Sequence[bytes]) -> None:
 
 def _meets(records: StoredRecords, condition: Condition) -> Array:
     """For each document, whether it meets the condition. Each distinct value is read once."""
-    cells = records.field(condition.field).encoded()
-    texts = {cell: cell.decode(errors="replace") for cell in set(cells)}
-    items = set(BETWEEN_ITEMS.join(texts.values()).split(BETWEEN_ITEMS))
+    distinct, cell_numbers = records.distinct_values(condition.field)
+    cells = list(distinct)
+    items = set(BETWEEN_ITEMS.join(cells).split(BETWEEN_ITEMS))
     meeting = _items_meeting(list(items), condition)
-    meeting_cells = {cell for cell, text in texts.items() if not meeting.isdisjoint(text.split(BETWEEN_ITEMS))}
+    cell_meets = np.array([not meeting.isdisjoint(cell.split(BETWEEN_ITEMS)) for cell in cells])
     if BETWEEN_ITEMS in condition.value:  # a whole list, from Python
-        meeting_cells.add(condition.value.encode())
-    meets = np.fromiter(map(meeting_cells.__contains__, cells), bool, len(cells))
+        cell_meets |= [cell == condition.value for cell in cells]
+    meets = cell_meets[cell_numbers]
     if condition.sign == "!=":
         meets = ~meets
     if not meets.any():
-        _report_values(condition, cells)
+        _report_values(condition, cells, np.bincount(cell_numbers))
     return meets
 
 

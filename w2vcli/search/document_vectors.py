@@ -5,12 +5,14 @@ import numpy as np
 from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_table import WordTable
+from w2vcli.formats.pieces import gathered, pieces_of
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.arrays import Array, row_norms, unit
 from w2vcli.runtime.parallel import spans
 from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.texts import Texts
 from w2vcli.vectors.vectors import Vectors
 
@@ -19,6 +21,7 @@ _WHITENED_AT_ONCE = 1 << 14  # documents, which bounds the memory for copies
 _POWER = 0.4  # of the variances, by which the axes are divided; 0.5 would make them all equal
 _ZEROS_IN_CENTRE = 5  # vectors that draw the centre towards zero, so that a lone document keeps a direction
 _LEAST_VARIANCE = 0.01  # as a share of the mean one, so that an axis with none is not blown up
+_LENGTH_ERROR = 1e-3  # far above what rounding does to a unit vector that is whitened and brought back
 _TINY = 1e-30
 
 
@@ -45,13 +48,22 @@ def inferred_vectors(encoder: Encoder, language: str, documents: TokenizedRecord
     return Texts(encoder, language, corpus, documents.resources, rows).vectors()
 
 
-def _fitted_whitening(vectors: Array) -> Array:
-    """A matrix, and in its last row the centre."""
-    sample = unit(vectors[:: max(len(vectors) // _FITTED_DOCUMENTS, 1)]).astype(np.float64)
-    sample = sample[sample.any(axis=1)]
+def _sample_of(vectors: Array) -> Array:
+    """Evenly spaced rows, without those that are zero."""
+    step = max(len(vectors) // _FITTED_DOCUMENTS, 1)
+    parts = (piece[-span.start % step :: step] for span, piece in pieces_of(vectors))
+    return np.concatenate([part[part.any(axis=1)] for part in parts])
+
+
+def _fitted_whitening(sample: Array) -> Array:
+    """From unit vectors, a matrix, and in its last row the centre."""
     count, dimension = sample.shape
-    centre = sample.sum(axis=0) / (count + _ZEROS_IN_CENTRE)
-    variances, axes = np.linalg.eigh((sample - centre).T @ (sample - centre) / max(count, 1))
+    centre = sample.sum(axis=0, dtype=np.float64) / (count + _ZEROS_IN_CENTRE)
+    scatter = np.zeros((dimension, dimension))
+    for _, piece in pieces_of(sample):
+        centred = piece - centre
+        scatter += centred.T @ centred
+    variances, axes = np.linalg.eigh(scatter / max(count, 1))
     uncertainty = dimension / max(count, 1)  # with few documents, this draws the variances towards their mean
     variances = variances / max(variances.mean(), _TINY) + _LEAST_VARIANCE + uncertainty
     return np.vstack([axes * variances**-_POWER @ axes.T, centre]).astype(np.float32)
@@ -63,7 +75,35 @@ def whitened_means(encoder: MeanEncoder, language: str, documents: TokenizedReco
     Means of word vectors differ mostly along a few axes, which say little about meaning. Whitening evens the axes out.
     """
     vectors = inferred_vectors(encoder.with_whitening(None), language, documents)
-    encoder = encoder.with_whitening(_fitted_whitening(vectors))
+    encoder = encoder.with_whitening(_fitted_whitening(unit(_sample_of(vectors))))
     for start, stop in spans(len(vectors), _WHITENED_AT_ONCE):
         vectors[start:stop] = encoder.whitened(vectors[start:stop])
     return encoder, vectors
+
+
+def _mapped(vectors: Array, matrix: Array, shift: Array) -> Array:
+    """A zero vector stays zero."""
+    mapped = vectors @ matrix.astype(np.float32)
+    mapped += shift
+    mapped[~vectors.any(axis=1)] = 0
+    return mapped
+
+
+def refitted(encoder: MeanEncoder, store: VectorStore, folder: str) -> tuple[MeanEncoder, VectorStore] | None:
+    """What `whitened_means` would give for the documents that have these vectors from the encoder.
+
+    A whitening can be undone, so no text is read again. The result is None if that does not bring back unit vectors,
+    as when `convert` has changed them.
+    """
+    if store.is_packed or "whitening" not in encoder.weights:
+        return None
+    old = encoder.weight("whitening", encoder.dimension + 1, encoder.dimension)
+    undoing = np.linalg.pinv(old[:-1].astype(np.float64))
+    sample = _mapped(_sample_of(store.matrix()), undoing, old[-1])
+    if not np.allclose(row_norms(sample), 1, atol=_LENGTH_ERROR):
+        return None
+    new = _fitted_whitening(sample)
+    matrix = undoing @ new[:-1]
+    shift = (old[-1] - new[-1]) @ new[:-1]
+    pieces = (_mapped(piece, matrix, shift) for _, piece in pieces_of(store.matrix()))
+    return encoder.with_whitening(new), VectorStore(gathered(pieces, store.matrix(), folder))

@@ -6,21 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.sources import Source, paths_of
 from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer
 from w2vcli.corpus.word_table import WordTable
-from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.resources import Compute
 from w2vcli.search.collection import DOCUMENT_NOUN, Collection
-from w2vcli.search.document_vectors import inferred_vectors, whitened_means
+from w2vcli.search.document_vectors import inferred_vectors, refitted, whitened_means
 from w2vcli.search.file_ids import rows_of_files
 from w2vcli.search.index_building import index_of, index_tokenizer
-from w2vcli.search.new_documents import read_new_documents
-from w2vcli.search.reading import remembered_by
 from w2vcli.search.records import KeyedRecords
 from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.search.word_index import WordIndex
@@ -63,20 +59,13 @@ def _tokenizer_for(encoder: Encoder, language: str, asked: Tokenizer | None) -> 
     return WORDS if 2 * len(plain_words) > len(sample) else WHITESPACE
 
 
-def _encoder_to_store(encoder: Encoder, tokenizer: Tokenizer, source: Source | None) -> Encoder:
-    """The collection will be as private as its model and its documents are."""
-    origin = encoder.origin.also_from(Privacy.of(paths_of(source or [])))
-    return dataclasses.replace(encoder.for_inference(), tokenizer=tokenizer, origin=origin)
-
-
-def make_collection(encoder: Encoder, source: Source, settings: IndexSettings) -> Collection:
+def make_collection(encoder: Encoder, new: KeyedRecords, settings: IndexSettings) -> Collection:
+    """The collection will be as private as the encoder's origin says."""
     language = encoder.language(settings.lang)
     tokenizer = _tokenizer_for(encoder, language, settings.reading.tokenizer)
-    encoder = _encoder_to_store(encoder, tokenizer, source)
+    encoder = dataclasses.replace(encoder.for_inference(), tokenizer=tokenizer)
     resources = settings.compute.resources(settings.output)
-    ids, records = read_new_documents(
-        source, settings.reading, title_field=settings.title_field, old=None, removed=set()
-    )
+    ids, records = new
     documents = TokenizedRecords(records, resources)
     index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer)).with_forms()
     if isinstance(encoder, MeanEncoder):
@@ -119,42 +108,51 @@ def _kept(old: KeyedRecords, removed: Sequence[str], new_ids: Strings) -> Array:
     return kept
 
 
+def _joined(old: KeyedRecords, kept: Array, new: KeyedRecords, folder: str) -> KeyedRecords:
+    return KeyedRecords(old.ids.followed_by(new.ids, kept, folder), old.records.joined(kept, new.records, folder))
+
+
+def joined_documents(
+    old: KeyedRecords, new: KeyedRecords, removed: Sequence[str], settings: IndexSettings
+) -> KeyedRecords:
+    """The documents that `change_collection` would leave."""
+    return _joined(old, _kept(old, removed, new.ids), new, settings.compute.resources(settings.output).folder)
+
+
+def _with_new_whitening(
+    encoder: MeanEncoder, language: str, store: VectorStore, documents: TokenizedRecords
+) -> tuple[MeanEncoder, VectorStore]:
+    """The whitening depends on every document, so one that stayed would keep a trace of those that are removed."""
+    if changed := refitted(encoder, store, documents.resources.folder):
+        return changed
+    encoder, vectors = whitened_means(encoder, language, documents)
+    return encoder, VectorStore(vectors).stored_as(store.dtype)
+
+
 def change_collection(
-    collection: Collection, source: Source | None, removed: Sequence[str], settings: IndexSettings
+    collection: Collection, new: KeyedRecords, removed: Sequence[str], settings: IndexSettings
 ) -> Collection:
-    """A copy of a collection that has text, without the `removed` ids, and with the documents of `source`.
+    """A copy of a collection that has text, without the `removed` ids, and with the `new` documents.
 
     A new document replaces the one that has its id.
     """
     old, old_index = collection.stored_documents()
     language = collection.encoder.language(settings.lang)
     tokenizer = _fixed_tokenizer(collection.encoder, settings.reading.tokenizer)
-    encoder = _encoder_to_store(collection.encoder, tokenizer, source)
+    encoder = dataclasses.replace(collection.encoder.for_inference(), tokenizer=tokenizer)
     resources = settings.compute.resources(settings.output)
-    if source is None:
-        new = KeyedRecords(Strings.of([]), dataclasses.replace(old.records.emptied(), reading=remembered_by(old)))
-    else:
-        new = read_new_documents(
-            source, settings.reading, title_field=settings.title_field, old=old, removed=set(removed)
-        )
-
     kept = _kept(old, removed, new.ids)
-    records = old.records.joined(kept, new.records)
+    ids, records = _joined(old, kept, new, resources.folder)
     documents = TokenizedRecords(records, resources)
     new_documents = TokenizedRecords(new.records, resources)
     if old_index.tokenizer is None:  # a file of format version 2, whose index is made anew
-        index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer))
+        index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer)).with_forms()
     else:
         new_index = index_of(new_documents, old_index.tokenizer) if len(new.ids) else WordIndex.empty()
-        index = old_index.joined(kept, new_index)
+        index = old_index.joined(kept, new_index, resources.folder)
+    new_vectors = inferred_vectors(encoder, language, new_documents)
+    report_empty(new_vectors, new.ids)
+    store = collection.documents.store.followed_by(new_vectors, kept, resources.folder)
     if isinstance(encoder, MeanEncoder):
-        # Every vector depends on the whitening, and that on every document. Means of words are quick to take again.
-        encoder, vectors = whitened_means(encoder, language, documents)
-    else:
-        new_vectors = inferred_vectors(encoder, language, new_documents)
-        vectors = np.concatenate([collection.documents.store.select(kept).matrix(), new_vectors])
-    report_empty(vectors[np.count_nonzero(kept) :], new.ids)
-
-    ids = Strings.joined([old.ids.select(kept), new.ids])
-    store = VectorStore(vectors).stored_as(collection.documents.store.dtype)
-    return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index.with_forms(), records)
+        encoder, store = _with_new_whitening(encoder, language, store, documents)
+    return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index, records)

@@ -3,12 +3,13 @@
 A unit is a passage, a title or a whole document. Terms and units are both known here by their numbers only.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from w2vcli.formats.native import NativeFile
+from w2vcli.formats.pieces import gathered, in_memory, pieces_of, spread
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices, valid_offsets, within
 from w2vcli.runtime.errors import DataError
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
     from w2vcli.corpus.counts.documents import BagFile
 
 Term = tuple[int, ...]  # the numbers of some words, rising, which a search counts as one word
+
+
+class JoinedTerms(NamedTuple):
+    """The number that each term of two indexes has in the one that joins them."""
+
+    old_numbers: Array  # -1 for a term that only removed documents had
+    new_numbers: Array
+    size: int  # the number of terms that it has
 
 
 def summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
@@ -27,6 +36,18 @@ def summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     order = np.argsort(units, kind="stable")  # which merges sorted runs quickly
     firsts = np.flatnonzero(np.diff(units[order], prepend=-1))
     return units[order[firsts]], np.add.reduceat(counts[order], firsts)
+
+
+def _with_inserted(pieces: Iterable[Array], places: Array, values: Array) -> Iterator[Array]:
+    """Like `np.insert` into the pieces end to end, for rising places."""
+    start = 0
+    done = 0
+    for piece in pieces:
+        end = int(np.searchsorted(places, start + len(piece)))
+        yield np.insert(piece, places[done:end] - start, values[done:end])
+        start += len(piece)
+        done = end
+    yield values[done:]
 
 
 class Postings(NamedTuple):
@@ -87,32 +108,43 @@ class Postings(NamedTuple):
 
     def totals(self) -> Array:
         """How often each word occurs."""
-        totals = np.zeros(self.term_count)
-        occurs = np.diff(self.offsets) > 0
-        totals[occurs] = np.add.reduceat(self.counts, self.offsets[:-1][occurs])
-        return totals
+        return self._sums(pieces_of(self.counts))
+
+    def _sums(self, pieces: Iterable[tuple[slice, Array]]) -> Array:
+        """From a number for each posting, their sum for each term."""
+        terms = np.arange(self.term_count)
+        sums = np.zeros(self.term_count)
+        for span, numbers in pieces:
+            sums += np.bincount(spread(terms, self.offsets, span), numbers, minlength=self.term_count)
+        return sums
 
     def terms(self) -> Array:
         """The term of each posting."""
         return np.repeat(np.arange(self.term_count, dtype=np.int32), np.diff(self.offsets))
 
-    def terms_in(self, chosen: Array) -> Array:
-        """For each term, whether a chosen unit has it. `chosen` has a flag for each unit."""
-        return np.bincount(self.terms()[chosen[self.units]], minlength=self.term_count) > 0
+    def sizes_in(self, chosen: Array) -> Array:
+        """For each term, how many of the chosen units have it. `chosen` has a flag for each unit."""
+        if chosen.all():
+            return np.diff(self.offsets)
+        return self._sums((span, chosen[units]) for span, units in pieces_of(self.units)).astype(np.int64)
 
-    def joined(self, kept: Array, new: "Postings", old_numbers: Array, new_numbers: Array) -> "Postings":
-        """The units that are `kept`, by a flag for each, and then the new ones.
+    def joined(self, kept: Array, new: "Postings", terms: JoinedTerms, folder: str) -> "Postings":
+        """The units that are `kept`, by a flag for each, and then the new ones. Scratch files go in `folder`.
 
-        `old_numbers` and `new_numbers` give the number that each side's terms have in the result.
+        Terms and units keep their order, so the old postings are copied, with the new ones put in among them.
         """
-        stays = kept[self.units]
+        old_sizes = np.zeros(terms.size, np.int64)
+        is_used = terms.old_numbers >= 0
+        old_sizes[terms.old_numbers[is_used]] = self.sizes_in(kept)[is_used]
+        terms_of_new = terms.new_numbers[new.terms()]
+        places = np.cumsum(old_sizes)[terms_of_new]
         renumbered = np.cumsum(kept, dtype=np.int32) - 1
-        last_term = max(old_numbers.max(initial=-1), new_numbers.max(initial=-1))
-        return Postings.of(
-            terms=np.concatenate([old_numbers[self.terms()[stays]], new_numbers[new.terms()]]),
-            units=np.concatenate([renumbered[self.units[stays]], new.units + np.int32(kept.sum())]),
-            counts=np.concatenate([self.counts[stays], new.counts]),
-            term_count=int(last_term) + 1,
+        old_units = (renumbered[units[kept[units]]] for _, units in pieces_of(self.units))
+        old_counts = (in_memory(self.counts[span])[kept[units]] for span, units in pieces_of(self.units))
+        return Postings(
+            offsets=offsets_of(old_sizes + np.bincount(terms_of_new, minlength=terms.size)),
+            units=gathered(_with_inserted(old_units, places, new.units + kept.sum()), self.units, folder),
+            counts=gathered(_with_inserted(old_counts, places, new.counts), self.counts, folder),
             lengths=np.concatenate([self.lengths[kept], new.lengths]),
         )
 

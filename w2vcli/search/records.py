@@ -1,6 +1,7 @@
 """What a collection stores of its documents as they were given: their texts, their fields and where they came from."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -48,6 +49,8 @@ class StoredRecords:
     path_hashes: Array  # int64 (documents,): of the file that each document is
     has_automatic_id: Array  # bool (documents,): whether its id is a number that it was given for lack of an id
     reading: dict[str, Scalar] | None  # the options that later documents are read with; None if the file does not say
+    split: str = ""  # the --split that later files are cut with
+    changes_since_training: int | None = None  # documents added or removed since; None if it was given its model
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -65,23 +68,33 @@ class StoredRecords:
                 return column
         raise DataError(f"the collection has no field {name!r}; its fields are {listed(self.fields)}")
 
+    @functools.cached_property
+    def _distinct_values(self) -> dict[str, tuple[Strings, Array]]:
+        return {}
+
+    def distinct_values(self, name: str) -> tuple[Strings, Array]:
+        """A field's values, each once, and the number among those of every document's. They are found once."""
+        if name not in self._distinct_values:
+            self._distinct_values[name] = self.field(name).distinct()
+        return self._distinct_values[name]
+
     def value(self, name: str, row: int) -> FieldValue:
         """A document's value of a field. It is a list if it has several items."""
         items = self.field(name)[row].split(BETWEEN_ITEMS)
         return items if len(items) > 1 else items[0]
 
-    def joined(self, kept: Array, new: "StoredRecords") -> "StoredRecords":
+    def joined(self, kept: Array, new: "StoredRecords", folder: str) -> "StoredRecords":
         """The documents that are `kept`, by a flag for each, and then the new ones. No field of the others stays."""
         fields = {}
         for name in self.fields | new.fields:
             old_column = self.fields.get(name, _empty_column(len(self)))
             new_column = new.fields.get(name, _empty_column(len(new)))
-            column = Strings.joined([old_column.select(kept), new_column])
+            column = old_column.followed_by(new_column, kept, folder)
             if len(column.text):
                 fields[name] = column
         return dataclasses.replace(
             new,
-            texts=Strings.joined([self.texts.select(kept), new.texts]),
+            texts=self.texts.followed_by(new.texts, kept, folder),
             fields=fields,
             path_hashes=np.concatenate([self.path_hashes[kept], new.path_hashes]),
             has_automatic_id=np.concatenate([self.has_automatic_id[kept], new.has_automatic_id]),
@@ -108,6 +121,10 @@ class StoredRecords:
         }
         if self.reading is not None:
             metadata["reading"] = self.reading
+        if self.split:
+            metadata["split"] = self.split
+        if self.changes_since_training is not None:
+            metadata["changes_since_training"] = self.changes_since_training
         return StoredForm(metadata, tensors)
 
     @staticmethod
@@ -123,6 +140,7 @@ class StoredRecords:
         has_automatic_id = np.zeros(count, bool)
         if "automatic" in file:
             has_automatic_id = file.tensor("automatic", np.uint8, count).astype(bool)
+        changes = file.value("changes_since_training", int) if "changes_since_training" in file.metadata else None
         return cls(
             texts=file.strings("texts", count),
             fields={str(name): file.strings(f"fields.{number}", count) for number, name in enumerate(names)},
@@ -131,6 +149,8 @@ class StoredRecords:
             path_hashes=path_hashes,
             has_automatic_id=has_automatic_id,
             reading=_stored_reading(file),
+            split=file.value("split", str) if "split" in file.metadata else "",
+            changes_since_training=changes,
         )
 
 

@@ -1,6 +1,6 @@
 """Which words of an index are forms of one word: the same once folded, or with the same stem.
 
-The tables are made from the index's words whenever those change. A query then stems only its own words.
+The tables are stored, so that a query stems only its own words, and a change to the index only the new ones.
 """
 
 import bisect
@@ -30,6 +30,15 @@ class _FormTable(NamedTuple):
         changed.sort(key=forms.__getitem__)
         return cls(Strings.of(forms[number] for number in changed), np.array(changed, np.int32))
 
+    def changed(self, old_numbers: Array, added: Array, words: Sequence[str], forms: Sequence[str]) -> "_FormTable":
+        """`old_numbers` has each word's new number, or -1. The words that are `added` come with their forms."""
+        stays = old_numbers[self.words] >= 0
+        entries = list(zip(self.forms.select(stays).encoded(), old_numbers[self.words[stays]].tolist()))
+        entries += [(form.encode(), number) for number, word, form in zip(added.tolist(), words, forms) if form != word]
+        entries.sort()
+        numbers = np.array([number for _, number in entries], np.int32)
+        return _FormTable(Strings.of_bytes([form for form, _ in entries]), numbers)
+
     def words_with(self, form: str) -> list[int]:
         start = bisect.bisect_left(self.forms, form)
         if start == len(self.forms) or self.forms[start] != form:
@@ -48,6 +57,19 @@ class _FormTable(NamedTuple):
         return cls(forms, words)
 
 
+def _stemmers_of(words: Sequence[str], counts: Array, by_folding: _FormTable, is_prose: bool) -> dict[str, str]:
+    script_sizes: dict[str, float] = collections.defaultdict(float)
+    for word, count in zip(words, counts.tolist()):
+        script_sizes[script_of(word)] += count
+    word_counts = dict(zip(words, counts.tolist()))
+
+    def count_of_spellings(word: str) -> float:
+        folding = folded(word)
+        return word_counts.get(folding, 0.0) + counts[by_folding.words_with(folding)].sum()
+
+    return stemmers_for(script_sizes, count_of_spellings, is_prose)
+
+
 @dataclasses.dataclass(eq=False)
 class WordForms:
     stemmers: dict[str, str]  # by script
@@ -58,14 +80,22 @@ class WordForms:
     def of(cls, terms: Strings, counts: Array, is_prose: bool) -> "WordForms":
         """`counts` has how often each word occurs, which shows the language."""
         words = list(terms)
-        foldings = [folded(word) for word in words]
-        script_sizes: dict[str, float] = collections.defaultdict(float)
-        folded_counts: dict[str, float] = collections.defaultdict(float)
-        for word, folding, count in zip(words, foldings, counts.tolist()):
-            script_sizes[script_of(word)] += count
-            folded_counts[folding] += count
-        stemmers = stemmers_for(script_sizes, lambda word: folded_counts[folded(word)], is_prose)
-        return cls(stemmers, _FormTable.of(words, foldings), _FormTable.of(words, stems_of(words, stemmers)))
+        by_folding = _FormTable.of(words, [folded(word) for word in words])
+        stemmers = _stemmers_of(words, counts, by_folding, is_prose)
+        return cls(stemmers, by_folding, _FormTable.of(words, stems_of(words, stemmers)))
+
+    def changed(self, terms: Strings, old_numbers: Array, counts: Array, is_prose: bool) -> "WordForms":
+        """What `of` gives for the `terms`. `old_numbers` has the number among them of each word so far, or -1."""
+        words = list(terms)
+        added = np.flatnonzero(~np.isin(np.arange(len(words)), old_numbers))
+        added_words = list(terms.take(added))
+        by_folding = self.by_folding.changed(old_numbers, added, added_words, [folded(word) for word in added_words])
+        stemmers = _stemmers_of(words, counts, by_folding, is_prose)
+        if stemmers == self.stemmers:
+            by_stem = self.by_stem.changed(old_numbers, added, added_words, stems_of(added_words, stemmers))
+        else:
+            by_stem = _FormTable.of(words, stems_of(words, stemmers))
+        return WordForms(stemmers, by_folding, by_stem)
 
     def stored_form(self, name: str) -> StoredForm:
         tensors = self.by_folding.tensors(f"{name}.folded") | self.by_stem.tensors(f"{name}.stems")

@@ -11,7 +11,7 @@ from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
 from w2vcli.search.folding import folded
-from w2vcli.search.postings import Postings, Term
+from w2vcli.search.postings import JoinedTerms, Postings, Term
 from w2vcli.search.stemming import script_of, stems_of
 from w2vcli.search.word_forms import WordForms
 from w2vcli.vectors.vectors import Vectors
@@ -97,27 +97,31 @@ class WordIndex:
                     forms.update(self._found(stem))
         return tuple(sorted(forms))
 
-    def with_forms(self) -> "WordIndex":
-        counts = self.passages.totals() + self.titles.totals()
-        return dataclasses.replace(self, forms=WordForms.of(self.terms, counts, is_prose=self.has_compounds))
+    def _word_counts(self) -> Array:
+        return self.passages.totals() + self.titles.totals()
 
-    def joined(self, kept: Array, new: "WordIndex") -> "WordIndex":
+    def with_forms(self) -> "WordIndex":
+        forms = WordForms.of(self.terms, self._word_counts(), is_prose=self.has_compounds)
+        return dataclasses.replace(self, forms=forms)
+
+    def joined(self, kept: Array, new: "WordIndex", folder: str) -> "WordIndex":
         """Of the documents that are `kept`, by a flag for each, and then the new ones. No term of the others stays."""
         kept_passages = kept[self.document_of_passage]
-        is_used = self.passages.terms_in(kept_passages) | self.titles.terms_in(kept) | self.compounds.terms_in(kept)
-        terms = sorted({*self.terms.select(is_used).encoded(), *new.terms.encoded()})
-        number_of = {term: number for number, term in enumerate(terms)}
-        old_numbers = np.array([number_of.get(term, -1) for term in self.terms.encoded()], np.int32)
-        new_numbers = np.array([number_of[term] for term in new.terms.encoded()], np.int32)
+        sizes = self.passages.sizes_in(kept_passages) + self.titles.sizes_in(kept) + self.compounds.sizes_in(kept)
+        terms, numbers = _joined_terms(self.terms, sizes > 0, new.terms)
         passage_counts = np.concatenate([np.diff(self.first_passages)[kept], np.diff(new.first_passages)])
-        return WordIndex(
-            terms=Strings.of_bytes(terms),
-            passages=self.passages.joined(kept_passages, new.passages, old_numbers, new_numbers),
-            titles=self.titles.joined(kept, new.titles, old_numbers, new_numbers),
-            compounds=self.compounds.joined(kept, new.compounds, old_numbers, new_numbers),
+        index = WordIndex(
+            terms=terms,
+            passages=self.passages.joined(kept_passages, new.passages, numbers, folder),
+            titles=self.titles.joined(kept, new.titles, numbers, folder),
+            compounds=self.compounds.joined(kept, new.compounds, numbers, folder),
             first_passages=offsets_of(passage_counts),
             tokenizer=self.tokenizer,
         )
+        if self.forms is None:
+            return index.with_forms()
+        index.forms = self.forms.changed(terms, numbers.old_numbers, index._word_counts(), self.has_compounds)
+        return index
 
     def stored_form(self) -> StoredForm:
         tensors = self.terms.tensors("terms") | {"first_passages": self.first_passages}
@@ -143,6 +147,17 @@ class WordIndex:
             compounds = Postings.stored_in(file, "compounds", len(terms), document_count)
         forms = WordForms.stored_in(file, "forms", len(terms))
         return cls(terms, passages, titles, compounds, first_passages, tokenizer=_stored_tokenizer(file), forms=forms)
+
+
+def _joined_terms(old: Strings, is_used: Array, new: Strings) -> tuple[Strings, JoinedTerms]:
+    """Both lists are sorted, as is the result."""
+    used = old.select(is_used).encoded()
+    terms = sorted(dict.fromkeys([*used, *new.encoded()]))
+    number_of = {term: number for number, term in enumerate(terms)}
+    old_numbers = np.full(len(old), -1, np.int32)
+    old_numbers[is_used] = [number_of[term] for term in used]
+    new_numbers = np.array([number_of[term] for term in new.encoded()], np.int32)
+    return Strings.of_bytes(terms), JoinedTerms(old_numbers, new_numbers, len(terms))
 
 
 def _stored_tokenizer(file: NativeFile) -> Tokenizer | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.packed import MatrixRows, Packed, packed, row_tensors, selected, stored_rows
+from w2vcli.formats.pieces import in_memory, joined_rows
 from w2vcli.runtime.arrays import Array, all_finite, row_norms
 from w2vcli.runtime.parallel import spans
 from w2vcli.vectors.best import best_in_tiles, not_finite
@@ -40,7 +41,7 @@ class VectorStore:
         """The length of each row. A file stores these, so that a query need not compute them."""
         norms = np.empty(len(self), np.float32)
         for start, stop in spans(len(self), _UNPACKED_ROWS):
-            norms[start:stop] = row_norms(self._matrix[start:stop])
+            norms[start:stop] = row_norms(in_memory(self._matrix[start:stop]))
         return norms
 
     def rows(self, which: int | list[int] | slice | Array) -> Array:
@@ -59,6 +60,15 @@ class VectorStore:
     def select(self, which: slice | Array) -> "VectorStore":
         """Some of the rows, stored as before."""
         return VectorStore(selected(self._matrix, which))
+
+    def followed_by(self, new: Array, kept: Array, folder: str) -> "VectorStore":
+        """The rows that are `kept`, by a flag for each, and then the new ones, all stored as before."""
+        added = VectorStore(new).stored_as(self.dtype)
+        norms = np.concatenate([self.norms[kept], added.norms])
+        if isinstance(self._matrix, Packed) and isinstance(added._matrix, Packed):
+            codes = joined_rows(self._matrix.codes, kept, added._matrix.codes, folder)
+            return VectorStore(Packed(codes, np.concatenate([self._matrix.scales[kept], added._matrix.scales])), norms)
+        return VectorStore(joined_rows(self.matrix(), kept, new, folder), norms)
 
     def mean(self) -> Array:
         return self.matrix().mean(axis=0)
