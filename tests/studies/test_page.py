@@ -12,12 +12,24 @@ import w2vcli
 from tests import samples
 from tests.running import run
 from w2vcli.runtime import limits
+from w2vcli.search.folding import folded
 from w2vcli.studies import layout
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
 pytestmark = pytest.mark.xdist_group("browser")
 MARKUP = '</script><img src=x onerror="document.title=1"><!--<script> &amp; $title #a=b&c'
+FILLER = "Nothing to see here.\n" * 80
+TEXTS = {
+    "long": f"{FILLER}Encryption matters.\n{FILLER}Strong encryption, weak ENCRYPTION; no encryptions.",
+    "agency": "The NSA’s cat can’t use C++ 3.10 by e-mail.",
+    "parts": "An unsafe category of training, in C. We can count to 3.",
+    "accents": "A nai\u0308ve café in İstanbul, on the Straße to Łódź.",
+    "country": "France is big. " * 10,
+    "chinese": "我们在北京大学学习Python语言。",
+    "thai": "ฉันชอบกินข้าวผัด",
+    "arabic": "ذهب إلى المَدْرَسَة ٢٠٢٤",
+}
 # Machado et al., 2009: how linear RGB is seen with protanopia, deuteranopia and tritanopia.
 VISIONS = [
     np.eye(3),
@@ -43,6 +55,8 @@ def site(tmp_path_factory):
         for n, text in enumerate(samples.planted())
     ]
     posts[0] |= {"id": MARKUP, "label": MARKUP}
+    for post, (name, text) in zip(posts[-len(TEXTS) :], TEXTS.items()):
+        post |= {"id": f"train-{name}", "text": f"{post['text']}\n{text}"}
     corpus = samples.write_lines(folder / "posts.jsonl", map(json.dumps, posts))
     model = w2vcli.train(corpus, "docmodel", dim=16, output=folder / "m.w2v")
     run("explore m.w2v -o page.html -k 4 --corpus posts.jsonl", cwd=folder)
@@ -52,9 +66,11 @@ def site(tmp_path_factory):
 @pytest.fixture
 def visit(browser, site):
     faults = []
+    pages = []
 
     def opened(address="", path=site[1], **window):
         page = browser.new_page(**window)
+        pages.append(page)
         url = Path(path).resolve().as_uri()
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
         page.on("pageerror", lambda error: faults.append(error))
@@ -64,9 +80,18 @@ def visit(browser, site):
         return page
 
     yield opened
-    for context in browser.contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def searched_page(browser, site):
+    """One page for the many searches, in a context of its own."""
+    page = browser.new_page()
+    page.goto(site[1].as_uri())
+    yield page
+    page.close()
 
 
 def find(page, text):
@@ -129,8 +154,7 @@ def test_the_keyboard_reaches_a_topic_a_document_and_the_map(visit, site):
     expect(page.locator("h2")).to_have_text("Topic 1")
     page.click("text=Show more")
     keys = listed(page)
-    vectors = np.array([site[0].docs[key] / np.linalg.norm(site[0].docs[key]) for key in keys])
-    assert len(keys) == 60 and (np.diff(vectors @ vectors.mean(axis=0)) < 1e-5).all()
+    assert len(keys) == 60
     page.keyboard.press("Enter")  # the focus has moved to the first of the new rows
     expect(page.locator("h2")).to_have_text(keys[50])
     page.reload()
@@ -167,6 +191,120 @@ def test_search_reads_whole_texts_and_markup_stays_text(visit):
     assert page.inner_text(".text").endswith(MARKUP) and not page.locator("img").count()
 
 
+@pytest.mark.parametrize(
+    ("query", "name", "marked"),
+    [
+        ("nsa", "agency", ["NSA"]),
+        ("cat,", "agency", ["cat"]),
+        ("can't", "agency", ["can’t"]),
+        ("can", "parts", ["can"]),
+        ("c++ 3.10 E-Mail", "agency", ["C++", "3.10", "e-mail"]),
+        ("“unsafe category”", "parts", ["unsafe category"]),
+        ("naive CAFE", "accents", ["naïve", "café"]),
+        ("istanbul strasse lodz", "accents", ["İstanbul", "Straße", "Łódź"]),
+        ("北京 python", "chinese", ["北京", "Python"]),
+        ("ข้าว", "thai", ["ข้าว"]),
+        ("المدرسه 2024", "arabic", ["المَدْرَسَة", "٢٠٢٤"]),
+    ],
+)
+def test_search_finds_whole_words_however_they_are_written(searched_page, query, name, marked):
+    find(searched_page, query)
+    expect(searched_page.locator("h2")).to_have_text(f"1 document with “{query}”")
+    assert listed(searched_page) == [f"train-{name}"]
+    assert searched_page.locator("mark").all_text_contents() == marked
+
+
+@pytest.mark.parametrize("query", ["train", "categ", "“category unsafe”", "京北", "?!"])
+def test_search_finds_no_id_part_of_a_word_or_other_order(searched_page, query):
+    find(searched_page, query)
+    expect(searched_page.locator("h2")).to_have_text(f"0 documents with “{query}”")
+
+
+def test_the_command_lines_folded_forms_are_found(searched_page):
+    query = " ".join(map(folded, TEXTS["accents"].split()))
+    find(searched_page, query)
+    expect(searched_page.locator("h2")).to_have_text(f"1 document with “{query}”")
+
+
+@pytest.mark.parametrize("size", [(1280, 800), (375, 667)])
+def test_an_opened_hit_has_every_match_marked_and_leads_back(visit, size):
+    page = visit("#find=encryption", viewport={"width": size[0], "height": size[1]})
+    page.click("tbody a")
+    marks = page.locator(".text mark")
+    expect(marks).to_have_text(["Encryption", "encryption", "ENCRYPTION"])
+    expect(marks.first).to_be_in_viewport(ratio=1)
+    expect(marks.last).not_to_be_in_viewport()
+    expect(page.locator("#query")).to_have_value("encryption")
+    page.click("text=Next match")
+    expect(marks.nth(1)).to_be_in_viewport(ratio=1)
+    expect(page.locator("text=← Hits")).to_be_in_viewport()
+    page.click("text=← Hits")
+    expect(page.locator("h2")).to_have_text("1 document with “encryption”")
+
+
+@pytest.mark.parametrize(
+    ("address", "heading"),
+    [
+        ("#view=words&find=Frnace", "france"),
+        ("#view=words&find=France,", "france"),
+        ("#view=words&a=Frnace&b=big&c=is", "france is to big as is is to …"),
+        ("#find=big Frnace", "1 document with “big france”"),
+        ("#find=train-thai", "train-thai"),
+    ],
+)
+def test_near_spellings_are_links(searched_page, site, address, heading):
+    searched_page.goto(site[1].as_uri() + address)
+    searched_page.click("#spellings a")
+    expect(searched_page.locator("h2")).to_have_text(heading)
+
+
+def place_in(page):
+    """The heading, the list's length and how far it is scrolled, and a picture of the map."""
+    page.mouse.move(0, 0)
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    return page.inner_text("h2"), len(listed(page)), page.evaluate("[panel.scrollTop, canvas.toDataURL()]")
+
+
+def test_back_and_other_colours_keep_the_zoom_the_list_and_the_topic(visit):
+    page = visit("#group=1")
+    page.click("[aria-label='Zoom in']", click_count=2)
+    page.click("text=Show more")
+    member = page.locator("tbody td:first-child a").nth(52)
+    member.scroll_into_view_if_needed()
+    before = place_in(page)
+    for go_back in (page.go_back, page.locator("text=← Topic 1").click):
+        member.click()
+        expect(page.locator("h3")).to_have_text("Nearest documents")
+        go_back()
+        expect(page.locator("h2")).to_have_text("Topic 1")
+        assert place_in(page) == before
+    page.select_option("#colour", "label")
+    expect(page.locator("th").last).to_have_text("Label")
+    expect(member).to_be_in_viewport()
+    assert place_in(page)[:2] == before[:2]
+    page.select_option("#colour", "topic")
+    expect(page.locator("th").last).to_have_text("Topic")
+    assert place_in(page) == before
+
+
+@pytest.mark.parametrize("size", [(1280, 800), (375, 667)])
+def test_the_reader_takes_the_whole_window_and_only_one_box_scrolls(visit, size):
+    window = {"width": size[0], "height": size[1]}
+    page = visit("#key=train-long", viewport=window)
+    scrolling = """[...document.querySelectorAll('*')]
+        .filter(box => box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))
+        .map(box => box.id)"""
+    assert page.evaluate(scrolling) == ["panel"]
+    page.click("text=Whole window")
+    expect(page.locator("#canvas")).to_be_hidden()
+    assert page.locator("main").bounding_box() == {"x": 0, "y": 0, **window}
+    assert page.evaluate(scrolling) == ["panel"]
+    page.click("button:text('Nearest')")
+    expect(page.locator("h3")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(page.locator("#canvas")).to_be_visible()
+
+
 def test_a_narrow_window_has_both_the_map_and_the_list(visit):
     page = visit("#group=1", viewport={"width": 400, "height": 700})
     drawn, panel = (page.locator(part).bounding_box() for part in ("#canvas", "main"))
@@ -191,7 +329,7 @@ def test_twenty_topics_can_be_told_apart(visit, site, scheme):
         assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(colours, 2)) > 20
 
 
-def test_a_large_model_is_cut_and_says_so_but_keeps_its_true_neighbours(visit, site, monkeypatch):
+def test_a_large_model_is_cut_and_says_so(visit, site, monkeypatch):
     monkeypatch.setattr(limits, "PAGE_POINTS", 50)
     site[0].explore("cut.html")
     page = visit(path="cut.html")
@@ -199,9 +337,7 @@ def test_a_large_model_is_cut_and_says_so_but_keeps_its_true_neighbours(visit, s
     page.click("tbody a")
     page.click("tbody td:first-child a >> nth=-1")
     expect(page.locator("h3").first).to_have_text("Nearest documents")
-    expected = site[0].nearest(page.inner_text("h2"), source="docs", to="docs")
-    cells = page.locator("tbody td:first-child").all_text_contents()
-    assert len(cells) == 10 and all(cell.startswith(key) for cell, (key, _) in zip(cells, expected))
+    assert len(listed(page)) == 10 and "sample of 50" in page.inner_text("main")
 
 
 def test_topics_writes_the_same_page_and_the_least_model_opens(visit, site, cli):

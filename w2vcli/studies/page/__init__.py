@@ -1,10 +1,12 @@
 """The whole job of `w2vcli explore`: one HTML file that holds its data, its styles and its script."""
 
 import base64
+import functools
 import hashlib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from importlib import resources
 from string import Template
@@ -17,13 +19,28 @@ from w2vcli.formats.names import check_name
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.runtime.rules import flag
+from w2vcli.search.folding import folded
 from w2vcli.studies.clustering import Clusters
 from w2vcli.studies.page.content import document_view, word_view
 from w2vcli.studies.page.settings import PageSettings
 from w2vcli.vectors.loading import ModelFile
 
-_MODULES = ("data", "route", "symbols", "map", "elements", "panel", "main")  # each after those that it imports
+_MODULES = (
+    "data",
+    "folding",
+    "spelling",
+    "search",
+    "route",
+    "symbols",
+    "map",
+    "elements",
+    "reader",
+    "visits",
+    "panel",
+    "main",
+)  # each after those that it imports
 _IMPORTS_AND_EXPORTS = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
+_BASIC_PLANE = range(0x10000)  # of Unicode, which has the scripts that folding knows
 _ALSO_OF_MODELS = {"tokenizer", "encoding", "errors"}  # reading options that have a use without a corpus
 
 
@@ -37,15 +54,24 @@ def _allowed(code: str) -> str:
     return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
+@functools.cache
+def _plain_characters() -> dict[str, str]:
+    """What `search` makes of the characters that a browser's own decomposition and lower case leave alone."""
+    characters = map(chr, _BASIC_PLANE)
+    left_alone = (letter for letter in characters if unicodedata.normalize("NFKD", letter).lower() == letter)
+    return {letter: plain for letter in left_alone if (plain := folded(letter)) != letter}
+
+
 def _html(data: Mapping[str, object]) -> str:
     """The modules become one script, since a page that is opened as a file cannot import any."""
     style = _asset("page.css")
     script = _IMPORTS_AND_EXPORTS.sub("", "".join(_asset(f"{name}.js") for name in _MODULES))
+    stored = {**data, "plainCharacters": _plain_characters()}
     return Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; script-src {_allowed(script)}",
         style=style,
         script=script,
-        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(stored, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
 

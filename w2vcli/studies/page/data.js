@@ -51,6 +51,7 @@ class View {
     const groupOf = new Int32Array(this.count);
     groups.forEach((group, index) => {
       group.number = index + 1;
+      group.kind = name;
       for (const row of group.members) groupOf[row] = index;
     });
     return { name, groups, groupOf };
@@ -60,39 +61,10 @@ class View {
     return this.titles?.[row] || this.keys[row];
   }
 
-  /** The row of a key as a reader would type it, or undefined. */
-  find(typed) {
-    const spellings = [typed, typed.trim(), typed.trim().replace(/\s+/g, "_")].map((own) => own.normalize());
-    const exact = [typed, ...spellings].find((own) => this.rows.has(own));
-    if (exact !== undefined) return this.rows.get(exact);
-    const folded = spellings.map((own) => own.toLowerCase());
-    return [...this.rows].find(([key]) => folded.includes(key.toLowerCase()))?.[1];
-  }
-
   /** Pairs of a row and its cosine. */
   neighbours(row) {
     const each = this.empty.includes(row) ? 0 : this.near.length / this.count;
     return Array.from({ length: each }, (_, at) => [this.near[row * each + at], this.cosines[row * each + at] / 1e4]);
-  }
-
-  /** The rows that hold every word of the query, or its "quoted phrases": those with it in their title first. */
-  search(query) {
-    const terms = (query.toLowerCase().match(/"[^"]+"|[^\s"]+/g) ?? []).map((term) => term.replaceAll('"', ""));
-    this.folded ??= [...this.rows.values()].map((row) =>
-      `${this.keys[row]} ${this.titles?.[row] ?? ""} ${this.texts?.[row] ?? ""}`.toLowerCase().replace(/\s+/g, " "),
-    );
-    const rows = [...this.rows.values()].filter((row) => terms.every((term) => this.folded[row].includes(term)));
-    if (!this.texts || !terms.length) return { rows, terms };
-    const wholeWords = terms.map(
-      (term) => new RegExp(`(?<![\\p{L}\\p{N}])${term.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")}(?![\\p{L}\\p{N}])`, "gu"),
-    );
-    const score = (row) => {
-      const times = wholeWords.map((word) => this.folded[row].match(word)?.length ?? 0);
-      const inTitle = terms.every((term) => this.title(row).toLowerCase().includes(term));
-      return inTitle + times.reduce((sum, own) => sum + own / (own + 1 + this.folded[row].length / 2000), 0);
-    };
-    const scores = new Map(rows.map((row) => [row, score(row)]));
-    return { rows: rows.sort((a, b) => scores.get(b) - scores.get(a)), terms };
   }
 
   /** a is to b as c is to these: the ten rows nearest b - a + c, on unit vectors. */
@@ -118,6 +90,7 @@ class View {
   }
 }
 
+export const plainCharacters = stored.plainCharacters;
 export const title = stored.title;
 export const views = new Map(Object.entries(stored.views).map(([name, given]) => [name, new View(name, given)]));
 export const firstView = views.get(stored.first) ?? views.get("words");

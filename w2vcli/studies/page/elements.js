@@ -1,14 +1,18 @@
 // Small pieces of the panel. Text from the corpus enters the page only here, and only as text nodes.
 
 const ROWS_AT_ONCE = 50;
+const growers = new WeakMap(); // for each table's body, the function that adds its next rows
 
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter((child) => child !== undefined && child !== false));
+  for (const child of children.flat()) {
+    if (child) made.append(child);
+  }
   return made;
 }
 
 export const link = (href, ...children) => element("a", { href }, ...children);
+export const button = (text, onclick) => element("button", { type: "button", onclick }, text);
 export const paragraph = (...children) => element("p", {}, ...children);
 export const quiet = (...children) => element("p", { className: "quiet" }, ...children);
 export const heading = (...children) => element("h2", { tabIndex: -1 }, ...children);
@@ -18,7 +22,8 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 /** Each column is its name, its cells' class, and a function from an item to a cell. A long table grows on demand. */
 export function table(columns, items) {
   const head = columns.map(([name, className]) => element("th", { scope: "col", className }, name));
-  const [body, more] = [element("tbody", {}), element("button", { type: "button" }, "Show more")];
+  const body = element("tbody", {});
+  const more = button("Show more", () => grow().querySelector("a")?.focus());
   const line = (item) =>
     element(
       "tr",
@@ -32,7 +37,7 @@ export function table(columns, items) {
     return added[0];
   };
   grow();
-  more.addEventListener("click", () => grow().querySelector("a")?.focus());
+  growers.set(body, grow);
   return element(
     "div",
     { hidden: !items.length },
@@ -41,17 +46,8 @@ export function table(columns, items) {
   );
 }
 
-/** A line of the text, around the first of the lower-case `terms` that it has, which is marked. */
-export function excerpt(text, terms) {
-  const line = (terms.length ? text : text.slice(0, 800)).replace(/\s+/g, " ");
-  const folded = line.toLowerCase();
-  const term = terms.find((own) => folded.includes(own));
-  if (!term) return line.slice(0, 160) + "…".repeat(line.length > 160);
-  const start = folded.indexOf(term);
-  const end = start + term.length;
-  return [
-    "…".repeat(start > 60) + line.slice(Math.max(start - 60, 0), start),
-    element("mark", {}, line.slice(start, end)),
-    line.slice(end, end + 100) + "…".repeat(line.length > end + 100),
-  ];
+/** Grow a table's body to so many rows, if it has them. */
+export function showRows(body, count) {
+  let hasMore = Boolean(body);
+  while (hasMore && body.rows.length < count) hasMore = Boolean(growers.get(body)());
 }
