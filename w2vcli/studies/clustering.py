@@ -69,7 +69,7 @@ def cluster(vectors: Array, count: int, seed: int, starts: int) -> Array:
             return np.asarray(means.fit(points[fitted]).predict(points))
 
 
-def typical_rows(store: VectorStore, numbers: Array, count: int) -> list[Array]:
+def central_rows(store: VectorStore, numbers: Array, count: int) -> list[Array]:
     """For each topic, its rows, from the nearest to its centre to the furthest."""
     ordered = []
     for number in range(1, count + 1):
@@ -94,7 +94,7 @@ def cluster_words(words: Vectors, settings: TopicSettings, name: str, language: 
     """A topic shows the most typical of its frequent words. `name` is the model's, for a message."""
     numbers = _topic_numbers(words.store.matrix(), settings, name, "words")
     topics = []
-    for number, rows in enumerate(typical_rows(words.store, numbers, numbers.max()), 1):
+    for number, rows in enumerate(central_rows(words.store, numbers, numbers.max()), 1):
         frequent_count = max(len(rows) // _WORDS_PER_FREQUENT_WORD, _FREQUENT_PER_SHOWN_WORD * settings.words)
         last_frequent = np.sort(rows)[:frequent_count][-1]
         shown = rows[rows <= last_frequent][: settings.words]

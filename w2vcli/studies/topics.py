@@ -9,9 +9,10 @@ from w2vcli.formats.tables import check_table_name, write_table
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.resources import Compute
 from w2vcli.search.collection import Collection
-from w2vcli.studies.clustering import Clusters, Topic, TopicSettings, cluster_documents, cluster_words, typical_rows
+from w2vcli.studies.clustering import Clusters, Topic, TopicSettings, cluster_documents, cluster_words
 from w2vcli.studies.page import check_page_name, write_page
 from w2vcli.studies.page.settings import PageSettings
+from w2vcli.studies.typical import typical_documents
 from w2vcli.vectors.loading import ModelFile
 
 _ALL_CORES = Compute()
@@ -27,9 +28,9 @@ class FoundTopics(NamedTuple):
     typical: list[TypicalDocument]  # one for each topic of documents, and none for topics of words
 
 
-def _typical_documents(collection: Collection, clusters: Clusters, lang: str | None) -> list[TypicalDocument]:
+def _most_typical(collection: Collection, clusters: Clusters, lang: str | None) -> list[TypicalDocument]:
     documents = collection.documents
-    rows = [members[0] for members in typical_rows(documents.store, clusters.numbers, len(clusters.topics))]
+    rows = [members[0] for members in typical_documents(collection, clusters)]
     return [TypicalDocument(documents.keys[row], collection.snippet(row, lang)) for row in rows]
 
 
@@ -57,7 +58,7 @@ def find_topics(
     elif documents is not None:
         keys = documents.keys
         clusters = cluster_documents(model, settings)
-        typical = _typical_documents(collection_of(model), clusters, language)
+        typical = _most_typical(collection_of(model), clusters, language)
     else:
         raise DataError(
             f"{encoder.name}: has no document vectors; train one with --model docmodel, "

@@ -1,4 +1,6 @@
-// Each group's symbol, a colour and a shape, and the place of its name on the map.
+// Each group's symbol: a colour and a shape.
+
+import { findAnchors } from "./anchors.js";
 
 const SHAPES = [
   (x, y) => Math.hypot(x, y) < 0.85, // disc
@@ -7,42 +9,42 @@ const SHAPES = [
   (x, y) => Math.min(Math.abs(x), Math.abs(y)) < 0.3, // plus
   (x, y) => Math.abs(x) + Math.abs(y) < 1.05, // diamond
 ];
-const CELLS = 24; // on each side of the grid in which a group's densest place is looked for
+const FAR = 2; // further than any two points of the map are apart
+const COMPARED_GROUPS = 60; // for a group's colour, so that thousands of groups stay quick
 
 export function styled(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-/** Give each group an `anchor`, a row amid its own members, and a `symbol` whose colour no group nearby has. */
-export function arrange({ places, count }, { groups, groupOf }) {
+/** The distance on the map between two groups. One that has no points is far from all. */
+function groupDistance({ places }, first, second) {
+  const [a] = first.anchors;
+  const [b] = second.anchors;
+  if (a === undefined || b === undefined) return FAR;
+  return Math.hypot(places[2 * a] - places[2 * b], places[2 * a + 1] - places[2 * b + 1]);
+}
+
+/** Of these colours, the one whose nearest use among the `earlier` groups is furthest from this group. */
+function furthestColour(view, group, earlier, colours) {
+  const clearances = colours.map((colour) => {
+    const alike = earlier.filter(({ symbol }) => symbol.colour === colour);
+    return Math.min(FAR, ...alike.map((other) => groupDistance(view, group, other)));
+  });
+  return colours[clearances.indexOf(Math.max(...clearances))];
+}
+
+/** Give each group its `anchors`, and a `symbol` whose colour no group nearby has. */
+export function arrange(view, { groups }) {
   if (groups[0].symbol) return;
-  const step = (value) => Math.min(Math.floor(value * CELLS), CELLS - 1);
-  const cellOf = (row) => step(places[2 * row]) * CELLS + step(places[2 * row + 1]);
-  const [all, own] = [new Int32Array(CELLS * CELLS), new Map()];
-  for (let row = 0; row < count; row++) {
-    const key = groupOf[row] * all.length + cellOf(row);
-    all[cellOf(row)]++;
-    own.set(key, (own.get(key) ?? 0) + 1);
-  }
-  const apart = (a, b) => Math.hypot(places[2 * a] - places[2 * b], places[2 * a + 1] - places[2 * b + 1]) || 0;
-  const best = (items, worth) => items.reduce((kept, item) => (worth(item) > worth(kept) ? item : kept), items[0]);
-  const colours = styled("colours").split(" ").length;
-  let free = [];
+  findAnchors(view, groups);
+  const colourCount = styled("colours").split(" ").length;
+  let free = []; // the colours that the present shape has not had
   groups.forEach((group, index) => {
-    const ownIn = (cell) => own.get(index * all.length + cell) ?? 0;
-    const around = (cell) => [-CELLS, -1, 1, CELLS].reduce((sum, move) => sum + ownIn(cell + move), 0);
-    const cell = best(
-      [...new Set(group.members.map(cellOf))],
-      (at) => (ownIn(at) / all[at]) ** 3 * (2 * ownIn(at) + around(at)),
-    );
-    const inCell = group.members.filter((row) => cellOf(row) === cell).slice(0, 40);
-    group.anchor = best(inCell, (row) => -inCell.reduce((sum, other) => sum + apart(row, other), 0));
-    if (!free.length) free = [...Array(colours).keys()];
-    const earlier = (colour) =>
-      groups.slice(Math.max(index - 60, 0), index).filter((it) => it.symbol.colour === colour);
-    const colour = best(free, (it) => Math.min(2, ...earlier(it).map((other) => apart(other.anchor, group.anchor))));
+    if (!free.length) free = [...Array(colourCount).keys()];
+    const earlier = groups.slice(Math.max(index - COMPARED_GROUPS, 0), index);
+    const colour = furthestColour(view, group, earlier, free);
     free = free.filter((other) => other !== colour);
-    group.symbol = { colour, shape: Math.floor(index / colours) % SHAPES.length };
+    group.symbol = { colour, shape: Math.floor(index / colourCount) % SHAPES.length };
   });
 }
 
@@ -51,13 +53,15 @@ const coverages = new Map();
 /** A symbol of this radius as pixels: their `colour`, and [dx, dy, opacity] for each that it covers. */
 export function stamp({ colour, shape }, radius) {
   if (!coverages.has(`${shape} ${radius}`)) {
-    const [reach, pixels] = [Math.ceil(radius), []];
+    const reach = Math.ceil(radius);
+    const pixels = [];
     for (let dy = -reach; dy <= reach; dy++) {
       for (let dx = -reach; dx <= reach; dx++) {
         let covered = 0;
         for (let sample = 0; sample < 16; sample++) {
-          const [x, y] = [(dx + (sample % 4) / 4 - 0.375) / radius, (dy + (sample >> 2) / 4 - 0.375) / radius];
-          covered += Math.max(Math.abs(x), Math.abs(y)) < 1 && SHAPES[shape](x, y);
+          const x = (dx + (sample % 4) / 4 - 0.375) / radius;
+          const y = (dy + (sample >> 2) / 4 - 0.375) / radius;
+          if (Math.max(Math.abs(x), Math.abs(y)) < 1 && SHAPES[shape](x, y)) covered++;
         }
         if (covered) pixels.push(dx, dy, Math.min(16 * covered, 255));
       }
@@ -82,7 +86,8 @@ export function press(canvas, width, { colour, pixels }, x, y, most) {
 }
 
 export function symbolPicture(group) {
-  const [picture, image] = [document.createElement("canvas"), new ImageData(28, 28)];
+  const picture = document.createElement("canvas");
+  const image = new ImageData(28, 28);
   Object.assign(picture, { width: 28, height: 28, className: "symbol", ariaHidden: "true" });
   press(new Uint32Array(image.data.buffer), 28, stamp(group.symbol, 13), 14, 14, 255);
   picture.getContext("2d").putImageData(image, 0, 0);
