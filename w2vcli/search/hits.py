@@ -1,5 +1,6 @@
 """What a search gives for each document that it finds."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from w2vcli.search.records import NO_FILE, StoredRecords
@@ -39,12 +40,22 @@ def place_fields(records: StoredRecords | None) -> list[str]:
     return list(PLACE_FIELDS)
 
 
-def hit_of(records: StoredRecords | None, row: int, key: str, score: float, text: str) -> Hit | SectionHit:
+def _place_of(records: StoredRecords | None, row: int) -> tuple[str, str, int] | None:
     if records is None or records.path_hashes[row] == NO_FILE or "file" not in records.fields:
-        return Hit(key, score, text)
+        return None
     file = records.fields["file"][row]
     if not file:
-        return Hit(key, score, text)
+        return None
     headings = records.fields.get("heading")
     heading = "" if headings is None else headings[row]
-    return SectionHit(key, score, text, file, heading, int(records.fields["line"][row]))
+    return file, heading, int(records.fields["line"][row])
+
+
+def place_values(records: StoredRecords | None, row: int) -> Sequence[object]:
+    """A value for each of `place_fields`. They are empty for a document that is no section."""
+    return _place_of(records, row) or [""] * len(place_fields(records))
+
+
+def hit_of(records: StoredRecords | None, row: int, key: str, score: float, text: str) -> Hit | SectionHit:
+    place = _place_of(records, row)
+    return Hit(key, score, text) if place is None else SectionHit(key, score, text, *place)
