@@ -3,7 +3,6 @@
 Every mapped page that is touched counts as resident memory, so an array that maps a file is read here by position.
 """
 
-import itertools
 import math
 import mmap
 import os
@@ -77,7 +76,13 @@ def gathered(pieces: Iterable[Array], like: Array, folder: str) -> Array:
     return items.reshape(-1, *like.shape[1:])
 
 
-def joined_rows(old: Array, kept: Array, new: Array, folder: str) -> Array:
+def joined_pieces(old: Array, kept: Array, new: Array) -> Iterator[Array]:
     """The old rows that are `kept`, by a flag for each, and then the new ones."""
-    kept_pieces = (piece[kept[span]] for span, piece in pieces_of(old))
-    return gathered(itertools.chain(kept_pieces, [new]), old, folder)
+    for span, piece in pieces_of(old):
+        yield piece[kept[span]]
+    for _, piece in pieces_of(new):
+        yield piece
+
+
+def joined_rows(old: Array, kept: Array, new: Array, folder: str) -> Array:
+    return gathered(joined_pieces(old, kept, new), old, folder)

@@ -1,11 +1,13 @@
 """The vectors of a collection's documents."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_table import WordTable
-from w2vcli.formats.pieces import gathered, pieces_of
+from w2vcli.formats.pieces import gathered, joined_pieces, pieces_of
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, row_norms, unit
 from w2vcli.runtime.parallel import spans
@@ -48,11 +50,16 @@ def inferred_vectors(encoder: Encoder, language: str, documents: TokenizedRecord
     return Texts(encoder, language, corpus, documents.resources, rows).vectors()
 
 
-def _sample_of(vectors: Array) -> Array:
-    """Evenly spaced rows, without those that are zero."""
-    step = max(len(vectors) // _FITTED_DOCUMENTS, 1)
-    parts = (piece[-span.start % step :: step] for span, piece in pieces_of(vectors))
-    return np.concatenate([part[part.any(axis=1)] for part in parts])
+def _sample_of(pieces: Iterable[Array], count: int) -> Array:
+    """Evenly spaced ones of the `count` rows that the pieces have, without those that are zero."""
+    step = max(count // _FITTED_DOCUMENTS, 1)
+    parts = []
+    start = 0
+    for piece in pieces:
+        rows = piece[-start % step :: step]
+        parts.append(rows[rows.any(axis=1)])
+        start += len(piece)
+    return np.concatenate(parts)
 
 
 def _fitted_whitening(sample: Array) -> Array:
@@ -75,7 +82,7 @@ def whitened_means(encoder: MeanEncoder, language: str, documents: TokenizedReco
     Means of word vectors differ mostly along a few axes, which say little about meaning. Whitening evens the axes out.
     """
     vectors = inferred_vectors(encoder.with_whitening(None), language, documents)
-    encoder = encoder.with_whitening(_fitted_whitening(unit(_sample_of(vectors))))
+    encoder = encoder.with_whitening(_fitted_whitening(unit(_sample_of([vectors], len(vectors)))))
     for start, stop in spans(len(vectors), _WHITENED_AT_ONCE):
         vectors[start:stop] = encoder.whitened(vectors[start:stop])
     return encoder, vectors
@@ -89,8 +96,10 @@ def _mapped(vectors: Array, matrix: Array, shift: Array) -> Array:
     return mapped
 
 
-def refitted(encoder: MeanEncoder, store: VectorStore, folder: str) -> tuple[MeanEncoder, VectorStore] | None:
-    """What `whitened_means` would give for the documents that have these vectors from the encoder.
+def refitted(
+    encoder: MeanEncoder, store: VectorStore, kept: Array, new_vectors: Array, folder: str
+) -> tuple[MeanEncoder, VectorStore] | None:
+    """What `whitened_means` would give for the documents that are `kept` and the new ones, from their vectors.
 
     A whitening can be undone, so no text is read again. The result is None if that does not bring back unit vectors,
     as when `convert` has changed them.
@@ -99,11 +108,12 @@ def refitted(encoder: MeanEncoder, store: VectorStore, folder: str) -> tuple[Mea
         return None
     old = encoder.weight("whitening", encoder.dimension + 1, encoder.dimension)
     undoing = np.linalg.pinv(old[:-1].astype(np.float64))
-    sample = _mapped(_sample_of(store.matrix()), undoing, old[-1])
+    count = np.count_nonzero(kept) + len(new_vectors)
+    sample = _mapped(_sample_of(joined_pieces(store.matrix(), kept, new_vectors), count), undoing, old[-1])
     if not np.allclose(row_norms(sample), 1, atol=_LENGTH_ERROR):
         return None
     new = _fitted_whitening(sample)
     matrix = undoing @ new[:-1]
     shift = (old[-1] - new[-1]) @ new[:-1]
-    pieces = (_mapped(piece, matrix, shift) for _, piece in pieces_of(store.matrix()))
+    pieces = (_mapped(piece, matrix, shift) for piece in joined_pieces(store.matrix(), kept, new_vectors))
     return encoder.with_whitening(new), VectorStore(gathered(pieces, store.matrix(), folder))

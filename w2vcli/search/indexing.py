@@ -119,14 +119,17 @@ def joined_documents(
     return _joined(old, _kept(old, removed, new.ids), new, settings.compute.resources(settings.output).folder)
 
 
-def _with_new_whitening(
-    encoder: MeanEncoder, language: str, store: VectorStore, documents: TokenizedRecords
-) -> tuple[MeanEncoder, VectorStore]:
-    """The whitening depends on every document, so one that stayed would keep a trace of those that are removed."""
-    if changed := refitted(encoder, store, documents.resources.folder):
+def _changed_vectors(
+    encoder: Encoder, language: str, old: VectorStore, kept: Array, new_vectors: Array, documents: TokenizedRecords
+) -> tuple[Encoder, VectorStore]:
+    """A whitening is always fitted again, since one that stayed would keep a trace of the removed documents."""
+    folder = documents.resources.folder
+    if not isinstance(encoder, MeanEncoder):
+        return encoder, old.followed_by(new_vectors, kept, folder)
+    if changed := refitted(encoder, old, kept, new_vectors, folder):
         return changed
     encoder, vectors = whitened_means(encoder, language, documents)
-    return encoder, VectorStore(vectors).stored_as(store.dtype)
+    return encoder, VectorStore(vectors).stored_as(old.dtype)
 
 
 def change_collection(
@@ -152,7 +155,5 @@ def change_collection(
         index = old_index.joined(kept, new_index, resources.folder)
     new_vectors = inferred_vectors(encoder, language, new_documents)
     report_empty(new_vectors, new.ids)
-    store = collection.documents.store.followed_by(new_vectors, kept, resources.folder)
-    if isinstance(encoder, MeanEncoder):
-        encoder, store = _with_new_whitening(encoder, language, store, documents)
+    encoder, store = _changed_vectors(encoder, language, collection.documents.store, kept, new_vectors, documents)
     return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index, records)

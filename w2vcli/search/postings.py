@@ -3,6 +3,7 @@
 A unit is a passage, a title or a whole document. Terms and units are both known here by their numbers only.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,15 +28,22 @@ class JoinedTerms(NamedTuple):
     size: int  # the number of terms that it has
 
 
+def _merged(shorter: tuple[Array, Array], longer: tuple[Array, Array]) -> tuple[Array, Array]:
+    """The longer list is only copied, since a common word's is most of the collection."""
+    units, counts = longer
+    other_units, other_counts = shorter
+    places = np.searchsorted(units, other_units)
+    is_new = units.take(places, mode="clip") != other_units
+    sums = counts.copy()
+    sums[places[~is_new]] += other_counts[~is_new]
+    new_places = places[is_new]
+    return np.insert(units, new_places, other_units[is_new]), np.insert(sums, new_places, other_counts[is_new])
+
+
 def summed(parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     """From one or more lists of rising units with their counts, one such list."""
     filled = [part for part in parts if len(part[0])] or parts[:1]
-    if len(filled) == 1:
-        return filled[0]
-    units, counts = map(np.concatenate, zip(*filled))
-    order = np.argsort(units, kind="stable")  # which merges sorted runs quickly
-    firsts = np.flatnonzero(np.diff(units[order], prepend=-1))
-    return units[order[firsts]], np.add.reduceat(counts[order], firsts)
+    return functools.reduce(_merged, sorted(filled, key=lambda part: len(part[0])))
 
 
 def _with_inserted(pieces: Iterable[Array], places: Array, values: Array) -> Iterator[Array]:

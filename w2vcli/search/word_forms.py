@@ -61,13 +61,10 @@ def _stemmers_of(words: Sequence[str], counts: Array, by_folding: _FormTable, is
     script_sizes: dict[str, float] = collections.defaultdict(float)
     for word, count in zip(words, counts.tolist()):
         script_sizes[script_of(word)] += count
-    word_counts = dict(zip(words, counts.tolist()))
-
-    def count_of_spellings(word: str) -> float:
-        folding = folded(word)
-        return word_counts.get(folding, 0.0) + counts[by_folding.words_with(folding)].sum()
-
-    return stemmers_for(script_sizes, count_of_spellings, is_prose)
+    folded_counts = collections.defaultdict(float, zip(words, counts.tolist()))
+    for folding, count in zip(by_folding.forms, counts[by_folding.words].tolist()):
+        folded_counts[folding] += count
+    return stemmers_for(script_sizes, lambda word: folded_counts[folded(word)], is_prose)
 
 
 @dataclasses.dataclass(eq=False)

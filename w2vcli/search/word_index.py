@@ -60,6 +60,8 @@ class WordIndex:
     @functools.cached_property
     def text_lengths(self) -> Array:
         """The number of words in each document, without its title."""
+        if self.passage_count == self.document_count:
+            return self.passages.lengths
         return np.add.reduceat(self.passages.lengths, self.first_passages[:-1])
 
     def find(self, word: str) -> int:
