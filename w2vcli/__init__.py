@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from w2vcli.api.classifier import Classifier as Classifier
     from w2vcli.api.jobs import convert as convert
     from w2vcli.api.jobs import cooc as cooc
+    from w2vcli.api.jobs import index as index
     from w2vcli.api.jobs import info as info
     from w2vcli.api.jobs import phrases as phrases
     from w2vcli.api.jobs import vocab as vocab
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "load": "api.training",
     "train": "api.training",
+    "index": "api.jobs",
     "vocab": "api.jobs",
     "cooc": "api.jobs",
     "phrases": "api.jobs",

@@ -6,8 +6,8 @@ from typing import Any
 from w2vcli.api.arguments import CONVERTING, Corpus, Path, optional_path, options_of
 from w2vcli.api.model import Model
 from w2vcli.corpus.sources import source_of
-from w2vcli.files.opening import AnyModel
-from w2vcli.runtime import report
+from w2vcli.files.opening import AnyModel, open_model
+from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import UsageError
 from w2vcli.vectors.loading import ModelFile
 
@@ -77,6 +77,41 @@ def convert(model: Model | Path, output: Path, *, quiet: bool = True, **options:
         source = ModelFile(os.fspath(model), reading, reading.tokenizer, checked.number("limit"))
     with report.speaking(not quiet):
         convert(source, os.fspath(output), conversion_of(checked), checked.text("format"))
+
+
+def index(
+    corpus: Corpus,
+    output: Path | None = None,
+    *,
+    model: Model | Path | None = None,
+    overwrite: bool = False,
+    quiet: bool = True,
+    **options: Any,
+) -> Model:
+    """A collection to search, which is also saved if there is an `output`. With no `model`, it trains one.
+
+    Markdown, HTML and text files in a folder are cut into sections, and the same call again brings the output up to
+    date. It takes `split`, `title_field`, `lang` and `threads`.
+    """
+    from w2vcli.api.indexing import index_request
+    from w2vcli.files.indexing import index_file, requested_collection
+
+    if overwrite and not output:
+        raise UsageError("overwrite is for an output, and there is none; leave it out")
+    with report.speaking(not quiet):
+        request = index_request(corpus, (), options, model._language if isinstance(model, Model) else None)
+        reading = request.settings.reading
+        source: AnyModel | ModelFile | None = None
+        if isinstance(model, Model):
+            source = model._model
+        elif model is not None:
+            mapped = system.REPLACES_MAPPED_FILES
+            source = ModelFile(os.fspath(model), reading.for_side_file(), reading.tokenizer, mapped=mapped)
+        if output:
+            collection = index_file(source, request, os.fspath(output), overwrite=overwrite)
+        else:
+            collection = requested_collection(None if source is None else open_model(source), request)
+    return Model(collection, request.settings.lang)
 
 
 def info(path: Path, *, verify: bool = False, **options: Any) -> dict[str, object]:

@@ -22,7 +22,7 @@ EXAMPLES = {
     "eval": ["w2vcli eval words.w2v questions-words.txt"],
     "compare": ["w2vcli compare 1990s.w2v 2020s.w2v -k 10"],
     "infer": ["w2vcli infer documents.w2v new.txt -o new.npy"],
-    "index": ["w2vcli index documents.w2v articles.jsonl -o library.w2v"],
+    "index": ["w2vcli index notes/ -o notes.w2v", "w2vcli index documents.w2v articles.jsonl -o library.w2v"],
     "convert": ["w2vcli convert words.w2v words.bin", "w2vcli convert words.w2v small.w2v --dtype int8"],
     "info": ["w2vcli info words.w2v"],
     "topics": ["w2vcli topics documents.w2v -k 8"],

@@ -36,14 +36,16 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
     from w2vcli.cli.answers import searches
     from w2vcli.files.collections import collection_to_search
     from w2vcli.search.conditions import conditions_of
+    from w2vcli.search.hits import place_fields
     from w2vcli.search.searcher import Searcher
     from w2vcli.vectors.loading import ModelFile
 
     asking = Asking(options)
     among = [ModelFile(path, asking.reading.for_side_file()) for path in options.strings("among")]
     shown_fields = options.strings("show")
+    collection = collection_to_search(asking.model, among)
     searcher = Searcher(
-        collection_to_search(asking.model, among),
+        collection,
         lang=asking.lang,
         to_lang=asking.to_lang,
         lexical=lexical,
@@ -52,7 +54,9 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
         show=shown_fields,
     )
     queries = [[" ".join(text)]] if text else []
-    return asking.answer(searches(searcher.rows, k, shown_fields), queries)
+    places = place_fields(collection.records)
+    columns = places + [f"field:{name}" if name in places else name for name in shown_fields]
+    return asking.answer(searches(searcher.rows, k, columns), queries)
 
 
 def _print_groups(collection: "Collection", least: float, with_text: bool, as_json: bool) -> None:

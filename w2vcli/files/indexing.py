@@ -9,47 +9,42 @@ from collections.abc import Iterator, Sequence
 import filelock
 
 from w2vcli.corpus.sources import Source, paths_of
-from w2vcli.files.collections import has_words
+from w2vcli.files.collections import collection_of, has_words
 from w2vcli.files.opening import AnyModel, encoder_of, open_model
 from w2vcli.formats.atomic import check_outputs, holds_collection
 from w2vcli.formats.decoding import Decoding
-from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.streams import read_lines
-from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import vector_format
-from w2vcli.runtime import report
+from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.runtime.system import is_stream
+from w2vcli.search.changes import IndexRequest, parted_source, with_peeked_pipes
 from w2vcli.search.collection import Collection
-from w2vcli.search.indexing import IndexSettings, change_collection, make_collection
-from w2vcli.search.new_documents import read_new_documents
-from w2vcli.search.reading import remembered_by
-from w2vcli.search.records import KeyedRecords
+from w2vcli.search.indexing import IndexSettings
+from w2vcli.search.job import changed_collection, new_collection
 from w2vcli.vectors.loading import ModelFile
 
 _LOCK_NAME_CHARACTERS = 40  # of the output's name, so that the lock's is never too long for the file system
 
 
-def indexed(model: AnyModel, source: Source | None, removed: Sequence[str], settings: IndexSettings) -> Collection:
-    """A new collection. If the model is one, it is left as it is."""
+def requested_collection(model: AnyModel | None, request: IndexRequest) -> Collection:
+    """A new collection. If the model is one, it is left as it is. With none, the collection trains its own."""
+    request = with_peeked_pipes(request)
+    if model is None:
+        if request.removed:
+            raise UsageError("--remove needs the collection to remove from; give it as MODEL")
+        return new_collection(None, request)
     name = model.origin.name
     if not has_words(model):
         raise DataError(f"{name}: holds the vectors of documents, and no model; give the model that made them")
-    encoder = encoder_of(model)
-    encoder = dataclasses.replace(encoder, origin=encoder.origin.also_from(Privacy.of(paths_of(source or []))))
     if isinstance(model, Collection) and model.has_text:
-        old, _ = model.stored_documents()
-        if source is None:
-            new = KeyedRecords(Strings.of([]), dataclasses.replace(old.records.emptied(), reading=remembered_by(old)))
-        else:
-            new = read_new_documents(
-                source, settings.reading, title_field=settings.title_field, old=old, removed=set(removed)
-            )
-        return change_collection(dataclasses.replace(model, encoder=encoder), new, removed, settings)
-    if removed or source is None:
+        return changed_collection(model, request)
+    if request.removed or request.source is None:
         raise UsageError(f"{name}: is no collection, so there is nothing to remove; give a CORPUS")
-    new = read_new_documents(source, settings.reading, title_field=settings.title_field, old=None, removed=set())
-    return make_collection(encoder, new, settings)
+    return new_collection(encoder_of(model), request)
+
+
+def indexed(model: AnyModel, source: Source | None, removed: Sequence[str], settings: IndexSettings) -> Collection:
+    return requested_collection(model, IndexRequest(source=source, removed=removed, settings=settings))
 
 
 @contextlib.contextmanager
@@ -71,16 +66,41 @@ def _only_writer(output: str) -> Iterator[None]:
         lock.release()
 
 
-def _check_replacing(output: str, source: Source | None, in_place: bool, overwrite: bool) -> None:
+def _would_be_lost(output: str, request: IndexRequest) -> UsageError:
+    paths = request.given_paths
+    added = shlex.quote(paths[0]) if len(paths) == 1 else "CORPUS"
+    return UsageError(
+        f"{output}: is a collection, whose documents would be lost. To add to it, run "
+        f"`w2vcli index {shlex.quote(output)} {added} -o {shlex.quote(output)}`; to replace it, give --overwrite"
+    )
+
+
+def _collection_to_update(output: str, request: IndexRequest) -> Collection:
+    """For a run with no MODEL. Only sections are taken, since other documents would be added once more by every run."""
+    collection = collection_of(open_model(ModelFile(output, mapped=system.REPLACES_MAPPED_FILES)))
+    old, _ = collection.stored_documents()
+    _, uncut = parted_source(request, old, trains=old.records.changes_since_training is not None)
+    if uncut:
+        raise _would_be_lost(output, request)
+    return collection
+
+
+def _model_to_use(
+    model: ModelFile | AnyModel | None, request: IndexRequest, output: str, overwrite: bool
+) -> AnyModel | None:
+    """A collection at the output is lost only with `overwrite`."""
+    is_output = isinstance(model, ModelFile) and os.path.realpath(output) == os.path.realpath(model.path)
+    in_place = is_output and holds_collection(output)
     if in_place and overwrite:
         raise UsageError(f"{output}: is changed in place, so there is no use for --overwrite; leave it out")
-    if holds_collection(output) and not in_place and not overwrite:
-        paths = paths_of(source or [])
-        added = shlex.quote(paths[0]) if len(paths) == 1 else "CORPUS"
-        raise UsageError(
-            f"{output}: is a collection, whose documents would be lost. To add to it, run "
-            f"`w2vcli index {shlex.quote(output)} {added} -o {shlex.quote(output)}`; to replace it, give --overwrite"
-        )
+    would_replace = holds_collection(output) and not in_place and not overwrite
+    if model is None:
+        return _collection_to_update(output, request) if would_replace else None
+    if would_replace:
+        raise _would_be_lost(output, request)
+    if isinstance(model, ModelFile) and not in_place:
+        check_outputs([output], model.inputs(), replaces_collection=True)
+    return open_model(model)
 
 
 def _ids_listed_in(path: str, decoding: Decoding) -> list[str]:
@@ -88,28 +108,26 @@ def _ids_listed_in(path: str, decoding: Decoding) -> list[str]:
 
 
 def index_file(
-    model: ModelFile,
-    source: Source | None,
+    model: ModelFile | AnyModel | None,
+    request: IndexRequest,
     output: str,
-    settings: IndexSettings,
     *,
     remove: str | None = None,
     overwrite: bool = False,
-) -> None:
+) -> Collection:
     """`remove` is a file of ids. The output may be the collection itself, which is then replaced at once."""
     if vector_format(output) != "w2v":
         raise UsageError(f"{output}: a collection has only the native format; name a .w2v file")
-    if source is None and not remove:
+    if request.source is None and not remove and not request.removed:
         raise UsageError("give a CORPUS to add, or --remove")
-    inputs = [remove, *paths_of(source or [])]
-    check_outputs([output], inputs, replaces_collection=True)
-    with contextlib.nullcontext() if is_stream(output) else _only_writer(output):
-        is_model = os.path.realpath(output) == os.path.realpath(model.path)
-        in_place = is_model and holds_collection(output)
-        _check_replacing(output, source, in_place, overwrite)
-        if not in_place:
-            check_outputs([output], [*inputs, *model.inputs()], replaces_collection=True)
-        removed = _ids_listed_in(remove, settings.reading) if remove else []
-        collection = indexed(open_model(model), source, removed, dataclasses.replace(settings, output=output))
+    check_outputs([output], [remove, *paths_of(request.source or [])], replaces_collection=True)
+    settings = dataclasses.replace(request.settings, output=output)
+    request = with_peeked_pipes(dataclasses.replace(request, settings=settings))
+    with contextlib.nullcontext() if system.is_stream(output) else _only_writer(output):
+        opened = _model_to_use(model, request, output, overwrite)
+        if remove:
+            request = dataclasses.replace(request, removed=_ids_listed_in(remove, settings.reading))
+        collection = requested_collection(opened, request)
         collection.save(output)
     report.notice(f"{output}: stores the text and fields of its documents, so whoever has the file can read them")
+    return collection

@@ -14,6 +14,8 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
 from w2vcli.search.records import NO_FILE, KeyedRecords, StoredRecords
 
+_NAMES_SOUGHT_IN_BYTES = 100  # for more files, one pass over the ids is quicker than a search for each
+
 
 def _path_hash(path: str) -> int:
     """Tells one file from another, and does not show where it lies."""
@@ -24,17 +26,31 @@ def _path_hash(path: str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+def folder_hash(folder: PurePath) -> int:
+    return _path_hash(os.path.join(folder, ""))
+
+
 def path_hashes(paths: Sequence[str]) -> Array:
     return np.array([_path_hash(path) for path in paths], np.int64)
 
 
+def _rows_with_paths_as_ids(paths: Sequence[str], old: KeyedRecords) -> list[int]:
+    """A file that was stored with no path hash has its path as its id. These rows may be such files."""
+    file_names = {os.path.basename(path) for path in paths}
+    if len(file_names) <= _NAMES_SOUGHT_IN_BYTES:
+        all_ids = old.ids.text.tobytes()
+        if not any(os.fsencode(name) in all_ids for name in file_names):
+            return []
+    rows = np.flatnonzero(old.records.path_hashes == NO_FILE).tolist()
+    return [row for row in rows if os.path.basename(old.ids[row]) in file_names and os.path.isfile(old.ids[row])]
+
+
 def rows_of_files(paths: Sequence[str], old: KeyedRecords) -> list[int]:
     """The document that each file is, however its path is spelt, or -1."""
-    rows = {path_hash: row for row, path_hash in enumerate(old.records.path_hashes.tolist())}
-    file_names = {os.path.basename(path) for path in paths}
-    for row, name in enumerate(old.ids):  # a file that was stored with no path hash has its path as its id
-        if os.path.basename(name) in file_names and old.records.path_hashes[row] == NO_FILE and os.path.isfile(name):
-            rows.setdefault(_path_hash(name), row)
+    file_rows = np.flatnonzero(old.records.path_hashes != NO_FILE)
+    rows = dict(zip(old.records.path_hashes[file_rows].tolist(), file_rows.tolist()))
+    for row in _rows_with_paths_as_ids(paths, old):
+        rows.setdefault(_path_hash(old.ids[row]), row)
     rows.pop(NO_FILE, None)
     return [rows.get(_path_hash(path), -1) for path in paths]
 

@@ -10,7 +10,7 @@ from w2vcli.corpus.catalog import Catalog, CatalogBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
 from w2vcli.corpus.records.values import columns_named
-from w2vcli.corpus.sources import PythonDocuments, Source, peeked, places_of
+from w2vcli.corpus.sources import Source, places_of
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.file_ids import ids_of_files, path_hashes
@@ -121,17 +121,19 @@ def _ids_beside(
 def read_new_documents(
     source: Source, reading: Reading, *, title_field: str | None, old: KeyedRecords | None, removed: set[str]
 ) -> KeyedRecords:
-    """`old` are the documents that these will join, and `removed` the ids that will be dropped from those."""
+    """`old` are the documents that these will join, and `removed` the ids that will be dropped from those.
+
+    A pipe must have been peeked at.
+    """
     if old:
-        if not isinstance(source, PythonDocuments):
-            source = [peeked(piece) for piece in source]
         reading = reading_to_add(source, reading, old)
     usual_title_field = old.records.title_field if old else DEFAULT_TITLE_FIELD
     columns = _read_columns(source, reading, title_field or usual_title_field, list(old.records.fields) if old else [])
     files = places_of(source) if reading.input_format == "files" else []
     if old:
         given = _ids_beside(old, columns, files, reading, removed)
-        ids, last_number = numbered(given, old.ids.encoded(), old.records.last_number)
+        in_use = [] if all(given) else old.ids.encoded()
+        ids, last_number = numbered(given, in_use, old.records.last_number)
     else:
         given = _given_ids(columns.catalog)
         ids, last_number = numbered(given, [], 0)

@@ -1,0 +1,37 @@
+"""From the arguments of `w2vcli.index` and `Model.index` to a request."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from w2vcli.api.arguments import Corpus, optional_source, options_of
+from w2vcli.search.changes import IndexRequest
+from w2vcli.search.indexing import IndexSettings
+
+
+def _paths_in(corpus: Corpus | None) -> list[str]:
+    """There are none if the corpus is documents, or an iterator that can be read only once."""
+    if isinstance(corpus, str | os.PathLike):
+        return [os.fspath(corpus)]
+    if isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike):
+        return [os.fspath(path) for path in corpus]
+    return []
+
+
+def index_request(
+    corpus: Corpus | None, removed: Sequence[str], options: Mapping[str, object], language: str | None
+) -> IndexRequest:
+    """`language` is the one that the model was loaded with."""
+    given = options_of(options, "split", "title_field", "threads", "lang")
+    settings = IndexSettings(
+        reading=given.reading(),
+        compute=given.compute(),
+        lang=given.text("lang") or language,
+        title_field=given.text("title_field"),
+    )
+    return IndexRequest(
+        source=optional_source(corpus, given),
+        given_paths=_paths_in(corpus),
+        removed=removed,
+        split=given.text("split"),
+        settings=settings,
+    )

@@ -1,0 +1,203 @@
+"""Reading files of prose as the sections that go into a collection, in place of those that they had before."""
+
+import collections
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.corpus.detection import format_of_piece
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source, blocks_of, places_of
+from w2vcli.formats.atomic import suffix_of
+from w2vcli.formats.streams import decoded
+from w2vcli.formats.strings import Strings
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.rules import flag
+from w2vcli.search.file_ids import folder_hash, rows_of_files
+from w2vcli.search.hits import has_sections
+from w2vcli.search.reading import remembered_by
+from w2vcli.search.records import DEFAULT_TITLE_FIELD, KeyedRecords, StoredRecords
+from w2vcli.search.section_files import (
+    CutFile,
+    StoredFile,
+    folders_above,
+    gone_from,
+    located,
+    moved_folders,
+    real_place,
+    stored_files,
+    with_free_names,
+)
+from w2vcli.search.sections import OUTLINE_READERS, sections_of
+
+_OPTIONS_OF_PROSE = {"tokenizer", "encoding", "errors", "include"}  # any other one asks for records or lines
+_PIPED_SUFFIX = ".md"  # plain text reads the same as Markdown, unless it has headings
+
+
+class SectionChange(NamedTuple):
+    added: KeyedRecords
+    removed: list[str]  # ids
+
+
+def _is_markup(piece: Piece) -> bool:
+    return suffix_of(piece.name) in OUTLINE_READERS
+
+
+def _is_prose(piece: Piece, reading: Reading) -> bool:
+    return _is_markup(piece) or format_of_piece(piece, reading) == "lines"
+
+
+def _absolute_path(piece: Piece) -> PurePath:
+    if piece.head is not None:
+        return PurePath(os.path.abspath(os.devnull), piece.id)  # a pipe lies in no folder
+    return PurePath(os.path.abspath(places_of([piece])[0]))
+
+
+def _was_cut(piece: Piece, old: KeyedRecords | None) -> bool:
+    if old is None or piece.head is not None:
+        return False
+    path = _absolute_path(piece)
+    paths = located(stored_files(old.records), folders_above([path]))
+    return real_place(path) in map(real_place, paths.values())
+
+
+def _has_whole_files(old: KeyedRecords, source: Sequence[Piece]) -> bool:
+    """Whether the collection takes each file as one document."""
+    return remembered_by(old).get("input_format") == "files" or max(rows_of_files(places_of(source), old)) >= 0
+
+
+def check_splittable(source: Source | None, reading: Reading, title_field: str | None) -> None:
+    """For a run that was given --split."""
+    if source is None or isinstance(source, PythonDocuments):
+        raise UsageError("--split cuts Markdown, HTML and text files, and there are none; leave it out")
+    unused = reading.given - _OPTIONS_OF_PROSE
+    if title_field:
+        unused |= {"title_field"}
+    if unused:
+        raise UsageError(f"--split cuts files into sections, so there is no use for {flag(min(unused))}")
+    for piece in source:
+        if not _is_prose(piece, reading):
+            raise UsageError(f"{piece.name}: holds records, which --split does not cut; leave it out")
+
+
+def pieces_to_cut(source: Source, reading: Reading, old: KeyedRecords | None, *, trains: bool) -> list[Piece]:
+    """The files that are cut without --split. `trains` says that the collection has a model of its own.
+
+    Plain text is cut if it lies beside Markdown or HTML. Several text files by themselves are lines to a model that is
+    given, since that is how it was trained on them.
+    """
+    if isinstance(source, PythonDocuments) or reading.given - _OPTIONS_OF_PROSE:
+        return []
+    if old and _has_whole_files(old, source):
+        return []
+    files = [piece for piece in source if piece.head is None]
+    has_markup = any(map(_is_markup, files))
+    if not (has_markup or trains or (old and has_sections(old.records))):
+        return []
+    prose = [piece for piece in files if _is_prose(piece, reading)]
+    if len(prose) == 1 and not (has_markup or prose[0].in_folder or _was_cut(prose[0], old)):
+        return []
+    return prose
+
+
+def _cut_file(piece: Piece, reading: Reading, split: str) -> CutFile:
+    text = "".join(decoded(blocks_of(piece), piece.name, reading))
+    is_piped = piece.head is not None
+    suffix = _PIPED_SUFFIX if is_piped else suffix_of(piece.name)
+    name = os.fsencode(piece.id).decode(errors="replace")
+    return CutFile(_absolute_path(piece), name, sections_of(text, suffix, split), is_piped)
+
+
+def _cut_files(pieces: Sequence[Piece], reading: Reading, split: str) -> list[CutFile]:
+    """A file that is given twice, as by its name and within its folder, is read once."""
+    distinct: dict[PurePath, Piece] = {}
+    for piece in pieces:
+        distinct.setdefault(real_place(_absolute_path(piece)), piece)
+    return [_cut_file(piece, reading, split) for piece in distinct.values()]
+
+
+def _section_ids(file: CutFile) -> list[str]:
+    """`file:line`, with a number for a section that is not the first to start on its line."""
+    uses = collections.Counter[int]()
+    ids = []
+    for section in file.sections:
+        uses[section.line] += 1
+        number = f"~{uses[section.line]}" if uses[section.line] > 1 else ""
+        ids.append(f"{file.name}:{section.line}{number}")
+    return ids
+
+
+def _records_of(files: Sequence[CutFile], old: KeyedRecords | None) -> KeyedRecords:
+    sections = [section for file in files for section in file.sections]
+    title_field = old.records.title_field if old else DEFAULT_TITLE_FIELD
+    fields = {
+        title_field: Strings.of(section.title for section in sections),
+        "file": Strings.of(file.name for file in files for _ in file.sections),
+        "heading": Strings.of(section.heading for section in sections),
+        "line": Strings.of(str(section.line) for section in sections),
+    }
+    hashes = np.array([folder_hash(file.folder) for file in files], np.int64)
+    records = StoredRecords(
+        texts=Strings.of(section.text for section in sections),
+        fields={name: column for name, column in fields.items() if len(column.text)},
+        title_field=title_field,
+        last_number=old.records.last_number if old else 0,
+        path_hashes=np.repeat(hashes, [len(file.sections) for file in files]),
+        has_automatic_id=np.zeros(len(sections), bool),
+        reading=remembered_by(old) if old else {},
+    )
+    return KeyedRecords(Strings.of(id for file in files for id in _section_ids(file)), records)
+
+
+def _is_stored(file: CutFile, stored: Mapping[str, StoredFile]) -> bool:
+    """Whether the collection has the file just as it is."""
+    old = stored.get(file.name)
+    return old is not None and old.sections == file.sections and old.folder_hash == folder_hash(file.folder)
+
+
+def _change_of(files: list[CutFile], given_paths: Sequence[str], old: KeyedRecords) -> SectionChange:
+    stored = stored_files(old.records)
+    folders = folders_above(file.path for file in files if not file.is_piped)
+    folders |= {folder_hash(PurePath(path)): PurePath(os.path.abspath(path)) for path in given_paths}
+    paths = located(stored, folders | moved_folders(stored, files, folders))
+    gone = {name for path in given_paths for name in gone_from(path, paths)}
+    name_at = {real_place(path): name for name, path in paths.items()}
+    former_names = [name_at.get(real_place(file.path)) for file in files]
+    files = with_free_names(files, former_names, stored.keys() - gone)
+
+    differing = [(file, former) for file, former in zip(files, former_names) if not _is_stored(file, stored)]
+    replaced = {former for _, former in differing if former}
+    added = [file for file, former in differing if file.sections and not former]
+    unchanged = len(files) - len(differing)
+    report.notice(
+        f"{report.counted(len(added), 'file')} added, {len(replaced):,} replaced, {len(gone):,} dropped "
+        f"and {unchanged:,} unchanged"
+    )
+    rows = [row for name in sorted(gone | replaced) for row in stored[name].rows]
+    rows += [row for row in rows_of_files([str(file.path) for file in files], old) if row >= 0]  # stored whole
+    return SectionChange(_records_of([file for file, _ in differing], old), [old.ids[row] for row in rows])
+
+
+def read_sections(
+    pieces: Sequence[Piece], reading: Reading, *, split: str, given_paths: Sequence[str], old: KeyedRecords | None
+) -> SectionChange:
+    """`given_paths` are the corpus as it was named. Files that are gone from its folders and archives are dropped."""
+    files = _cut_files(pieces, reading, split)
+    sections = report.counted(sum(len(file.sections) for file in files), "section")
+    report.notice(f"cut {report.counted(len(files), 'file')} into {sections}")
+    if old:
+        return _change_of(files, given_paths, old)
+    return SectionChange(_records_of(with_free_names(files, [None] * len(files), set()), None), [])
+
+
+def with_section_ids(removed: Sequence[str], old: KeyedRecords) -> list[str]:
+    """The name of a file that was cut stands for all of its sections."""
+    stored = stored_files(old.records) if removed else {}
+    ids = []
+    for name in removed:
+        ids += [old.ids[row] for row in stored[name].rows] if name in stored else [name]
+    return ids

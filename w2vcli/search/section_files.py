@@ -1,0 +1,131 @@
+"""Which of a collection's files a run of `index` meets again, and which are gone.
+
+A section stores its file's name, and a hash of the folder within which the file has that name. So a collection does not
+show where its files lie, and yet a run that passes through that folder can find them.
+"""
+
+import collections
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.formats.archives import open_archive
+from w2vcli.runtime import report
+from w2vcli.runtime.errors import shown
+from w2vcli.search.file_ids import folder_hash
+from w2vcli.search.records import StoredRecords
+from w2vcli.search.sections import Section
+
+
+class CutFile(NamedTuple):
+    path: PurePath  # absolute; that of an archive's member leads through the archive
+    name: str  # the last parts of that path
+    sections: list[Section]
+    is_piped: bool = False
+
+    @property
+    def folder(self) -> PurePath:
+        """Within which it has its name."""
+        return PurePath(*self.path.parts[: -len(PurePath(self.name).parts)])
+
+
+class StoredFile(NamedTuple):
+    folder_hash: int
+    rows: list[int]
+    sections: list[Section]
+
+
+def stored_files(records: StoredRecords) -> dict[str, StoredFile]:
+    """By their names."""
+    fields = records.fields
+    if "file" not in fields:
+        return {}
+    files: dict[str, StoredFile] = {}
+    for row in np.flatnonzero(records.path_hashes).tolist():
+        if name := fields["file"][row]:
+            heading = fields["heading"][row] if "heading" in fields else ""
+            title = "" if records.titles is None else records.titles[row]
+            file = files.setdefault(name, StoredFile(int(records.path_hashes[row]), [], []))
+            file.rows.append(row)
+            file.sections.append(Section(int(fields["line"][row]), heading, title, records.texts[row]))
+    return files
+
+
+def real_place(path: PurePath) -> PurePath:
+    """The same, however the file's folder is spelt."""
+    return PurePath(os.path.realpath(path.parent), path.name)
+
+
+def folders_above(paths: Iterable[PurePath]) -> dict[int, PurePath]:
+    """By their hashes."""
+    parents = {path.parent for path in paths}
+    parents |= {PurePath(os.path.realpath(parent)) for parent in parents}
+    folders = parents | {folder for parent in parents for folder in parent.parents}
+    return {folder_hash(folder): folder for folder in sorted(folders)}
+
+
+def located(stored: Mapping[str, StoredFile], folders: Mapping[int, PurePath]) -> dict[str, PurePath]:
+    """The path of each stored file whose folder is among these."""
+    return {name: folders[file.folder_hash] / name for name, file in stored.items() if file.folder_hash in folders}
+
+
+def moved_folders(
+    stored: Mapping[str, StoredFile], files: Sequence[CutFile], folders: Mapping[int, PurePath]
+) -> dict[int, PurePath]:
+    """A folder has moved to another that holds most of its sections, in files of the same names."""
+    sizes = collections.Counter[int]()
+    for old in stored.values():
+        sizes[old.folder_hash] += len(old.sections)
+    shared = collections.Counter[tuple[int, PurePath]]()
+    for file in files:
+        namesake = stored.get(file.name)
+        if namesake and namesake.folder_hash not in folders:
+            texts = {section.text for section in file.sections}
+            same = [section for section in namesake.sections if section.text in texts]
+            shared[namesake.folder_hash, file.folder] += len(same)
+    return {old_hash: folder for (old_hash, folder), count in shared.items() if 2 * count > sizes[old_hash]}
+
+
+def gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
+    """The names of those files that lay in this folder or archive, and do not any more."""
+    roots = {os.path.abspath(given_path), os.path.realpath(given_path)}
+    within = {name: path for name, path in paths.items() if any(map(path.is_relative_to, roots))}
+    archives = {parent for path in within.values() for parent in path.parents if os.path.isfile(parent)}
+    members = set()
+    for archive in filter(None, (open_archive(str(path)) for path in archives)):
+        members |= {PurePath(member.path) for member in archive.members()}
+    return [name for name, path in within.items() if path not in members and not os.path.isfile(path)]
+
+
+def _names_for(file: CutFile) -> Iterator[str]:
+    """Its own, and then with more and more of the folders above it, and at last with a number."""
+    yield file.name
+    if not file.is_piped:
+        for length in range(len(PurePath(file.name).parts) + 1, len(file.path.parts)):
+            yield "/".join(file.path.parts[-length:])
+    for number in itertools.count(2):
+        yield f"{file.name}~{number}"
+
+
+def with_free_names(files: Sequence[CutFile], former_names: Sequence[str | None], in_use: set[str]) -> list[CutFile]:
+    """No file takes the name of another. One that the collection has keeps its name, unless it gets a longer one."""
+    taken = set(in_use)
+    named = []
+    lengthened = []
+    for file, former in zip(files, former_names):
+        if former and (len(former) >= len(file.name) or file.name in taken):
+            name = former
+        else:
+            name = next(name for name in _names_for(file) if name not in taken)
+        if name not in (former, file.name):
+            lengthened.append(name)
+        taken.add(name)
+        named.append(file._replace(name=name))
+    if lengthened:
+        count = report.counted(len(lengthened), "file")
+        report.notice(f"{count} with the name of another got a longer name, such as {shown(lengthened[0])}")
+    return named
