@@ -1,5 +1,6 @@
 """The page of `explore`, in headless Chromium. No test may cause a console error or a request."""
 
+import contextlib
 import itertools
 import json
 import shutil
@@ -19,11 +20,12 @@ sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
 pytestmark = pytest.mark.xdist_group("browser")
 MARKUP = '</script><img src=x onerror="document.title=1"><!--<script> &amp; $title #a=b&c'
+TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 FILLER = "Nothing to see here.\n" * 80
 TEXTS = {
     "long": f"{FILLER}Encryption matters.\n{FILLER}Strong encryption, weak ENCRYPTION; no encryptions.",
     "agency": "The NSA’s cat can’t use C++ 3.10 by e-mail.",
-    "parts": "An unsafe category of training, in C. We can count to 3.",
+    "parts": "An unsafe category of training, in C. We can count to 3 online.",
     "accents": "A nai\u0308ve café in İstanbul, on the Straße to Łódź.",
     "country": "France is big. " * 10,
     "chinese": "我们在北京大学学习Python语言。",
@@ -63,35 +65,48 @@ def site(tmp_path_factory):
     return model, folder / "page.html"
 
 
-@pytest.fixture
-def visit(browser, site):
+@contextlib.contextmanager
+def watched_page(browser, path, address="", **window):
     faults = []
-    pages = []
-
-    def opened(address="", path=site[1], **window):
-        page = browser.new_page(**window)
-        pages.append(page)
-        url = Path(path).resolve().as_uri()
-        page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: None if request.url.startswith(url) else faults.append(request.url))
-        page.goto(url + address)
-        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
+    page = browser.new_page(**window)
+    url = Path(path).resolve().as_uri()
+    page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: None if request.url.startswith(url) else faults.append(request.url))
+    page.goto(url + address)
+    page.evaluate(TWO_FRAMES)
+    yield page
+    page.close()
     assert faults == []
 
 
+@pytest.fixture
+def visit(browser, site):
+    with contextlib.ExitStack() as pages:
+
+        def opened(address="", path=site[1], **window):
+            return pages.enter_context(watched_page(browser, path, address, **window))
+
+        yield opened
+
+
 @pytest.fixture(scope="module")
-def searched_page(browser, site):
-    """One page for the many searches, in a context of its own."""
-    page = browser.new_page()
-    page.goto(site[1].as_uri())
-    yield page
-    page.close()
+def shared_page(browser, site):
+    with watched_page(browser, site[1]) as page:
+        yield page
+
+
+@pytest.fixture
+def go(shared_page, site):
+    """Takes the one shared page to an address, which is far quicker than opening another."""
+
+    def gone(address="", size=(1280, 800)):
+        shared_page.set_viewport_size({"width": size[0], "height": size[1]})
+        shared_page.goto(f"{site[1].as_uri()}#{address}")
+        shared_page.evaluate(TWO_FRAMES)
+        return shared_page
+
+    return gone
 
 
 def find(page, text):
@@ -200,6 +215,8 @@ def test_search_reads_whole_texts_and_markup_stays_text(visit):
         ("can", "parts", ["can"]),
         ("c++ 3.10 E-Mail", "agency", ["C++", "3.10", "e-mail"]),
         ("“unsafe category”", "parts", ["unsafe category"]),
+        ("email", "agency", ["e-mail"]),
+        ("on-line", "parts", ["online"]),
         ("naive CAFE", "accents", ["naïve", "café"]),
         ("istanbul strasse lodz", "accents", ["İstanbul", "Straße", "Łódź"]),
         ("北京 python", "chinese", ["北京", "Python"]),
@@ -207,28 +224,31 @@ def test_search_reads_whole_texts_and_markup_stays_text(visit):
         ("المدرسه 2024", "arabic", ["المَدْرَسَة", "٢٠٢٤"]),
     ],
 )
-def test_search_finds_whole_words_however_they_are_written(searched_page, query, name, marked):
-    find(searched_page, query)
-    expect(searched_page.locator("h2")).to_have_text(f"1 document with “{query}”")
-    assert listed(searched_page) == [f"train-{name}"]
-    assert searched_page.locator("mark").all_text_contents() == marked
+def test_search_finds_whole_words_however_they_are_written(go, query, name, marked):
+    page = go()
+    find(page, query)
+    expect(page.locator("h2")).to_have_text(f"1 document with “{query}”")
+    assert listed(page) == [f"train-{name}"]
+    assert page.locator("mark").all_text_contents() == marked
 
 
 @pytest.mark.parametrize("query", ["train", "categ", "“category unsafe”", "京北", "?!"])
-def test_search_finds_no_id_part_of_a_word_or_other_order(searched_page, query):
-    find(searched_page, query)
-    expect(searched_page.locator("h2")).to_have_text(f"0 documents with “{query}”")
+def test_search_finds_no_id_part_of_a_word_or_other_order(go, query):
+    page = go()
+    find(page, query)
+    expect(page.locator("h2")).to_have_text(f"0 documents with “{query}”")
 
 
-def test_the_command_lines_folded_forms_are_found(searched_page):
+def test_the_command_lines_folded_forms_are_found(go):
     query = " ".join(map(folded, TEXTS["accents"].split()))
-    find(searched_page, query)
-    expect(searched_page.locator("h2")).to_have_text(f"1 document with “{query}”")
+    page = go()
+    find(page, query)
+    expect(page.locator("h2")).to_have_text(f"1 document with “{query}”")
 
 
 @pytest.mark.parametrize("size", [(1280, 800), (375, 667)])
-def test_an_opened_hit_has_every_match_marked_and_leads_back(visit, size):
-    page = visit("#find=encryption", viewport={"width": size[0], "height": size[1]})
+def test_an_opened_hit_has_every_match_marked_and_leads_back(go, size):
+    page = go("find=encryption", size)
     page.click("tbody a")
     marks = page.locator(".text mark")
     expect(marks).to_have_text(["Encryption", "encryption", "ENCRYPTION"])
@@ -245,23 +265,23 @@ def test_an_opened_hit_has_every_match_marked_and_leads_back(visit, size):
 @pytest.mark.parametrize(
     ("address", "heading"),
     [
-        ("#view=words&find=Frnace", "france"),
-        ("#view=words&find=France,", "france"),
-        ("#view=words&a=Frnace&b=big&c=is", "france is to big as is is to …"),
-        ("#find=big Frnace", "1 document with “big france”"),
-        ("#find=train-thai", "train-thai"),
+        ("view=words&find=Frnace", "France"),
+        ("view=words&find=France,", "France"),
+        ("view=words&a=Frnace&b=a1&c=a2", "France is to a1 as a2 is to …"),
+        ("find=big Frnace", "1 document with “big france”"),
+        ("find=train-thai", "train-thai"),
     ],
 )
-def test_near_spellings_are_links(searched_page, site, address, heading):
-    searched_page.goto(site[1].as_uri() + address)
-    searched_page.click("#spellings a")
-    expect(searched_page.locator("h2")).to_have_text(heading)
+def test_near_spellings_are_links(go, address, heading):
+    page = go(address)
+    page.click("#spellings a")
+    expect(page.locator("h2")).to_have_text(heading)
 
 
 def place_in(page):
     """The heading, the list's length and how far it is scrolled, and a picture of the map."""
     page.mouse.move(0, 0)
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.evaluate(TWO_FRAMES)
     return page.inner_text("h2"), len(listed(page)), page.evaluate("[panel.scrollTop, canvas.toDataURL()]")
 
 
@@ -288,9 +308,9 @@ def test_back_and_other_colours_keep_the_zoom_the_list_and_the_topic(visit):
 
 
 @pytest.mark.parametrize("size", [(1280, 800), (375, 667)])
-def test_the_reader_takes_the_whole_window_and_only_one_box_scrolls(visit, size):
+def test_the_reader_takes_the_whole_window_and_only_one_box_scrolls(go, size):
     window = {"width": size[0], "height": size[1]}
-    page = visit("#key=train-long", viewport=window)
+    page = go("key=train-long", size)
     scrolling = """[...document.querySelectorAll('*')]
         .filter(box => box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))
         .map(box => box.id)"""

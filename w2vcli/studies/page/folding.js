@@ -9,6 +9,8 @@ const LETTER = `(?:[a-z]|(?!${UNSPACED})[\\p{L}\\p{N}])`;
 const INSIDE = `${LETTER}|${MARK}|(?!\\u200b)\\p{Cf}|(?<=\\d)[.,](?=\\d)`; // 3.10
 const ENDING = `(?:(?<=n)['’]t|(?<=\\p{L})(?:\\+\\+|#))(?!${LETTER})`; // can't, c++, c#; NSA's is two words
 const WORD = new RegExp(`${LETTER}(?:${INSIDE})*(?:${ENDING})?|${UNSPACED}${MARK}*|\\p{Emoji_Presentation}`, "giu");
+const HYPHEN = /[-\u2010\u2011]/g;
+const COMPOUND = /(?<![\p{L}\p{M}\p{N}])\p{L}[\p{L}\p{M}]*(?:[-\u2010\u2011][\p{L}\p{M}\p{N}]+)+/gu; // e-mail, but not 1-2
 
 const foldedWords = new Map();
 
@@ -26,11 +28,16 @@ export function wordsOf(text) {
   return (text.normalize().match(WORD) ?? []).map(folded);
 }
 
-/** Each folded `word` of a normalised text, with its `start` and `end`. */
-export function placedWords(text) {
-  return Array.from(text.matchAll(WORD), (match) => ({
-    word: folded(match[0]),
+function placed(text, pattern) {
+  return Array.from(text.matchAll(pattern), (match) => ({
+    word: folded(match[0].replace(HYPHEN, "")),
     start: match.index,
     end: match.index + match[0].length,
   }));
 }
+
+/** Each folded `word` of a normalised text, with its `start` and `end`. */
+export const placedWords = (text) => placed(text, WORD);
+
+/** Likewise its hyphenated words, each closed up into one. */
+export const placedCompounds = (text) => placed(text, COMPOUND);

@@ -1,6 +1,6 @@
 // Finding what a reader has typed: documents by the whole words of their text, and keys by any part.
 
-import { folded, placedWords, wordsOf } from "./folding.js";
+import { folded, placedCompounds, placedWords, wordsOf } from "./folding.js";
 import { nearSpellings } from "./spelling.js";
 
 const QUOTATION_MARKS = /[“”„‟«»「」『』＂]/g;
@@ -13,55 +13,78 @@ export const hasText = (view) => Boolean(view.texts || view.titles);
 const spaced = (words) => ` ${words.join(" ")} `; // so that a part of a word does not match
 const asKey = (typed) => typed.trim().replace(/\s+/g, "_").normalize();
 
-/** Each term is a list of folded words that must follow one another, as in a "quoted phrase" or in `e-mail`. */
+/** The ways to write a word or a "quoted phrase". Each is a list of folded words that follow one another. */
+function formsOf(part) {
+  const words = wordsOf(part);
+  const [compound] = placedCompounds(part.normalize());
+  return compound?.word === words.join("") ? [words, [compound.word]] : [words];
+}
+
+/** Each term is a list of forms. A document must have one form of every term. */
 export function termsOf(query) {
   const parts = query.replace(QUOTATION_MARKS, '"').match(PHRASE_OR_WORD) ?? [];
-  return parts.map(wordsOf).filter((words) => words.length);
+  return parts.map(formsOf).filter(([words]) => words.length);
+}
+
+function spansOf(form, words) {
+  const startsAt = (first) => form.every((word, offset) => words[first + offset]?.word === word);
+  const spanFrom = (first) => ({ start: words[first].start, end: words[first + form.length - 1].end });
+  return [...words.keys()].filter(startsAt).map(spanFrom);
 }
 
 /** The `start` and `end` of each match in a normalised text, in order. Those that overlap are joined. */
 export function matchesIn(text, terms) {
-  const words = terms.length ? placedWords(text) : [];
-  const spans = [];
-  words.forEach(({ start }, first) => {
-    const found = terms.filter((term) => term.every((word, offset) => words[first + offset]?.word === word));
-    for (const term of found) {
-      const { end } = words[first + term.length - 1];
-      const last = spans.at(-1);
-      if (last && start < last.end) last.end = Math.max(last.end, end);
-      else spans.push({ start, end });
-    }
+  if (!terms.length) return [];
+  const words = placedWords(text);
+  const compounds = placedCompounds(text);
+  const spans = terms.flat().flatMap((form) => {
+    const hyphenated = form.length === 1 ? spansOf(form, compounds) : [];
+    return [...spansOf(form, words), ...hyphenated];
   });
-  return spans;
+  const joined = [];
+  for (const span of spans.sort((first, second) => first.start - second.start)) {
+    const last = joined.at(-1);
+    if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+    else joined.push(span);
+  }
+  return joined;
+}
+
+/** The folded words, and then each compound apart, so that no phrase runs through it. */
+function searchable(text) {
+  const compounds = placedCompounds(text.normalize()).map(({ word }) => spaced([word]));
+  return spaced(wordsOf(text)) + compounds.join("");
 }
 
 function foldedDocuments(view) {
   if (!foldedTexts.has(view)) {
     const foldedDocument = (_, row) => {
-      const title = spaced(wordsOf(view.titles?.[row] ?? ""));
-      return { row, title, whole: title + spaced(wordsOf(view.texts?.[row] ?? "")) };
+      const title = searchable(view.titles?.[row] ?? "");
+      return { row, title, whole: title + searchable(view.texts?.[row] ?? "") };
     };
     foldedTexts.set(view, Array.from({ length: view.count }, foldedDocument));
   }
   return foldedTexts.get(view);
 }
 
-/** Each phrase adds less than 1, and a title that has them all adds as much as they could together. */
-function hitScore({ title, whole }, phrases) {
-  let score = phrases.every((phrase) => title.includes(phrase)) ? phrases.length : 0;
-  for (const phrase of phrases) {
-    const times = whole.split(phrase).length - 1;
+const hasEvery = (text, terms) => terms.every((forms) => forms.some((form) => text.includes(form)));
+
+/** Each term adds less than 1, and a title that has them all adds as much as they could together. */
+function hitScore({ title, whole }, terms) {
+  let score = hasEvery(title, terms) ? terms.length : 0;
+  for (const forms of terms) {
+    const times = Math.max(...forms.map((form) => whole.split(form).length - 1));
     score += times / (times + 1 + whole.length / USUAL_LENGTH);
   }
   return score;
 }
 
-function documentsWith(view, terms) {
+function documentsWith(view, query) {
+  const terms = termsOf(query).map((forms) => forms.map(spaced));
   if (!terms.length) return [];
-  const phrases = terms.map(spaced);
   return foldedDocuments(view)
-    .filter(({ whole }) => phrases.every((phrase) => whole.includes(phrase)))
-    .map((hit) => ({ row: hit.row, score: hitScore(hit, phrases) }))
+    .filter(({ whole }) => hasEvery(whole, terms))
+    .map((hit) => ({ row: hit.row, score: hitScore(hit, terms) }))
     .sort((first, second) => second.score - first.score)
     .map(({ row }) => row);
 }
@@ -74,7 +97,7 @@ function keysWith(view, query) {
 
 /** The rows that have all of the query, the best first. */
 export function hitsFor(view, query) {
-  return hasText(view) ? documentsWith(view, termsOf(query)) : keysWith(view, query);
+  return hasText(view) ? documentsWith(view, query) : keysWith(view, query);
 }
 
 /** The row of a key as a reader would type it, or undefined. The most exact spelling wins. */

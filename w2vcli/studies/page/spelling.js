@@ -23,15 +23,17 @@ function slipsBetween(first, second) {
   return slips[first.length][second.length];
 }
 
-/** The nearest first. Equally near ones keep the order of `known`, which should have the most frequent first. */
+/** Those with the fewest slips. They keep the order of `known`, which should have the most frequent first. */
 export function nearSpellings(typed, known) {
   const wanted = folded(typed.replace(OUTER_PUNCTUATION, ""));
   const mostSlips = wanted.length > SHORT_WORD ? 2 : 1;
-  return known
+  const near = known
     .filter((word) => Math.abs(folded(word).length - wanted.length) <= mostSlips)
     .map((word) => ({ word, slips: slipsBetween(wanted, folded(word)) }))
-    .filter(({ slips }) => slips <= mostSlips && slips < wanted.length)
-    .sort((first, second) => first.slips - second.slips)
+    .filter(({ slips }) => slips <= mostSlips && slips < wanted.length);
+  const fewest = near.reduce((least, { slips }) => Math.min(least, slips), mostSlips);
+  return near
+    .filter(({ slips }) => slips === fewest)
     .slice(0, MOST_SPELLINGS)
     .map(({ word }) => word);
 }
