@@ -108,7 +108,7 @@ def refitted(
         return None
     old = encoder.weight("whitening", encoder.dimension + 1, encoder.dimension)
     undoing = np.linalg.pinv(old[:-1].astype(np.float64))
-    count = np.count_nonzero(kept) + len(new_vectors)
+    count = int(kept.sum()) + len(new_vectors)
     sample = _mapped(_sample_of(joined_pieces(store.matrix(), kept, new_vectors), count), undoing, old[-1])
     if not np.allclose(row_norms(sample), 1, atol=_LENGTH_ERROR):
         return None
