@@ -27,11 +27,18 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
 
 
+def write_notes(texts):
+    Path("notes").mkdir()
+    samples.write_lines("notes/space.md", (f"# Part {number}\n\n{text}\n" for number, text in enumerate(texts[:9])))
+    samples.write_lines("notes/moon.md", ["# The moon", "", "A landing on the moon."])
+
+
 def write_stand_ins():
     # --align-to needs as many shared words as the vectors have dimensions.
     texts = [f"{text} new york {text} {WORDS} word{number % 30}" for number, text in enumerate(samples.planted())]
     for name in ("corpus", "notes", "new", "en", "de", "fr", "it", "es", "1990s", "2020s"):
         samples.write_lines(f"{name}.txt", texts)
+    write_notes(texts)
     for name in ("labelled", "held-out"):
         samples.write_posts(f"{name}.jsonl", texts)
     samples.write_lines("train.txt", (f"__label__{samples.topic_of(n)} {text}" for n, text in enumerate(texts)))
@@ -87,6 +94,7 @@ def test_that_model_refuses_to_concatenate_a_varying_number_of_inputs(next_word)
 def test_the_examples_of_the_help_and_the_readme_work_on_raw_prose(cli):
     prose = [f"{text.capitalize()}. We saw France, Spain; and King's men in France." for text in samples.planted()]
     samples.write_lines("corpus.txt", prose)
+    write_notes(prose)
     samples.write_lines("articles.jsonl", (json.dumps({"text": text}) for text in prose))
     for text in (cli("--help").out, PAGES["README.md"]):
         lines = re.findall(r"^(?: +|\$ )w2vcli (.*)", text, re.MULTILINE)

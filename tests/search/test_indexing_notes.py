@@ -1,0 +1,133 @@
+"""`index` with no model, and on folders of notes that change."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import w2vcli
+from tests import samples
+from w2vcli.files.model_or_corpus import model_and_corpus
+
+NOTES = {
+    "space.md": "# Moon\n\nA landing in a crater.\n\n# Mars\n\nA rover in the dust.\n",
+    "food/fish.html": "<h1>Cod</h1>\n<p>Fried in batter.</p>",
+    "todo.txt": "Paint the fence and mend the gate.\n",
+}
+IDS = {"space.md:1", "space.md:5", "food/fish.html:1", "todo.txt:1"}
+
+
+def write_folder(folder, files):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
+def index(corpus, **options):
+    return w2vcli.index(corpus, "notes.w2v", threads=1, **options)
+
+
+@pytest.fixture
+def notes():
+    write_folder("notes", NOTES)
+    return index("notes")
+
+
+def test_a_hit_names_its_file_heading_and_line(cli, notes):
+    hit = notes.search("rover")[0]
+    assert (hit.file, hit.heading, hit.line) == ("space.md", "Mars", 5)
+    assert cli("query search notes.w2v rover -k 1").rows[0][-3:] == ["space.md", "Mars", "5"]
+    row = json.loads(cli("query search notes.w2v batter --where file=food/fish.html --json").out)
+    assert (row["file"], row["heading"], row["line"]) == ("food/fish.html", "Cod", 1)
+
+
+def test_the_same_command_replaces_what_changed_and_drops_what_is_gone(cli, notes):
+    index([{"id": "other", "text": "A record."}], model="notes.w2v")
+    write_folder("notes", {"space.md": "# Mars\n\nA helicopter.\n", "new.md": "A comet."})
+    shutil.rmtree("notes/food")
+    assert "1 file added, 1 replaced, 1 dropped and 1 unchanged" in cli("index ./notes/ -o notes.w2v").err
+    assert set(w2vcli.load("notes.w2v").docs) == {"space.md:1", "todo.txt:1", "new.md:1", "other"}
+    assert b"crater" not in Path("notes.w2v").read_bytes()
+
+
+def test_a_narrower_run_drops_no_file_that_exists(notes):
+    assert set(index("notes", include="*.md").docs) == IDS
+    assert set(index("notes/food").docs) == IDS
+    assert set(index("notes/todo.txt").docs) == IDS
+
+
+def test_another_folder_replaces_nothing_and_a_moved_one_does(notes):
+    write_folder("work", {"space.md": "# Office\n\nA desk.\n"})
+    assert set(index("work").docs) == IDS | {"work/space.md:1"}
+    shutil.move("notes", "moved")
+    Path("moved/todo.txt").unlink()
+    assert set(index("moved").docs) == IDS - {"todo.txt:1"} | {"work/space.md:1"}
+
+
+def test_an_archive_is_brought_up_to_date():
+    for names in (list(NOTES), ["space.md", "todo.txt"]):
+        with zipfile.ZipFile("notes.zip", "w") as archive:
+            for name in names:
+                archive.writestr(name, NOTES[name])
+        index("notes.zip")
+    assert set(index("notes.zip", include="*.md").docs) == IDS - {"food/fish.html:1"}
+
+
+def test_the_split_is_remembered():
+    write_folder("notes", {"a.md": "# Top\n\n" + "A paragraph that is long enough.\n\n" * 2})
+    index("notes", split="paragraphs")
+    assert list(index("notes").docs) == ["a.md:3", "a.md:5"]
+
+
+def test_a_file_is_removed_by_its_name(notes):
+    assert set(notes.index(remove="space.md").docs) == {"food/fish.html:1", "todo.txt:1"}
+
+
+def test_records_are_neither_split_nor_put_in_place_of_a_collection(notes, posts):
+    with pytest.raises(w2vcli.UsageError, match="--split does not cut"):
+        w2vcli.index(posts, split="headings")
+    with pytest.raises(w2vcli.UsageError, match="would be lost"):
+        index(posts)
+
+
+def test_text_files_stay_lines_alone_or_with_a_given_model():
+    write_folder("texts", {"a.txt": "one\ntwo\n", "b.txt": "three\n"})
+    samples.write_lines("vectors.txt", ["one 1 0", "two 0 1"])
+    assert list(w2vcli.index("texts/a.txt").docs) == ["1", "2"]
+    assert list(w2vcli.index("texts", model="vectors.txt").docs) == ["1", "2", "3"]
+    assert list(w2vcli.index("texts").docs) == ["a.txt:1", "b.txt:1"]
+
+
+@pytest.mark.parametrize("texts", [["note"], ["red fox", "blue whale", "note"], ["note", "note", ""]])
+def test_a_tiny_corpus_needs_no_model(texts):
+    assert w2vcli.index(texts).search("note")[0].text == "note"
+
+
+def test_a_collection_that_grew_equals_one_that_was_made_at_once():
+    texts = samples.planted()[:60]
+    grown = w2vcli.index(texts[:3], threads=1).index(texts[3:], threads=1)
+    np.testing.assert_allclose(grown.docs.vectors, w2vcli.index(texts, threads=1).docs.vectors, atol=1e-5)
+
+
+def test_a_small_change_leaves_no_word_of_a_removed_document():
+    texts = samples.planted()[:60]
+    before = index([{"text": text} for text in texts] + [{"id": "private", "text": "zanzibar"}])
+    after = index([{"id": "private", "text": texts[0]}], model="notes.w2v")
+    assert set(before.keys) - set(after.keys) == {"zanzibar"}
+    assert b"zanzibar" not in Path("notes.w2v").read_bytes()
+    np.testing.assert_array_equal(after.docs["1"], before.docs["1"])
+    assert w2vcli.load("notes.w2v").search(texts[0])
+
+
+@pytest.mark.parametrize(
+    ("content", "is_model"),
+    [("2 2\na 1 0\nb 0 1", True), ("a 0.5 1\nb 1 2", True), ("error 404\nerror 500", False), ("1 2\nsome text", False)],
+)
+def test_a_model_is_told_by_its_content(content, is_model):
+    Path("first.txt").write_text(content)
+    model, _ = model_and_corpus(["first.txt", "second.txt"])
+    assert (model is not None) == is_model
