@@ -1,4 +1,4 @@
-"""BM25 against a plain twin, on texts of different lengths."""
+"""The words' scores against a plain twin, on texts of different lengths."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import w2vcli
-from w2vcli.search.bm25 import bm25
+from w2vcli.search.bm25 import WordScorer
 
 WORDS = [f"w{number}" for number in range(30)]
 QUERIES = [["w0"], ["w29"], ["w1", "w7", "w20"], ["w3", "w3", "w12"]]
@@ -23,25 +23,34 @@ TEXTS = random_texts([5, 0, 1, 47, 48, 49, 96, 300, 12, 2, 150, 0, 30], seed=1)
 TITLES = random_texts([2, 3, 0, 1, 0, 60, 2, 1, 0, 4, 2, 0, 1], seed=2)
 
 
-def plain_bm25(documents, query):
+def plain_idf(documents, word):
+    having = len([document for document in documents if word in document])
+    return math.log(1 + (len(documents) - having + 0.5) / (having + 0.5))
+
+
+def plain_scores(texts, titles, query, passage_words):
+    documents = [3 * title + text for title, text in zip(titles, texts)]
     mean_length = sum(map(len, documents)) / len(documents)
+    idfs = {word: plain_idf(documents, word) for word in query}
     scores = []
-    for document in documents:
+    for text, title, document in zip(texts, titles, documents):
         score = 0
         for word in query:
-            having = len([other for other in documents if word in other])
-            idf = math.log(1 + (len(documents) - having + 0.5) / (having + 0.5))
             count = document.count(word)
-            score += idf * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * len(document) / mean_length))
-        scores.append(score)
+            score += idfs[word] * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * len(document) / mean_length))
+        passages = [text[start : start + passage_words] for start in range(0, len(text), passage_words)]
+        score += max((sum(idfs[word] for word in idfs if word in passage) for passage in passages), default=0)
+        share_of_title = sum(min(title.count(word), query.count(word)) for word in idfs) / max(len(title), 1)
+        scores.append(score + 2 * share_of_title * sum(idfs[word] for word in idfs if word in title))
     return scores
 
 
-def assert_matches_twin(model, documents):
+def assert_matches_twin(model, texts, titles=None, passage_words=48):
     index = model._model.index()
     for query in QUERIES:
-        scores = bm25(index, [(index.find(word),) for word in query])
-        assert scores == pytest.approx(plain_bm25(documents, query), rel=1e-5)
+        terms = [(index.find(word),) for word in query]
+        expected = plain_scores(texts, titles or [[]] * len(texts), query, passage_words)
+        assert WordScorer(index).scores(terms, terms) == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +59,7 @@ def model():
 
 
 def test_a_trained_model_of_documents(model):
-    assert_matches_twin(model, TEXTS)
+    assert_matches_twin(model, TEXTS, passage_words=1000)
 
 
 def test_a_collection_without_titles(model):
@@ -59,6 +68,5 @@ def test_a_collection_without_titles(model):
 
 def test_a_word_of_a_title_counts_three_times_also_in_a_collection_that_grew(model):
     records = [{"title": " ".join(title), "text": " ".join(text)} for title, text in zip(TITLES, TEXTS)]
-    documents = [3 * title + text for title, text in zip(TITLES, TEXTS)]
-    assert_matches_twin(model.index(records), documents)
-    assert_matches_twin(model.index(records[:6]).index(records[6:], remove="1"), documents[1:])
+    assert_matches_twin(model.index(records), TEXTS, TITLES)
+    assert_matches_twin(model.index(records[:6]).index(records[6:], remove="1"), TEXTS[1:], TITLES[1:])

@@ -3,9 +3,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.search.ranking import Ranker
-from w2vcli.search.space import SearchSpace
-from w2vcli.vectors.store import VectorStore
+from w2vcli.search.ranking import smoothed
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow", "pv-dm", "svd"])
@@ -33,12 +31,12 @@ def test_other_vectors_are_searched_with_no_index(cli, posts):
 
 def test_smoothing_moves_a_score_towards_those_of_similar_documents():
     is_odd = np.arange(40) % 2
-    space = SearchSpace(VectorStore(np.eye(2, dtype=np.float32)[is_odd]), metric=None)
+    directions = np.eye(2, dtype=np.float32)[is_odd]
     scores = np.where(is_odd, 0.0, 3.0)
     scores[0] = 0  # it is like the good ones, and has none of the query's words
-    smoothed = Ranker(space, np.arange(40), lexical=0, feedback=5)._smoothed(scores, strength=1)
-    assert smoothed[0] == pytest.approx(2)
-    assert not smoothed[1::2].any()
+    moved = smoothed(scores, directions, strength=1)
+    assert moved[0] == pytest.approx(2.25)
+    assert not moved[1::2].any()
 
 
 @pytest.mark.parametrize("name", ["docmodel", "pv-dbow"])
@@ -56,3 +54,17 @@ def test_excluded_documents_do_not_steer_the_ranking(trained):
     alone = model.index(records[::3]).search("a1 b2", 30, lexical=0)
     assert {hit.key: hit.score for hit in filtered} == pytest.approx({hit.key: hit.score for hit in alone}, abs=1e-4)
     assert model.index(records).search("a1 b2", where={"kept": "neither"}) == []
+
+
+@pytest.mark.parametrize("count", [2, 5, 30, 700])
+def test_the_only_document_with_a_word_comes_first_against_the_vectors(count, trained):
+    texts = ["d1 d2 d3 a1 d4 d5"] + ["a2 a3 a4 a5"] * count
+    hits = w2vcli.load(trained("docmodel")).index(texts).search("a1", 1000)
+    assert "a1" in hits[0].text
+    assert len(hits) == len(texts)
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_a_chance_match_among_missing_words_does_not_outrank_the_vectors(trained):
+    texts = ["d1 d2 d3 a1 d4 d5", "a8 a9", "b1 b2", "c1 c2"]
+    assert w2vcli.load(trained("docmodel")).index(texts).search("a1 a2 a3 a4 a5 a6 a7")[0].text == "a8 a9"

@@ -23,6 +23,7 @@ class QueryWords(NamedTuple):
     terms: list[Term]  # for each of its words that the index has in some form, all those forms; with any repeats
     compounds: list[Term]  # the same for its hyphenated words and its pairs of characters
     exact: list[Term]  # all of these in the form that was typed
+    share_found: float = 1  # of its words that the documents or the encoder know, the share that documents have
 
 
 def _query_words(index: WordIndex, tokens: list[str], words: Sequence[str], compounds: Sequence[str]) -> QueryWords:
@@ -58,7 +59,13 @@ class Matcher:
         absent = [word for word in absent if word not in corrections]
         if absent or not words:
             self._report_absent(absent or [text], query, words)
-        return query
+        return query._replace(share_found=self._share_found(query))
+
+    def _share_found(self, query: QueryWords) -> float:
+        found = len(query.terms) + len(query.compounds)
+        with_vectors = [token for token in query.tokens if self._words.find(token) >= 0]
+        missing = sum(not self._index.forms_of(token) for token in with_vectors)
+        return found / max(found + missing, 1)
 
     def _words_of_model(self, text: str) -> QueryWords:
         """The index, if there is one, has the encoder's words. A word that it lacks is read as its commonest form."""

@@ -8,16 +8,16 @@ import numpy as np
 from w2vcli.corpus.corpus import END
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
-from w2vcli.search.bm25 import bm25_of_forms
+from w2vcli.search.bm25 import WordScorer, passage_idf
 from w2vcli.search.collection import Collection
 from w2vcli.search.conditions import Condition, rows_meeting
-from w2vcli.search.exactness import exactness, passage_idf
 from w2vcli.search.excerpts import Sought, best_excerpt
 from w2vcli.search.matching import Matcher, QueryWords
-from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordScores
+from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordEvidence
 from w2vcli.search.records import StoredRecords
 from w2vcli.search.space import SearchSpace
-from w2vcli.vectors.best import best_of
+
+_TRUSTED_SHARE = 0.5  # of a query's words; one in another language has fewer in the documents, and those by chance
 
 
 class Hit(NamedTuple):
@@ -30,12 +30,6 @@ def _records_of(collection: Collection) -> StoredRecords:
     if collection.records is None:
         raise UsageError("--where and --show need a collection, which stores fields; make one with `w2vcli index`")
     return collection.records
-
-
-def _candidates(collection: Collection, where: Sequence[Condition]) -> Array:
-    if where:
-        return rows_meeting(_records_of(collection), where)
-    return np.arange(len(collection.documents))
 
 
 class Searcher:
@@ -64,11 +58,13 @@ class Searcher:
             )
         self._matcher = Matcher(collection, self._language)
         self._infer = encoder.inferrer(self._language, light=True)
+        lexical = DEFAULT_LEXICAL if lexical is None else lexical
+        self._scorer = WordScorer(self._index) if self._index is not None and lexical else None
         feedback = DEFAULT_FEEDBACK if feedback is None else feedback
         self._ranker = Ranker(
             space=SearchSpace(collection.documents.store, encoder.search_metric() if feedback else None),
-            candidates=_candidates(collection, where),
-            lexical=DEFAULT_LEXICAL if lexical is None else lexical,
+            candidates=rows_meeting(_records_of(collection), where) if where else None,
+            lexical=lexical if self._scorer else 0,
             feedback=feedback,
         )
         self._shown_fields = show
@@ -97,13 +93,8 @@ class Searcher:
 
     def _best(self, words: QueryWords, k: int) -> tuple[Array, Array]:
         """The best documents' rows, and their scores."""
-        candidates = self._ranker.candidates
-        if not len(candidates):
-            return candidates, np.zeros(0)
         with np.errstate(all="ignore"):  # a damaged file is reported by `best_of`
-            scores = self._ranker.scores(self._vector(words.tokens), self._word_scores(words))
-        best = best_of(scores, k)
-        return candidates[best], scores[best]
+            return self._ranker.best(self._vector(words.tokens), self._evidence(words), k)
 
     def _vector(self, tokens: Sequence[str]) -> Array:
         encoder = self._collection.encoder
@@ -112,13 +103,11 @@ class Searcher:
         rows = map(encoder.words[self._language].find, tokens)
         return self._infer(np.array([*rows, END], np.int32))[0]
 
-    def _word_scores(self, words: QueryWords) -> WordScores | None:
-        if self._index is None or not self._ranker.lexical:
+    def _evidence(self, words: QueryWords) -> WordEvidence | None:
+        if self._scorer is None:
             return None
-        scores = bm25_of_forms(self._index, words.terms + words.compounds, words.exact)
-        if self._collection.has_text:
-            return WordScores(scores, exactness(self._index, words.terms or words.compounds))
-        return WordScores(scores, np.zeros_like(scores))  # a trained model's index knows no titles or passages
+        scores = self._scorer.scores(words.terms + words.compounds, words.exact)
+        return WordEvidence(scores, trust=min(words.share_found / _TRUSTED_SHARE, 1))
 
     def _texts(self, rows: Sequence[int], words: QueryWords) -> list[str]:
         records = self._collection.records

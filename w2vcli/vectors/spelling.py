@@ -10,9 +10,9 @@ from w2vcli.runtime.errors import shown
 from w2vcli.vectors.best import best_of
 
 MOST_NAMED = 10  # unknown words in one message
-_CANDIDATES = 400  # keys that are compared in full, which takes some milliseconds
-_COMPARED_LENGTH = 100  # characters, since difflib's time grows with the square of the length
-_LEAST_RATIO = 0.6  # difflib's own cutoff for a close match
+_CANDIDATES = 400  # keys that are compared in full
+_COMPARED_LENGTH = 100  # characters, since the time grows with the square of the length
+_LEAST_IN_COMMON = 0.6  # the share of their letters that two words have in the same order; difflib's usual cutoff
 _LETTER_BITS = 32
 _BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
@@ -48,18 +48,17 @@ class Speller:
 
     def nearest(self, word: str, count: int = 3) -> list[str]:
         """Up to `count` keys, the most alike first, and the more frequent first among equals."""
-        import difflib
+        from rapidfuzz.distance import OSA, Indel
 
-        word = word[:_COMPARED_LENGTH]
-        matcher = difflib.SequenceMatcher(b=word.casefold())
+        wanted = word[:_COMPARED_LENGTH].casefold()
         close = []
         scores = []
-        for row in sorted(self._candidates(word)):
-            matcher.set_seq1(self._keys[row][:_COMPARED_LENGTH].casefold())
-            shared_letters = matcher.quick_ratio()  # ignores their order, and so forgives swapped letters
-            if shared_letters >= _LEAST_RATIO and matcher.ratio() >= _LEAST_RATIO:
+        for row in sorted(self._candidates(word[:_COMPARED_LENGTH])):
+            key = self._keys[row][:_COMPARED_LENGTH].casefold()
+            in_common = Indel.normalized_similarity(wanted, key)
+            if in_common >= _LEAST_IN_COMMON:
                 close.append(self._keys[row])
-                scores.append(matcher.ratio() + shared_letters / 2)
+                scores.append(in_common / 2 - OSA.distance(wanted, key))  # the fewest slips; a swap is one
         return [close[place] for place in best_of(np.array(scores), count)]
 
     def suggestions(self, words: Sequence[str]) -> str:
