@@ -66,5 +66,5 @@ def test_the_only_document_with_a_word_comes_first_against_the_vectors(count, tr
 
 
 def test_a_chance_match_among_missing_words_does_not_outrank_the_vectors(trained):
-    texts = ["d1 d2 d3 a1 d4 d5", "a8 a9", "b1 b2", "c1 c2"]
-    assert w2vcli.load(trained("docmodel")).index(texts).search("a1 a2 a3 a4 a5 a6 a7")[0].text == "a8 a9"
+    collection = w2vcli.load(trained("docmodel")).index(["d1 d2 d3 b1 d4 d5", "a0 a1", "b2 b3", "c1 c2"])
+    assert collection.search("b1 a2 a3 a4 a5 a6 a7 a8 a9")[0].text == "a0 a1"

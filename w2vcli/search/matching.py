@@ -16,6 +16,7 @@ from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.spelling import MOST_NAMED, Speller
 
 _LEAST_CORRECTED_LETTERS = 5  # a shorter word is one slip away from too many others
+_REMEMBERED_WORDS = 8192  # with their forms, since several steps of a query ask for them, and later queries do
 
 
 class QueryWords(NamedTuple):
@@ -26,15 +27,6 @@ class QueryWords(NamedTuple):
     share_found: float = 1  # of its words that the documents or the encoder know, the share that documents have
 
 
-def _query_words(index: WordIndex, tokens: list[str], words: Sequence[str], compounds: Sequence[str]) -> QueryWords:
-    return QueryWords(
-        tokens=tokens,
-        terms=[term for term in map(index.forms_of, words) if term],
-        compounds=[term for term in map(index.forms_of, compounds) if term],
-        exact=[term for term in map(index.nearest_forms_of, [*words, *compounds]) if term],
-    )
-
-
 class Matcher:
     """It names the words of a query that match nothing, and refuses a query that has no others."""
 
@@ -43,6 +35,8 @@ class Matcher:
         self._lookup = Lookup(collection.encoder, lang=language)
         self._words = collection.encoder.words[language]
         self._index = collection.index(language) or WordIndex.empty()
+        self._forms_of = functools.lru_cache(_REMEMBERED_WORDS)(self._index.forms_of)
+        self._nearest_forms_of = functools.lru_cache(_REMEMBERED_WORDS)(self._index.nearest_forms_of)
         self._indexes_every_word = collection.has_text
         self._composes = collection.encoder.composes(language)
         self.tokenizer = self._index.tokenizer or collection.encoder.tokenizer or WHITESPACE  # of the index
@@ -55,16 +49,24 @@ class Matcher:
         absent = [word for word in words if self._is_absent(word)]
         corrections = self._corrections(absent)
         tokens = [self._form_with_row(corrections.get(token, token)) for token in self._encoder.tokens(text)]
-        query = _query_words(self._index, tokens, [corrections.get(word, word) for word in words], compounds)
+        query = self._query_words(tokens, [corrections.get(word, word) for word in words], compounds)
         absent = [word for word in absent if word not in corrections]
         if absent or not words:
             self._report_absent(absent or [text], query, words)
         return query._replace(share_found=self._share_found(query))
 
+    def _query_words(self, tokens: list[str], words: Sequence[str], compounds: Sequence[str]) -> QueryWords:
+        return QueryWords(
+            tokens=tokens,
+            terms=[term for term in map(self._forms_of, words) if term],
+            compounds=[term for term in map(self._forms_of, compounds) if term],
+            exact=[term for term in map(self._nearest_forms_of, [*words, *compounds]) if term],
+        )
+
     def _share_found(self, query: QueryWords) -> float:
         found = len(query.terms) + len(query.compounds)
         with_vectors = [token for token in query.tokens if self._words.find(token) >= 0]
-        missing = sum(not self._index.forms_of(token) for token in with_vectors)
+        missing = sum(not self._forms_of(token) for token in with_vectors)
         return found / max(found + missing, 1)
 
     def _words_of_model(self, text: str) -> QueryWords:
@@ -74,10 +76,10 @@ class Matcher:
         if known_forms != tokens:
             text = " ".join(known_forms)
         tokens = self._lookup.known_tokens(text, self._composes)
-        return _query_words(self._index, tokens, tokens, [])
+        return self._query_words(tokens, tokens, [])
 
     def _known_form(self, token: str) -> str:
-        forms = self._index.nearest_forms_of(token) or self._index.forms_of(token)
+        forms = self._nearest_forms_of(token) or self._forms_of(token)
         return self._index.terms[forms[0]] if forms else token
 
     def _form_with_row(self, token: str) -> str:
@@ -85,7 +87,7 @@ class Matcher:
         token = self._in_known_case(token)
         if self._words.find(token) >= 0:
             return token
-        numbers = self._index.nearest_forms_of(token) + self._index.forms_of(token)
+        numbers = self._nearest_forms_of(token) + self._forms_of(token)
         forms = (self._index.terms[number] for number in numbers)
         return next((form for form in forms if self._words.find(form) >= 0), token)
 
@@ -95,7 +97,7 @@ class Matcher:
     def _is_absent(self, word: str) -> bool:
         """Whether neither a document nor the encoder has the word, nor a document a pair of its characters."""
         pairs = compounds_of(word) if is_unspaced(word) else []
-        if any(map(self._index.forms_of, [word, *pairs])):
+        if any(map(self._forms_of, [word, *pairs])):
             return False
         return self._words.find(self._in_known_case(word)) < 0
 

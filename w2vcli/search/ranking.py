@@ -18,7 +18,8 @@ DEFAULT_LEXICAL = 0.5
 DEFAULT_FEEDBACK = 5
 _SHORTLIST = 500
 _WORD_DEVIATIONS = 8  # standard deviations of the cosine that the best match of the words is worth
-_LEAD_BONUS = 12  # in the same unit; more than vectors and feedback can make up
+_LOWEST_DEVIATIONS = -3  # so that no vector, however odd, hides the only document that has the words
+_LEAD_BONUS = 12  # in standard deviations too
 _LEAD_POWER = 8  # so nine tenths of the best match earn under half of the bonus, and half of it earns nothing
 _FEEDBACK_PULL = 2  # the weight of the best hits' mean, against 1 for the query
 _DOCUMENTS_PER_FEEDBACK_HIT = 10  # at least, since in a tiny collection the best five would be most of it
@@ -33,7 +34,7 @@ class WordEvidence(NamedTuple):
 
 
 def _standardised(scores: Array) -> Array:
-    return (scores - scores.mean()) / (scores.std() or 1)
+    return np.maximum((scores - scores.mean()) / (scores.std() or 1), _LOWEST_DEVIATIONS)
 
 
 def smoothed(scores: Array, directions: Array, strength: float) -> Array:

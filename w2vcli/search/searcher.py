@@ -1,7 +1,6 @@
 """Searching a collection: from a text to its hits."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +11,13 @@ from w2vcli.search.bm25 import WordScorer, passage_idf
 from w2vcli.search.collection import Collection
 from w2vcli.search.conditions import Condition, rows_meeting
 from w2vcli.search.excerpts import Sought, best_excerpt
+from w2vcli.search.hits import Hit, hit_of, place_values
 from w2vcli.search.matching import Matcher, QueryWords
 from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordEvidence
 from w2vcli.search.records import StoredRecords
 from w2vcli.search.space import SearchSpace
 
 _TRUSTED_SHARE = 0.5  # of a query's words; one in another language has fewer in the documents, and those by chance
-
-
-class Hit(NamedTuple):
-    key: str
-    score: float
-    text: str  # in a collection, the passage that matched; else the opening words, if the file has them
 
 
 def _records_of(collection: Collection) -> StoredRecords:
@@ -73,11 +67,12 @@ class Searcher:
 
     def search(self, text: str, k: int) -> list[Hit]:
         """The k best documents."""
-        return [hit for _, hit in self._hits(text, k)]
+        return [hit_of(self._collection.records, row, *hit) for row, hit in self._hits(text, k)]
 
     def rows(self, text: str, k: int) -> list[tuple[object, ...]]:
         """The columns of each hit, and then the fields that are to be shown."""
-        return [(*hit, *self._shown_values(row)) for row, hit in self._hits(text, k)]
+        records = self._collection.records
+        return [(*hit, *place_values(records, row), *self._shown_values(row)) for row, hit in self._hits(text, k)]
 
     def ranked_rows(self, text: str) -> Array:
         """The rows of all documents, best first."""
