@@ -109,7 +109,7 @@ def _cut_file(piece: Piece, reading: Reading, split: str) -> CutFile:
     is_piped = piece.head is not None
     suffix = _PIPED_SUFFIX if is_piped else suffix_of(piece.name)
     name = os.fsencode(piece.id).decode(errors="replace")
-    return CutFile(_absolute_path(piece), name, sections_of(text, suffix, split), is_piped)
+    return CutFile(_absolute_path(piece), name, sections_of(text, suffix, split), is_piped, piece.in_folder)
 
 
 def _cut_files(pieces: Sequence[Piece], reading: Reading, split: str) -> list[CutFile]:

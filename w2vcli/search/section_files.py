@@ -25,7 +25,8 @@ class CutFile(NamedTuple):
     path: PurePath  # absolute; that of an archive's member leads through the archive
     name: str  # the last parts of that path
     sections: list[Section]
-    is_piped: bool = False
+    is_piped: bool
+    in_folder: bool  # it was found in a folder, and not named
 
     @property
     def folder(self) -> PurePath:
@@ -112,12 +113,14 @@ def _names_for(file: CutFile) -> Iterator[str]:
 
 
 def with_free_names(files: Sequence[CutFile], former_names: Sequence[str | None], in_use: set[str]) -> list[CutFile]:
-    """No file takes the name of another. One that the collection has keeps its name, unless it gets a longer one."""
+    """No file takes the name of another. One that the collection has keeps its name, unless it is found from a higher
+    folder: a later run on that one could not otherwise tell that it is gone."""
     taken = set(in_use)
     named = []
     lengthened = []
     for file, former in zip(files, former_names):
-        if former and (len(former) >= len(file.name) or file.name in taken):
+        may_rename = file.in_folder and file.name not in taken
+        if former and not (may_rename and len(file.name) > len(former)):
             name = former
         else:
             name = next(name for name in _names_for(file) if name not in taken)
