@@ -1,6 +1,6 @@
 """Collections: finding the document that is meant, retrieval, and a million documents.
 
-python benchmarks/search.py [known] [retrieval] [scale]
+python benchmarks/search.py [known] [questions] [retrieval] [scale]
 """
 
 import contextlib
@@ -50,6 +50,24 @@ def known():
         row(name, share_found(collection, titles, articles, k=1), share_found(collection, quotations, articles, k=3))
 
 
+def share_first(collection, queries, **options):
+    """How often a query's first hit is relevant."""
+    found = 0
+    for query in queries:
+        if any(hit.key in query["relevant"] for hit in collection.search(query["text"], 1, **options)):
+            found += 1
+    return f"{found / len(queries):.1%}"
+
+
+def questions():
+    heading("XQuAD, the right paragraph is first", "default", "words alone", "vectors alone")
+    for language in ("en", "de", "tr", "th", "zh"):
+        collection = w2vcli.index(records(f"retrieval/xquad-{language}-documents.jsonl"))
+        queries = records(f"retrieval/xquad-{language}-queries.jsonl")
+        alone = [share_first(collection, queries, lexical=lexical, feedback=0) for lexical in (1, 0)]
+        row(language, share_first(collection, queries), *alone)
+
+
 def retrieval():
     heading("mean average precision, `--min-count 2`", "MED", "Cranfield")
     for name, options in (("docmodel", {}), ("svd", {"kind": "bow"})):
@@ -91,4 +109,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    run_cases([known, retrieval, scale])
+    run_cases([known, questions, retrieval, scale])
