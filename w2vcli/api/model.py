@@ -288,18 +288,13 @@ class Model:
 
     def index(self, corpus: Corpus | None = None, *, remove: Key | Iterable[Key] = (), **options: Any) -> "Model":
         """A new collection of these documents, to search and to save. If this model is one, the new one also has its
-        documents, but for those that the corpus replaces or `remove` lists. It takes `title_field` and `threads`."""
-        from w2vcli.files.indexing import indexed
-        from w2vcli.search.indexing import IndexSettings
+        documents, but for those that the corpus replaces or `remove` lists. It takes `split`, `title_field` and
+        `threads`."""
+        from w2vcli.api.indexing import index_request
+        from w2vcli.files.indexing import requested_collection
 
-        given = options_of(options, "title_field", "threads", "lang")
-        settings = IndexSettings(
-            reading=given.reading(),
-            compute=given.compute(),
-            lang=given.get("lang", self._language),
-            title_field=given.text("title_field"),
-        )
-        return Model(indexed(self._model, optional_source(corpus, given), _keys(remove), settings), self._language)
+        request = index_request(corpus, _keys(remove), options, self._language)
+        return Model(requested_collection(self._model, request), self._language)
 
     def record(self, key: Key) -> dict[str, str | list[str]]:
         """The `text` and the other fields of a collection's document."""

@@ -134,7 +134,7 @@ class StoredRecords:
     @classmethod
     def stored_in(cls, file: NativeFile, count: int) -> "StoredRecords":
         names = file.value("fields", list)
-        path_hashes = np.full(count, NO_FILE, np.int64)
+        path_hashes = np.broadcast_to(np.int64(NO_FILE), count)  # which takes no memory
         if "path_hashes" in file:
             path_hashes = file.tensor("path_hashes", np.int64, count)
         has_automatic_id = np.zeros(count, bool)

@@ -9,7 +9,7 @@ import numpy as np
 from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, WHITESPACE, Tokenizer
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.arrays import Array, offsets_of, valid_offsets
+from w2vcli.runtime.arrays import Array, offsets_of
 from w2vcli.search.folding import folded
 from w2vcli.search.postings import JoinedTerms, Postings, Term
 from w2vcli.search.stemming import script_of, stems_of
@@ -140,7 +140,7 @@ class WordIndex:
         terms = file.strings("terms")
         first_passages = file.tensor("first_passages", np.int64, document_count + 1)
         passage_count = int(first_passages[-1])
-        is_in_order = valid_offsets(first_passages, passage_count) and np.diff(first_passages).all()
+        is_in_order = first_passages[0] == 0 and (first_passages[1:] > first_passages[:-1]).all()
         file.require(is_in_order, "its passages are out of order")
         passages = Postings.stored_in(file, "passages", len(terms), passage_count)
         titles = Postings.stored_in(file, "titles", len(terms), document_count)
