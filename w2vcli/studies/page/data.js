@@ -33,7 +33,6 @@ function labelGroups(labels) {
   return groups.map((group) => ({ ...group, size: group.members.length }));
 }
 
-/** Rows below `count` are on the map. The later keys are only their neighbours. */
 class View {
   constructor(name, given) {
     Object.assign(this, given, { name });
@@ -41,7 +40,7 @@ class View {
     this.count = this.places.length / 2;
     this.near = decoded(given.near, Uint32Array);
     this.cosines = decoded(given.cosines, Int16Array);
-    this.rows = new Map(given.keys.slice(0, this.count).map((key, row) => [key, row]));
+    this.rows = new Map(given.keys.map((key, row) => [key, row]));
     const named = (topic) => ({ ...topic, name: Object.values(topic.words)[0].slice(0, 2).join(", ") });
     this.groupings = { topic: this.grouping("topic", given.topics.map(named)) };
     if (given.labels) this.groupings.label = this.grouping("label", labelGroups(given.labels));
