@@ -38,8 +38,9 @@ def plain_scores(texts, titles, query, passage_words):
         for word in query:
             count = document.count(word)
             score += idfs[word] * count * 2.2 / (count + 1.2 * (0.25 + 0.75 * len(document) / mean_length))
-        passages = [text[start : start + passage_words] for start in range(0, len(text), passage_words)]
-        score += max((sum(idfs[word] for word in idfs if word in passage) for passage in passages), default=0)
+        for width in (passage_words, 2 * passage_words):
+            runs = [text[start : start + width] for start in range(0, len(text), passage_words)]
+            score += max((sum(idfs[word] for word in idfs if word in run) for run in runs), default=0)
         share_of_title = sum(min(title.count(word), query.count(word)) for word in idfs) / max(len(title), 1)
         scores.append(score + 2 * share_of_title * sum(idfs[word] for word in idfs if word in title))
     return scores

@@ -1,4 +1,4 @@
-"""How well each document matches a query's words: BM25, and what one passage and the title hold of them.
+"""How well each document matches a query's words: BM25, and what its passages and its title hold of them.
 
 `docs/search.md` has the formulas.
 """
@@ -58,7 +58,7 @@ class WordScorer:
             weights[term] += 1 - _EXACT_SHARE
         for term in exact:
             weights[term] += _EXACT_SHARE
-        scores = self._in_best_passage([found[term] for term in dict.fromkeys(terms)])
+        scores = self._nearness([found[term] for term in dict.fromkeys(terms)])
         self._add_titles(scores, [(found[term], repeats) for term, repeats in collections.Counter(terms).items()])
         for term, weight in weights.items():
             self._add_bm25(scores, found[term], weight)
@@ -92,14 +92,24 @@ class WordScorer:
         saturation = term.counts / (term.counts + self._half_counts.take(term.documents))
         np.add.at(scores, term.documents, saturation * np.float32(weight * term.idf * (K1 + 1)))
 
-    def _in_best_passage(self, terms: Sequence[_Occurrences]) -> Array:
-        """For each document, the most idf that one of its passages holds."""
-        idf_held = np.zeros(self._index.passage_count, np.float32)
+    def _nearness(self, terms: Sequence[_Occurrences]) -> Array:
+        """For each document, the most idf that one passage holds, plus the most that two adjacent ones hold."""
+        in_passage = np.zeros(self._index.passage_count, np.float32)
         for term in terms:
-            np.add.at(idf_held, term.passages, term.idf)
+            np.add.at(in_passage, term.passages, term.idf)
         if not self._has_long_documents:
-            return idf_held
-        return np.maximum.reduceat(idf_held, self._index.first_passages[:-1])
+            return in_passage + in_passage  # the one passage is also the best pair
+        in_pair = in_passage.copy()  # in each passage and the one after it
+        for term in terms:
+            np.add.at(in_pair, self._passages_before(term.passages), term.idf)
+        starts = self._index.first_passages[:-1]
+        return np.maximum.reduceat(in_passage, starts) + np.maximum.reduceat(in_pair, starts)
+
+    def _passages_before(self, passages: Array) -> Array:
+        """The passages that are not among these, but that one of these follows in its document."""
+        after_gaps = passages[np.diff(passages, prepend=-1) > 1]
+        document_of = self._index.document_of_passage
+        return after_gaps[document_of[after_gaps - 1] == document_of[after_gaps]] - 1
 
     def _add_titles(self, scores: Array, terms: Sequence[tuple[_Occurrences, int]]) -> None:
         """The idf that a title holds, times the share of its words that are the query's. A term has its repeats."""
