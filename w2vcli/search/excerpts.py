@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from w2vcli.corpus.tokenizers import Tokenizer
+from w2vcli.corpus.tokenizers import WHITESPACE, Tokenizer
+from w2vcli.corpus.word_rule import UNSPACED
 from w2vcli.search.compounds import compounds_of, is_unspaced
 from w2vcli.search.postings import Term
 
@@ -45,8 +46,15 @@ def _idf_shown_from(matches: Sequence[Match]) -> float:
     return math.fsum(sought.idf for sought in shown)
 
 
+def _terms_in(piece: str, tokenizer: Tokenizer) -> list[str]:
+    """A script without spaces is found by its pairs of characters, and is spared the slow cutting by a dictionary."""
+    if tokenizer == WHITESPACE:  # its index has no pairs
+        return tokenizer.split(piece)
+    return tokenizer.split(UNSPACED.sub(" ", piece)) + compounds_of(piece)
+
+
 def _best_start(words: Sequence[str], sought: Mapping[str, Sought], tokenizer: Tokenizer) -> int:
-    held = {word: tokenizer.split(word) + compounds_of(word) for word in set(words)}
+    held = {word: _terms_in(word, tokenizer) for word in set(words)}
     matches: list[Match] = []
     for place, word in enumerate(words):
         matches += [(place, sought[token]) for token in held[word] if token in sought]
