@@ -92,7 +92,9 @@ def test_that_model_refuses_to_concatenate_a_varying_number_of_inputs(next_word)
 
 
 def test_the_examples_of_the_help_and_the_readme_work_on_raw_prose(cli):
-    prose = [f"{text.capitalize()}. We saw France, Spain; and King's men in France." for text in samples.planted()]
+    digits_as_letters = str.maketrans("0123456789", "aeioulmnrs")  # planted words would pass for ids
+    texts = [text.translate(digits_as_letters) for text in samples.planted()]
+    prose = [f"{text.capitalize()}. We saw France, Spain; and King's men in France." for text in texts]
     samples.write_lines("corpus.txt", prose)
     write_notes(prose)
     samples.write_lines("articles.jsonl", (json.dumps({"text": text}) for text in prose))
