@@ -11,7 +11,7 @@ from w2vcli.search.bm25 import WordScorer, passage_idf
 from w2vcli.search.collection import Collection
 from w2vcli.search.conditions import Condition, rows_meeting
 from w2vcli.search.excerpts import Sought, best_excerpt
-from w2vcli.search.hits import Hit, hit_of, place_values
+from w2vcli.search.hits import Hit, SectionHit, hit_of, place_values
 from w2vcli.search.matching import Matcher, QueryWords
 from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordEvidence
 from w2vcli.search.records import StoredRecords
@@ -65,7 +65,7 @@ class Searcher:
         for name in show:
             _records_of(collection).field(name)  # refuses an unknown one before the first query
 
-    def search(self, text: str, k: int) -> list[Hit]:
+    def search(self, text: str, k: int) -> list[Hit | SectionHit]:
         """The k best documents."""
         return [hit_of(self._collection.records, row, *hit) for row, hit in self._hits(text, k)]
 
