@@ -95,8 +95,15 @@ def test_label_tokens_are_labels_and_no_part_of_the_text(cli):
     cli("classify fit words.vec fasttext-labels.txt -o tokens.w2v")
     cli("classify fit words.vec labelled.jsonl -o records.w2v")
     assert Path("tokens.w2v").read_bytes() == Path("records.w2v").read_bytes()
-    said = cli("classify test records.w2v unseen-labels.jsonl").err
-    assert "'Animal', 'Kitchen' are not among the classifier's labels ('animal', 'kitchen')" in said
+
+
+def test_labels_that_a_classifier_lacks_are_named_unless_only_their_case_differs(cli):
+    cli("classify fit words.vec labelled.jsonl -o records.w2v")
+    assert "not among" not in cli("classify test records.w2v unseen-labels.jsonl").err
+    renamed = Path("unseen-labels.jsonl").read_text().replace("Animal", "beast").replace("Kitchen", "galley")
+    Path("renamed.jsonl").write_text(renamed)
+    said = cli("classify test records.w2v renamed.jsonl").err
+    assert "'beast', 'galley' are not among the classifier's labels ('animal', 'kitchen')" in said
 
 
 @pytest.mark.parametrize(
@@ -104,11 +111,11 @@ def test_label_tokens_are_labels_and_no_part_of_the_text(cli):
     [
         (f"{TRAIN} --vocab word-index.vocab --max-vocab 3 corpus.txt", "indices, not counts"),
         (f"{TRAIN} one-word-lines.txt", "no two words stand within a window"),
-        (f"{TRAIN} corpus.txt", "lower --min-count, or keep every token with --sample 0"),
+        (f"{TRAIN} corpus.txt", "leaves nothing to predict; give more text, or lower --min-count"),
         (f"{TRAIN} isolated-node.txt --sample 1e-12", "--sample 1e-12 keeps only 1 token in"),
         (f"{TRAIN} space-in-key.bin", "is a model or a vector file, not text"),
         (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
-        (f"{TRAIN} --min-count 1 corpus.txt", "most vectors would be random"),
+        (f"{TRAIN} --min-count 1 --epochs 1 corpus.txt", "most vectors would be random"),
         ("vocab lfs-pointer.bin", "git lfs pull"),
         ("vocab no-header.tsv", "--no-header"),
         ("query nn lfs-pointer.bin otter", "git lfs pull"),
