@@ -88,10 +88,11 @@ def test_records_are_read_as_records_and_paths_as_files(posts):
 def test_a_word_with_no_trained_ngram_is_unknown_everywhere(corpus, buckets):
     model = w2vcli.train(corpus, subwords="3-6", buckets=buckets, dim=8, sample=0, threads=1)
     collection = model.index(samples.planted()[:20])
-    for ask in (model.__getitem__, model.nearest, model.expand, collection.search):
+    for ask in (model.__getitem__, model.nearest, model.expand):
         assert len(ask("a12x"))
         with pytest.raises(KeyError):
             ask("qqxyzw")
+    assert collection.search("a12x") and collection.search("qqxyzw") == []
     assert "qqxyzw" not in model
     assert not model.infer("qqxyzw").any()
     assert np.allclose(model.infer("a12x"), model["a12x"], atol=1e-6)

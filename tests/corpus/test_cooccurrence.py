@@ -95,8 +95,9 @@ def test_a_cell_above_the_precision_of_a_float32_is_exact(cli):
 def test_stanfords_corpus_gives_its_words_and_cells(cli, data):
     folder = data / "formats/stanford"
     theirs = (folder / "vocab.txt").read_text().splitlines()
-    assert sorted(cli(f"vocab {folder}/corpus.txt --min-count 2").out.splitlines()) == sorted(theirs)
-    rows = cli(f"cooc {folder}/corpus.txt --min-count 2 --window 15 -o - --format tsv").rows
+    corpus = f"{folder}/corpus.txt --tokenizer whitespace --min-count 2"
+    assert sorted(cli(f"vocab {corpus}").out.splitlines()) == sorted(theirs)
+    rows = cli(f"cooc {corpus} --window 15 -o - --format tsv").rows
     words = [None, *(line.split()[0] for line in theirs)]
     records = np.fromfile(folder / "cooccurrence.bin", "<i4,<i4,<f8").tolist()
     expected = {(words[row], words[column]): value for row, column, value in records}

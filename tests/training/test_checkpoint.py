@@ -15,14 +15,15 @@ from w2vcli.runtime.errors import DataError
     "model, number, code",
     [
         *((model, signal.SIGKILL, -9) for model in ("sgns", "cbow --loss hs", "pv-dbow", "pv-dm", "glove", "docmodel")),
-        ("sgns --deterministic --threads 3", signal.SIGKILL, -9),
+        ("sgns --deterministic", signal.SIGKILL, -9),
         ("sgns --loss softmax", signal.SIGINT, 130),
         ("cbow", signal.SIGTERM, 143),
     ],
 )
 def test_a_run_that_is_stopped_and_resumed_gives_the_same_bytes(model, number, code, cli, corpus):
     epochs = 8 if model in ("glove", "docmodel") else 80
-    line = f"train corpus.txt --dim 16 --threads 1 --epochs {epochs} --model {model}"
+    threads = 3 if "--deterministic" in model else 1
+    line = f"train corpus.txt --dim 16 --threads {threads} --epochs {epochs} --model {model}"
     cli(f"{line} -o whole.w2v")
     with start(f"{line} -o m.w2v --checkpoint c --checkpoint-every 0") as process:
         read_until(process, "epoch 2/")
