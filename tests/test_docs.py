@@ -114,10 +114,15 @@ def test_the_readme_opens_with_two_commands():
     assert [line.partition("#")[0].strip() for line in block.splitlines()] == ["make demo", "make test"]
 
 
+def flags_and_defaults(reference):
+    defaults = re.findall(r"\[default:[^]]*]", re.sub(r"\s", "", reference))
+    return {*re.findall(r"--[\w-]+|## .*", reference), *defaults}
+
+
 def test_the_reference_is_current():
     made = subprocess.run([sys.executable, ROOT / "docs/make_reference.py"], capture_output=True, text=True, check=True)
     # Releases of click wrap and punctuate help differently.
-    assert set(re.findall(r"--[\w-]+|## .*", made.stdout)) == set(re.findall(r"--[\w-]+|## .*", PAGES["commands.md"]))
+    assert flags_and_defaults(made.stdout) == flags_and_defaults(PAGES["commands.md"])
 
 
 def test_the_python_reference_is_current():

@@ -125,7 +125,7 @@ OTHER_RULES = {
     "restrict": Rule(int, "Answer only with the first N keys: the most frequent words.", 1),
     "method": _choice("3cosadd 3cosmul", "Add and subtract the cosines (default), or multiply and divide them."),
     "lexical": Rule(float, "The weight of the query's words, against that of its vector.  [default: 0.5]", 0, 1),
-    "feedback": Rule(int, "Search again, with the mean of this many best hits added.  [default: 5]"),
+    "feedback": Rule(int, "How many of the best hits draw in documents like them; 0 for none.  [default: 5]"),
     "threshold": Rule(float, "The score above which two words are joined.  [default: 100; npmi: 0.5]", -1, 1e30),
     "scoring": _choice("count npmi", "word2phrase's score (default), or normalised pointwise mutual information."),
     "dtype": _choice("float32 float16 int8", "How a native file stores each number of a vector."),
