@@ -115,7 +115,7 @@ def test_labels_that_a_classifier_lacks_are_named_unless_only_their_case_differs
         (f"{TRAIN} isolated-node.txt --sample 1e-12", "--sample 1e-12 keeps only 1 token in"),
         (f"{TRAIN} space-in-key.bin", "is a model or a vector file, not text"),
         (f"{TRAIN} --min-count 1 --sample 0 words.vec", "use --init, and to change its format `w2vcli convert`"),
-        (f"{TRAIN} --min-count 1 --epochs 5 --sample 1e-4 corpus.txt", "most vectors would be random"),
+        (f"{TRAIN} --min-count 1 --epochs 5 --sample 1e-3 corpus.txt", "most vectors would be random"),
         ("vocab lfs-pointer.bin", "git lfs pull"),
         ("vocab no-header.tsv", "--no-header"),
         ("query nn lfs-pointer.bin otter", "git lfs pull"),
