@@ -64,8 +64,20 @@ def test_another_folder_replaces_nothing_and_a_moved_one_does(notes):
     write_folder("work", {"space.md": "# Office\n\nA desk.\n"})
     assert set(index("work").docs) == IDS | {"work/space.md:1"}
     shutil.move("notes", "moved")
+    assert set(index("moved").docs) == IDS | {"work/space.md:1"}
     Path("moved/todo.txt").unlink()
     assert set(index("moved").docs) == IDS - {"todo.txt:1"} | {"work/space.md:1"}
+
+
+@pytest.mark.parametrize("differing", [{}, {"todo.txt": "Wash the car."}])
+def test_a_similar_folder_takes_no_text_away_unasked(notes, differing):
+    write_folder("second", {name: text for name, text in NOTES.items() if name != "todo.txt"} | differing)
+    with pytest.raises(w2vcli.DataError, match=r"lacks text of 1 file \(.?todo.txt"):
+        index("second")
+    followed = notes.index("second", remove="todo.txt")
+    assert set(followed.docs) == IDS - {"todo.txt:1"} | {f"{name}:1" for name in differing}
+    both = index([Path("notes"), Path("second")])
+    assert {"notes/todo.txt:1", "notes/space.md:1", "second/space.md:1"} <= set(both.docs)
 
 
 def test_an_archive_is_brought_up_to_date():

@@ -67,7 +67,9 @@ def read_change(request: IndexRequest, old: KeyedRecords | None, *, trains: bool
     removed = with_section_ids(request.removed, old) if old else []
     parts = []
     if cut:
-        sections = read_sections(cut, settings.reading, split=split, given_paths=request.given_paths, old=old)
+        sections = read_sections(
+            cut, settings.reading, split=split, given_paths=request.given_paths, old=old, removed=set(removed)
+        )
         parts.append(sections.added)
         removed += sections.removed
     if rest:
@@ -82,4 +84,4 @@ def read_change(request: IndexRequest, old: KeyedRecords | None, *, trains: bool
         ids, records = _joined(parts[0], parts[1], settings.compute.resources(settings.output).folder)
     if not old and not len(ids):
         raise DataError("the corpus is empty; its files have no text")
-    return Change(KeyedRecords(ids, dataclasses.replace(records, split=split)), removed)
+    return Change(KeyedRecords(ids, dataclasses.replace(records, split=split)), list(dict.fromkeys(removed)))

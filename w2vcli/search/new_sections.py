@@ -2,7 +2,7 @@
 
 import collections
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -11,23 +11,25 @@ import numpy as np
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Piece, PythonDocuments, Source, blocks_of, places_of
+from w2vcli.formats.archives import first_names
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.streams import decoded
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
-from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.rules import flag
 from w2vcli.search.file_ids import folder_hash, rows_of_files
 from w2vcli.search.hits import has_sections
 from w2vcli.search.reading import remembered_by
 from w2vcli.search.records import DEFAULT_TITLE_FIELD, KeyedRecords, StoredRecords
 from w2vcli.search.section_files import (
+    Comparison,
     CutFile,
     StoredFile,
+    compared,
     folders_above,
-    gone_from,
     located,
-    moved_folders,
+    lost_by_move,
     real_place,
     stored_files,
     with_free_names,
@@ -35,6 +37,7 @@ from w2vcli.search.section_files import (
 from w2vcli.search.sections import OUTLINE_READERS, sections_of
 
 _OPTIONS_OF_PROSE = {"tokenizer", "encoding", "errors", "include"}  # any other one asks for records or lines
+_NAMES_SHOWN = 10  # of the files that would lose text, which the user may have to list
 _PIPED_SUFFIX = ".md"  # plain text reads the same as Markdown, unless it has headings
 
 
@@ -159,39 +162,71 @@ def _is_stored(file: CutFile, stored: Mapping[str, StoredFile]) -> bool:
     return old is not None and old.sections == file.sections and old.folder_hash == folder_hash(file.folder)
 
 
-def _change_of(files: list[CutFile], given_paths: Sequence[str], old: KeyedRecords) -> SectionChange:
-    stored = stored_files(old.records)
-    folders = folders_above(file.path for file in files if not file.is_piped)
-    folders |= {folder_hash(PurePath(path)): PurePath(os.path.abspath(path)) for path in given_paths}
-    paths = located(stored, folders | moved_folders(stored, files, folders))
-    gone = {name for path in given_paths for name in gone_from(path, paths)}
-    name_at = {real_place(path): name for name, path in paths.items()}
-    former_names = [name_at.get(real_place(file.path)) for file in files]
-    files = with_free_names(files, former_names, stored.keys() - gone)
+def _check_move(comparison: Comparison, stored: Mapping[str, StoredFile], old: KeyedRecords, removed: set[str]) -> None:
+    """A collection does not know where a folder lay, so it cannot tell one that has moved from a similar one."""
+    if not comparison.moved:
+        return
+    removed_rows = {row for row, id in enumerate(old.ids) if id in removed}
+    if lost := lost_by_move(comparison, stored, removed_rows):
+        names = first_names([shown(name) for name in lost], _NAMES_SHOWN)
+        raise DataError(
+            "the corpus looks like a folder that the collection has from another place, but lacks text of "
+            f"{report.counted(len(lost), 'file')} ({names}). If that folder has moved, list those names in --remove in "
+            "the same run. To keep both folders, name both as the corpus. To start anew, give --overwrite, and do not "
+            "name the collection as MODEL"
+        )
 
-    differing = [(file, former) for file, former in zip(files, former_names) if not _is_stored(file, stored)]
-    replaced = {former for _, former in differing if former}
-    added = [file for file, former in differing if file.sections and not former]
-    unchanged = len(files) - len(differing)
+
+def _report_change(differing: Sequence[CutFile], *, dropped: int, unchanged: int) -> None:
+    added = [file for file in differing if file.sections and not file.former_name]
+    replaced = [file for file in differing if file.former_name]
     report.notice(
-        f"{report.counted(len(added), 'file')} added, {len(replaced):,} replaced, {len(gone):,} dropped "
+        f"{report.counted(len(added), 'file')} added, {len(replaced):,} replaced, {dropped:,} dropped "
         f"and {unchanged:,} unchanged"
     )
-    rows = [row for name in sorted(gone | replaced) for row in stored[name].rows]
-    rows += [row for row in rows_of_files([str(file.path) for file in files], old) if row >= 0]  # stored whole
-    return SectionChange(_records_of([file for file, _ in differing], old), [old.ids[row] for row in rows])
+
+
+def _ids_in(names: Iterable[str], stored: Mapping[str, StoredFile], old: KeyedRecords) -> list[str]:
+    return [old.ids[row] for name in sorted(names) for row in stored[name].rows]
+
+
+def _ids_of_whole_files(files: Sequence[CutFile], old: KeyedRecords) -> list[str]:
+    """Of those that the collection has as one document each."""
+    rows = rows_of_files([str(file.path) for file in files], old)
+    return [old.ids[row] for row in rows if row >= 0]
+
+
+def _change_of(files: list[CutFile], given_paths: Sequence[str], old: KeyedRecords, removed: set[str]) -> SectionChange:
+    stored = stored_files(old.records)
+    comparison = compared(files, given_paths, stored)
+    _check_move(comparison, stored, old, removed)
+    named = with_free_names(comparison.files, stored.keys() - comparison.gone)
+    differing = [file for file in named if not _is_stored(file, stored)]
+    _report_change(differing, dropped=len(comparison.gone), unchanged=len(named) - len(differing))
+    replaced = {file.former_name for file in differing if file.former_name}
+    outdated_ids = _ids_in(comparison.gone | replaced, stored, old) + _ids_of_whole_files(named, old)
+    return SectionChange(_records_of(differing, old), outdated_ids)
 
 
 def read_sections(
-    pieces: Sequence[Piece], reading: Reading, *, split: str, given_paths: Sequence[str], old: KeyedRecords | None
+    pieces: Sequence[Piece],
+    reading: Reading,
+    *,
+    split: str,
+    given_paths: Sequence[str],
+    old: KeyedRecords | None,
+    removed: set[str],
 ) -> SectionChange:
-    """`given_paths` are the corpus as it was named. Files that are gone from its folders and archives are dropped."""
+    """`given_paths` are the corpus as it was named. Files that are gone from its folders and archives are dropped.
+
+    `removed` are the ids that the run was asked to drop.
+    """
     files = _cut_files(pieces, reading, split)
     sections = report.counted(sum(len(file.sections) for file in files), "section")
     report.notice(f"cut {report.counted(len(files), 'file')} into {sections}")
     if old:
-        return _change_of(files, given_paths, old)
-    return SectionChange(_records_of(with_free_names(files, [None] * len(files), set()), None), [])
+        return _change_of(files, given_paths, old, removed)
+    return SectionChange(_records_of(with_free_names(files, set()), None), [])
 
 
 def with_section_ids(removed: Sequence[str], old: KeyedRecords) -> list[str]:

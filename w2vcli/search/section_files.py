@@ -17,7 +17,7 @@ from w2vcli.formats.archives import open_archive
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import shown
 from w2vcli.search.file_ids import folder_hash
-from w2vcli.search.records import StoredRecords
+from w2vcli.search.records import NO_FILE, StoredRecords
 from w2vcli.search.sections import Section
 
 
@@ -27,6 +27,7 @@ class CutFile(NamedTuple):
     sections: list[Section]
     is_piped: bool
     in_folder: bool  # it was found in a folder, and not named
+    former_name: str | None = None  # under which the collection has it
 
     @property
     def folder(self) -> PurePath:
@@ -40,13 +41,21 @@ class StoredFile(NamedTuple):
     sections: list[Section]
 
 
+class Comparison(NamedTuple):
+    """Of a run's files with those that the collection has."""
+
+    files: list[CutFile]  # the run's, with their former names
+    gone: set[str]  # the names of stored files that their folder or archive has no more
+    moved: set[str]  # the names of stored files whose folder seems to have moved
+
+
 def stored_files(records: StoredRecords) -> dict[str, StoredFile]:
     """By their names."""
     fields = records.fields
     if "file" not in fields:
         return {}
     files: dict[str, StoredFile] = {}
-    for row in np.flatnonzero(records.path_hashes).tolist():
+    for row in np.flatnonzero(records.path_hashes != NO_FILE).tolist():
         if name := fields["file"][row]:
             heading = fields["heading"][row] if "heading" in fields else ""
             title = "" if records.titles is None else records.titles[row]
@@ -74,10 +83,10 @@ def located(stored: Mapping[str, StoredFile], folders: Mapping[int, PurePath]) -
     return {name: folders[file.folder_hash] / name for name, file in stored.items() if file.folder_hash in folders}
 
 
-def moved_folders(
+def _moved_folders(
     stored: Mapping[str, StoredFile], files: Sequence[CutFile], folders: Mapping[int, PurePath]
 ) -> dict[int, PurePath]:
-    """A folder has moved to another that holds most of its sections, in files of the same names."""
+    """A folder seems to have moved to another that holds most of its sections, in files of the same names."""
     sizes = collections.Counter[int]()
     for old in stored.values():
         sizes[old.folder_hash] += len(old.sections)
@@ -91,7 +100,7 @@ def moved_folders(
     return {old_hash: folder for (old_hash, folder), count in shared.items() if 2 * count > sizes[old_hash]}
 
 
-def gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
+def _gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
     """The names of those files that lay in this folder or archive, and do not any more."""
     roots = {os.path.abspath(given_path), os.path.realpath(given_path)}
     within = {name: path for name, path in paths.items() if any(map(path.is_relative_to, roots))}
@@ -100,6 +109,32 @@ def gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
     for archive in filter(None, (open_archive(str(path)) for path in archives)):
         members |= {PurePath(member.path) for member in archive.members()}
     return [name for name, path in within.items() if path not in members and not os.path.isfile(path)]
+
+
+def compared(files: Sequence[CutFile], given_paths: Sequence[str], stored: Mapping[str, StoredFile]) -> Comparison:
+    folders = folders_above(file.path for file in files if not file.is_piped)
+    folders |= {folder_hash(PurePath(path)): PurePath(os.path.abspath(path)) for path in given_paths}
+    moved_folders = _moved_folders(stored, files, folders)
+    paths = located(stored, folders | moved_folders)
+    name_at = {real_place(path): name for name, path in paths.items()}
+    return Comparison(
+        files=[file._replace(former_name=name_at.get(real_place(file.path))) for file in files],
+        gone={name for path in given_paths for name in _gone_from(path, paths)},
+        moved=set(located(stored, moved_folders)),
+    )
+
+
+def lost_by_move(comparison: Comparison, stored: Mapping[str, StoredFile], removed_rows: set[int]) -> list[str]:
+    """The names of the files that would lose a section if their folder is taken to have moved, unless it is removed."""
+    successors: dict[str, list[Section]] = {name: [] for name in comparison.gone}
+    successors |= {file.former_name: file.sections for file in comparison.files if file.former_name}
+    lost = []
+    for name in sorted(comparison.moved & successors.keys()):
+        kept = {(section.title, section.text) for section in successors[name]}
+        wanted = [section for row, section in zip(stored[name].rows, stored[name].sections) if row not in removed_rows]
+        if any((section.title, section.text) not in kept for section in wanted):
+            lost.append(name)
+    return lost
 
 
 def _names_for(file: CutFile) -> Iterator[str]:
@@ -112,13 +147,14 @@ def _names_for(file: CutFile) -> Iterator[str]:
         yield f"{file.name}~{number}"
 
 
-def with_free_names(files: Sequence[CutFile], former_names: Sequence[str | None], in_use: set[str]) -> list[CutFile]:
+def with_free_names(files: Sequence[CutFile], in_use: set[str]) -> list[CutFile]:
     """No file takes the name of another. One that the collection has keeps its name, unless it is found from a higher
     folder: a later run on that one could not otherwise tell that it is gone."""
     taken = set(in_use)
     named = []
     lengthened = []
-    for file, former in zip(files, former_names):
+    for file in files:
+        former = file.former_name
         may_rename = file.in_folder and file.name not in taken
         if former and not (may_rename and len(file.name) > len(former)):
             name = former
