@@ -4,11 +4,11 @@ import contextlib
 import dataclasses
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import filelock
 
-from w2vcli.corpus.sources import Source, paths_of
+from w2vcli.corpus.sources import paths_of
 from w2vcli.files.collections import collection_of, has_words
 from w2vcli.files.opening import AnyModel, encoder_of, open_model
 from w2vcli.formats.atomic import check_outputs, holds_collection
@@ -19,7 +19,6 @@ from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.changes import IndexRequest, parted_source, with_peeked_pipes
 from w2vcli.search.collection import Collection
-from w2vcli.search.indexing import IndexSettings
 from w2vcli.search.job import changed_collection, new_collection
 from w2vcli.vectors.loading import ModelFile
 
@@ -41,10 +40,6 @@ def requested_collection(model: AnyModel | None, request: IndexRequest) -> Colle
     if request.removed or request.source is None:
         raise UsageError(f"{name}: is no collection, so there is nothing to remove; give a CORPUS")
     return new_collection(encoder_of(model), request)
-
-
-def indexed(model: AnyModel, source: Source | None, removed: Sequence[str], settings: IndexSettings) -> Collection:
-    return requested_collection(model, IndexRequest(source=source, removed=removed, settings=settings))
 
 
 @contextlib.contextmanager
@@ -79,7 +74,7 @@ def _collection_to_update(output: str, request: IndexRequest) -> Collection:
     """For a run with no MODEL. Only sections are taken, since other documents would be added once more by every run."""
     collection = collection_of(open_model(ModelFile(output, mapped=system.REPLACES_MAPPED_FILES)))
     old, _ = collection.stored_documents()
-    _, uncut = parted_source(request, old, trains=old.records.changes_since_training is not None)
+    _, uncut = parted_source(request, old, trains=old.records.has_own_model)
     if uncut:
         raise _would_be_lost(output, request)
     return collection

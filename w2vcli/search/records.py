@@ -46,7 +46,7 @@ class StoredRecords:
     fields: dict[str, Strings]  # every value as text, which is empty where a document has none
     title_field: str
     last_number: int  # documents without an id get the numbers above this
-    path_hashes: Array  # int64 (documents,): of the file that each document is
+    path_hashes: Array  # int64 (documents,): of the file that a document is, or of the folder that a section is from
     has_automatic_id: Array  # bool (documents,): whether its id is a number that it was given for lack of an id
     reading: dict[str, Scalar] | None  # the options that later documents are read with; None if the file does not say
     split: str = ""  # the --split that later files are cut with
@@ -54,6 +54,11 @@ class StoredRecords:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def has_own_model(self) -> bool:
+        """Whether the collection trained its model, and was not given one."""
+        return self.changes_since_training is not None
 
     @property
     def titles(self) -> Strings | None:

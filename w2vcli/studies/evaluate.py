@@ -87,14 +87,16 @@ def _are_sentences(ratings: Ratings) -> bool:
 def _score_sentences(model: AnyModel, ratings: Ratings, lang: str | None) -> Score:
     """The sentences get the vectors that `index` would give them."""
     # Indexing loads the kernels, which no other test set needs.
-    from w2vcli.files.indexing import indexed
+    from w2vcli.files.indexing import requested_collection
+    from w2vcli.search.changes import IndexRequest
     from w2vcli.search.indexing import IndexSettings
 
     sentences = []
     for first, second, _ in ratings.pairs:
         sentences += [first, second]
+    request = IndexRequest(source=PythonDocuments(sentences), settings=IndexSettings(lang=lang))
     with report.speaking(False):
-        collection = indexed(model, PythonDocuments(sentences), [], IndexSettings(lang=lang))
+        collection = requested_collection(model, request)
     directions = unit(collection.documents.store.matrix()[-len(sentences) :])
     cosines = (directions[0::2] * directions[1::2]).sum(axis=1)
     correlation = spearman([rating for _, _, rating in ratings.pairs], cosines.tolist())
