@@ -135,6 +135,33 @@ def test_a_small_change_leaves_no_word_of_a_removed_document():
     assert w2vcli.load("notes.w2v").search(texts[0])
 
 
+@pytest.mark.parametrize("items", [["Alien", "Up", "Heat"], ["Alien", "up", "WALL-E"]])
+def test_a_small_change_keeps_the_words_that_have_capitals(items):
+    events = [f"u{user},{item}" for user in range(50) for item in items if item != items[user % 3]]
+    samples.write_lines("events.csv", ["user,text", *events, "gone,Zardoz"])
+    index("events.csv", group_by="user").index(remove="gone").save("notes.w2v")
+    assert set(w2vcli.load("notes.w2v").keys) == set(items)
+
+
+def test_a_model_that_would_have_no_word_left_is_trained_again():
+    before = index([{"id": "only", "text": "zanzibar"}] + [{"text": "?"}] * 40)
+    before.index([{"id": "only", "text": "red fox"}], threads=1).save("notes.w2v")
+    assert set(w2vcli.load("notes.w2v").keys) == {"red", "fox"}
+
+
+def test_a_change_that_would_leave_no_word_is_refused():
+    before = index([{"id": "only", "text": "zanzibar"}] + [{"text": "?"}] * 40)
+    with pytest.raises(w2vcli.DataError):
+        before.index(remove="only")
+
+
+@pytest.mark.parametrize("added", [1, 20])
+def test_another_tokenizer_is_refused_whether_or_not_the_model_is_trained_again(added):
+    texts = samples.planted()[:40]
+    with pytest.raises(w2vcli.UsageError, match="only with --tokenizer words"):
+        index(texts).index(texts[:added], tokenizer="whitespace")
+
+
 @pytest.mark.parametrize(
     ("content", "is_model"),
     [("2 2\na 1 0\nb 0 1", True), ("a 0.5 1\nb 1 2", True), ("error 404\nerror 500", False), ("1 2\nsome text", False)],

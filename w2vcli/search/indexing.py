@@ -38,7 +38,8 @@ class IndexSettings:
     output: str | None = None  # where the collection will be saved, beside which scratch files go
 
 
-def _fixed_tokenizer(encoder: Encoder, asked: Tokenizer | None) -> Tokenizer:
+def fixed_tokenizer(encoder: Encoder, asked: Tokenizer | None) -> Tokenizer:
+    """The encoder's. Asking for another is an error."""
     tokenizer = encoder.tokenizer or WHITESPACE
     if asked and asked.name != tokenizer.name:
         raise UsageError(f"{encoder.name}: reads text only with --tokenizer {tokenizer.name}")
@@ -51,7 +52,7 @@ def _tokenizer_for(encoder: Encoder, language: str, asked: Tokenizer | None) -> 
     Any other model reads as it always has.
     """
     if not isinstance(encoder, MeanEncoder) or encoder.tokenizer not in (None, WHITESPACE):
-        return _fixed_tokenizer(encoder, asked)
+        return fixed_tokenizer(encoder, asked)
     if asked:
         return asked
     sample = list(encoder.words[language].keys.first(_SAMPLED_WORDS))
@@ -141,7 +142,7 @@ def change_collection(
     """
     old, old_index = collection.stored_documents()
     language = collection.encoder.language(settings.lang)
-    tokenizer = _fixed_tokenizer(collection.encoder, settings.reading.tokenizer)
+    tokenizer = fixed_tokenizer(collection.encoder, settings.reading.tokenizer)
     encoder = dataclasses.replace(collection.encoder.for_inference(), tokenizer=tokenizer)
     resources = settings.compute.resources(settings.output)
     kept = _kept(old, removed, new.ids)

@@ -76,10 +76,12 @@ def is_stale(changes: int, document_count: int) -> bool:
     return changes > _STALE_SHARE * document_count
 
 
-def with_only_words(encoder: Encoder, words: Strings) -> Encoder:
-    """Without those of its words that are not among these."""
+def with_only_words(encoder: Encoder, words: Strings) -> Encoder | None:
+    """Without those of its words that are not among these. None if no word is left, since a model needs one."""
     vectors = encoder.words[""]
     kept = np.flatnonzero(WordTable(words).find(vectors.keys) >= 0)
+    if not len(kept):
+        return None
     if len(kept) == len(vectors):
         return encoder
     shortened = {name: weight[kept] for name, weight in encoder.weights.items() if name in _WEIGHTS_OF_WORDS}
