@@ -164,9 +164,34 @@ def test_another_tokenizer_is_refused_whether_or_not_the_model_is_trained_again(
 
 @pytest.mark.parametrize(
     ("content", "is_model"),
-    [("2 2\na 1 0\nb 0 1", True), ("a 0.5 1\nb 1 2", True), ("error 404\nerror 500", False), ("1 2\nsome text", False)],
+    [
+        ("2 2\na 1 0\nb 0 1", True),
+        ("a 0.5 1\nb 1 2", True),
+        ("101 0.5 1\n102 1 2", True),
+        ("new york 0.5 1\nb 1 2", True),
+        ("new york 0.5 0.1 0.2\nold york 0.1 0.2 0.3", True),
+        ("error 404\nerror 500", False),
+        ("1 2\nsome text", False),
+        ("the score was 1 2\nit ended at 3 4", False),
+        ("101 102 103\n104 105 106", False),
+        ("1 2\n3 4 5\n6 7 8 9", False),
+    ],
 )
 def test_a_model_is_told_by_its_content(content, is_model):
     Path("first.txt").write_text(content)
     model, _ = model_and_corpus(["first.txt", "second.txt"])
     assert (model is not None) == is_model
+
+
+@pytest.mark.parametrize(("other", "model"), [("README.md", "first.zip"), ("more.txt", None)])
+def test_an_archive_is_a_model_if_it_stands_for_one_vector_file(other, model):
+    with zipfile.ZipFile("first.zip", "w") as archive:
+        archive.writestr("vectors.txt", "a 0.5 1\nb 1 2\n")
+        archive.writestr(other, "Some words.")
+    assert model_and_corpus(["first.zip", "second.txt"])[0] == model
+
+
+def test_a_projector_file_is_a_model_and_a_notice_says_so(cli):
+    write_folder(".", {"v.tsv": "0.5\t1\n1\t0.5\n", "v.metadata.tsv": "red\nfox\n", "lines.txt": "red fox\n"})
+    assert "v.tsv: is taken as the MODEL" in cli("index v.tsv lines.txt -o c.w2v").err
+    assert list(w2vcli.load("c.w2v").docs) == ["1"]
