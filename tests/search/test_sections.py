@@ -65,6 +65,38 @@ def test_html_gives_only_what_it_shows():
     assert placed(HTML, ".html") == [(3, "Fish & chips", "Fried hot again"), (6, "Prices", "cod five")]
 
 
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("---\n# Intro\n\nSecret plan\n---", ["Secret plan"]),
+        ("---\nNote: one\n\nSecret plan\n\n---", ["Note: one Secret plan"]),
+        ("---\n# a comment\ntags:\n- a\nmore: |\n  b\n---\nText", ["Text"]),
+        ("+++\ndraft = true\n+++\nText", ["Text"]),
+        ("# A\n\n    <!-- code\n\n# B\nx --> y", ["<!-- code", "x --> y"]),
+        ("# A\n<!-- closed -->\n<!-- open\n# B\nmore", ["<!-- open", "more"]),
+    ],
+)
+def test_only_real_front_matter_and_comments_are_left_out(text, shown):
+    assert [section.text for section in sections_of(text, ".md", "")] == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("<p hidden>a<div>shown</div><h1>H</h1>more", ["shown", "more"]),
+        ("<p hidden><b>a<h1>H</h1>more", ["more"]),
+        ("<li hidden><p>x<li>visible", ["visible"]),
+        ("<li hidden><ul><li>x</ul><li>visible", ["visible"]),
+        ("<dt hidden>x<dd>visible", ["visible"]),
+        ("<table><tr hidden><td>x<tr><th hidden>y<td>visible", ["visible"]),
+        ("<p>visible<noscript><div>x</div></noscript>", ["visible"]),
+        ('<div hidden="until-found">folded</div>', ["folded"]),
+    ],
+)
+def test_a_hidden_element_ends_where_a_browser_ends_it(text, shown):
+    assert [section.text for section in sections_of(text, ".html", "")] == shown
+
+
 def test_paragraphs_are_cut_where_there_is_no_heading_or_on_request():
     first = "The first paragraph is long enough."
     second = "And so is the second paragraph."

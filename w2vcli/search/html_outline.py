@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from typing import NamedTuple
 
 from w2vcli.search.outline import Block, Heading, Line
 
@@ -14,16 +15,40 @@ _BLOCK_NAMES = (
 )
 _BLOCKS = set(_BLOCK_NAMES.split())
 _SPACED = {"br", "td", "th", "option", "button", "img"}  # they part words within a paragraph
-_ENDED_BY_SIBLING = {"p", "li", "dd", "dt", "tr", "td", "th", "option"}  # their end tags may be left out
+_SCOPES = {"table", "caption", "td", "th", "button", "object", *_UNSEEN}  # no start tag within one ends what is outside
+_LISTS = {"ul", "ol", "menu", "dl"}
+_ENDS_PARAGRAPH = (_BLOCKS | _LISTS | _LEVELS.keys()) - {"title"}
+_ROW_GROUPS = {"thead", "tbody", "tfoot"}
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _PERMALINK_MARKS = " ¶\u200b"
 
 Attributes = list[tuple[str, str | None]]
 
 
+class _OptionalEnd(NamedTuple):
+    """An end tag that may be left out."""
+
+    implied_by: set[str]  # start tags
+    unless_within: set[str]  # elements that were opened since
+
+
+_OPTIONAL_ENDS = {
+    "p": _OptionalEnd(_ENDS_PARAGRAPH, _SCOPES),
+    "li": _OptionalEnd({"li"}, _SCOPES | _LISTS),
+    **dict.fromkeys(("dd", "dt"), _OptionalEnd({"dd", "dt"}, _SCOPES | _LISTS)),
+    **dict.fromkeys(("td", "th", "caption"), _OptionalEnd({"td", "th", "tr", *_ROW_GROUPS}, {"table", *_UNSEEN})),
+    "tr": _OptionalEnd({"tr", *_ROW_GROUPS}, {"table", *_UNSEEN}),
+    **dict.fromkeys(_ROW_GROUPS, _OptionalEnd(_ROW_GROUPS, {"table", *_UNSEEN})),
+    "option": _OptionalEnd({"option", "optgroup"}, _SCOPES),
+    "optgroup": _OptionalEnd({"optgroup"}, _SCOPES),
+}
+
+
 def _is_unseen(tag: str, attributes: Attributes) -> bool:
     values = dict(attributes)
-    return tag in _UNSEEN or "hidden" in values or bool(_NOT_DISPLAYED.search(values.get("style") or ""))
+    can_be_found = (values.get("hidden") or "").lower() == "until-found"  # it is only folded away
+    is_hidden = "hidden" in values and not can_be_found
+    return tag in _UNSEEN or is_hidden or bool(_NOT_DISPLAYED.search(values.get("style") or ""))
 
 
 class _HtmlReader(HTMLParser):
@@ -36,8 +61,9 @@ class _HtmlReader(HTMLParser):
         self._unseen_depth: int | None = None  # the place among those of the outermost one that is not shown
 
     def handle_starttag(self, tag: str, attrs: Attributes) -> None:
-        if tag in _ENDED_BY_SIBLING and self._open_tags[-1:] == [tag]:
-            self.handle_endtag(tag)
+        for earlier, end in _OPTIONAL_ENDS.items():
+            if tag in end.implied_by and self._is_open(earlier, end.unless_within):
+                self.handle_endtag(earlier)
         if tag not in _VOID:
             if self._unseen_depth is None and _is_unseen(tag, attrs):
                 self._unseen_depth = len(self._open_tags)
@@ -67,6 +93,13 @@ class _HtmlReader(HTMLParser):
             return
         for number, text in enumerate(data.split("\n"), self.getpos()[0]):
             self._texts.setdefault(number, []).append(text)
+
+    def _is_open(self, tag: str, bounds: set[str]) -> bool:
+        """Whether it is open, and none of the `bounds` is open within it."""
+        for open_tag in reversed(self._open_tags):
+            if open_tag == tag or open_tag in bounds:
+                return open_tag == tag
+        return False
 
     def _part_at(self, tag: str) -> None:
         if tag in _BLOCKS and self._heading is None:
