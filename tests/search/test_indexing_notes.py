@@ -80,6 +80,16 @@ def test_a_similar_folder_takes_no_text_away_unasked(notes, differing):
     assert {"notes/todo.txt:1", "notes/space.md:1", "second/space.md:1"} <= set(both.docs)
 
 
+def test_options_for_records_never_turn_notes_into_lines(notes):
+    assert set(w2vcli.index("notes", id_field="").docs) == IDS
+    for option in ("id_field", "title_field"):
+        with pytest.raises(w2vcli.UsageError, match="cut into sections, so there is no use for"):
+            w2vcli.index("notes", **{option: "name"})
+    Path("more.jsonl").write_text('{"name": "tides", "text": "The sea."}')
+    mixed = w2vcli.index([Path("notes"), Path("more.jsonl")], id_field="name")
+    assert set(mixed.docs) == {f"notes/{id}" for id in IDS} | {"tides"}
+
+
 def test_an_archive_is_brought_up_to_date():
     for names in (list(NOTES), ["space.md", "todo.txt"]):
         with zipfile.ZipFile("notes.zip", "w") as archive:

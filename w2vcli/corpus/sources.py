@@ -177,9 +177,11 @@ def _some_names(files: Sequence[Candidate]) -> str:
 class _Listing:
     """Turns the paths of one corpus into pieces, and keeps what is to be said of the files that it passes over."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, allow_empty: bool) -> None:
         self._reading = reading
+        self._allow_empty = allow_empty
         self._unmatched = list(reading.include)
+        self._has_seen_files = False  # in a folder or an archive
         self._passed_over: list[Candidate] = []
         self._places: list[str] = []  # the folders and archives that were given
 
@@ -198,10 +200,16 @@ class _Listing:
             return [Piece(member.archive.path, id=name if id_prefix else member.name, member=member)]
         raise DataError(f"{path}: no such file or folder")
 
+    def _found_nothing(self, message: str) -> None:
+        if not self._allow_empty:
+            raise DataError(message)
+        report.notice(message)
+
     def _in_folder(self, folder: str, id_prefix: str) -> list[Piece]:
         paths = {_file_in_folder(path, folder): path for path in files_in(folder)}
         if not paths:
-            raise DataError(f"{folder}: the folder is empty, or has only hidden files")
+            self._found_nothing(f"{folder}: the folder is empty, or has only hidden files")
+            return []
         files = list(paths)
         patterns = self._reading.include
         inner_patterns: tuple[str, ...] = ()
@@ -229,7 +237,8 @@ class _Listing:
             for member in archive.members()
         }
         if not members:
-            raise DataError(f"{archive.path}: the archive is empty, or has only hidden files")
+            self._found_nothing(f"{archive.path}: the archive is empty, or has only hidden files")
+            return []
         has_several = len(members) > 1
         files = list(members)
         if has_several or patterns:
@@ -238,9 +247,11 @@ class _Listing:
         return [Piece(archive.path, id=id, in_folder=has_several, member=members[file]) for file, id in zip(files, ids)]
 
     def _chosen(self, files: Sequence[Candidate], place: str, patterns: Sequence[str]) -> list[Candidate]:
+        self._has_seen_files = True
         chosen = set() if patterns else set(of_main_kind(files, self._reading))
         if not chosen and not patterns:
-            raise DataError(f"{place}: holds no text and no table, only {_some_names(files)}")
+            self._found_nothing(f"{place}: holds no text and no table, only {_some_names(files)}")
+            return []
         for pattern in patterns:
             if matched := matching(files, pattern, self._reading):
                 chosen.update(matched)
@@ -252,7 +263,7 @@ class _Listing:
         if self._reading.include and not self._places:
             raise UsageError(_INCLUDE_IGNORED)
         places = ", ".join(self._places)
-        if self._unmatched:
+        if self._unmatched and self._has_seen_files:
             raise DataError(
                 f"{places}: no file matches --include {shown(self._unmatched[0])}; "
                 f"there are {_some_names(self._passed_over) or 'only files that another pattern matches'}"
@@ -267,9 +278,12 @@ class _Listing:
             report.notice(f"{places}: passed over {files} of another kind ({names}); --include GLOB chooses the files")
 
 
-def list_pieces(paths: Sequence[str], reading: Reading | None = None) -> list[Piece]:
-    """A file's id is its path within the folder or archive that was given, whose name comes first among several."""
-    listing = _Listing(reading or Reading())
+def list_pieces(paths: Sequence[str], reading: Reading | None = None, *, allow_empty: bool = False) -> list[Piece]:
+    """A file's id is its path within the folder or archive that was given, whose name comes first among several.
+
+    With `allow_empty`, a folder or archive that has nothing to read gives a notice, and no error.
+    """
+    listing = _Listing(reading or Reading(), allow_empty)
     pieces = []
     for path, name in zip(paths, _short_names(paths)):
         pieces += listing.pieces_at(path, name, id_prefix=name if len(paths) > 1 else "")
@@ -308,14 +322,15 @@ def _documents_in(corpus: Any) -> Iterable[object]:
     return corpus
 
 
-def source_of(corpus: Any, reading: Reading | None = None) -> Source:
+def source_of(corpus: Any, reading: Reading | None = None, *, allow_empty: bool = False) -> Source:
     """A path, some `pathlib` paths, a data frame, or any other iterable of documents."""
     if isinstance(corpus, (str, os.PathLike)):
-        return list_pieces([os.fspath(corpus)], reading)
+        return list_pieces([os.fspath(corpus)], reading, allow_empty=allow_empty)
     items: Iterator[Any] = iter(_documents_in(corpus))
     first = list(itertools.islice(items, FIRST_DOCUMENTS))
     if any(isinstance(item, os.PathLike) for item in first):
-        return list_pieces([os.fspath(item) for item in itertools.chain(first, items)], reading)
+        paths = [os.fspath(item) for item in itertools.chain(first, items)]
+        return list_pieces(paths, reading, allow_empty=allow_empty)
     if reading and reading.include:
         raise UsageError(_INCLUDE_IGNORED)
     if first and all(isinstance(item, str) and names_a_file(item) for item in first):

@@ -11,7 +11,13 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import DataError
 from w2vcli.search.indexing import IndexSettings
 from w2vcli.search.new_documents import read_new_documents
-from w2vcli.search.new_sections import check_splittable, pieces_to_cut, read_sections, with_section_ids
+from w2vcli.search.new_sections import (
+    check_splittable,
+    ids_of_gone_files,
+    pieces_to_cut,
+    read_sections,
+    with_section_ids,
+)
 from w2vcli.search.reading import remembered_by
 from w2vcli.search.records import KeyedRecords
 
@@ -44,11 +50,11 @@ def parted_source(request: IndexRequest, old: KeyedRecords | None, *, trains: bo
     settings = request.settings
     if request.split:
         check_splittable(request.source, settings.reading, settings.title_field)
-    if isinstance(source, PythonDocuments) or not source or settings.title_field:
+    if isinstance(source, PythonDocuments) or not source:
         return [], source
     if request.split:
         return list(source), []
-    cut = pieces_to_cut(source, settings.reading, old, trains=trains)
+    cut = pieces_to_cut(source, settings.reading, settings.title_field, old, trains=trains)
     names = {piece.name for piece in cut}
     return cut, [piece for piece in source if piece.name not in names]
 
@@ -72,6 +78,10 @@ def read_change(request: IndexRequest, old: KeyedRecords | None, *, trains: bool
         )
         parts.append(sections.added)
         removed += sections.removed
+    elif old and request.given_paths:
+        removed += ids_of_gone_files(request.given_paths, old)
+    if not (cut or rest or removed) and request.source is not None:
+        raise DataError("the corpus is empty; it has no file to read")
     if rest:
         title_field = settings.title_field
         parts.append(read_new_documents(rest, settings.reading, title_field=title_field, old=old, removed=set(removed)))

@@ -73,30 +73,30 @@ def _has_whole_files(old: KeyedRecords, source: Sequence[Piece]) -> bool:
     return remembered_by(old).get("input_format") == "files" or max(rows_of_files(places_of(source), old)) >= 0
 
 
+def _record_options(reading: Reading, title_field: str | None) -> set[str]:
+    """The given options that ask for records or lines. An empty one asks for nothing."""
+    options = {name for name in reading.given - _OPTIONS_OF_PROSE if reading.value_of(name)}
+    if title_field:
+        options.add("title_field")
+    return options
+
+
 def check_splittable(source: Source | None, reading: Reading, title_field: str | None) -> None:
     """For a run that was given --split."""
     if source is None or isinstance(source, PythonDocuments):
         raise UsageError("--split cuts Markdown, HTML and text files, and there are none; leave it out")
-    unused = reading.given - _OPTIONS_OF_PROSE
-    if title_field:
-        unused |= {"title_field"}
-    if unused:
+    if unused := _record_options(reading, title_field):
         raise UsageError(f"--split cuts files into sections, so there is no use for {flag(min(unused))}")
     for piece in source:
         if not _is_prose(piece, reading):
             raise UsageError(f"{piece.name}: holds records, which --split does not cut; leave it out")
 
 
-def pieces_to_cut(source: Source, reading: Reading, old: KeyedRecords | None, *, trains: bool) -> list[Piece]:
-    """The files that are cut without --split. `trains` says that the collection has a model of its own.
+def _prose_to_cut(source: Sequence[Piece], reading: Reading, old: KeyedRecords | None, trains: bool) -> list[Piece]:
+    """Plain text is cut if it lies beside Markdown or HTML.
 
-    Plain text is cut if it lies beside Markdown or HTML. Several text files by themselves are lines to a model that is
-    given, since that is how it was trained on them.
+    Several text files by themselves are lines to a model that is given, since that is how it was trained on them.
     """
-    if isinstance(source, PythonDocuments) or reading.given - _OPTIONS_OF_PROSE:
-        return []
-    if old and _has_whole_files(old, source):
-        return []
     files = [piece for piece in source if piece.head is None]
     has_markup = any(map(_is_markup, files))
     if not (has_markup or trains or (old and has_sections(old.records))):
@@ -105,6 +105,22 @@ def pieces_to_cut(source: Source, reading: Reading, old: KeyedRecords | None, *,
     if len(prose) == 1 and not (has_markup or prose[0].in_folder or _was_cut(prose[0], old)):
         return []
     return prose
+
+
+def pieces_to_cut(
+    source: Sequence[Piece], reading: Reading, title_field: str | None, old: KeyedRecords | None, *, trains: bool
+) -> list[Piece]:
+    """The files that are cut without --split. `trains` says that the collection has a model of its own."""
+    if reading.input_format or (old and _has_whole_files(old, source)):
+        return []
+    cut = _prose_to_cut(source, reading, old, trains)
+    unused = _record_options(reading, title_field)
+    if unused and len(cut) == len(source):
+        raise UsageError(
+            f"these files are cut into sections, so there is no use for {flag(min(unused))}; leave it out, or give "
+            "--input-format to read them in another way"
+        )
+    return cut
 
 
 def _cut_file(piece: Piece, reading: Reading, split: str) -> CutFile:
@@ -227,6 +243,15 @@ def read_sections(
     if old:
         return _change_of(files, given_paths, old, removed)
     return SectionChange(_records_of(with_free_names(files, set()), None), [])
+
+
+def ids_of_gone_files(given_paths: Sequence[str], old: KeyedRecords) -> list[str]:
+    """For a run that has no file to cut, as when a folder has been emptied."""
+    stored = stored_files(old.records)
+    gone = compared([], given_paths, stored).gone
+    if gone:
+        _report_change([], dropped=len(gone), unchanged=0)
+    return _ids_in(gone, stored, old)
 
 
 def with_section_ids(removed: Sequence[str], old: KeyedRecords) -> list[str]:

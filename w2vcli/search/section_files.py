@@ -112,8 +112,9 @@ def _gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
 
 
 def compared(files: Sequence[CutFile], given_paths: Sequence[str], stored: Mapping[str, StoredFile]) -> Comparison:
-    folders = folders_above(file.path for file in files if not file.is_piped)
-    folders |= {folder_hash(PurePath(path)): PurePath(os.path.abspath(path)) for path in given_paths}
+    places = [PurePath(os.path.abspath(path)) for path in given_paths]
+    folders = folders_above([*places, *(file.path for file in files if not file.is_piped)])
+    folders |= {folder_hash(place): place for place in places}
     moved_folders = _moved_folders(stored, files, folders)
     paths = located(stored, folders | moved_folders)
     name_at = {real_place(path): name for name, path in paths.items()}
