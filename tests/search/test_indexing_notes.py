@@ -205,3 +205,22 @@ def test_a_projector_file_is_a_model_and_a_notice_says_so(cli):
     write_folder(".", {"v.tsv": "0.5\t1\n1\t0.5\n", "v.metadata.tsv": "red\nfox\n", "lines.txt": "red fox\n"})
     assert "v.tsv: is taken as the MODEL" in cli("index v.tsv lines.txt -o c.w2v").err
     assert list(w2vcli.load("c.w2v").docs) == ["1"]
+
+
+def test_the_same_command_with_a_model_updates_sections_and_nothing_else(posts):
+    write_folder("notes", NOTES)
+    write_folder(".", {"vectors.txt": "rover 1 0\ncomet 0 1\n", "other.txt": "rover 0 1\ncomet 1 0\n"})
+    index("notes", model="vectors.txt")
+    write_folder("notes", {"new.md": "A comet."})
+    assert set(index("notes", model="vectors.txt").docs) == IDS | {"new.md:1"}
+    shutil.copy("notes.w2v", "copy.w2v")
+    for corpus, model in [("notes", "other.txt"), ("notes", "copy.w2v"), (posts, "vectors.txt")]:
+        with pytest.raises(w2vcli.UsageError, match="would be lost"):
+            index(corpus, model=model)
+
+
+def test_the_same_command_with_a_trained_model_updates_sections(trained):
+    write_folder("notes", NOTES)
+    index("notes", model=trained("sgns"))
+    Path("notes/todo.txt").unlink()
+    assert set(index("notes", model=trained("sgns")).docs) == IDS - {"todo.txt:1"}

@@ -19,6 +19,7 @@ from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.search.changes import IndexRequest, parted_source, with_peeked_pipes
 from w2vcli.search.collection import Collection
+from w2vcli.search.indexing import is_same_model
 from w2vcli.search.job import changed_collection, new_collection
 from w2vcli.vectors.loading import ModelFile
 
@@ -70,12 +71,24 @@ def _would_be_lost(output: str, request: IndexRequest) -> UsageError:
     )
 
 
-def _collection_to_update(output: str, request: IndexRequest) -> Collection:
-    """For a run with no MODEL. Only sections are taken, since other documents would be added once more by every run."""
+def _has_model(collection: Collection, model: AnyModel) -> bool:
+    """Whether it was made with this model. A MODEL that is a collection also brings documents, so it never counts."""
+    old, _ = collection.stored_documents()
+    if old.records.has_own_model or not has_words(model):
+        return False
+    if isinstance(model, Collection) and model.has_text:
+        return False
+    return is_same_model(collection.encoder, encoder_of(model))
+
+
+def _collection_to_update(output: str, request: IndexRequest, model: ModelFile | AnyModel | None) -> Collection:
+    """Only sections are taken, since other documents would be added once more by every run."""
     collection = collection_of(open_model(ModelFile(output, mapped=system.REPLACES_MAPPED_FILES)))
     old, _ = collection.stored_documents()
     _, uncut = parted_source(request, old, trains=old.records.has_own_model)
     if uncut:
+        raise _would_be_lost(output, request)
+    if model is not None and not (request.source and _has_model(collection, open_model(model))):
         raise _would_be_lost(output, request)
     return collection
 
@@ -88,14 +101,11 @@ def _model_to_use(
     in_place = is_output and holds_collection(output)
     if in_place and overwrite:
         raise UsageError(f"{output}: is changed in place, so there is no use for --overwrite; leave it out")
-    would_replace = holds_collection(output) and not in_place and not overwrite
-    if model is None:
-        return _collection_to_update(output, request) if would_replace else None
-    if would_replace:
-        raise _would_be_lost(output, request)
     if isinstance(model, ModelFile) and not in_place:
         check_outputs([output], model.inputs(), replaces_collection=True)
-    return open_model(model)
+    if holds_collection(output) and not in_place and not overwrite:
+        return _collection_to_update(output, request, model)
+    return None if model is None else open_model(model)
 
 
 def _ids_listed_in(path: str, decoding: Decoding) -> list[str]:

@@ -60,6 +60,26 @@ def _tokenizer_for(encoder: Encoder, language: str, asked: Tokenizer | None) -> 
     return WORDS if 2 * len(plain_words) > len(sample) else WHITESPACE
 
 
+def _unwhitened(encoder: Encoder) -> Encoder:
+    return encoder.with_whitening(None) if isinstance(encoder, MeanEncoder) else encoder
+
+
+def _are_same_words(first: Vectors, second: Vectors) -> bool:
+    """The lengths of the vectors stand for their numbers, which would be slow to read."""
+    return list(first.keys.encoded()) == list(second.keys.encoded()) and np.allclose(
+        first.store.norms, second.store.norms
+    )
+
+
+def is_same_model(first: Encoder, second: Encoder) -> bool:
+    """Apart from the whitening, which a collection fits to its documents."""
+    if first.kind != second.kind or list(first.words) != list(second.words):
+        return False
+    if _unwhitened(first).fingerprint() != _unwhitened(second).fingerprint():
+        return False
+    return all(_are_same_words(words, second.words[language]) for language, words in first.words.items())
+
+
 def make_collection(encoder: Encoder, new: KeyedRecords, settings: IndexSettings) -> Collection:
     """The collection will be as private as the encoder's origin says."""
     language = encoder.language(settings.lang)
