@@ -224,3 +224,10 @@ def test_the_same_command_with_a_trained_model_updates_sections(trained):
     index("notes", model=trained("sgns"))
     Path("notes/todo.txt").unlink()
     assert set(index("notes", model=trained("sgns")).docs) == IDS - {"todo.txt:1"}
+
+
+def test_only_a_document_with_no_known_word_is_reported_as_that(capsys):
+    lone = index(["note"], quiet=False)
+    assert "no known word" not in capsys.readouterr().err
+    w2vcli.index(["?", "note"], model=lone, quiet=False, threads=1)
+    assert "1 document with no known word got a zero vector, such as '2'" in capsys.readouterr().err

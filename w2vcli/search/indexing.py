@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer
 from w2vcli.corpus.word_table import WordTable
@@ -27,6 +28,7 @@ from w2vcli.vectors.texts import report_empty
 from w2vcli.vectors.vectors import Vectors
 
 _SAMPLED_WORDS = 2000  # the most frequent, which show how a model's corpus was tokenised
+_TOKENS_AT_ONCE = 1 << 20  # which bounds the memory for a pass over the documents
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -80,6 +82,25 @@ def is_same_model(first: Encoder, second: Encoder) -> bool:
     return all(_are_same_words(words, second.words[language]) for language, words in first.words.items())
 
 
+def _has_any(corpus: Corpus, words: Array) -> Array:
+    """For each document, whether it has one of these words of the corpus."""
+    counts = []
+    for tokens in corpus.whole_documents(_TOKENS_AT_ONCE):
+        found_so_far = np.cumsum(np.isin(tokens, words))
+        counts.append(np.diff(found_so_far[tokens == END], prepend=0))
+    return np.concatenate(counts) > 0
+
+
+def _report_unknown(encoder: Encoder, language: str, documents: TokenizedRecords, vectors: Array, ids: Strings) -> None:
+    """A model of documents also gives a zero vector to one that is just like its average, as a lone document is."""
+    rows = np.flatnonzero(~vectors.any(axis=1))
+    if len(rows) and not isinstance(encoder, MeanEncoder):
+        corpus = documents.corpus(encoder.tokenizer or WHITESPACE)
+        is_known = WordTable(encoder.words[language].keys).find(corpus.vocabulary.words) >= 0
+        rows = rows[~_has_any(corpus, np.flatnonzero(is_known))[rows]]
+    report_empty(vectors[rows], ids.take(rows))
+
+
 def make_collection(encoder: Encoder, new: KeyedRecords, settings: IndexSettings) -> Collection:
     """The collection will be as private as the encoder's origin says."""
     language = encoder.language(settings.lang)
@@ -93,7 +114,7 @@ def make_collection(encoder: Encoder, new: KeyedRecords, settings: IndexSettings
         encoder, vectors = whitened_means(encoder, language, documents)
     else:
         vectors = inferred_vectors(encoder, language, documents)
-    report_empty(vectors, ids)
+    _report_unknown(encoder, language, documents, vectors, ids)
     return Collection.of_records(encoder, Vectors(ids, VectorStore(vectors), noun=DOCUMENT_NOUN), index, records)
 
 
@@ -175,6 +196,6 @@ def change_collection(
         new_index = index_of(new_documents, old_index.tokenizer) if len(new.ids) else WordIndex.empty()
         index = old_index.joined(kept, new_index, resources.folder)
     new_vectors = inferred_vectors(encoder, language, new_documents)
-    report_empty(new_vectors, new.ids)
+    _report_unknown(encoder, language, new_documents, new_vectors, new.ids)
     encoder, store = _changed_vectors(encoder, language, collection.documents.store, kept, new_vectors, documents)
     return Collection.of_records(encoder, Vectors(ids, store, noun=DOCUMENT_NOUN), index, records)
