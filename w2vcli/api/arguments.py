@@ -25,8 +25,8 @@ def optional_path(path: Path | None) -> str | None:
     return os.fspath(path) if path else None
 
 
-def optional_source(corpus: Corpus | None, options: Options) -> Source | None:
+def optional_source(corpus: Corpus | None, options: Options, *, allow_empty: bool = False) -> Source | None:
     if corpus is not None:
-        return source_of(corpus, options.reading())
+        return source_of(corpus, options.reading(), allow_empty=allow_empty)
     options.refuse_include()
     return None

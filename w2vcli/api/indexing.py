@@ -29,7 +29,7 @@ def index_request(
         title_field=given.text("title_field"),
     )
     return IndexRequest(
-        source=optional_source(corpus, given),
+        source=optional_source(corpus, given, allow_empty=True),
         given_paths=_paths_in(corpus),
         removed=removed,
         split=given.text("split"),

@@ -26,7 +26,8 @@ from w2vcli.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from w2vcli.search.duplicates import Member, Pair
-    from w2vcli.search.searcher import Hit, Searcher
+    from w2vcli.search.hits import Hit, SectionHit
+    from w2vcli.search.searcher import Searcher
     from w2vcli.studies.clustering import Topic
     from w2vcli.studies.comparison import Change
     from w2vcli.vectors.evaluation import Score
@@ -269,7 +270,7 @@ class Model:
         feedback: int | None = None,
         to_lang: str | None = None,
         where: Mapping[str, object] | str | Sequence[str] | None = None,
-    ) -> "list[Hit]":
+    ) -> "list[Hit | SectionHit]":
         """The documents that best match a text, each as its `key`, `score` and `text`, which in a collection is
         the passage that matched. `where` has the values that a collection's fields must have, or conditions
         such as "year>=1969". A text that matches nothing gives an empty list."""

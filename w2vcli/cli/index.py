@@ -39,7 +39,7 @@ def command(paths: tuple[str, ...], output: str, remove: str | None, overwrite: 
         reading=reading, compute=options.compute(), lang=options.text("lang"), title_field=options.text("title_field")
     )
     request = IndexRequest(
-        source=shared.optional_corpus(corpus, options),
+        source=shared.optional_corpus(corpus, options, allow_empty=True),
         given_paths=corpus,
         split=options.text("split"),
         settings=settings,

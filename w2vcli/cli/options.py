@@ -137,15 +137,15 @@ def given_model(options: Options, beside_text: bool = False, hint: bool = True) 
     return ModelFile(options.get("model", ""), decoding, reading.tokenizer, options.number("limit"), hint)
 
 
-def corpus_files(paths: tuple[str, ...], options: Options) -> "Source":
+def corpus_files(paths: tuple[str, ...], options: Options, *, allow_empty: bool = False) -> "Source":
     """The files of the command's CORPUS arguments."""
     from w2vcli.corpus.sources import list_pieces
 
-    return list_pieces(paths, options.reading())
+    return list_pieces(paths, options.reading(), allow_empty=allow_empty)
 
 
-def optional_corpus(paths: tuple[str, ...], options: Options) -> "Source | None":
+def optional_corpus(paths: tuple[str, ...], options: Options, *, allow_empty: bool = False) -> "Source | None":
     if paths:
-        return corpus_files(paths, options)
+        return corpus_files(paths, options, allow_empty=allow_empty)
     options.refuse_include()
     return None
