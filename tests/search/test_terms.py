@@ -28,6 +28,12 @@ TEXTS = {
     "library": "도서관은 아침에 문을 엽니다",
     "arabic": "ذَهَبَ الوَلَدُ إلى المَدْرَسَةِ في الصباح",
     "russian": "Я читаю книги в саду и на море",
+    "italics": "this one is _urgent_ and __very overdue__",
+    "snake": "raise max_retry_count a little",
+    "french": "L'œuf et l’eau de l'hôpital",
+    "italian": "il colore dell'acqua",
+    "irish": "a call from O'Brien",
+    "flag": "pass --dry-run first",
     "physics": "a letter from Einstein",
 }
 RECORDS = [{"id": key, "text": text} for key, text in TEXTS.items()]
@@ -70,6 +76,16 @@ def found(collection, text, k=1):
         ("문", "library"),
         ("مدرسة", "arabic"),
         ("книга", "russian"),
+        ("urgent", "italics"),
+        ("overdue", "italics"),
+        ("retry", "snake"),
+        ("max_retry_count", "snake"),
+        ("hôpital", "french"),
+        ("eau", "french"),
+        ("oeuf", "french"),
+        ("acqua", "italian"),
+        ("brien", "irish"),
+        ("dryrun", "flag"),
         ("Einstien", "physics"),
     ],
 )
@@ -98,6 +114,28 @@ def test_no_form_of_a_removed_document_stays(collection, tmp_path):
     collection.index(remove=["wifi", "street", "camera"]).save(tmp_path / "c.w2v")
     stored = (tmp_path / "c.w2v").read_bytes()
     assert [form for form in ("wifi", "router", "hauptstra", "カメ") if form.encode() in stored] == []
+
+
+@pytest.mark.parametrize(
+    "text, compounds",
+    [
+        ("it's 1'000 'quoted' words we'll keep", []),
+        ("a blank ____ and a smile ^_^", []),
+        ("_3.10_, _don't_ and (_Été_)", ["3.10", "don't", "été"]),
+        ("_Wi-Fi_", ["wi", "fi", "wifi"]),
+        ("_l’eau_", ["l'eau", "eau"]),
+        ("-v --force --no-dry-run", ["nodryrun"]),
+    ],
+)
+def test_the_compounds_at_punctuation(text, compounds):
+    assert compounds_of(text) == compounds
+
+
+@pytest.mark.parametrize("text, written", [("retry", "max_retry_count"), ("eau", "l’eau"), ("dryrun", "--dry-run")])
+def test_the_excerpt_shows_a_compound(model, text, written):
+    filler = "and so on " * 20
+    collection = model.index([{"id": "long", "text": f"{filler}{written} {filler}"}])
+    assert written in collection.search(text)[0].text
 
 
 def test_a_range_of_numbers_is_no_compound():

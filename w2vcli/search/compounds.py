@@ -1,10 +1,13 @@
 """What a searcher may type as one word, though the tokenizer does not cut it so.
 
-These are a hyphenated word without its hyphens, and the pairs of characters in a script whose words no space ends.
+These are a hyphenated word without its hyphens, the parts between underscores, the word after an apostrophe, and the
+pairs of characters in a script whose words no space ends.
 """
 
 import re
 import unicodedata
+
+from w2vcli.corpus.word_rule import WORD, cut_at_han, fold
 
 _HANGUL = "\uac00-\ud7a3"  # it has spaces, but its particles are joined to their words
 _THAI_LAO_TIBETAN_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3"
@@ -17,9 +20,14 @@ _WORD_OF_ONE = re.compile(f"[{_HAN}]|(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])"
 
 _HYPHENS = "\u00ad\u2010\u2011"  # soft, true and non-breaking
 _LETTER = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963]"  # `\w` has no marks
-_FROM_FIRST_HYPHEN = re.compile(f"-{_LETTER}+(?:-{_LETTER}+)*")  # a search for a fixed first character is quick
+# A search for a fixed first character is quick, so the letter before that character is looked at second.
+_FROM_FIRST_HYPHEN = re.compile(f"-(?<={_LETTER}-){_LETTER}+(?:-{_LETTER}+)*")
 _FIRST_PART = re.compile(f"(?<!{_LETTER}){_LETTER}+\\Z")
 _LONGEST_FIRST_PART = 24  # characters
+
+_APOSTROPHES = "\u2019\u02bc\u00b4"  # curled, as a letter, and the accent that is typed for one
+_LEAST_LETTERS_AFTER_APOSTROPHE = 3  # fewer are an ending, as in it's and we'll
+_AFTER_APOSTROPHE = re.compile(f"'(?<={_LETTER}')({_LETTER}{{{_LEAST_LETTERS_AFTER_APOSTROPHE},}})")
 
 
 def is_unspaced(word: str) -> bool:
@@ -28,13 +36,47 @@ def is_unspaced(word: str) -> bool:
 
 def _without_hyphens(text: str) -> list[str]:
     """`wifi` for Wi-Fi. A range or a date is no word, so 1-2 does not give 12."""
-    for hyphen in _HYPHENS:
-        text = text.replace(hyphen, "-")
     words = []
     for rest in _FROM_FIRST_HYPHEN.finditer(text):
         if first := _FIRST_PART.search(text, max(rest.start() - _LONGEST_FIRST_PART, 0), rest.start()):
             words.append(first[0] + rest[0].replace("-", ""))
     return [unicodedata.normalize("NFKC", word).lower() for word in words if not word.isdigit()]
+
+
+def _after_apostrophes(text: str) -> list[str]:
+    """`eau` for l'eau. The thousands of 1'000 are no word."""
+    return [
+        unicodedata.normalize("NFKC", word).lower() for word in _AFTER_APOSTROPHE.findall(text) if word[0].isalpha()
+    ]
+
+
+def _between_underscores(text: str) -> list[str]:
+    """`urgent` for _urgent_, and `retry` for max_retry_count. The tokenizer's rule says where such a word ends."""
+    chunks = " ".join([chunk for chunk in text.split() if "_" in chunk])
+    chunks = chunks.lower() if chunks.isascii() else fold(chunks, cut_at_han)
+    words = [word for word in WORD.findall(chunks) if "_" in word]
+    return WORD.findall(" ".join(words).replace("_", " "))
+
+
+def _at_punctuation(text: str) -> list[str]:
+    """Each search is made only if the text has its mark, which is far quicker to learn."""
+    words = []
+    if "_" in text:
+        words += _between_underscores(text)
+        text = text.replace("_", " ")  # so that _Wi-Fi_ gives what Wi-Fi does
+    if "-" in text:
+        words += _without_hyphens(text)
+    if "'" in text:
+        words += _after_apostrophes(text)
+    return words
+
+
+def _with_ascii_punctuation(text: str) -> str:
+    for hyphen in _HYPHENS:
+        text = text.replace(hyphen, "-")
+    for apostrophe in _APOSTROPHES:
+        text = text.replace(apostrophe, "'")
+    return text
 
 
 def _character_pairs(text: str) -> list[str]:
@@ -47,5 +89,6 @@ def _character_pairs(text: str) -> list[str]:
 
 def compounds_of(text: str) -> list[str]:
     if text.isascii():
-        return _without_hyphens(text)
-    return _without_hyphens(text) + _character_pairs(unicodedata.normalize("NFC", text))
+        return _at_punctuation(text)
+    text = unicodedata.normalize("NFC", text)
+    return _at_punctuation(_with_ascii_punctuation(text)) + _character_pairs(text)

@@ -22,7 +22,7 @@ _REMEMBERED_WORDS = 8192  # with their forms, since several steps of a query ask
 class QueryWords(NamedTuple):
     tokens: list[str]  # as the encoder reads the text
     terms: list[Term]  # for each of its words that the index has in some form, all those forms; with any repeats
-    compounds: list[Term]  # the same for its hyphenated words and its pairs of characters
+    compounds: list[Term]  # the same for what `compounds.py` finds in it
     exact: list[Term]  # all of these in the form that was typed
     share_found: float = 1  # of its words that the documents or the encoder know, the share that documents have
 
