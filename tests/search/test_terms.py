@@ -156,6 +156,20 @@ def test_the_language_is_found_from_common_words(text, stemmer):
     assert stemmers_for({"latin": len(words)}, words.count, is_prose=True) == {"latin": stemmer}
 
 
+@pytest.mark.parametrize(
+    "note, text",
+    [
+        ("We landed on the moon.", "landing"),
+        ("Landed safely", "landing"),
+        ("I landed a job", "landing"),
+        ("Kitapları okudum", "kitaplar"),
+    ],
+)
+def test_one_short_note_is_found_by_another_form(note, text):
+    unrelated = w2vcli.train([["red", "green"], ["green", "blue"]], model="docmodel", dim=4, min_count=1)
+    assert found(unrelated.index([{"id": "note", "text": note}]), text) == ["note"]
+
+
 def test_only_copies_score_one(model):
     texts = ["from savings to checking", "from checking to savings", "👍👍", "👍👍"]
     pairs = model.index([{"id": f"d{row}", "text": text} for row, text in enumerate(texts)]).duplicates()

@@ -10,6 +10,9 @@ from w2vcli.search.folding import folded, is_made_of_letters
 
 FIRST_LETTERS = "first letters"  # as the name of a stemmer, for a language that Snowball lacks
 _KEPT_LETTERS = 6  # by that stemmer: most endings go, and few unrelated words meet
+# For Latin letters that show no language, as in one short note. Without its endings English is found, and by their
+# first letters most other languages are.
+GUESSED = "english and first letters"
 _LEAST_SHARE = 0.02  # of a script's text, for a language's common words; in prose they make up 10 to 30%
 _LEAST_COMMON_WORDS = 2  # different ones, since one may be a word of another language
 
@@ -49,6 +52,8 @@ _COMMON_WORDS = {
     "turkish": "ve bir bu için ile da de olarak çok daha olan gibi",
     "yiddish": "די און פון דער אין איז צו מיט דאס האט ניט זיך",
 }
+# These alone show no other language, or "I landed a job" would be Catalan.
+_ALSO_ENGLISH = "a an at die do for go i in is met on per pro till to van"
 _WITHOUT_STEMMER = (
     "và của là các có trong được một những cho không với",  # Vietnamese
     "і в на не що з до та як це у від",  # Ukrainian
@@ -71,6 +76,11 @@ def script_of(word: str) -> str:
     return _script_of(word[0])
 
 
+def _unlike_english(words: str) -> list[str]:
+    """Words are counted without their accents, so Norwegian's å is like English too."""
+    return [word for word in words.split() if folded(word) not in _ALSO_ENGLISH.split()]
+
+
 def _language_of(script: str, size: float, count_of: Callable[[str], float]) -> str | None:
     """`size` is the number of tokens in the script. Roots of counts are added, so that no single word decides."""
     candidates = [*_COMMON_WORDS.items(), *((FIRST_LETTERS, words) for words in _WITHOUT_STEMMER)]
@@ -78,7 +88,8 @@ def _language_of(script: str, size: float, count_of: Callable[[str], float]) -> 
     for language, words in candidates:
         counts = [count for count in map(count_of, words.split()) if count > 0]
         is_likely = len(counts) >= _LEAST_COMMON_WORDS and sum(counts) >= _LEAST_SHARE * size
-        if is_likely and _script_of(words[0]) == script:
+        is_distinct = language == "english" or any(map(count_of, _unlike_english(words)))
+        if is_likely and is_distinct and _script_of(words[0]) == script:
             evidence[language] = max(evidence.get(language, 0), sum(map(math.sqrt, counts)))
     return max(evidence, key=evidence.__getitem__, default=None)
 
@@ -90,12 +101,12 @@ def stemmers_for(sizes: Mapping[str, float], count_of: Callable[[str], float], i
         if language := _language_of(script, sizes[script], count_of):
             stemmers[script] = language
         elif is_prose:
-            stemmers[script] = FIRST_LETTERS
+            stemmers[script] = GUESSED if script == "latin" else FIRST_LETTERS
     return stemmers
 
 
 def is_stemmer(name: object) -> bool:
-    return isinstance(name, str) and (name == FIRST_LETTERS or name in _COMMON_WORDS)
+    return isinstance(name, str) and (name in (FIRST_LETTERS, GUESSED) or name in _COMMON_WORDS)
 
 
 def _first_letters(word: str) -> str:
@@ -108,6 +119,9 @@ def _stemmer(name: str) -> Callable[[str], str]:
 
     if name == FIRST_LETTERS:
         return _first_letters
+    if name == GUESSED:
+        english_stem = _stemmer("english")
+        return lambda word: _first_letters(english_stem(word))
     return Stemmer.Stemmer(name, 0).stemWord  # with no cache, as each word comes once
 
 
