@@ -97,6 +97,11 @@ def test_a_hidden_element_ends_where_a_browser_ends_it(text, shown):
     assert [section.text for section in sections_of(text, ".html", "")] == shown
 
 
+def test_a_heading_has_no_permalink_mark():
+    text = '<h2>Security<span><a href="#s">#</a></span></h2>a<h2><a>¶</a> Use</h2>b<h2><a>C<b>#</b></a></h2>c'
+    assert [section.heading for section in sections_of(text, ".html", "")] == ["Security", "Use", "C#"]
+
+
 def test_paragraphs_are_cut_where_there_is_no_heading_or_on_request():
     first = "The first paragraph is long enough."
     second = "And so is the second paragraph."

@@ -37,6 +37,8 @@ _KIND_BY_SUFFIX = FORMAT_BY_SUFFIX | {suffix: kind for kind, listed in _SUFFIXES
 _MARKER = re.compile(
     r"(.*/)?(_SUCCESS|_(common_)?metadata|_(started|committed)_\d+|_delta_log/.*|~\$[^/]*|Thumbs\.db|desktop\.ini)"
 )
+_BACKUP = re.compile(r".*(~|\.bak|\.orig)|(.*/)?#[^/]*#", re.IGNORECASE)  # as editors and `patch` leave them
+_INSTALLED = re.compile(r"(.*/)?node_modules/.*")
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:')
 _JSON_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*\{[^\n]*\}\s*\n\{")
 _ONE_OF_A_SERIES = re.compile(r"(.*/)?(?!readme)[a-z]+[-_.]\w+\.txt", re.IGNORECASE)  # notice_12.txt is data
@@ -73,7 +75,7 @@ def _kind_of_content(head: bytes, reading: Reading) -> str:
 def kind_of(file: Candidate, reading: Reading) -> str:
     """By its name, or else by its first bytes."""
     suffix = suffix_of(file.name)
-    if _MARKER.fullmatch(file.name):
+    if any(pattern.fullmatch(file.name) for pattern in (_MARKER, _BACKUP, _INSTALLED)):
         return _NO_CORPUS
     if _BUILD_FILE.fullmatch(file.name):
         return _CODE
@@ -127,6 +129,10 @@ def of_main_kind(files: Sequence[Candidate], reading: Reading) -> list[Candidate
     if main_kind == _OTHER_JSON:
         return [file for file in chosen if not describes_data(file.name)] or chosen
     return _without_descriptions(chosen) if main_kind == _TEXT else chosen
+
+
+def of_text_kind(files: Sequence[Candidate], reading: Reading) -> list[Candidate]:
+    return _without_descriptions([file for file in files if kind_of(file, reading) == _TEXT])
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -11,7 +11,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
-from w2vcli.corpus.file_choice import ARCHIVE, FORMAT_BY_SUFFIX, Candidate, kind_of, matching, of_main_kind
+from w2vcli.corpus.file_choice import (
+    ARCHIVE,
+    FORMAT_BY_SUFFIX,
+    Candidate,
+    kind_of,
+    matching,
+    of_main_kind,
+    of_text_kind,
+)
 from w2vcli.corpus.reading import Reading
 from w2vcli.formats.archives import Archive, Member, first_names, member_at, open_archive
 from w2vcli.formats.atomic import suffix_of
@@ -163,11 +171,25 @@ def _no_head() -> bytes:
 
 
 def _file_in_folder(path: str, folder: str) -> Candidate:
-    """A pipe or a broken link is not looked into."""
+    """A pipe is not looked into."""
     name = PurePath(os.path.relpath(path, folder)).as_posix()
     if not os.path.isfile(path):
         return Candidate(name, 0, _no_head)
     return Candidate(name, os.path.getsize(path), functools.partial(first_bytes, path, _PROBE_BYTES))
+
+
+def _existing_files_in(folder: str) -> list[str]:
+    existing = []
+    broken = []
+    for path in files_in(folder):
+        if os.path.exists(path):
+            existing.append(path)
+        else:
+            broken.append(shown(os.path.relpath(path, folder)))
+    if broken:
+        links = report.counted(len(broken), "broken link")
+        report.notice(f"{folder}: passed over {links} ({first_names(broken, _NAMES_SHOWN)})")
+    return existing
 
 
 def _some_names(files: Sequence[Candidate]) -> str:
@@ -177,7 +199,8 @@ def _some_names(files: Sequence[Candidate]) -> str:
 class _Listing:
     """Turns the paths of one corpus into pieces, and keeps what is to be said of the files that it passes over."""
 
-    def __init__(self, reading: Reading, allow_empty: bool) -> None:
+    def __init__(self, reading: Reading, allow_empty: bool, prose_in: Collection[str]) -> None:
+        self._prose_in = prose_in
         self._reading = reading
         self._allow_empty = allow_empty
         self._unmatched = list(reading.include)
@@ -206,7 +229,7 @@ class _Listing:
         report.notice(message)
 
     def _in_folder(self, folder: str, id_prefix: str) -> list[Piece]:
-        paths = {_file_in_folder(path, folder): path for path in files_in(folder)}
+        paths = {_file_in_folder(path, folder): path for path in _existing_files_in(folder)}
         if not paths:
             self._found_nothing(f"{folder}: the folder is empty, or has only hidden files")
             return []
@@ -248,7 +271,8 @@ class _Listing:
 
     def _chosen(self, files: Sequence[Candidate], place: str, patterns: Sequence[str]) -> list[Candidate]:
         self._has_seen_files = True
-        chosen = set() if patterns else set(of_main_kind(files, self._reading))
+        of_kind = of_text_kind if place in self._prose_in else of_main_kind
+        chosen = set() if patterns else set(of_kind(files, self._reading))
         if not chosen and not patterns:
             self._found_nothing(f"{place}: holds no text and no table, only {_some_names(files)}")
             return []
@@ -278,12 +302,15 @@ class _Listing:
             report.notice(f"{places}: passed over {files} of another kind ({names}); --include GLOB chooses the files")
 
 
-def list_pieces(paths: Sequence[str], reading: Reading | None = None, *, allow_empty: bool = False) -> list[Piece]:
+def list_pieces(
+    paths: Sequence[str], reading: Reading | None = None, *, allow_empty: bool = False, prose_in: Collection[str] = ()
+) -> list[Piece]:
     """A file's id is its path within the folder or archive that was given, whose name comes first among several.
 
-    With `allow_empty`, a folder or archive that has nothing to read gives a notice, and no error.
+    With `allow_empty`, a folder or archive that has nothing to read gives a notice, and no error. Those among
+    `prose_in` give their text files, whatever their main kind is.
     """
-    listing = _Listing(reading or Reading(), allow_empty)
+    listing = _Listing(reading or Reading(), allow_empty, prose_in)
     pieces = []
     for path, name in zip(paths, _short_names(paths)):
         pieces += listing.pieces_at(path, name, id_prefix=name if len(paths) > 1 else "")

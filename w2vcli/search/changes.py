@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.corpus.sources import Piece, PythonDocuments, Source, peeked
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source, list_pieces, peeked, places_of
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
 from w2vcli.search.indexing import IndexSettings
 from w2vcli.search.new_documents import read_new_documents
 from w2vcli.search.new_sections import (
     check_splittable,
+    folders_of_passed_over_prose,
     ids_of_gone_files,
     pieces_to_cut,
     read_sections,
@@ -42,6 +44,24 @@ def with_peeked_pipes(request: IndexRequest) -> IndexRequest:
         return request
     source = [piece if piece.head is not None else peeked(piece) for piece in request.source]
     return dataclasses.replace(request, source=source)
+
+
+def with_prose_of_known_folders(request: IndexRequest, old: KeyedRecords) -> IndexRequest:
+    """A folder that the collection has sections of is read for its prose, even if other files outnumber that."""
+    source = request.source
+    if source is None or isinstance(source, PythonDocuments):
+        return request
+    reading = request.settings.reading
+    folders = folders_of_passed_over_prose(source, request.given_paths, reading, request.settings.title_field, old)
+    if not folders:
+        return request
+    with report.speaking(False):
+        listed = list_pieces(request.given_paths, reading, allow_empty=True, prose_in=folders)
+    if places_of(listed) == places_of(source):
+        return request
+    report.notice(f"{', '.join(folders)}: the collection has its text files, so those are read instead")
+    pipes = {piece.path: piece for piece in source if piece.head is not None}
+    return dataclasses.replace(request, source=[pipes.get(piece.path, piece) for piece in listed])
 
 
 def parted_source(request: IndexRequest, old: KeyedRecords | None, *, trains: bool) -> tuple[list[Piece], Source]:

@@ -21,6 +21,7 @@ _ENDS_PARAGRAPH = (_BLOCKS | _LISTS | _LEVELS.keys()) - {"title"}
 _ROW_GROUPS = {"thead", "tbody", "tfoot"}
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _PERMALINK_MARKS = " ¶\u200b"
+_PERMALINK_TEXTS = {"#", "¶", "§", "🔗", "\uf0c1"}  # the last is the link icon of Read the Docs
 
 Attributes = list[tuple[str, str | None]]
 
@@ -57,6 +58,7 @@ class _HtmlReader(HTMLParser):
         self.blocks: list[Block] = []
         self._texts: dict[int, list[str]] = {}  # of the block that is being read, by line
         self._heading: Heading | None = None  # that is being read, as yet without its text
+        self._link_is_blank = False  # the last link that was opened has no text as yet
         self._open_tags: list[str] = []
         self._unseen_depth: int | None = None  # the place among those of the outermost one that is not shown
 
@@ -64,6 +66,8 @@ class _HtmlReader(HTMLParser):
         for earlier, end in _OPTIONAL_ENDS.items():
             if tag in end.implied_by and self._is_open(earlier, end.unless_within):
                 self.handle_endtag(earlier)
+        if tag == "a":
+            self._link_is_blank = True
         if tag not in _VOID:
             if self._unseen_depth is None and _is_unseen(tag, attrs):
                 self._unseen_depth = len(self._open_tags)
@@ -89,10 +93,16 @@ class _HtmlReader(HTMLParser):
             self._unseen_depth = None
 
     def handle_data(self, data: str) -> None:
-        if self._unseen_depth is not None:
+        if self._unseen_depth is not None or self._is_permalink(data):
             return
+        if data.strip():
+            self._link_is_blank = False
         for number, text in enumerate(data.split("\n"), self.getpos()[0]):
             self._texts.setdefault(number, []).append(text)
+
+    def _is_permalink(self, data: str) -> bool:
+        starts_link = self._link_is_blank and "a" in self._open_tags
+        return self._heading is not None and starts_link and data.strip() in _PERMALINK_TEXTS
 
     def _is_open(self, tag: str, bounds: set[str]) -> bool:
         """Whether it is open, and none of the `bounds` is open within it."""

@@ -11,7 +11,7 @@ import numpy as np
 from w2vcli.corpus.detection import format_of_piece
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Piece, PythonDocuments, Source, blocks_of, places_of
-from w2vcli.formats.archives import first_names
+from w2vcli.formats.archives import first_names, open_archive
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.streams import decoded
 from w2vcli.formats.strings import Strings
@@ -32,6 +32,7 @@ from w2vcli.search.section_files import (
     lost_by_move,
     real_place,
     stored_files,
+    stored_places,
     with_free_names,
 )
 from w2vcli.search.sections import OUTLINE_READERS, sections_of
@@ -123,8 +124,39 @@ def pieces_to_cut(
     return cut
 
 
+def folders_of_passed_over_prose(
+    source: Sequence[Piece], given_paths: Sequence[str], reading: Reading, title_field: str | None, old: KeyedRecords
+) -> list[str]:
+    """The given folders and archives that the collection has sections of, while the source has none of those files.
+
+    There are none if an option chooses other files.
+    """
+    if not given_paths or reading.include or _record_options(reading, title_field):
+        return []
+    stored = stored_files(old.records)
+    if not stored:
+        return []
+    read = {real_place(_absolute_path(piece)) for piece in source}
+    folders = [path for path in given_paths if os.path.isdir(path) or (os.path.isfile(path) and open_archive(path))]
+    places_in = {path: stored_places(path, stored) for path in folders}
+    return [path for path, places in places_in.items() if places and not places & read]
+
+
+def _text_of(piece: Piece, reading: Reading) -> str:
+    blocks = list(blocks_of(piece))
+    try:
+        return "".join(decoded(blocks, piece.name, reading))
+    except DataError:
+        if not piece.in_folder:
+            raise
+        raise DataError(
+            f"{piece.name}: not valid {reading.encoding}. Save it in that encoding, choose the other files with "
+            "--include, or pass --errors replace. Give --encoding only if all the files have the same one"
+        ) from None
+
+
 def _cut_file(piece: Piece, reading: Reading, split: str) -> CutFile:
-    text = "".join(decoded(blocks_of(piece), piece.name, reading))
+    text = _text_of(piece, reading)
     is_piped = piece.head is not None
     suffix = _PIPED_SUFFIX if is_piped else suffix_of(piece.name)
     name = os.fsencode(piece.id).decode(errors="replace")

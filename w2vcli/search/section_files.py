@@ -83,21 +83,39 @@ def located(stored: Mapping[str, StoredFile], folders: Mapping[int, PurePath]) -
     return {name: folders[file.folder_hash] / name for name, file in stored.items() if file.folder_hash in folders}
 
 
+def _namesakes(file: CutFile, stored: Mapping[str, StoredFile]) -> Iterator[tuple[StoredFile, PurePath]]:
+    """The stored files that have its name or a longer one, each with the folder within which it has that name."""
+    parts = file.path.parts
+    for length in range(len(PurePath(file.name).parts), len(parts)):
+        if namesake := stored.get("/".join(parts[-length:])):
+            yield namesake, PurePath(*parts[:-length])
+
+
 def _moved_folders(
     stored: Mapping[str, StoredFile], files: Sequence[CutFile], folders: Mapping[int, PurePath]
 ) -> dict[int, PurePath]:
-    """A folder seems to have moved to another that holds most of its sections, in files of the same names."""
-    sizes = collections.Counter[int]()
-    for old in stored.values():
-        sizes[old.folder_hash] += len(old.sections)
-    shared = collections.Counter[tuple[int, PurePath]]()
+    """A folder seems to have moved to a new one that has most of its files' names, or most of its sections."""
+    known_places = set(map(real_place, located(stored, folders).values()))
+    known_folders = {file.folder for file in files if real_place(file.path) in known_places}
+    shared_names = collections.Counter[tuple[int, PurePath]]()
+    shared_sections = collections.Counter[tuple[int, PurePath]]()
     for file in files:
-        namesake = stored.get(file.name)
-        if namesake and namesake.folder_hash not in folders:
-            texts = {section.text for section in file.sections}
-            same = [section for section in namesake.sections if section.text in texts]
-            shared[namesake.folder_hash, file.folder] += len(same)
-    return {old_hash: folder for (old_hash, folder), count in shared.items() if 2 * count > sizes[old_hash]}
+        if file.folder in known_folders:
+            continue
+        texts = {section.text for section in file.sections}
+        for namesake, folder in _namesakes(file, stored):
+            move = (namesake.folder_hash, folder)
+            shared_sections[move] += len([section for section in namesake.sections if section.text in texts])
+            if not file.is_piped:  # every pipe has the same name
+                shared_names[move] += 1
+    name_counts = collections.Counter(old.folder_hash for old in stored.values())
+    section_counts = collections.Counter(old.folder_hash for old in stored.values() for _ in old.sections)
+    moved = {}
+    for (old_hash, folder), count in shared_sections.items():
+        has_most_names = 2 * shared_names[old_hash, folder] > name_counts[old_hash]
+        if old_hash not in folders and (has_most_names or 2 * count > section_counts[old_hash]):
+            moved[old_hash] = folder
+    return moved
 
 
 def _gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
@@ -109,6 +127,14 @@ def _gone_from(given_path: str, paths: Mapping[str, PurePath]) -> list[str]:
     for archive in filter(None, (open_archive(str(path)) for path in archives)):
         members |= {PurePath(member.path) for member in archive.members()}
     return [name for name, path in within.items() if path not in members and not os.path.isfile(path)]
+
+
+def stored_places(given_path: str, stored: Mapping[str, StoredFile]) -> set[PurePath]:
+    """Where the stored files of this folder or archive lay."""
+    root = PurePath(os.path.realpath(given_path))
+    folders = folders_above([PurePath(os.path.abspath(given_path)), root]) | {folder_hash(root): root}
+    places = map(real_place, located(stored, folders).values())
+    return {place for place in places if place.is_relative_to(root)}
 
 
 def compared(files: Sequence[CutFile], given_paths: Sequence[str], stored: Mapping[str, StoredFile]) -> Comparison:
@@ -125,15 +151,23 @@ def compared(files: Sequence[CutFile], given_paths: Sequence[str], stored: Mappi
     )
 
 
+def _has_all(new: Sequence[Section], old: Sequence[Section]) -> bool:
+    """Whether each old section is a new one, or a part of one."""
+    texts_by_title = collections.defaultdict[str, set[str]](set)
+    for section in new:
+        texts_by_title[section.title].add(section.text)
+    changed = [section for section in old if section.text not in texts_by_title[section.title]]
+    return all(any(section.text in text for text in texts_by_title[section.title]) for section in changed)
+
+
 def lost_by_move(comparison: Comparison, stored: Mapping[str, StoredFile], removed_rows: set[int]) -> list[str]:
     """The names of the files that would lose a section if their folder is taken to have moved, unless it is removed."""
     successors: dict[str, list[Section]] = {name: [] for name in comparison.gone}
     successors |= {file.former_name: file.sections for file in comparison.files if file.former_name}
     lost = []
     for name in sorted(comparison.moved & successors.keys()):
-        kept = {(section.title, section.text) for section in successors[name]}
         wanted = [section for row, section in zip(stored[name].rows, stored[name].sections) if row not in removed_rows]
-        if any((section.title, section.text) not in kept for section in wanted):
+        if not _has_all(successors[name], wanted):
             lost.append(name)
     return lost
 
