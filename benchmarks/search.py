@@ -1,28 +1,24 @@
-"""Collections: finding the document that is meant, retrieval, and a million documents.
+"""Collections: finding the document that is meant, answering questions, and retrieval.
 
-python benchmarks/search.py [known] [questions] [retrieval] [scale]
+python benchmarks/search.py [known] [questions] [retrieval]
 """
 
-import contextlib
-import json
 import random
 
-from harness import W2VCLI, WORK, data, heading, measure, records, row, run_cases, word_corpus, write_lines
+from harness import data, heading, records, row, run_cases
 
 import w2vcli
 
 QUOTED_SPAN = 20  # adjacent words, of which a quotation takes some
 QUOTED_WORDS = 8
-DOCUMENT_WORDS = 15
 
 
 def share_found(model, queries, articles, k):
     """How often a query has its article among the first k results."""
     found = 0
     for query, article in zip(queries, articles):
-        with contextlib.suppress(KeyError):  # a query without a known word finds nothing
-            if article["id"] in [hit.key for hit in model.search(query, k)]:
-                found += 1
+        if article["id"] in [hit.key for hit in model.search(query, k)]:
+            found += 1
     return f"{found / len(articles):.1%}"
 
 
@@ -83,30 +79,5 @@ def retrieval():
         row(f"`{name}`, then `index`", *indexed)
 
 
-def short_documents(words, numbers):
-    for number in numbers:
-        start = DOCUMENT_WORDS * number
-        yield json.dumps({"id": f"d{number}", "text": " ".join(words[start : start + DOCUMENT_WORDS])})
-
-
-def scale():
-    words = (WORK / word_corpus()).read_text().split()
-    write_lines("million.jsonl", short_documents(words, range(1_000_000)))
-    write_lines("tenth.jsonl", short_documents(words, range(100_000)))
-    write_lines("more.jsonl", short_documents(words, range(1_000_000, 1_001_000)))
-    measure(f"{W2VCLI} train --model sgns --epochs 1 {word_corpus()} -o words.w2v")
-    measure(f"{W2VCLI} index words.w2v tenth.jsonl -o tenth.w2v")
-    commands = {
-        "`index`, a million": "index words.w2v million.jsonl -o million.w2v",
-        "adding 1,000": "index million.w2v more.jsonl -o million.w2v",
-        "one search": "query search million.w2v 'the war between france and spain'",
-        "`query duplicates`, 100,000": "query duplicates tenth.w2v",
-    }
-    heading("documents of 15 words", "seconds", "peak MB")
-    for name, command in commands.items():
-        run = measure(f"{W2VCLI} {command}")
-        row(name, f"{run.seconds:.2f}", f"{run.megabytes:.0f}")
-
-
 if __name__ == "__main__":
-    run_cases([known, questions, retrieval, scale])
+    run_cases([known, questions, retrieval])

@@ -90,8 +90,9 @@ def index(
 ) -> Model:
     """A collection to search, which is also saved if there is an `output`. With no `model`, it trains one.
 
-    Markdown, HTML and text files in a folder are cut into sections, and the same call again brings the output up to
-    date. It takes `split`, `title_field`, `lang` and `threads`.
+    Markdown, HTML and text files in a folder are cut into sections; with a `model`, a folder of only text files needs
+    `split`. For sections, the same call again brings the output up to date. It takes `split`, `title_field`, `lang`
+    and `threads`.
     """
     from w2vcli.api.indexing import index_request
     from w2vcli.files.indexing import index_file, requested_collection

@@ -20,8 +20,8 @@ from w2vcli.cli.printing import print_path
 def command(paths: tuple[str, ...], output: str, remove: str | None, overwrite: bool, options: Options) -> None:
     """Make a collection to search. With no MODEL, it trains one on the documents.
 
-    Markdown, HTML and text files in a folder are cut into sections. Run the same command again to replace what has
-    changed and drop what is gone.
+    Markdown, HTML and text files in a folder are cut into sections; with a MODEL, a folder of only text files needs
+    --split. For sections, run the same command again to replace what has changed and drop what is gone.
 
     If MODEL is a collection, the documents are added to it, and replace those that have their ids. They are
     read with the fields and the format that the collection remembers.
