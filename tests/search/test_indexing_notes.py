@@ -10,7 +10,9 @@ import pytest
 
 import w2vcli
 from tests import samples
+from w2vcli.api.indexing import index_request
 from w2vcli.files.model_or_corpus import model_and_corpus
+from w2vcli.search.changes import with_prose_of_known_folders
 
 NOTES = {
     "space.md": "# Moon\n\nA landing in a crater.\n\n# Mars\n\nA rover in the dust.\n",
@@ -88,6 +90,50 @@ def test_options_for_records_never_turn_notes_into_lines(notes):
     Path("more.jsonl").write_text('{"name": "tides", "text": "The sea."}')
     mixed = w2vcli.index([Path("notes"), Path("more.jsonl")], id_field="name")
     assert set(mixed.docs) == {f"notes/{id}" for id in IDS} | {"tides"}
+
+
+def test_an_emptied_folder_loses_its_files(cli, notes):
+    write_folder("work", {"desk.md": "A desk."})
+    index([Path("notes"), Path("work")])
+    Path("work/desk.md").unlink()
+    assert set(index([Path("notes"), Path("work")]).docs) == {f"notes/{id}" for id in IDS}
+    Path("notes/food/fish.html").unlink()
+    assert "1 dropped" in cli("index notes/food -o notes.w2v").err
+    with pytest.raises(w2vcli.DataError, match="the corpus is empty"):
+        w2vcli.index("work")
+
+
+def test_a_small_folder_that_moved_and_changed_is_never_stored_twice():
+    write_folder("first/notes", {"a.md": "# A\n\nOne line.\n", "b.md": "# B\n\nAnother.\n"})
+    index("first/notes")
+    shutil.move("first", "second")
+    write_folder("second/notes", {"a.md": "# A\n\nOne line.\nAnd one more.\n"})
+    assert set(index("second/notes").docs) == {"a.md:1", "b.md:1"}
+    shutil.move("second", "third")
+    write_folder("third/notes", {"a.md": "# A\n\nAll new.\n"})
+    with pytest.raises(w2vcli.DataError, match="lacks text of 1 file"):
+        index("third/notes")
+
+
+def test_backups_packages_and_broken_links_are_no_notes(notes):
+    write_folder("notes", dict.fromkeys(["space.md~", "space.md.bak", "node_modules/x/guide.md"], "Stray text."))
+    Path("notes/link.md").symlink_to("nowhere.md")
+    assert set(index("notes").docs) == IDS
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("odd.txt", "utf-16"), ("odd.html", "latin-1")])
+def test_a_note_in_another_encoding_is_named(name, encoding):
+    write_folder("notes", NOTES)
+    Path("notes", name).write_text("Café au lait.", encoding=encoding)
+    with pytest.raises(w2vcli.DataError, match=f"{name}: not valid utf-8.*--include"):
+        index("notes")
+
+
+def test_a_known_folder_is_read_for_its_notes_among_many_tables(notes):
+    write_folder("notes", {f"{number}.csv": "text,n\n" + "a row,1\n" * 20 for number in range(5)})
+    old, _ = notes._model.stored_documents()
+    request = with_prose_of_known_folders(index_request("notes", (), {}, None), old)
+    assert {piece.id for piece in request.source} == set(NOTES)
 
 
 def test_an_archive_is_brought_up_to_date():
