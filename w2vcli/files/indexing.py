@@ -17,7 +17,7 @@ from w2vcli.formats.streams import read_lines
 from w2vcli.formats.vector_files import vector_format
 from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError, UsageError
-from w2vcli.search.changes import IndexRequest, parted_source, with_peeked_pipes
+from w2vcli.search.changes import IndexRequest, parted_source, with_peeked_pipes, with_prose_of_known_folders
 from w2vcli.search.collection import Collection
 from w2vcli.search.indexing import is_same_model
 from w2vcli.search.job import changed_collection, new_collection
@@ -37,7 +37,8 @@ def requested_collection(model: AnyModel | None, request: IndexRequest) -> Colle
     if not has_words(model):
         raise DataError(f"{name}: holds the vectors of documents, and no model; give the model that made them")
     if isinstance(model, Collection) and model.has_text:
-        return changed_collection(model, request)
+        old, _ = model.stored_documents()
+        return changed_collection(model, with_prose_of_known_folders(request, old))
     if request.removed or request.source is None:
         raise UsageError(f"{name}: is no collection, so there is nothing to remove; give a CORPUS")
     return new_collection(encoder_of(model), request)
@@ -85,6 +86,8 @@ def _collection_to_update(output: str, request: IndexRequest, model: ModelFile |
     """Only sections are taken, since other documents would be added once more by every run."""
     collection = collection_of(open_model(ModelFile(output, mapped=system.REPLACES_MAPPED_FILES)))
     old, _ = collection.stored_documents()
+    with report.speaking(False):  # the run itself gives the notice
+        request = with_prose_of_known_folders(request, old)
     _, uncut = parted_source(request, old, trains=old.records.has_own_model)
     if uncut:
         raise _would_be_lost(output, request)
