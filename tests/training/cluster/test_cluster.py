@@ -139,6 +139,7 @@ def test_a_model_is_good_though_a_worker_is_lost(model, address, corpus):
     assert samples.purity(np.array(trained.docs.vectors), TOPICS) > 0.95
 
 
+@pytest.mark.slow
 def test_the_drivers_checkpoint_resumes_the_job(address, cli, corpus):
     line = f"train --model pv-dbow corpus.txt --dim 16 --sample 0 --epochs 40 --checkpoint c --cluster {address}"
     with start(line) as process:
@@ -152,7 +153,8 @@ def test_the_drivers_checkpoint_resumes_the_job(address, cli, corpus):
 def test_what_a_cluster_cannot_do_is_a_clear_error(address, cli, corpus):
     assert "lower --workers" in cli(f"vocab corpus.txt --cluster {address} --workers 3", code=1).err
     Path("bad.txt").write_bytes(b"\xff")
-    assert "on the worker at" in cli(f"vocab corpus.txt bad.txt --cluster {address}", code=1).err
+    refusal = cli(f"vocab corpus.txt bad.txt --tokenizer whitespace --cluster {address}", code=1)
+    assert "on the worker at" in refusal.err
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         line = f"vocab corpus.txt --cluster 127.0.0.1:{unanswered.getsockname()[1]}"
@@ -169,6 +171,7 @@ def test_a_driver_without_the_token_is_told_so(address, cli, corpus):
     assert "token is missing" in cli(f"vocab corpus.txt --cluster {address}", env={"HOME": os.getcwd()}, code=1).err
 
 
+@pytest.mark.slow
 def test_a_classifier_trains_and_labels_as_on_one_machine(address, cli, posts, corpus):
     cli(f"train --model supervised posts.jsonl -o c.w2v --cluster {address}")
     line = "classify predict c.w2v corpus.txt posts.jsonl"
@@ -179,6 +182,7 @@ def test_a_classifier_trains_and_labels_as_on_one_machine(address, cli, posts, c
     assert Path("one.vec").read_bytes() == Path("many.vec").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_job_finishes_on_the_machine_that_is_left(nodes, corpus):
     """It is the last test that needs two nodes."""
     with start(f"train --model sgns corpus.txt --dim 16 --sample 0 --epochs 200 --cluster {nodes.address}") as process:
