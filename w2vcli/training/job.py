@@ -252,7 +252,8 @@ class Training(contextlib.ExitStack):
         predicts_words = traits.data == "corpus" and not traits.labels
         if not predicts_words or self._start or self._request.imitates_tool:
             return
-        if self.data.vocabulary.size == 1 and self._request.choices.min_count is None:
+        # The default --sample keeps more of a small corpus, so that even one word seems to be trained.
+        if self.data.vocabulary.size == 1 and self._request.choices.sample is None:
             raise DataError("a vocabulary of one word leaves nothing to predict; give more text, or lower --min-count")
         if self._predictions < self.data.vocabulary.size:
             raise DataError(
