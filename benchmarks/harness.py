@@ -12,6 +12,8 @@ from typing import NamedTuple
 WORK = Path(os.environ.get("W2VCLI_BENCH", ".bench")).resolve()
 W2VCLI = str(Path(sys.executable).with_name("w2vcli"))
 THREADS = len(os.sched_getaffinity(0))
+# With these, the kernels are compiled as for a CPU that lacks AVX-512.
+AVX2 = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt"}
 # These two slow NumPy down, and with it the peers.
 _ENVIRONMENT = {
     name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

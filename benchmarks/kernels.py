@@ -12,12 +12,11 @@ import time
 import timeit
 
 import numpy as np
-from harness import WORK, data, heading, measure, row, training_of, word_corpus
+from harness import AVX2, WORK, data, heading, measure, row, training_of, word_corpus
 
 from w2vcli.kernels.block_sgd import HEIGHT, RUN
 from w2vcli.training.prediction.block_learner import noise_rows
 
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 SUBSAMPLED = {"sample": 1e-3, "epochs": 2}
 KERNELS = {
     "sgns": ("sgns", SUBSAMPLED),

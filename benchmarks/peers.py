@@ -1,9 +1,10 @@
 """w2vcli beside its peers: whole processes, from text on disk to vectors on disk, one at a time.
 
-python benchmarks/peers.py CASE... [--only peers|ours] [--epochs N]
+python benchmarks/peers.py CASE... [--only peers|ours] [--epochs N] [--avx2]
 
 A peer that is not on PATH is left out. With --only, the other side's rows come from the last run.
---epochs shortens the runs of five epochs, on both sides.
+--epochs shortens the runs of five epochs, on both sides. --avx2 also times ours without AVX-512, which
+the peer keeps.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 from harness import (
+    AVX2,
     THREADS,
     W2VCLI,
     WORK,
@@ -65,14 +67,20 @@ def skipgram():
         gensim("gensim-sg.bin", sg=1),
         Entry("pWord2Vec", f"pWord2Vec -train {WIKI} -output intel.bin {intel} >/dev/null", "intel.bin", "pWord2Vec"),
         ours("", "sg.bin", equal),
-        ours("--negatives-per window", "sg-window.bin", f"{equal} --negatives-per window"),
-        ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),
         ours("defaults", "sg-default.bin", f"--model sgns {WIKI}"),
+        ours("--preset fast", "fast.bin", f"--model sgns {WIKI} --preset fast"),
+        ours("--preset best", "best.bin", f"--model sgns {WIKI} --preset best"),
     ]
 
 
-def preset(name):
-    return [ours(f"--preset {name}", f"{name}.bin", f"--model sgns {WIKI} --preset {name}")]
+def variants():
+    """Slower ways to train at the equal settings, after the usual one."""
+    equal = f"--model sgns {WIKI} {EQUAL} --lr 0.025"
+    return [
+        ours("", "sg.bin", equal),
+        ours("--negatives-per window", "sg-window.bin", f"{equal} --negatives-per window"),
+        ours("--deterministic", "sg-same.bin", f"{equal} --deterministic"),
+    ]
 
 
 def with_both_imports(peer):
@@ -204,6 +212,7 @@ def dm():
 
 CASES = {
     "skipgram": skipgram,
+    "variants": variants,
     "skipgram300": skipgram300,
     "cbow": cbow,
     "hs": hs,
@@ -213,8 +222,6 @@ CASES = {
     "vocab": vocab,
     "cooc": cooc,
     "glove": glove,
-    "fast": lambda: preset("fast"),
-    "best": lambda: preset("best"),
     "skipgram-lists": lambda: with_both_imports(skipgram()[0]),
     "cbow-lists": lambda: with_both_imports(cbow()[0]),
     "dbow-lists": lambda: with_both_imports(dbow().training[0]),
@@ -251,34 +258,43 @@ def quality_of(output):
     return document_quality(output) if output.endswith(".npy") else word_quality(output)
 
 
-def result_of(entry):
+def timed(entry, **environment):
     if entry.is_ours:  # a run on a tiny text compiles the kernels first
         small = re.sub(rf"{re.escape(WIKI)}|news-\w+\.txt", warm_text(), entry.command)
-        measure(small.replace("counts.w2v", "warm.w2v"))
-    run = measure(entry.command)
-    return {"seconds": run.seconds, "megabytes": run.megabytes, "quality": quality_of(entry.output)}
+        measure(small.replace("counts.w2v", "warm.w2v"), **environment)
+    return measure(entry.command, **environment)
 
 
-def run_case(case, only, epochs):
-    heading(case, "seconds", "times faster", "peak MB", "quality")
-    baseline = None
+def result_of(entry, with_avx2):
+    result = timed(entry)._asdict()
+    result["quality"] = quality_of(entry.output)
+    if with_avx2 and entry.is_ours:
+        result["avx2_seconds"] = timed(entry, **AVX2).seconds
+    return result
+
+
+def print_result(name, result, baseline_seconds):
+    seconds = result["seconds"]
+    avx2_speedup = ""
+    if "avx2_seconds" in result:
+        avx2_speedup = f"{baseline_seconds / result['avx2_seconds']:.1f}"
+    speedup = f"{baseline_seconds / seconds:.1f}"
+    row(name, f"{seconds:.1f}", speedup, avx2_speedup, f"{result['megabytes']:.0f}", result["quality"])
+
+
+def run_case(case, arguments):
+    heading(case, "seconds", "times faster", "with AVX2 alone", "peak MB", "quality")
+    baseline_seconds = None
     for entry in CASES[case]():
         saved = WORK / f"{case} {entry.name}.json"
         side = "ours" if entry.is_ours else "peers"
-        if only in (None, side) and shutil.which(entry.program or W2VCLI):
-            command = re.sub(r'(-epochs? |-iter |"epochs": )5\b', rf"\g<1>{epochs}", entry.command)
-            saved.write_text(json.dumps(result_of(entry._replace(command=command))))
+        if arguments.only in (None, side) and shutil.which(entry.program or W2VCLI):
+            command = re.sub(r'(-epochs? |-iter |"epochs": )5\b', rf"\g<1>{arguments.epochs}", entry.command)
+            saved.write_text(json.dumps(result_of(entry._replace(command=command), arguments.avx2)))
         if saved.exists():
             result = json.loads(saved.read_text())
-            seconds = result["seconds"]
-            baseline = baseline or seconds
-            row(
-                entry.name,
-                f"{seconds:.1f}",
-                f"{baseline / seconds:.1f}",
-                f"{result['megabytes']:.0f}",
-                result["quality"],
-            )
+            baseline_seconds = baseline_seconds or result["seconds"]
+            print_result(entry.name, result, baseline_seconds)
 
 
 def main():
@@ -286,9 +302,10 @@ def main():
     parser.add_argument("cases", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--only", choices=["peers", "ours"])
     parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--avx2", action="store_true")
     arguments = parser.parse_args()
     for case in arguments.cases:
-        run_case(case, arguments.only, arguments.epochs)
+        run_case(case, arguments)
 
 
 if __name__ == "__main__":
