@@ -14,8 +14,10 @@ import timeit
 import numpy as np
 from harness import AVX2, WORK, data, heading, measure, row, training_of, word_corpus
 
-from w2vcli.kernels.block_sgd import HEIGHT, RUN
+from w2vcli.kernels.block_sgd import RUN
+from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.training.prediction.block_learner import noise_rows
+from w2vcli.training.prediction.cbow_learner import context_noise_rows
 
 SUBSAMPLED = {"sample": 1e-3, "epochs": 2}
 KERNELS = {
@@ -39,7 +41,7 @@ def pairs_per_prediction(network):
         return network.output_layer.terms
     # A block scores fewer noise words, and some pairs that weigh nothing.
     inputs = network.inputs
-    noise = noise_rows(network)
+    noise = context_noise_rows(network) if inputs.window and inputs.combine else noise_rows(network)
     if not inputs.window:
         return 1 + noise / RUN
     if inputs.combine:

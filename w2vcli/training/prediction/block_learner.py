@@ -9,17 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.addresses import locate, locate_members, locate_noise
-from w2vcli.kernels.block_sgd import (
-    MEMBERS_AHEAD,
-    RUN,
-    STRETCH,
-    BlockText,
-    Tables,
-    cbow_sgd,
-    document_sgd,
-    skipgram_sgd,
-)
+from w2vcli.kernels.block_sgd import RUN, document_sgd, skipgram_sgd
 from w2vcli.kernels.block_step import HEIGHT, TILE
+from w2vcli.kernels.block_text import MEMBERS_AHEAD, BlockText, Tables
 from w2vcli.kernels.simd import vectors_in
 from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, padded, row_addresses
 from w2vcli.training.prediction.hot_rows import HotRows
@@ -33,7 +25,6 @@ from w2vcli.training.trainer import LossSum
 _MOST_NOISE_WEIGHT = 3
 _MOST_NOISE_STEP = 0.08  # the weight times the learning rate
 
-_POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slowly, since every word trains them
 _OVERRUN = 8  # addresses past the end of a list, since the kernel copies them a whole vector at a time
 _ENDLESS_REUSE = 62  # as `Tables.reuse`: one cycle of noise words serves 2^62 blocks
 
@@ -51,13 +42,8 @@ def noise_rows(network: Network) -> int:
     Their number is rounded up, so that the block's pairs fill whole vectors. Fewer would cost accuracy.
     """
     inputs = network.inputs
-    if not inputs.window:
-        targets = RUN
-    elif inputs.combine:
-        targets = 1
-    else:
-        targets = HEIGHT + 2 * inputs.window
-    draws = network.output_layer.negative if inputs.combine else _skipgram_noise_draws(network)
+    targets = RUN if not inputs.window else HEIGHT + 2 * inputs.window
+    draws = _skipgram_noise_draws(network) if inputs.window else network.output_layer.negative
     rows_per_tile = TILE // HEIGHT if inputs.window else TILE
     rounding = -(targets + draws) % rows_per_tile
     return draws + rounding
@@ -75,8 +61,6 @@ def _noise_cycle(network: Network) -> NoiseCycle:
     inputs = network.inputs
     if not inputs.window:
         return NoiseCycle(blocks=64, uses=8)
-    if inputs.combine:
-        return NoiseCycle(blocks=HEIGHT, uses=4)
     return NoiseCycle(blocks=1, uses=4 if inputs.subwords else 8)
 
 
@@ -105,7 +89,7 @@ def _document_block_weights(noise: int, negative: int) -> Array:
     return np.hstack([of_targets, of_noise]).astype(np.float32)
 
 
-def _address(array: Array, index: int = 0) -> int:
+def address_in(array: Array, index: int = 0) -> int:
     return int(array.ctypes.data) + index * array.strides[0]
 
 
@@ -122,12 +106,16 @@ _NO_MEMBERS = Members(_NO_ADDRESSES, _NO_ADDRESSES, _NO_ADDRESSES)
 
 
 class BlockLearner(Learner):
+    _words_at_once = 4 * HEIGHT  # at most; it sizes the margins and the scratch memory
+
     def __init__(self, network: Network, weights: Weights, inferring: bool, hot: dict[str, HotRows]) -> None:
         super().__init__(network, weights, inferring, hot)
         inputs = network.inputs
         # An input that is the mean of several rows, or may be frozen, is learnt in a slot and then written back.
         self._has_slots = bool(inputs.window and (inputs.subwords or network.has_frozen_rows))
-        self._margin = inputs.window + 3 * STRETCH  # positions past each end of the text that the kernel may read
+        self._margin = (
+            inputs.window + 3 * self._words_at_once
+        )  # positions past each end of the text that the kernel may read
         self._member_counts = 1 + np.diff(network.input_layer.ngram_offsets) if inputs.subwords else np.ones(1, int)
 
         # By position, margins included. They grow with the longest chunk.
@@ -144,33 +132,29 @@ class BlockLearner(Learner):
         inputs = self._network.inputs
         if not inputs.window:
             return document_sgd(self._inferring)
-        if inputs.combine:
-            return cbow_sgd(self._has_slots, inputs.combine == "positional")
         return skipgram_sgd(self._has_slots)
+
+    def _slot_count(self) -> int:
+        return HEIGHT
+
+    def _noise_layout(self) -> tuple[int, NoiseCycle]:
+        """How many noise words a block has, and when they come again."""
+        return noise_rows(self._network), _noise_cycle(self._network)
 
     def _allocate_rows(self) -> None:
         """The kernel's working vectors."""
-        inputs = self._network.inputs
         width = padded(self._network.settings.dim)
-        self._sums = np.zeros(2 * STRETCH, np.float32)
+        self._sums = np.zeros(2 * self._words_at_once, np.float32)
         self._spare = aligned_zeros((1, width))  # takes the updates that count for nothing
 
-        slots = STRETCH + 2 * inputs.window if inputs.combine else HEIGHT
+        slots = self._slot_count()
         self._slots = aligned_zeros((2 * slots if self._has_slots else 0, width))  # each is followed by its snapshot
-        farthest_offset = inputs.window + HEIGHT if inputs.combine == "positional" else 0
-        self._positions = aligned_zeros((2 * farthest_offset + 1, width))
-
-        self._hidden = aligned_zeros((2 * STRETCH, width))  # a stretch's contexts and their gradients
-        by_position = np.arange(2 * STRETCH)
-        by_step = by_position.reshape(-1, HEIGHT).T.ravel()
-        self._hidden_addresses = row_addresses(self._hidden, np.concatenate([by_position, by_step]))
 
     def _new_tables(self) -> Tables:
         network = self._network
         inputs = network.inputs
         negative = network.output_layer.negative
-        noise = noise_rows(network)
-        cycle = _noise_cycle(network)
+        noise, cycle = self._noise_layout()
 
         longest_list = padded(RUN + 2 * inputs.window + noise + _OVERRUN)
         self._lists = np.zeros((2, longest_list), np.int64)
@@ -186,24 +170,19 @@ class BlockLearner(Learner):
             noise=noise,
             cycle=cycle.blocks,
             reuse=(cycle.blocks * cycle.uses).bit_length() - 1,
-            profiles=_address(self._neighbour_weights[0], inputs.window + HEIGHT),
+            profiles=address_in(self._neighbour_weights[0], inputs.window + HEIGHT),
             profile_bytes=self._neighbour_weights.strides[0],
-            ones=_address(self._ones),
-            lists=_address(self._lists),
+            ones=address_in(self._ones),
+            lists=address_in(self._lists),
             list_bytes=self._lists.strides[0],
-            weights=_address(self._block_weights),
-            coefficients=_address(self._coefficients),
-            least_reach=inputs.window if inputs.history or inputs.fixed else 1,
-            mean=inputs.combine != "sum",
-            hidden=_address(self._hidden_addresses),
-            places=_address(self._positions, len(self._positions) // 2),
-            position_rate_factor=_POSITION_RATE_FACTOR,
+            weights=address_in(self._block_weights),
+            coefficients=address_in(self._coefficients),
         )
 
     def _make_room(self, positions: int) -> None:
         """Each position in a margin is a document by itself, so that no window reaches it."""
         self._documents = -1 - np.arange(positions, dtype=np.int32)
-        self._target_addresses = np.full(positions, _address(self._spare))
+        self._target_addresses = np.full(positions, address_in(self._spare))
         if self._has_slots:  # the positions take the slots in turn
             slots = row_addresses(self._slots, np.arange(0, len(self._slots), 2))
             self._input_addresses = np.resize(slots, positions)
@@ -219,7 +198,7 @@ class BlockLearner(Learner):
         documents = self._sample.documents[:size]
         in_text = slice(margin, margin + size)
         after_text = slice(margin + size, 2 * margin + size)
-        spare = _address(self._spare)
+        spare = address_in(self._spare)
 
         self._documents[in_text] = documents
         self._documents[after_text] = self._documents[:margin]
@@ -241,7 +220,7 @@ class BlockLearner(Learner):
         if not self._network.has_frozen_rows:
             return Members(ends, read, read)
         is_frozen = self._network.frozen.take((read - rows.base) // rows.size, mode="clip")
-        return Members(ends, read, np.where(is_frozen, _address(self._spare), read))
+        return Members(ends, read, np.where(is_frozen, address_in(self._spare), read))
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
         if tables.window:
@@ -253,17 +232,7 @@ class BlockLearner(Learner):
         locate_noise(self._output_copies.rows, self._network.output_layer.alias, ~seed, self._noise)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
-        """A thread learns the vectors of --combine positional in a copy, which then replaces the shared ones.
-
-        Every word trains them, so one thread's text is enough.
-        """
-        shared_positions = self._weights.get("positions")
-        if shared_positions is not None:
-            self._positions[HEIGHT:-HEIGHT] = shared_positions
-        loss = self._kernel(text, tables, self._sums, self._input_copies, self._output_copies)
-        if shared_positions is not None:
-            shared_positions[:] = self._positions[HEIGHT:-HEIGHT]
-        return loss
+        return self._kernel(text, tables, self._sums, self._input_copies, self._output_copies)
 
     def _learn(self, chunk: Chunk, size: int, seed: np.uint64, rate: float, slope: float) -> LossSum:
         if not size:
@@ -276,16 +245,16 @@ class BlockLearner(Learner):
         text = BlockText(
             size=size,
             learnt=self._learnt,
-            documents=_address(self._documents, self._margin),
-            inputs=_address(self._input_addresses, self._margin),
-            targets=_address(self._target_addresses, self._margin),
-            noise=_address(self._noise),
+            documents=address_in(self._documents, self._margin),
+            inputs=address_in(self._input_addresses, self._margin),
+            targets=address_in(self._target_addresses, self._margin),
+            noise=address_in(self._noise),
             apart=by_document,
             key=int(seed) >> 1,  # as a signed number
             rate=rate,
             slope=slope,
-            ends=_address(members.ends),
-            read=_address(members.read),
-            written=_address(members.written),
+            ends=address_in(members.ends),
+            read=address_in(members.read),
+            written=address_in(members.written),
         )
         return self._run_kernel(text, tables)

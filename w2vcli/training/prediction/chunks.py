@@ -8,6 +8,7 @@ from w2vcli.corpus.corpus import END, Corpus
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, row_addresses
 from w2vcli.training.prediction.block_learner import BlockLearner
+from w2vcli.training.prediction.cbow_learner import CbowLearner
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk, Learner
 from w2vcli.training.prediction.network import Network
@@ -35,11 +36,18 @@ _LEAST_RATE = 1e-4  # as a share of the starting rate, as in word2vec
 _ORDER_SALT = 2  # sets the random order of the chunks apart from other uses of the seed
 
 
+def _learner_type(network: Network) -> type[Learner]:
+    if network.settings.negatives_per != "block":
+        return PlanLearner
+    if network.inputs.window and network.inputs.combine:
+        return CbowLearner
+    return BlockLearner
+
+
 def new_learner(
     network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
 ) -> Learner:
-    learner_type = BlockLearner if network.settings.negatives_per == "block" else PlanLearner
-    return learner_type(network, weights, inferring, hot or {})
+    return _learner_type(network)(network, weights, inferring, hot or {})
 
 
 def _token_operations(network: Network) -> float:
