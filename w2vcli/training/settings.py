@@ -27,7 +27,7 @@ class Settings:
 
     def flags(self) -> set[str]:
         """The options that these settings have a use for."""
-        return self.record().keys() - {"model"}
+        return self.record().keys() - {"model", "frequency_rates"}
 
     def with_choices(self: Family, choices: Choices) -> Family:
         """These defaults, with the chosen values in their places."""
@@ -61,6 +61,7 @@ class PredictionSettings(EpochSettings):
     schedule: str = "linear"
     vectors: str = "sum"
     freeze: bool | None = False
+    frequency_rates: bool | None = None  # rare words learn faster. It has no flag: the model decides
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,8 @@ With `--negatives-per block`, four adjacent words predict all of their neighbour
 `window`, the words of a window all predict its centre against one set, which gives the same pairs from the other side.
 """
 
+import dataclasses
+
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
@@ -41,6 +43,12 @@ class SkipGram(PredictionModel[WordSettings]):
             sample=default_sample(corpus),
             vectors="blend",
         )
+
+    def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
+        settings = super().settings(choices, corpus)
+        if settings.vectors == "input" or settings.negatives_per != "block":
+            return settings
+        return dataclasses.replace(settings, frequency_rates=True)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(window=settings.window, fixed=bool(settings.fixed_window), subwords=settings.subwords)
