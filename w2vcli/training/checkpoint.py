@@ -16,12 +16,12 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import all_finite
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import RULES, checked, flag
-from w2vcli.training.settings import Settings
+from w2vcli.training.settings import PredictionSettings, Settings
 from w2vcli.training.trainer import Trainer
 
 Identity = dict[str, object]  # all that must be the same for a run to go on
 
-_DEFAULTS = 3  # raised by a release that changes a default, or the steps into which an epoch is cut
+_DEFAULTS = 4  # raised by a release that changes a default, or the steps into which an epoch is cut
 _FLAGS = {*RULES, "model", "tokenizer", "workers", "threads"}  # the parts of an identity that a caller types
 _DIFFERENCES_SHOWN = 4
 
@@ -108,6 +108,8 @@ class Checkpoint:
         for name in defaulted & saved.keys():
             with contextlib.suppress(UsageError):  # the comparison of the two runs names a damaged value
                 former[name] = None if saved[name] is None else checked(name, saved[name])
+        if isinstance(settings, PredictionSettings) and "frequency_rates" not in saved:
+            former["frequency_rates"] = None
         return dataclasses.replace(settings, **former)
 
     def require_same(self, identity: Identity, names: Iterable[str]) -> None:
