@@ -28,6 +28,7 @@ _HEADINGS = {
         "train_words",
         "subwords",
         "buckets",
+        "spelling",
     ),
     "Learning": ("epochs", "lr", "min_lr", "schedule", "sample", "seed", "deterministic", "eval"),
     "The loss": ("loss", "negative", "negatives_per", "ns_exponent", "x_max", "weight_power", "decay", "l2"),

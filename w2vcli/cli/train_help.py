@@ -20,6 +20,7 @@ _RESTRICTED = {
     (*_PREDICTION_MODELS, "glove", "docmodel", "svd"): "phrases stop_words",
     (*_PREDICTION_MODELS, "glove", "docmodel", "supervised"): "epochs lr checkpoint checkpoint_every resume",
     (*_WORD_MODELS, "supervised"): "subwords buckets",
+    (*_WORD_MODELS, "glove", "svd"): "spelling",
     (*_PARAGRAPH_MODELS, "docmodel", "svd"): "no_index tag_field",
     ("sgns", "skipgram"): "preset",
     ("cbow", "pv-dm"): "combine history",

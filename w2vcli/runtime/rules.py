@@ -67,6 +67,9 @@ RULES = {
     "buckets": Rule(
         int, "Hash n-grams into this many buckets.  [default: 2000000; supervised: from the corpus]", 0, limits.BUCKETS
     ),
+    "spelling": Rule(
+        float, "Draw rare words' vectors towards what their character n-grams predict; 1 is usual, 0 for none.", 0, 10
+    ),
     "word_ngrams": Rule(int, "supervised: also use runs of up to this many words.  [default: 2]", 1, 16),
     "dropout": Rule(float, "supervised: the share of a document's features that each step leaves out.", 0, 0.95),
     "min_label_count": Rule(int, "supervised: leave out labels seen fewer times.  [default: 1]", 0, _UNBOUNDED),

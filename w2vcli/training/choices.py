@@ -32,6 +32,7 @@ class Choices:
     sample: float | None = None
     subwords: str | None = None
     buckets: int | None = None
+    spelling: float | None = None
     freeze: bool | None = None
     vectors: str | None = None
 

@@ -25,6 +25,11 @@ class Settings:
     min_count: int | None = None  # these two record how the vocabulary was chosen
     max_vocab: int | None = None
 
+    @property
+    def spelling_weight(self) -> float:
+        """Of --spelling, which only the models of words have."""
+        return getattr(self, "spelling", None) or 0.0
+
     def flags(self) -> set[str]:
         """The options that these settings have a use for."""
         return self.record().keys() - {"model", "frequency_rates"}
@@ -74,6 +79,7 @@ class WordSettings(PredictionSettings):
     buckets: int | None = 2_000_000
     combine: str | None = None
     history: bool | None = None
+    spelling: float | None = 0.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -95,6 +101,7 @@ class GloveSettings(EpochSettings):
     weight_power: float = 0.75
     decay: float | None = 0.015
     vectors: str = "sum"
+    spelling: float | None = 0.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -102,6 +109,7 @@ class SvdSettings(Settings):
     kind: str = "window"
     window: int | None = None
     no_index: bool | None = None
+    spelling: float | None = None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ class Svd(ModelType[SvdSettings]):
         import_extra("sklearn.utils.extmath", "analysis")  # its absence is reported before the corpus is read
         if choices.kind == "bow":
             return SvdSettings(no_index=False)
-        return SvdSettings(window=corpus.window(default=5))
+        return SvdSettings(window=corpus.window(default=5), spelling=0.0)
 
     def traits(self, settings: SvdSettings) -> Traits:
         if settings.kind == "bow":

@@ -1,0 +1,136 @@
+"""`--spelling W`: after training, draw each word's vector towards what its character n-grams predict.
+
+With y a word's unit vector, c its count, and p the prediction of y that the more frequent words give, y becomes
+
+    y + W trust · 2 · 500 / (c + 500) · max(cos(y, p), 0) · p
+
+and is then scaled back to the length that the word had. The cosine spares a word whose spelling misleads. `trust` is
+the slope of y on p over all words, each of which was held out of its own prediction.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.formats.strings import Strings
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, row_dots
+from w2vcli.runtime.parallel import Pool, spans
+from w2vcli.vectors.ngram_regression import NgramRegression
+from w2vcli.vectors.store import VectorStore
+from w2vcli.vectors.vectors import Vectors
+
+_LENGTHS = (3, 6)
+_BUCKETS = 1 << 22
+_LEAST_USES = 2  # an n-gram of one word predicts no other
+# On English Wikipedia, these gain the most on grammar while a word's neighbours stay as good as they were.
+_PULL = 2.0
+_HALF_PULL_COUNT = 500
+# Below either of these, the words' mean cosine with their predictions shows that spelling says nothing.
+_LEAST_COSINE = 0.05
+_LEAST_STANDARD_ERRORS = 3
+_WORDS_AT_ONCE = 2048
+
+
+class Spelt(NamedTuple):
+    words: Vectors
+    trust: float  # from 0 to 1
+    mean_cosine: float  # of the held-out words with their predictions
+
+    def report(self) -> None:
+        if self.trust:
+            report.notice(
+                f"spelling: n-grams predict held-out words with cosine {self.mean_cosine:.2f}, "
+                f"and get weight {self.trust:.2f}"
+            )
+        else:
+            report.notice("spelling: n-grams predict no held-out words here, as with ids, and get weight 0")
+
+
+def _has_digit(keys: Strings) -> Array:
+    is_digit = (keys.text >= ord("0")) & (keys.text <= ord("9"))
+    return np.diff(offsets_of(is_digit)[keys.offsets]) > 0
+
+
+def _rows_of_words(words: Vectors, counts: Array) -> Array:
+    """The most frequent first. A key with a digit is a number or an id, and one with no vector has no direction."""
+    rows = np.flatnonzero(~_has_digit(words.keys) & (words.store.norms > 0))
+    return rows[np.argsort(-counts[rows], kind="stable")]
+
+
+class _Fit:
+    """Some words' unit vectors, and their predictions."""
+
+    def __init__(self, words: Vectors, counts: Array, rows: Array, pool: Pool) -> None:
+        self._words = words
+        self._counts = counts
+        self._rows = rows
+        self._pool = pool
+        self._blocks = [slice(*span) for span in spans(len(rows), _WORDS_AT_ONCE)]
+        # The mean is left out, since any n-gram would predict it.
+        self._targets = aligned_zeros((len(rows), words.store.dimension))
+        self._centre = sum(pool.map(self._store_units, self._blocks)) / np.float32(len(rows))
+        pool.map(self._remove_centre, self._blocks)
+        regression = NgramRegression(words.keys.take(rows), counts[rows], _LENGTHS, _BUCKETS, _LEAST_USES, pool)
+        self._predictions = regression.predictions(self._targets)
+        self._dots, self._squares, self.cosines = np.hstack(pool.map(self._agreement, self._blocks))
+
+    def _store_units(self, block: slice) -> Array:
+        """Returns their sum."""
+        rows = self._rows[block]
+        store = self._words.store
+        return np.divide(store.rows(rows), store.norms[rows, None], out=self._targets[block]).sum(axis=0)
+
+    def _remove_centre(self, block: slice) -> None:
+        self._targets[block] -= self._centre
+
+    def _agreement(self, block: slice) -> Array:
+        """Three rows: each word's y·p, p·p and cosine."""
+        targets = self._targets[block]
+        predictions = self._predictions[block]
+        dots = row_dots(targets, predictions)
+        squares = row_dots(predictions, predictions)
+        lengths = np.sqrt(squares * row_dots(targets, targets))
+        return np.stack([dots, squares, dots / np.where(lengths > 0, lengths, np.float32(1))])
+
+    def trust(self) -> float:
+        standard_error = self.cosines.std() / np.sqrt(len(self.cosines))
+        if self.cosines.mean() < max(_LEAST_COSINE, _LEAST_STANDARD_ERRORS * standard_error):
+            return 0.0
+        return float(np.clip(self._dots.sum() / self._squares.sum(), 0, 1))
+
+    def drawn(self, weight: float, first_row: int) -> Array:
+        """All the vectors, with the words from `first_row` on drawn towards their predictions."""
+        shares = _HALF_PULL_COUNT / (self._counts[self._rows] + _HALF_PULL_COUNT)
+        pulls = (weight * _PULL * shares * np.maximum(self.cosines, 0)).astype(np.float32)
+        pulls[self._rows < first_row] = 0
+        store = self._words.store
+        vectors = aligned_zeros((len(store), store.dimension))
+        is_unchanged = np.ones(len(store), bool)
+        is_unchanged[self._rows[pulls > 0]] = False
+
+        def draw(block: slice) -> None:
+            rows = self._rows[block]
+            directions = self._predictions[block] * pulls[block, None]
+            directions += self._targets[block]
+            directions += self._centre
+            directions *= (store.norms[rows] / np.sqrt(row_dots(directions, directions)))[:, None]
+            vectors[rows] = directions
+
+        self._pool.map(draw, self._blocks)
+        vectors[is_unchanged] = store.rows(is_unchanged)
+        return vectors
+
+
+def with_spelling(words: Vectors, weight: float, pool: Pool, old_words: int = 0) -> Spelt:
+    """The first `old_words` came from --init. They teach the n-grams, and are not drawn, as they may have been once."""
+    counts = np.ones(len(words), np.int64) if words.counts is None else words.counts
+    rows = _rows_of_words(words, counts)
+    if not len(rows):
+        return Spelt(words, 0.0, 0.0)
+    fit = _Fit(words, counts, rows, pool)
+    trust = fit.trust()
+    if trust:
+        words = dataclasses.replace(words, store=VectorStore(fit.drawn(weight * trust, old_words)))
+    return Spelt(words, trust, float(fit.cosines.mean()))
