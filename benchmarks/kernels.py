@@ -18,6 +18,7 @@ from w2vcli.kernels.block_sgd import RUN
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.training.prediction.block_learner import noise_rows
 from w2vcli.training.prediction.cbow_learner import context_noise_rows
+from w2vcli.training.prediction.skipgram_learner import skipgram_noise_rows
 
 SUBSAMPLED = {"sample": 1e-3, "epochs": 2}
 KERNELS = {
@@ -41,12 +42,11 @@ def pairs_per_prediction(network):
         return network.output_layer.terms
     # A block scores fewer noise words, and some pairs that weigh nothing.
     inputs = network.inputs
-    noise = context_noise_rows(network) if inputs.window and inputs.combine else noise_rows(network)
     if not inputs.window:
-        return 1 + noise / RUN
+        return 1 + noise_rows(network) / RUN
     if inputs.combine:
-        return 1 + noise
-    return (HEIGHT + 2 * inputs.window + noise) / inputs.predictions
+        return 1 + context_noise_rows(network)
+    return (HEIGHT + 2 * inputs.window + skipgram_noise_rows(network)) / inputs.predictions
 
 
 def operations(trainer, predictions):

@@ -267,20 +267,23 @@ def block_examples(network, kept, seed, noise, cycle, uses):
     layer = network.output_layer
     noise_key = 2**64 - 1 - seed
     for example in blocks(network, kept, seed):
-        noise_set = example.block // (cycle * uses) * cycle + example.block % cycle
-        drawn = [draw(layer.alias, mix(noise_key, noise_set * noise + index)) for index in range(noise)]
+        if blocks is skipgram_blocks:  # its noise moves on a little with each block
+            first = example.block * noise // uses
+        else:
+            first = noise * (example.block // (cycle * uses) * cycle + example.block % cycle)
+        drawn = [draw(layer.alias, mix(noise_key, first + index)) for index in range(noise)]
         noise_weight = -layer.negative * sum(weight for _, weight in example.targets) / noise
         yield example._replace(targets=example.targets + [(word, noise_weight) for word in drawn])
 
 
-def learn_targets(weights, hidden, targets, rate):
-    """Change the output rows, and return the weighted loss and the input's gradient."""
+def learn_targets(weights, hidden, targets, rates):
+    """Change the output rows, each at its rate, and return the weighted loss and the input's gradient."""
     output = weights["output"].copy()
     total = 0.0
     gradient = np.zeros_like(hidden)
     for row, weight in targets:
         loss, of_hidden, of_output, _ = logistic(hidden, output, weights["bias"], [(row, np.sign(weight))])
-        weights["output"] += rate * abs(weight) * of_output
+        weights["output"] += rates[row] * abs(weight) * of_output
         gradient += abs(weight) * of_hidden
         total += abs(weight) * loss
     return total, gradient
@@ -301,9 +304,10 @@ def learn_block_example(network, weights, kept, example, rate, position_rate_fac
     products = vectors * factors
     hidden = products.sum(axis=0) if inputs.combine == "sum" else products.mean(axis=0)
 
-    loss, gradient = learn_targets(weights, hidden, example.targets, rate)
-    for rows, factor in zip(members, factors):
-        np.add.at(matrix, rows, rate * gradient * factor)
+    loss, gradient = learn_targets(weights, hidden, example.targets, rate * network.rate_factors.outputs)
+    for place, rows, factor in zip(example.places, members, factors):
+        input_rate = rate * network.rate_factors.inputs[kept[place].word] if inputs.window else rate
+        np.add.at(matrix, rows, input_rate * gradient * factor)
     if inputs.combine == "positional":
         weights["positions"][offsets] += position_rate_factor * rate * gradient * vectors
     return loss

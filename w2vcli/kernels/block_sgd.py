@@ -1,25 +1,13 @@
-"""The SGD kernels of `--negatives-per block`, in which a few words share one set of noise words.
+"""PV-DBOW's kernel under `--negatives-per block`, in which a few words share one set of noise words.
 
-A block's output rows are listed while the block before it learns, so that they can be fetched meanwhile. Each kernel
+A block's output rows are listed while the block before it learns, so that they can be fetched meanwhile. The kernel
 learns a chunk, and returns its summed loss and its predictions.
 """
 
 from collections.abc import Callable
 
-from w2vcli.kernels.block_step import HEIGHT, Block, logistic_step, weigh
-from w2vcli.kernels.block_text import (
-    BlockText,
-    LossSum,
-    Tables,
-    band_of,
-    close_slots,
-    document_at,
-    entry,
-    list_noise,
-    merge_if_due,
-    open_slots,
-    rate_at,
-)
+from w2vcli.kernels.block_step import Block, logistic_step
+from w2vcli.kernels.block_text import BlockText, LossSum, Tables, document_at, entry, list_noise, merge_if_due, rate_at
 from w2vcli.kernels.copies import Copies
 from w2vcli.kernels.jit import helper, specialised
 from w2vcli.kernels.plan import copy_addresses
@@ -28,38 +16,6 @@ from w2vcli.kernels.simd import FLOAT_BYTES
 from w2vcli.runtime.arrays import Array
 
 RUN = 8  # words that a document predicts at once
-
-
-@specialised
-def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
-    """Adjacent words meet the band of all their neighbours, each weighted by its chance to fall in a window."""
-    step = logistic_step(HEIGHT)
-
-    def learn(text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
-        loss = 0.0
-        predictions = 0.0
-        neighbours = HEIGHT + 2 * tables.window
-        listed = tables.lists
-        later = tables.lists + tables.list_bytes
-        for start in range(-HEIGHT, text.size, HEIGHT):  # the first turn only lists the first block's rows
-            stop = start + HEIGHT
-            copy_addresses(later, entry(text.targets, stop - tables.window), neighbours)
-            list_noise(entry(later, neighbours), start // HEIGHT + 1, text, tables)
-            if start >= 0:
-                if slots:
-                    open_slots(text, tables, sums, start, stop)
-                band = band_of(text, start, tables.window, tables.profiles)
-                predictions += weigh(band, tables.noise, tables.negative, tables.weights, sums)
-                rows = RowList(listed, neighbours + tables.noise, tables.vectors)
-                block = Block(entry(text.inputs, start), rows, later, tables.weights, rate_at(text, start))
-                loss += step(block, tables.coefficients)
-                if slots:
-                    close_slots(text, tables, start, stop)
-                merge_if_due(inputs, outputs, text, start, stop)
-            listed, later = later, listed
-        return loss, predictions
-
-    return learn
 
 
 @helper

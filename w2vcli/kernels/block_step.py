@@ -32,7 +32,7 @@ from w2vcli.kernels.simd import (
 
 HEIGHT = 4  # words in a block
 TILE = 16  # a block's pairs are a multiple of this
-_EXP_DEGREE = 4  # as exact as the logarithm that follows it
+EXP_DEGREE = 4  # as exact as the logarithm that follows it
 
 
 class Block(NamedTuple):
@@ -51,7 +51,7 @@ def write_logistic(code: Code, scores: Value, weights: Value, pairs: Value, rate
     for offset in code.offsets(pairs / LANES):
         weight = code.load(weights + offset)
         sign = weight.sign()
-        odds = odds_against(code, code.load(scores + offset), sign, _EXP_DEGREE)
+        odds = odds_against(code, code.load(scores + offset), sign, EXP_DEGREE)
         loss.add_product(weight * sign, code.log(odds + 1.0))
         code.store(scores + offset, weight * rate.spread() * odds / (odds + 1.0))
     return code.total(loss.value)

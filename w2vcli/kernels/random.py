@@ -58,3 +58,9 @@ def alias_table(weights: Array) -> Array:
     small_first = np.argsort(mass >= 1, kind="stable")
     _pair_up(mass, small_first, int(np.count_nonzero(mass < 1)), alias)
     return alias
+
+
+@kernel
+def draw_many(alias: Array, key: np.uint64, outcomes: Array) -> None:
+    for index in range(np.uint64(len(outcomes))):
+        outcomes[index] = draw(alias, mix(key, index))

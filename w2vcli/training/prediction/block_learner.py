@@ -1,6 +1,6 @@
-"""A learner for `--negatives-per block`: it lays out the tables and the text that `kernels/block_sgd.py` reads.
+"""A learner for `--negatives-per block`: it lays out the tables and the text that the block kernels read.
 
-That kernel is given addresses, not arrays. So every array that it reads is an attribute here, to keep it alive.
+They are given addresses, not arrays. So every array that they read is an attribute here, to keep it alive.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.addresses import locate, locate_members, locate_noise
-from w2vcli.kernels.block_sgd import RUN, document_sgd, skipgram_sgd
+from w2vcli.kernels.block_sgd import RUN, document_sgd
 from w2vcli.kernels.block_step import HEIGHT, TILE
 from w2vcli.kernels.block_text import MEMBERS_AHEAD, BlockText, Tables
 from w2vcli.kernels.simd import vectors_in
@@ -20,33 +20,17 @@ from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.weights import Weights, row_bytes
 from w2vcli.training.trainer import LossSum
 
-# In skip-gram one noise word stands for several draws, which is its weight. Scores fall beyond either of these limits,
-# and with subwords at any weight above 1.
-_MOST_NOISE_WEIGHT = 3
-_MOST_NOISE_STEP = 0.08  # the weight times the learning rate
-
-_OVERRUN = 8  # addresses past the end of a list, since the kernel copies them a whole vector at a time
+OVERRUN = 8  # addresses past the end of a list, since the kernel copies them a whole vector at a time
 _ENDLESS_REUSE = 62  # as `Tables.reuse`: one cycle of noise words serves 2^62 blocks
 
 
-def _skipgram_noise_draws(network: Network) -> int:
-    weight = 1.0
-    if not network.inputs.subwords:
-        weight = min(max(_MOST_NOISE_STEP / network.settings.lr, 1), _MOST_NOISE_WEIGHT)
-    return max(round(network.output_layer.negative * network.inputs.predictions / weight), 1)
-
-
 def noise_rows(network: Network) -> int:
-    """How many noise words a block has. They are weighted to stand for --negative draws for each of its predictions.
+    """How many noise words a document's block has. They stand for --negative draws for each of its predictions.
 
     Their number is rounded up, so that the block's pairs fill whole vectors. Fewer would cost accuracy.
     """
-    inputs = network.inputs
-    targets = RUN if not inputs.window else HEIGHT + 2 * inputs.window
-    draws = _skipgram_noise_draws(network) if inputs.window else network.output_layer.negative
-    rows_per_tile = TILE // HEIGHT if inputs.window else TILE
-    rounding = -(targets + draws) % rows_per_tile
-    return draws + rounding
+    draws = network.output_layer.negative
+    return draws + -(RUN + draws) % TILE
 
 
 class NoiseCycle(NamedTuple):
@@ -54,14 +38,6 @@ class NoiseCycle(NamedTuple):
 
     blocks: int  # after which the same noise words come again
     uses: int  # of those words, before others are drawn
-
-
-def _noise_cycle(network: Network) -> NoiseCycle:
-    """The numbers were tuned on speed at equal scores."""
-    inputs = network.inputs
-    if not inputs.window:
-        return NoiseCycle(blocks=64, uses=8)
-    return NoiseCycle(blocks=1, uses=4 if inputs.subwords else 8)
 
 
 def _neighbour_weights(network: Network) -> Array:
@@ -106,6 +82,8 @@ _NO_MEMBERS = Members(_NO_ADDRESSES, _NO_ADDRESSES, _NO_ADDRESSES)
 
 
 class BlockLearner(Learner):
+    """By itself it learns documents that predict their words. Skip-gram and CBOW have subclasses."""
+
     _words_at_once = 4 * HEIGHT  # at most; it sizes the margins and the scratch memory
 
     def __init__(self, network: Network, weights: Weights, inferring: bool, hot: dict[str, HotRows]) -> None:
@@ -113,9 +91,8 @@ class BlockLearner(Learner):
         inputs = network.inputs
         # An input that is the mean of several rows, or may be frozen, is learnt in a slot and then written back.
         self._has_slots = bool(inputs.window and (inputs.subwords or network.has_frozen_rows))
-        self._margin = (
-            inputs.window + 3 * self._words_at_once
-        )  # positions past each end of the text that the kernel may read
+        # The positions past each end of the text that the kernel may read.
+        self._margin = inputs.window + 3 * self._words_at_once
         self._member_counts = 1 + np.diff(network.input_layer.ngram_offsets) if inputs.subwords else np.ones(1, int)
 
         # By position, margins included. They grow with the longest chunk.
@@ -129,17 +106,14 @@ class BlockLearner(Learner):
         self._kernel = self._choose_kernel()
 
     def _choose_kernel(self) -> Callable[..., LossSum]:
-        inputs = self._network.inputs
-        if not inputs.window:
-            return document_sgd(self._inferring)
-        return skipgram_sgd(self._has_slots)
+        return document_sgd(self._inferring)
 
     def _slot_count(self) -> int:
         return HEIGHT
 
     def _noise_layout(self) -> tuple[int, NoiseCycle]:
         """How many noise words a block has, and when they come again."""
-        return noise_rows(self._network), _noise_cycle(self._network)
+        return noise_rows(self._network), NoiseCycle(blocks=64, uses=8)  # tuned on speed at equal scores
 
     def _allocate_rows(self) -> None:
         """The kernel's working vectors."""
@@ -156,7 +130,7 @@ class BlockLearner(Learner):
         negative = network.output_layer.negative
         noise, cycle = self._noise_layout()
 
-        longest_list = padded(RUN + 2 * inputs.window + noise + _OVERRUN)
+        longest_list = padded(RUN + 2 * inputs.window + noise + OVERRUN)
         self._lists = np.zeros((2, longest_list), np.int64)
         self._coefficients = aligned_zeros((HEIGHT + 2, HEIGHT * longest_list))
         self._block_weights = self._coefficients[-1] if inputs.window else _document_block_weights(noise, negative)
@@ -228,7 +202,7 @@ class BlockLearner(Learner):
         else:  # each document may end in a short block
             blocks = size // RUN + int(self._sample.documents[size - 1]) + 1
         cycles = (blocks >> tables.reuse) + 1
-        self._noise = np.empty(cycles * tables.cycle * tables.noise + _OVERRUN, np.int64)
+        self._noise = np.empty(cycles * tables.cycle * tables.noise + OVERRUN, np.int64)
         locate_noise(self._output_copies.rows, self._network.output_layer.alias, ~seed, self._noise)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:

@@ -13,6 +13,7 @@ from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk, Learner
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.plan_learner import PlanLearner
+from w2vcli.training.prediction.skipgram_learner import SkipGramLearner
 from w2vcli.training.prediction.weights import Weights
 from w2vcli.training.seeding import seed_of
 from w2vcli.training.settings import PredictionSettings
@@ -39,9 +40,9 @@ _ORDER_SALT = 2  # sets the random order of the chunks apart from other uses of 
 def _learner_type(network: Network) -> type[Learner]:
     if network.settings.negatives_per != "block":
         return PlanLearner
-    if network.inputs.window and network.inputs.combine:
-        return CbowLearner
-    return BlockLearner
+    if not network.inputs.window:
+        return BlockLearner
+    return CbowLearner if network.inputs.combine else SkipGramLearner
 
 
 def new_learner(

@@ -48,11 +48,12 @@ class InputLayer:
         row_of_bucket[self.buckets] = np.arange(len(used))
         self.ngram_rows = row_of_bucket[word_buckets]
 
-    def use_rates(self, padded_history: bool) -> Array:
-        """For each token that is read, how often each row stands at a position."""
-        ngram_rates = listed_rates(self.kept, self.ngram_offsets, self.ngram_rows, self.first_word)
+    def use_rates(self, factors: Array, padded_history: bool) -> Array:
+        """For each token that is read, how often each row stands at a position. A word counts `factors` times."""
+        word_rates = self.kept * factors
+        ngram_rates = listed_rates(word_rates, self.ngram_offsets, self.ngram_rows, self.first_word)
         padding_rate = 1.0 if padded_history else 0.0
-        return np.concatenate([ngram_rates, self.kept, [padding_rate]])
+        return np.concatenate([ngram_rates, word_rates, [padding_rate]])
 
 
 def listed_rates(rates: Array, offsets: Array, rows: Array, count: int) -> Array:

@@ -10,6 +10,7 @@ from w2vcli.runtime.arrays import LINE_FLOATS, Array
 from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.input_layer import InputLayer
 from w2vcli.training.prediction.output_layer import OutputLayer
+from w2vcli.training.prediction.rate_factors import RateFactors, rate_factors
 from w2vcli.training.settings import PredictionSettings
 
 
@@ -30,6 +31,7 @@ class Network:
     input_layer: InputLayer
     output_layer: OutputLayer
     frozen: Array  # bool: for each input row, whether it is never written; empty if none is
+    rate_factors: RateFactors
 
     @classmethod
     def of(
@@ -45,11 +47,13 @@ class Network:
         """After a warm start, a file stores the `lifetime_counts` of the old text and the new together.
 
         Inference builds the Huffman tree again from the stored counts, so training has to build it from those too.
+        The rate factors follow them as well, since a word that was frequent in the old text has little left to learn.
         """
         input_layer = InputLayer(vocabulary, settings.sample, inputs.subwords, bucket_count)
-        tree_counts = vocabulary.counts if lifetime_counts is None else lifetime_counts
-        output_layer = OutputLayer(settings, vocabulary.counts, input_layer.kept, tree_counts)
-        return cls(settings, inputs, input_layer, output_layer, _frozen_rows(input_layer, frozen_words))
+        all_counts = vocabulary.counts if lifetime_counts is None else lifetime_counts
+        output_layer = OutputLayer(settings, vocabulary.counts, input_layer.kept, all_counts)
+        factors = rate_factors(settings, inputs, all_counts * input_layer.keep_chances)
+        return cls(settings, inputs, input_layer, output_layer, _frozen_rows(input_layer, frozen_words), factors)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -70,11 +74,15 @@ class Network:
         return self.input_layer.rows + self.output_layer.rows * self.inputs.parts
 
     def update_rates(self, as_noise: bool = True) -> dict[str, Array]:
-        """For each matrix, the gradient updates that each row gets for each token that is read."""
+        """For each matrix, the gradient updates that each row gets for each token that is read.
+
+        They are counted at the run's rate, so one at twice that rate counts as two.
+        """
         windows_per_word = self.inputs.neighbours
         rates = {
-            "input": windows_per_word * self.input_layer.use_rates(padded_history=self.inputs.parts > 1),
-            "output": self.inputs.predictions * self.output_layer.use_rates(as_noise),
+            "input": windows_per_word
+            * self.input_layer.use_rates(self.rate_factors.inputs, padded_history=self.inputs.parts > 1),
+            "output": self.inputs.predictions * self.output_layer.use_rates(self.rate_factors.outputs, as_noise),
         }
         if self.inputs.combine == "positional":
             rates["positions"] = np.full(2 * self.inputs.window + 1, self.kept_share)

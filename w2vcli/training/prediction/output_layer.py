@@ -73,9 +73,12 @@ class OutputLayer:
             return self.rates
         return self.negative * self.rates.sum() * self.noise / self.noise.sum()
 
-    def use_rates(self, with_noise: bool = True) -> Array:
-        """For each token read, how often each row is scored against one input, as a target, as noise or as a node."""
+    def use_rates(self, factors: Array, with_noise: bool = True) -> Array:
+        """For each token read, how often each row is scored against one input, as a target, as noise or as a node.
+
+        A word's row counts `factors` times.
+        """
         rates = listed_rates(self.rates, self.path_offsets, self.paths // 2, self.rows)
         word_rates = self.rates + self._noise_rates() if with_noise else self.rates
-        rates[: self.target_rows] += word_rates[: self.target_rows]
+        rates[: self.target_rows] += (word_rates * factors)[: self.target_rows]
         return rates
