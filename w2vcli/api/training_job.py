@@ -235,7 +235,7 @@ def run_and_save(training: Training, on_epoch: OnEpoch | None = None) -> Product
     if not training.output:
         return model
     if isinstance(model, Encoder | Collection):
-        save_model(model, training.output, training.format)
+        save_model(model, training.output, training.format, threads=training.threads)
     else:
         model.save(training.output, training.format)
     return model

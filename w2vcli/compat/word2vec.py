@@ -1,6 +1,7 @@
 """Train, and write what the C tool would: its `</s>` row, its number format, its vocabulary and its classes."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from w2vcli.corpus.loading import CorpusRequest, read_corpus
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vector_text import write_text
+from w2vcli.formats.vector_text import text_lines, write_text
 from w2vcli.formats.vocabulary import Vocabulary, write_vocabulary
 from w2vcli.formats.word2vec_binary import write_binary
 from w2vcli.runtime import report
@@ -97,7 +98,8 @@ def _write(outputs: Outputs, vocabulary: Vocabulary, vectors: Array) -> None:
         elif outputs.binary:
             write_binary(file, vocabulary.words, vectors)
         else:
-            write_text(file, vocabulary.words, vectors, header=True, number=b" %f", end=b" \n")
+            spell = functools.partial(text_lines, number=b" %f", end=b" \n")
+            write_text(file, vocabulary.words, vectors, header=True, spell=spell)
 
 
 def _write_vocabulary_alone(request: TrainingRequest, path: str) -> None:

@@ -66,7 +66,7 @@ def lookup_in(
     return Lookup(encoder_of(model), documents_in(model), source=source, target=target, lang=lang, to_lang=to_lang)
 
 
-def save_model(model: AnyModel, path: str, format: str, language: str | None = None) -> None:
+def save_model(model: AnyModel, path: str, format: str, language: str | None = None, threads: int = 1) -> None:
     """The native format holds the whole model. Any other holds the words of one `language`, by default the first."""
     if format == "w2v":
         model.save(path)
@@ -74,4 +74,4 @@ def save_model(model: AnyModel, path: str, format: str, language: str | None = N
     from w2vcli.vectors.export import save_vectors  # a query needs none of the writers
 
     encoder = encoder_of(model)
-    save_vectors(path, format, encoder.words[encoder.language(language)], encoder)
+    save_vectors(path, format, encoder.words[encoder.language(language)], encoder, threads)

@@ -14,7 +14,7 @@ from w2vcli.formats.native import looks_native
 from w2vcli.formats.recognition import table_format
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, numbered_lines, plain_size, with_head
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vector_text import read_text, write_text
+from w2vcli.formats.vector_text import Speller, read_text, text_lines, write_text
 from w2vcli.formats.word2vec_binary import FLOAT_BYTES, read_binary, write_binary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, shown
@@ -176,7 +176,8 @@ def check_keys(path: str, keys: Strings, format: str) -> None:
         )
 
 
-def write_vector_file(path: str, format: str, keys: Strings, vectors: Array) -> None:
+def write_vector_file(path: str, format: str, keys: Strings, vectors: Array, spell: Speller = text_lines) -> None:
+    """`spell` makes the lines of the text and glove formats."""
     check_keys(path, keys, format)
     with atomic_write(path) as file:
         if format == "binary":
@@ -188,7 +189,7 @@ def write_vector_file(path: str, format: str, keys: Strings, vectors: Array) -> 
         elif format == "projector":
             projector.write_projector(file, vectors)
         else:
-            write_text(file, keys, vectors, header=format == "text")
+            write_text(file, keys, vectors, header=format == "text", spell=spell)
         companion = companion_path(path, format)
         if companion:
             file.flush()  # a full disk must show before either file is replaced

@@ -3,7 +3,7 @@
 import itertools
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 import numpy as np
@@ -12,6 +12,8 @@ from w2vcli.formats.keyed import KeyedRows, check_dimension, wrong_row_count
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
+
+Speller = Callable[[Strings, Array], Iterator[bytes]]  # keys and their rows -> their lines, one or more at a time
 
 EXACT = b" %.9g"  # enough digits to give back the same float32
 _SAMPLE_ROWS = 100  # the rows from which the dimension of a file with no header is judged
@@ -116,11 +118,14 @@ def read_text(
     return KeyedRows(keys, np.frombuffer(numbers, np.float32).reshape(-1, dimension))
 
 
-def write_text(
-    file: IO[bytes], keys: Strings, vectors: Array, header: bool, number: bytes = EXACT, end: bytes = b"\n"
-) -> None:
-    if header:
-        file.write(b"%d %d\n" % vectors.shape)
+def text_lines(keys: Strings, vectors: Array, number: bytes = EXACT, end: bytes = b"\n") -> Iterator[bytes]:
     layout = b"%b" + number * vectors.shape[1] + end
     for key, vector in zip(keys.encoded(), vectors):
-        file.write(layout % (key, *vector.tolist()))
+        yield layout % (key, *vector.tolist())
+
+
+def write_text(file: IO[bytes], keys: Strings, vectors: Array, header: bool, spell: Speller = text_lines) -> None:
+    if header:
+        file.write(b"%d %d\n" % vectors.shape)
+    for lines in spell(keys, vectors):
+        file.write(lines)

@@ -94,6 +94,10 @@ class Training(contextlib.ExitStack):
             self._refuse_other_choices(self._checkpoint)
             self._request = _with_former_tokenizer(request, self._checkpoint)
 
+    @property
+    def threads(self) -> int:
+        return self._resources.pool.threads
+
     # The stages.
 
     def build_vocabulary(self) -> Vocabulary:
