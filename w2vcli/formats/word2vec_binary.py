@@ -4,18 +4,21 @@ import re
 from typing import IO
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, decode_key, wrong_row_count
 from w2vcli.formats.streams import ByteReader
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import limits
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.parallel import spans
 
 FLOAT_BYTES = 4
 _OTHER_FLOAT_BYTES = (8, 2)  # float64 and float16, which some programs write by mistake
 _RECORDS_AHEAD = 4  # a row of twice the length, and two more
+_NUMBERS_AT_ONCE = 1 << 17  # that are written; their records stay in the cache
 _NEXT_RECORD = re.compile(rb"\n|[!-~]+ ")
 
 
@@ -112,8 +115,24 @@ def read_binary(
     return KeyedRows(keys, np.frombuffer(numbers, "<f4").reshape(-1, dimension))
 
 
+def _records(text: Array, offsets: Array, vectors: Array) -> Array:
+    """The bytes of some rows, whose keys `offsets` cuts from `text`."""
+    numbers = np.ascontiguousarray(vectors, "<f4").view(np.uint8)
+    vector_bytes = numbers.shape[1]
+    key_lengths = np.diff(offsets)
+    edges = offsets_of(key_lengths + vector_bytes + len(b" \n"))
+    key_ends = edges[:-1] + key_lengths
+    records = np.empty(edges[-1], np.uint8)
+    records[run_indices(edges[:-1], key_lengths)] = text[offsets[0] : offsets[-1]]
+    records[key_ends] = ord(" ")
+    vector_at_each_byte = sliding_window_view(records, vector_bytes, writeable=True)
+    vector_at_each_byte[key_ends + 1] = numbers
+    records[edges[1:] - 1] = ord("\n")
+    return records
+
+
 def write_binary(file: IO[bytes], keys: Strings, vectors: Array, header: bool = True) -> None:
     if header:
         file.write(b"%d %d\n" % vectors.shape)
-    for key, vector in zip(keys.encoded(), vectors):
-        file.write(b"%b %b\n" % (key, vector.tobytes()))
+    for start, stop in spans(len(vectors), max(_NUMBERS_AT_ONCE // vectors.shape[1], 1)):
+        file.write(_records(keys.text, keys.offsets[start : stop + 1], vectors[start:stop]).data)
