@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 
 # A sample is judged in so many stretches, and most of them decide, so that a licence or one odd file does not.
 _STRETCHES = 9
@@ -62,8 +64,13 @@ _SHAPES = _Shapes()
 
 def is_raw_text(sample: str) -> bool:
     stretches = stretches_of(sample)
-    raw = [stretch for stretch in stretches if _is_raw(stretch.split())]
-    return 2 * len(raw) > len(stretches)
+    votes: Counter[bool] = Counter()
+    for stretch in stretches:
+        verdict = _is_raw(stretch.split())
+        votes[verdict] += 1
+        if 2 * votes[verdict] > len(stretches):
+            return verdict
+    return False
 
 
 def stretches_of(sample: str) -> list[str]:
@@ -75,20 +82,26 @@ def stretches_of(sample: str) -> list[str]:
 
 
 def _is_raw(tokens: list[str]) -> bool:
-    shapes = [token.translate(_SHAPES) for token in tokens]
+    shapes = " ".join(tokens).translate(_SHAPES).split(" ")
     if not tokens:
         return False
     if _lacks_spaces(tokens):
         return True
-    if _share(list(filter(_CODE.search, shapes)), tokens) > _MOST_CODE:
+    if _share(_matching(_CODE.search, shapes), tokens) > _MOST_CODE:
         return False
-    if _share(list(filter(_WORD.fullmatch, shapes)), tokens) < _LEAST_WORDS:
+    if _share(_matching(_WORD.fullmatch, shapes), tokens) < _LEAST_WORDS:
         return False
     punctuated = _share(_punctuated_words(tokens, shapes), tokens)
     split = _share(_signs_of_tokenising(tokens, shapes), tokens)
     if punctuated >= _LEAST_PUNCTUATED and split < _SPLIT_PER_PUNCTUATED * punctuated:
         return True
     return split < _LEAST_SPLIT and _reads_as_titles(tokens, shapes)
+
+
+def _matching(test: Callable[[str], object], items: list[str]) -> list[str]:
+    """Those that pass the test. There are few distinct shapes, and each is tested once."""
+    passing = set(filter(test, set(items)))
+    return [item for item in items if item in passing]
 
 
 def _share(some: list[str], tokens: list[str]) -> float:
@@ -100,8 +113,10 @@ def _lacks_spaces(tokens: list[str]) -> bool:
     text = "".join(tokens)
     for script, longest_mean in _UNSPACED_SCRIPTS:
         characters = len(script.findall(text))
+        if characters <= _LEAST_UNSPACED * len(text):
+            continue
         runs = list(filter(script.search, tokens))
-        if characters > _LEAST_UNSPACED * len(text) and characters > longest_mean * len(runs):
+        if characters > longest_mean * len(runs):
             return True
     return False
 
@@ -109,9 +124,10 @@ def _lacks_spaces(tokens: list[str]) -> bool:
 def _punctuated_words(tokens: list[str], shapes: list[str]) -> list[str]:
     """Those with punctuation or an emoji stuck to their ends, unless they may be abbreviations."""
     seen = set(tokens)
+    words = {shape: _WORD.fullmatch(shape) for shape in set(shapes)}
     punctuated = []
     for token, shape in zip(tokens, shapes):
-        word = _WORD.fullmatch(shape)
+        word = words[shape]
         if word is None or not _PUNCTUATION.search(word["end"]):
             continue
         is_short = len(word["letters"]) <= _LONGEST_ABBREVIATION

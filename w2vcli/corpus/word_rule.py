@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Callable
 
 from w2vcli.runtime.errors import DataError, import_extra, shown
+from w2vcli.runtime.patterns import lazy_pattern
 
 Cutter = Callable[[str], list[str]]  # cuts a run of a script that has no spaces into words
 
@@ -23,7 +24,7 @@ SMILEYS = (":)", ":(", ";)", ";(", ":-)", ":-(", ";-)", ":')", ":'(")  # these m
 LONE_EMOTICONS = (":d", ":-d", ":p", ":-p", ";p", ":o", ":/", ":-/", ":*", "=)", "=(", "<3", "</3", "^_^", "-_-")
 
 _LETTER = r"[a-z0-9_\x80-\U0010ffff]"
-WORD = re.compile(
+WORD = lazy_pattern(
     rf"""
     (?<![^{re.escape(BEFORE_SMILEY)}\x80-\U0010ffff]) (?:{"|".join(map(re.escape, SMILEYS))}) (?!{_LETTER})
     | (?<![^ \n]) (?:{"|".join(map(re.escape, LONE_EMOTICONS))})
@@ -46,18 +47,20 @@ _HAN = "\u3005\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff
 _KANA = "\u3041-\u30ff\u31f0-\u31ff"
 _THAI_LAO_BURMESE_KHMER = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 
-UNSPACED = re.compile(f"[{_HAN}{_KANA}{_THAI_LAO_BURMESE_KHMER}]+")
-_HAN_OR_OTHERS = re.compile(f"[{_HAN}]|[^{_HAN}]+")
-_PICTURE = re.compile(f"[{_PICTURES}]")
-_GLUE = re.compile(f"[{_JOINER}{_TAGS}]")
+UNSPACED = lazy_pattern(f"[{_HAN}{_KANA}{_THAI_LAO_BURMESE_KHMER}]+")
+_HAN_OR_OTHERS = lazy_pattern(f"[{_HAN}]|[^{_HAN}]+")
+_PICTURE = lazy_pattern(f"[{_PICTURES}]")
+_GLUE = lazy_pattern(f"[{_JOINER}{_TAGS}]")
 _MODIFIED = f"[{_PICTURES}][{_SKIN_TONES}{_TAGS}]*"
-_EMOJI_OR_GLUE = re.compile(f"([{_FLAG_LETTERS}]{{2}}|{_MODIFIED}(?:{_JOINER}{_MODIFIED})*)|{_GLUE.pattern}")
-_PAST_ALPHABETS = re.compile("[^\0-\u0dff][^\n]*")  # from the first character that may be an emoji or unspaced
-_INVISIBLE = re.compile("[\u034f\u0640\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # tatweel, variation selectors
+_EMOJI_OR_GLUE = lazy_pattern(f"([{_FLAG_LETTERS}]{{2}}|{_MODIFIED}(?:{_JOINER}{_MODIFIED})*)|{_GLUE.pattern}")
+_PAST_ALPHABETS = lazy_pattern("[^\0-\u0dff][^\n]*")  # from the first character that may be an emoji or unspaced
+_INVISIBLE = lazy_pattern(
+    "[\u034f\u0640\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+)  # tatweel, variation selectors
 
 _HEBREW = "[\u05b0-\u05ea]"
 _INNER_MARKS = "\u00b7\u05f3\u05f4\u066b\u066c"  # punctuation that belongs to a word in some places
-_OUTER_MARK = re.compile(
+_OUTER_MARK = lazy_pattern(
     rf"""
     [{_INNER_MARKS}]
     (?<! l \u00b7 (?=l) )                       # Catalan's middle dot

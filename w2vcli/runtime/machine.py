@@ -55,9 +55,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    import psutil
-
-    limits = [psutil.virtual_memory().total]
+    limits = [system.physical_memory()]
     if address_space := system.address_space_limit():
         limits.append(address_space)
     for group in _control_groups("memory"):

@@ -4,30 +4,30 @@ These are a hyphenated word without its hyphens, the parts between underscores, 
 pairs of characters in a script whose words no space ends.
 """
 
-import re
 import unicodedata
 
 from w2vcli.corpus.word_rule import WORD, cut_at_han, fold
+from w2vcli.runtime.patterns import lazy_pattern
 
 _HANGUL = "\uac00-\ud7a3"  # it has spaces, but its particles are joined to their words
 _THAI_LAO_TIBETAN_BURMESE_KHMER = "\u0e01-\u0e4e\u0e81-\u0ece\u0f40-\u0fbc\u1000-\u103f\u1780-\u17d3"
 _KANA = "\u3041-\u309f\u30a1-\u30fa\u30fc-\u30ff\uff66-\uff9f"
 _HAN = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = _HANGUL + _THAI_LAO_TIBETAN_BURMESE_KHMER + _KANA + _HAN
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_UNSPACED_RUN = lazy_pattern(f"[{_UNSPACED}]+")
 # A word may be one Han character, or one Korean syllable before its particle.
-_WORD_OF_ONE = re.compile(f"[{_HAN}]|(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])")
+_WORD_OF_ONE = lazy_pattern(f"[{_HAN}]|(?<![{_HANGUL}])[{_HANGUL}](?=[{_HANGUL}])")
 
 _HYPHENS = "\u00ad\u2010\u2011"  # soft, true and non-breaking
 _LETTER = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963]"  # `\w` has no marks
 # A search for a fixed first character is quick, so the letter before that character is looked at second.
-_FROM_FIRST_HYPHEN = re.compile(f"-(?<={_LETTER}-){_LETTER}+(?:-{_LETTER}+)*")
-_FIRST_PART = re.compile(f"(?<!{_LETTER}){_LETTER}+\\Z")
+_FROM_FIRST_HYPHEN = lazy_pattern(f"-(?<={_LETTER}-){_LETTER}+(?:-{_LETTER}+)*")
+_FIRST_PART = lazy_pattern(f"(?<!{_LETTER}){_LETTER}+\\Z")
 _LONGEST_FIRST_PART = 24  # characters
 
 _APOSTROPHES = "\u2019\u02bc\u00b4"  # curled, as a letter, and the accent that is typed for one
 _LEAST_LETTERS_AFTER_APOSTROPHE = 3  # fewer are an ending, as in it's and we'll
-_AFTER_APOSTROPHE = re.compile(f"'(?<={_LETTER}')({_LETTER}{{{_LEAST_LETTERS_AFTER_APOSTROPHE},}})")
+_AFTER_APOSTROPHE = lazy_pattern(f"'(?<={_LETTER}')({_LETTER}{{{_LEAST_LETTERS_AFTER_APOSTROPHE},}})")
 
 
 def is_unspaced(word: str) -> bool:
