@@ -16,6 +16,9 @@ from w2vcli.formats.recognition import refuse_foreign
 from w2vcli.runtime import limits, system
 from w2vcli.runtime.errors import DataError
 
+_HIGH_BITS = np.uint64(0x8080808080808080)  # of eight bytes; ASCII has none of them
+_LEAST_SHORTENED = 1 << 14  # bytes; fewer are decoded in less time than NumPy's calls take
+
 
 def name_of(path: str) -> str:
     return "stdin" if path == "-" else path
@@ -113,6 +116,29 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
+def _without_long_ascii(block: bytes) -> bytes:
+    """The block with its runs of ASCII cut short, which leaves it just as valid or invalid UTF-8.
+
+    Of its groups of eight bytes, those stay that are not ASCII, or that may break off a character before them.
+    """
+    groups = np.frombuffer(block, np.uint64, len(block) // 8)
+    is_foreign = (groups & _HIGH_BITS) != 0
+    is_kept = is_foreign.copy()
+    is_kept[1:] |= is_foreign[:-1]
+    is_kept[:1] = True
+    return groups[is_kept].tobytes() + block[groups.nbytes :]
+
+
+def _checked_utf8(block: bytes, decoder: codecs.IncrementalDecoder) -> bytes:
+    """Python's decoder holds the interpreter lock, so it gets as little of the block as will do."""
+    try:
+        decoder.decode(_without_long_ascii(block) if len(block) >= _LEAST_SHORTENED else block, final=not block)
+    except UnicodeDecodeError:
+        decoder.decode(block, final=not block)  # fails too, and says where in the whole block
+        raise
+    return block
+
+
 def utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[bytes]:
     """Valid UTF-8 with no byte order mark, and with CRLF as LF. A block may end within a character.
 
@@ -125,8 +151,7 @@ def utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Itera
     line = 1
     try:
         for block in itertools.chain(filter(None, blocks), [b""]):
-            text = decoder.decode(block, final=not block)
-            data = block if only_check else text.encode()
+            data = _checked_utf8(block, decoder) if only_check else decoder.decode(block, final=not block).encode()
             if not data:
                 continue
             may_split_crlf = data.endswith(b"\r") and not decoding.cr_is_space
