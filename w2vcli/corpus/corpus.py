@@ -15,7 +15,8 @@ from w2vcli.formats.native import NativeFile, Stream, write_native
 from w2vcli.formats.scratch import DiskArray, Scratch
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, offsets_of, within
-from w2vcli.runtime.parallel import Pool
+from w2vcli.runtime.parallel import Pool, spans
+from w2vcli.runtime.resources import Resources
 
 # As in the kernels, which this module must not load.
 UNKNOWN = -1
@@ -25,7 +26,13 @@ MARKERS = 2  # a table that tokens index has so many entries after its words, wh
 _GRAIN = 4096  # tokens between two places at which the number of documents is known
 _THREAD_TOKENS = 1 << 21  # that a thread takes as one task
 _BATCH_TOKENS = 1 << 18  # that it reads at once
+_TRANSLATED_TOKENS = 1 << 16  # at once, so that NumPy's copies of them stay in the cache
 _COUNTED_TOKENS = 1 << 20  # at least, for each pass over the counts of all words
+
+
+def translation_table(new_ids: Array) -> Array:
+    """Indexed by tokens, it gives each word its new id, and leaves END and UNKNOWN as they are."""
+    return np.append(new_ids, [END, UNKNOWN]).astype(np.int32)
 
 
 @dataclasses.dataclass
@@ -72,12 +79,23 @@ class Corpus:
         catalog = Catalog(self.document_at(stop) - self.document_at(start))
         return dataclasses.replace(self, tokens=tokens, catalog=catalog)
 
-    def translated(self, new_ids: Array, vocabulary: Vocabulary, folder: str) -> "Corpus":
-        """The same text under another vocabulary. `new_ids` has each word's id there, or UNKNOWN."""
-        translation = np.append(new_ids, [END, UNKNOWN]).astype(np.int32)
-        tokens = Scratch(folder, np.int32)
-        for batch in self.tokens.batches():
-            tokens.append(translation.take(batch))
+    def translated(self, new_ids: Array, vocabulary: Vocabulary, resources: Resources) -> "Corpus":
+        """The same text under another vocabulary. `new_ids` has each word's id there, or UNKNOWN.
+
+        Tokens in a scratch file are overwritten, so the result takes this corpus's place.
+        """
+        translation = translation_table(new_ids)
+        if isinstance(self.tokens, Scratch):
+            tokens = self.tokens
+        else:
+            tokens = Scratch(resources.folder, np.int32)
+            tokens.reserve(len(self.tokens))
+
+        def translate(span: tuple[int, int]) -> None:
+            start, stop = span
+            tokens.write(start, translation.take(self.tokens.read(start, stop)))
+
+        resources.pool.map(translate, spans(len(tokens), _TRANSLATED_TOKENS))
         return dataclasses.replace(self, tokens=tokens, vocabulary=vocabulary)
 
     def whole_documents(self, size: int) -> Iterator[Array]:

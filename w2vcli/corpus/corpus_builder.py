@@ -64,7 +64,7 @@ class CorpusBuilder:
         """
         self.name = source_name(source)
         self.tokenizer = reading.tokenizer or WHITESPACE
-        self.counter = WordCounter(resources.folder, resources.memory, resources.pool.threads)
+        self.counter = WordCounter(resources.folder, resources.memory, resources.pool)
         self.words = 0
         self.dropped = 0
         self._pool = resources.pool
@@ -131,15 +131,16 @@ class CorpusBuilder:
 
     def finish(self, vocabulary: Vocabulary) -> Corpus:
         """Give every token its id in this vocabulary."""
-        if self._provisional:
-            table = WordTable(vocabulary.words)
-            self._pool.map(lambda generation: self._translate(generation, table), list(self._provisional))
-        return Corpus(self._tokens, vocabulary, self.catalog, self.tokenizer, self.name)
+        any_spilled = any(generation.table is None for generation in self._provisional)
+        table = WordTable(vocabulary.words) if any_spilled else None
 
-    def _translate(self, generation: Generation, table: WordTable) -> None:
-        translation = generation.translation(table)
-        for start, stop in self._provisional[generation]:
-            self._tokens.write(start, translation.take(self._tokens.read(start, stop)))
+        def translate(generation: Generation) -> None:
+            translation = generation.translation(vocabulary.words, table)
+            for start, stop in self._provisional[generation]:
+                self._tokens.write(start, translation.take(self._tokens.read(start, stop)))
+
+        self._pool.map(translate, self._provisional)
+        return Corpus(self._tokens, vocabulary, self.catalog, self.tokenizer, self.name)
 
 
 def report_dropped(dropped: int, longest: int = limits.TOKEN_BYTES) -> None:

@@ -5,16 +5,17 @@ hash, and a new one starts. The tables are then merged one range of hashes at a 
 """
 
 import heapq
+import itertools
 import threading
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from w2vcli.corpus.corpus import MARKERS
+from w2vcli.corpus.corpus import UNKNOWN, translation_table
 from w2vcli.corpus.word_table import WordTable, hashes_of
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vocabulary import Entry
+from w2vcli.formats.vocabulary import Entry, Vocabulary
 from w2vcli.runtime import parallel
 from w2vcli.runtime.arrays import Array, offsets_of
 
@@ -35,12 +36,12 @@ _ENTRIES_AT_ONCE = 1 << 14  # that are written to a sorted run
 _RUN_READ_BYTES = 4096  # small, since all runs are read side by side
 
 
-def _ranked(words: Strings, counts: Array, min_count: int) -> list[Entry]:
+def _ranked(words: Strings, counts: Array, min_count: int, most: int | None = None) -> Vocabulary:
+    """The words that reach `min_count`, by falling count and then by their bytes."""
     kept = np.flatnonzero(counts >= min_count)
-    words = words.take(kept)
-    negated_counts = -counts[kept]
-    order = np.lexsort((words.heads(), negated_counts))  # so nearly in order that Python's sort has little left to do
-    return sorted(zip(negated_counts[order].tolist(), words.take(order).encoded()))
+    by_bytes = kept[words.take(kept).order()]
+    by_count = by_bytes[np.argsort(-counts[by_bytes], kind="stable")][:most]
+    return Vocabulary(words.take(by_count), counts[by_count])
 
 
 class Generation:
@@ -78,21 +79,32 @@ class Generation:
         ids, counts, lengths = self._numbers.read(*number_span).reshape(-1, _SPILLED_NUMBERS).T
         return ids, Strings(self._text.read(*byte_span), offsets_of(lengths)), counts
 
-    def translation(self, vocabulary: WordTable) -> Array:
-        """For each of this table's ids, the word's id in the vocabulary. END and UNKNOWN index themselves."""
-        ids, words, _ = self.read()
-        translated = np.arange(-len(ids) - MARKERS, 0, dtype=np.int32)
-        translated[ids] = vocabulary.find(words)
-        return translated
+    def translation(self, vocabulary: Strings, as_table: WordTable | None) -> Array:
+        """For each of this table's ids, the word's id in the vocabulary. END and UNKNOWN index themselves.
+
+        Only a table that has spilled needs the vocabulary `as_table`.
+        """
+        if self.table is None:
+            assert as_table is not None
+            ids, words, _ = self.read()
+            translated = np.empty(len(ids), np.int32)
+            translated[ids] = as_table.find(words)
+        else:
+            ids = self.table.find(vocabulary)
+            found = np.flatnonzero(ids != UNKNOWN)
+            translated = np.full(len(self.table), UNKNOWN, np.int32)
+            translated[ids[found]] = found
+        return translation_table(translated)
 
 
 class WordCounter:
     """Counts on many threads at once, and then ranks the words."""
 
-    def __init__(self, folder: str, memory: int, threads: int) -> None:
+    def __init__(self, folder: str, memory: int, pool: parallel.Pool) -> None:
+        self._pool = pool
         self._folder = folder
         self._memory = memory
-        self._share = memory // (_TABLE_COPIES * threads)  # the bytes that one thread's table may take
+        self._share = memory // (_TABLE_COPIES * pool.threads)  # the bytes that one thread's table may take
         self._numbers = Scratch(folder, np.int64)
         self._text = Scratch(folder, np.uint8)
         self._current: dict[int, Generation] = {}  # by thread
@@ -113,13 +125,16 @@ class WordCounter:
             generation.spill(self._numbers, self._text)
         return generation, ids, dropped
 
-    def ranges(self) -> list[tuple[int, int]]:
-        """Ranges of hashes whose words fit in memory together."""
+    def _merged_in_memory(self) -> WordTable | None:
+        """One table with every count, or None if the words do not fit. Pairs of tables merge side by side."""
         tables = [generation.table for generation in self.generations if generation.table is not None]
-        none_spilled = len(tables) == len(self.generations)
-        if none_spilled and sum(map(len, tables)) * _BYTES_A_WORD <= self._memory:
-            return [(0, _PARTS)]
-        return hash_ranges(self.spill_all(), self._memory)
+        if len(tables) < len(self.generations) or sum(map(len, tables)) * _BYTES_A_WORD > self._memory:
+            return None
+        while len(tables) > 1:
+            takers = tables[::2]
+            self._pool.map(lambda pair: pair[0].take_counts(pair[1]), zip(takers, tables[1::2]))
+            tables = takers
+        return tables[0] if tables else WordTable()
 
     def spill_all(self) -> int:
         """Returns the memory that merging all words at once would take."""
@@ -135,8 +150,18 @@ class WordCounter:
         return merge_counts((words, counts) for _, words, counts in tables)
 
     def ranked(self, min_count: int) -> Iterator[Entry]:
-        groups = (self.merged(low, high) for low, high in self.ranges())
-        return rank_counts(groups, min_count, self._folder)
+        """As a stream, which need not fit in memory."""
+        table = self._merged_in_memory()
+        if table is not None:
+            return iter(_ranked(table.words, table.counts, min_count).entries())
+        ranges = hash_ranges(self.spill_all(), self._memory)
+        return rank_counts((self.merged(low, high) for low, high in ranges), min_count, self._folder)
+
+    def vocabulary(self, min_count: int, max_vocab: int | None = None) -> Vocabulary:
+        table = self._merged_in_memory()
+        if table is not None:
+            return _ranked(table.words, table.counts, min_count, max_vocab)
+        return Vocabulary.of(itertools.islice(self.ranked(min_count), max_vocab))
 
 
 def hash_ranges(merge_bytes: int, memory: int) -> list[tuple[int, int]]:
@@ -166,7 +191,7 @@ def rank_counts(groups: Iterable[tuple[Strings, Array]], min_count: int, folder:
             start, stop = _save_run(scratch, entries)
             runs.append(_read_run(scratch, start, stop))
             entries.clear()
-        entries = _ranked(words, counts, min_count)
+        entries = list(_ranked(words, counts, min_count).entries())
     return heapq.merge(entries, *runs) if runs else iter(entries)
 
 

@@ -57,8 +57,11 @@ class WordFilter:
         ranked = ranker(self.least)
         first = next(ranked, None)
         if first is None:
-            raise DataError(f"{name}: no word occurs {self.least} times or more; lower --min-count")
+            raise self.no_word_in(name)
         return itertools.islice(itertools.chain([first], ranked), self.max_vocab)
+
+    def no_word_in(self, name: str) -> DataError:
+        return DataError(f"{name}: no word occurs {self.least} times or more; lower --min-count")
 
 
 class CorpusRequest(NamedTuple):
@@ -76,11 +79,15 @@ class CorpusRequest(NamedTuple):
         return None if given is None else self.after_old(self.word_filter.trim(given))
 
     def counted_vocabulary(self, ranker: Ranker, name: str, tokens: int) -> Vocabulary:
-        if self.old_words is None:
-            return Vocabulary.of(self.word_filter.choose(ranker, name, tokens))
+        frequent = itertools.islice(ranker(self.word_filter.least), self.word_filter.max_vocab)
+        return self.checked_vocabulary(Vocabulary.of(frequent), name, tokens)
+
+    def checked_vocabulary(self, frequent: Vocabulary, name: str, tokens: int) -> Vocabulary:
+        """From the corpus's words that pass the filter. A corpus that leaves no vocabulary is refused."""
         _require_tokens(name, tokens)
-        new_words = itertools.islice(ranker(self.word_filter.least), self.word_filter.max_vocab)
-        return self.after_old(Vocabulary.of(new_words))
+        if self.old_words is None and not frequent.size:
+            raise self.word_filter.no_word_in(name)
+        return self.after_old(frequent)
 
     def after_old(self, found: Vocabulary) -> Vocabulary:
         """The old words, if there are any, and then the others. Their counts are then yet to be taken."""
@@ -119,12 +126,12 @@ def encoded_file(source: Source) -> NativeFile | None:
     return file
 
 
-def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, folder: str) -> Corpus:
+def _with_vocabulary(corpus: Corpus, vocabulary: Vocabulary, resources: Resources) -> Corpus:
     """The same text, with the ids of another vocabulary."""
     if vocabulary.hash == corpus.vocabulary.hash:
         return dataclasses.replace(corpus, vocabulary=vocabulary)
     new_ids = WordTable(vocabulary.words).find(corpus.vocabulary.words)
-    return corpus.translated(new_ids, vocabulary, folder)
+    return corpus.translated(new_ids, vocabulary, resources)
 
 
 def _check_encoded(file: NativeFile, corpus: Corpus, request: CorpusRequest) -> None:
@@ -150,23 +157,25 @@ def _check_encoded(file: NativeFile, corpus: Corpus, request: CorpusRequest) -> 
         raise DataError(f"{file.path}: holds no tags; encode it again with --tag-field")
 
 
-def _read_encoded(file: NativeFile, request: CorpusRequest, folder: str) -> Corpus:
+def _read_encoded(file: NativeFile, request: CorpusRequest, resources: Resources) -> Corpus:
     corpus = Corpus.stored_in(file)
     _check_encoded(file, corpus, request)
     vocabulary = request.fixed_vocabulary() or request.after_old(request.word_filter.trim(corpus.vocabulary))
-    return _with_vocabulary(corpus, vocabulary, folder)
+    return _with_vocabulary(corpus, vocabulary, resources)
 
 
 def _read_text(request: CorpusRequest, resources: Resources) -> Corpus:
     fixed = request.fixed_vocabulary()
     builder = CorpusBuilder(request.source, request.reading, resources, fixed, with_ids=request.with_ids)
-    vocabulary = fixed or request.counted_vocabulary(builder.counter.ranked, builder.name, builder.words)
-    return builder.finish(vocabulary)
+    if fixed:
+        return builder.finish(fixed)
+    frequent = builder.counter.vocabulary(request.word_filter.least, request.word_filter.max_vocab)
+    return builder.finish(request.checked_vocabulary(frequent, builder.name, builder.words))
 
 
 def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
     file = encoded_file(request.source)
-    corpus = _read_encoded(file, request, resources.folder) if file else _read_text(request, resources)
+    corpus = _read_encoded(file, request, resources) if file else _read_text(request, resources)
     if request.old_words is not None:
         corpus.vocabulary = corpus.vocabulary._replace(counts=corpus.word_counts())
     return corpus
@@ -175,7 +184,7 @@ def read_corpus(request: CorpusRequest, resources: Resources) -> Corpus:
 def read_every_word(source: Source, reading: Reading, resources: Resources) -> Corpus:
     """With the corpus's own vocabulary, which may be empty."""
     builder = CorpusBuilder(source, reading, resources)
-    return builder.finish(Vocabulary.of(builder.counter.ranked(1) if builder.words else []))
+    return builder.finish(builder.counter.vocabulary(1))
 
 
 def count_words(request: CorpusRequest, resources: Resources) -> Iterator[Entry]:

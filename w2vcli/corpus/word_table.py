@@ -106,6 +106,11 @@ class WordTable:
             self._table.slots[self._table.places[ids], COUNT] += counts - 1
         return ids
 
+    def take_counts(self, other: "WordTable") -> None:
+        """Move another table's counts into this one. The words of both keep their ids."""
+        self.add(other.words, other.counts)
+        other._table.slots[:, COUNT] = 0
+
     def find(self, words: Strings) -> Array:
         """Each word's id, or UNKNOWN."""
         ids, _ = self.ids(*_spans(words), insert=False)

@@ -56,7 +56,7 @@ class Scratch(DiskArray):
 
     def write(self, start: int, items: Array) -> None:
         rest = np.ascontiguousarray(items, self.dtype).reshape(-1).view(np.uint8).data
-        place = int(start) * self.dtype.itemsize
+        place = self.offset + int(start) * self.dtype.itemsize
         try:
             while len(rest):
                 size = system.write_at(self.file.fileno(), rest, place)

@@ -57,7 +57,7 @@ class LocalText:
         return self._corpus.neighboured(self._resources.pool)
 
     def keep_words(self, kept: Array) -> None:
-        self._corpus = narrowed_corpus(self._corpus, kept, self._resources.folder)
+        self._corpus = narrowed_corpus(self._corpus, kept, self._resources)
         self.vocabulary = self._corpus.vocabulary
 
 

@@ -93,7 +93,7 @@ class TextRole:
         return self.corpus.neighboured(self._resources.pool)
 
     def keep_words(self, kept: Array) -> None:
-        self.corpus = narrowed_corpus(self.corpus, kept, self._resources.folder)
+        self.corpus = narrowed_corpus(self.corpus, kept, self._resources)
 
     def tokens(self, start: int) -> Array:
         return self.corpus.tokens.read(start, start + _TOKENS_AT_ONCE)
