@@ -6,6 +6,7 @@ import math
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.machine import usable_cores
 from w2vcli.runtime.parallel import PerThread
 from w2vcli.training.prediction.chunks import Shard, chunk_tokens, new_learner, warn_of_long_run
 from w2vcli.training.prediction.documents import random_document_vectors, words_per_vector
@@ -42,7 +43,7 @@ class PredictionTrainer(Trainer):
         self.units = tokens - documents
         self.loss_ceiling = network.output_layer.loss_ceiling
         self._start = start
-        self.weights = random_weights(network)
+        self.weights = random_weights(network, min(threads, usable_cores()))  # a cluster has more
         if start:
             start.load(network, self.weights)
         self.state = dict(self.weights)

@@ -66,16 +66,16 @@ def output_rows(network: Network, weights: Weights) -> Array:
     return by_part[..., :dimension]
 
 
-def randomise_inputs(network: Network, rows: Array) -> None:
-    randomise(rows, 1 / network.settings.dim, network.settings.seed, 0)
+def randomise_inputs(network: Network, rows: Array, threads: int = 1) -> None:
+    randomise(rows, 1 / network.settings.dim, network.settings.seed, 0, threads=threads)
 
 
-def random_weights(network: Network) -> Weights:
+def random_weights(network: Network, threads: int = 1) -> Weights:
     """Inputs are uniform in ±1/dimension, and outputs are zero. The softmax's bias starts at the log frequencies."""
     weights = empty_weights(network)
     layer = network.output_layer
     if network.inputs.window:
-        randomise_inputs(network, weights["input"][:-1, : network.settings.dim])
+        randomise_inputs(network, weights["input"][:-1, : network.settings.dim], threads)
     if layer.exact:
         weights["bias"][: layer.size] = np.log(np.maximum(layer.target_shares, _LEAST_SHARE))
     return weights
