@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 END = -2
-BLOCK = 4  # adjacent words that share their noise, or their reach
-STRETCH = 16  # words that CBOW learns at one rate
+BLOCK = 4  # adjacent words that share their noise
+STRETCH = 32  # words whose contexts are summed together
+COLUMNS = 4  # steps in which a stretch is learnt
 RUN = 8  # words that a document predicts in one block
 
 
@@ -246,14 +247,21 @@ def skipgram_blocks(network, kept, seed):
 
 
 def cbow_blocks(network, kept, seed):
-    """Adjacent words share a reach, and words that are BLOCK apart share noise."""
-    for position in range(len(kept)):
-        reach = reach_of(network, mix(seed // 2, position // BLOCK * BLOCK))
-        places = neighbours(network, kept, position, reach)
-        if places:
-            stretch = position // STRETCH
-            block = stretch * BLOCK + position % BLOCK
-            yield BlockExample(block, stretch * STRETCH, position, places, [(kept[position].word, 1)])
+    """A stretch's words share a reach, and those that are COLUMNS apart share noise. PV-DM's end with a document."""
+    start = 0
+    for first_block in itertools.count(step=COLUMNS):
+        if start == len(kept):
+            return
+        stretch = range(start, min(start + STRETCH, len(kept)))
+        if network.inputs.document:
+            stretch = [position for position in stretch if kept[position].document == kept[start].document]
+        reach = reach_of(network, mix(seed // 2, first_block))
+        for position in stretch:
+            places = neighbours(network, kept, position, reach)
+            if places or network.inputs.document:
+                block = first_block + (position - start) % COLUMNS
+                yield BlockExample(block, start, position, places, [(kept[position].word, 1)])
+        start += len(stretch)
 
 
 def block_examples(network, kept, seed, noise, cycle, uses):
@@ -292,22 +300,21 @@ def learn_targets(weights, hidden, targets, rates):
 def learn_block_example(network, weights, kept, example, rate, position_rate_factor):
     """Change `weights`, and return the loss."""
     inputs = network.inputs
+    members = []  # each input's matrix, its rows there, and the factor on their rate
     if inputs.window:
-        matrix = weights["input"]
-        members = [word_rows(network, kept[place].word) for place in example.places]
-    else:
-        matrix = weights["documents"]
-        members = [[kept[example.position].document]]
-    vectors = np.array([matrix[rows].mean(axis=0) for rows in members])
+        words = [kept[place].word for place in example.places]
+        members += [(weights["input"], word_rows(network, word), network.rate_factors.inputs[word]) for word in words]
+    if inputs.document:
+        members += [(weights["documents"], [kept[example.position].document], 1)]
+    vectors = np.array([matrix[rows].mean(axis=0) for matrix, rows, _ in members])
     offsets = [inputs.window + place - example.position for place in example.places]
     factors = weights["positions"][offsets] if inputs.combine == "positional" else np.ones_like(vectors)
     products = vectors * factors
     hidden = products.sum(axis=0) if inputs.combine == "sum" else products.mean(axis=0)
 
     loss, gradient = learn_targets(weights, hidden, example.targets, rate * network.rate_factors.outputs)
-    for place, rows, factor in zip(example.places, members, factors):
-        input_rate = rate * network.rate_factors.inputs[kept[place].word] if inputs.window else rate
-        np.add.at(matrix, rows, input_rate * gradient * factor)
+    for (matrix, rows, rate_factor), factor in zip(members, factors):
+        np.add.at(matrix, rows, rate * rate_factor * gradient * factor)
     if inputs.combine == "positional":
         weights["positions"][offsets] += position_rate_factor * rate * gradient * vectors
     return loss

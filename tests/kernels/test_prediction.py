@@ -15,6 +15,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import aligned_rows, row_addresses
 from w2vcli.training.choices import Choices
 from w2vcli.training.models import model_type
+from w2vcli.training.prediction.cbow_learner import POSITION_RATE_FACTOR
 from w2vcli.training.prediction.chunks import new_learner
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk
@@ -23,7 +24,7 @@ from w2vcli.training.prediction.weights import empty_weights, output_rows
 from w2vcli.training.summary import CorpusSummary
 
 WORDS = 50
-RATES = (1.5e-4, 1e-4)
+RATES = (6e-5, 4e-5)
 SEED = 12345
 VARIANTS = {
     "sgns": ("sgns", {}),
@@ -70,7 +71,7 @@ def learn_as_twin(network, weights, tokens, learner):
         tables = learner._tables
         uses = 2**tables.reuse // tables.cycle
         examples = twins.block_examples(network, kept, SEED, tables.noise, tables.cycle, uses)
-        return twins.learn_blocks(network, weights, kept, examples, RATES, tables.position_rate_factor)
+        return twins.learn_blocks(network, weights, kept, examples, RATES, POSITION_RATE_FACTOR)
     layer = network.output_layer
     noise = twins.noise_sets(layer.alias, layer.negative, len(learner._plan.noise), learner._targets.noise_uses)
     next(noise)
@@ -115,12 +116,14 @@ def test_skipgram_matches_its_twin(per, dim, negative):
 
 @pytest.mark.parametrize("negative, window", [(1, 1), (5, 4), (11, 7)])
 @pytest.mark.parametrize("dim", [1, 16, 100, 300])
-@pytest.mark.parametrize("model, combine", [("sgns", None), ("cbow", None), ("cbow", "positional"), ("pv-dbow", None)])
+@pytest.mark.parametrize(
+    "model, combine", [("sgns", None), ("cbow", None), ("cbow", "positional"), ("pv-dbow", None), ("pv-dm", None)]
+)
 def test_blocks_match_their_twin(model, combine, dim, negative, window):
     assert_matches_twin(model, dim=dim, negative=negative, window=window, combine=combine, negatives_per="block")
 
 
-@pytest.mark.parametrize("variant", ["cbow-mean", "cbow-sum-history", "pv-dbow"])
+@pytest.mark.parametrize("variant", ["cbow-mean", "cbow-sum-history", "pv-dbow", "pv-dm-mean", "pv-dm-sum-history"])
 def test_noise_for_each_window_matches_its_twin(variant):
     model, given = VARIANTS[variant]
     assert_matches_twin(model, negatives_per="window", **given)
@@ -138,7 +141,7 @@ def test_subwords_match_their_twin(model, per):
     assert_matches_twin(model, subwords="3-4", negatives_per=per)
 
 
-@pytest.mark.parametrize("model", ["sgns", "cbow", "pv-dbow"])
+@pytest.mark.parametrize("model", ["sgns", "cbow", "pv-dbow", "pv-dm"])
 @pytest.mark.parametrize("per", ["window", "block"])
 def test_a_long_text_matches_its_twin(per, model):
     assert_matches_twin(model, length=2600, negatives_per=per)

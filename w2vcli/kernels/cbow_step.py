@@ -1,101 +1,150 @@
-"""The arithmetic of CBOW's blocks. `block_step.py` explains weights and coefficients."""
+"""One step of CBOW: some contexts, each with a target of its own, meet one group of noise words.
+
+A step takes every COLUMNS-th word of a stretch. With adjacent words, each input row would meet the same few noise
+words again and again. `block_step.py` explains weights and coefficients.
+
+Each word has eight floats of scores, which become its coefficients: one for its target, one for each noise word, and
+then the target's once more, times the factor on that row's rate.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from llvmlite import ir
 from numba import types
 
-from w2vcli.kernels.block_step import HEIGHT, Block, write_logistic, write_scores
-from w2vcli.kernels.rows import Products, RowList, multiply_rows
-from w2vcli.kernels.simd import ADDRESS_BYTES, Argument, Code, Value, Variable, primitive
+from w2vcli.kernels.jit import Compiled
+from w2vcli.kernels.logistic import odds_against
+from w2vcli.kernels.simd import FLOAT, FLOAT_BYTES, OCTET, Argument, Code, Value, Variable, primitive
+from w2vcli.kernels.windows import Windows
+
+COLUMNS = 4
+NOISE_GROUP = 5  # so many rows and their changes fit into the sixteen registers of AVX2
+WORD_FLOATS = 8
+_TARGET_UPDATE = 1 + NOISE_GROUP  # its place among a word's floats
+_PAIR = ir.VectorType(FLOAT, 2 * WORD_FLOATS)
+_EXP_DEGREE = 4  # as exact as the logarithm that follows it
 
 
-def _context_step(code: Code, block: Block, coefficients: Value, scales: Value) -> Value:
-    """Learn a block of HEIGHT contexts, each with a target row of its own, and return its loss.
+class Column(NamedTuple):
+    """What one step learns from. The lists by position start with the stretch's first word."""
 
-    The contexts stay as they are. Their list goes on with where to put their gradients, times `scales`.
+    first: Argument  # its first word's position
+    pairs: Argument  # of words; those past the stretch's end weigh nothing
+    targets: Argument  # by position: the address of the output row
+    rate_factors: Argument  # by position, float32: how fast that row learns
+    later_inputs: Argument  # by position: the addresses of rows to fetch meanwhile
+    later_targets: Argument
+    rate: Argument
+    coefficients: Argument  # room for WORD_FLOATS for each word
+
+
+class Noise(NamedTuple):
+    """A group of noise words."""
+
+    rows: Argument  # a list of their addresses
+    rate_factors: Argument  # a list of float32
+    later_rows: Argument  # a later group's, which are fetched meanwhile
+    weight: Argument  # of each, below zero
+
+
+def _position(column: Column, word: Value) -> Value:
+    return column.first + word * COLUMNS
+
+
+def _coefficients(column: Column, word: Value) -> Value:
+    return column.coefficients + word * (WORD_FLOATS * FLOAT_BYTES)
+
+
+def _score(code: Code, column: Column, windows: Windows, noise_rows: Sequence[Value]) -> None:
+    """Store the dot products, for two words at a time."""
+    for pair in code.loop(column.pairs):
+        positions = [_position(column, pair * 2 + which) for which in range(2)]
+        contexts = [windows.contexts + position * windows.row_bytes for position in positions]
+        targets = [code.address_at(column.targets, position) for position in positions]
+        later = [code.address_at(column.later_inputs, position) for position in positions]
+        sums = [code.zeros(1 + NOISE_GROUP) for _ in positions]
+        for offset in code.offsets(windows.vectors):
+            code.prefetch_span(later, [offset])
+            pieces = [code.load(context + offset) for context in contexts]
+            for place, rows in enumerate([targets, *([row, row] for row in noise_rows)]):
+                for piece, row, of_word in zip(pieces, rows, sums):
+                    of_word[place].add_product(piece, code.load(row + offset))
+        octets = [[total.value for total in of_word] for of_word in sums]
+        code.store(_coefficients(column, pair * 2), code.totals(*octets))
+
+
+def _logistic(code: Code, column: Column, windows: Windows, noise_weight: Value, with_targets: bool) -> Value:
+    """Turn the scores into coefficients, and return the loss."""
+    unused = [0.0] * (WORD_FLOATS - 1 - NOISE_GROUP)
+    of_target = Value(code.builder, ir.Constant(_PAIR, 2 * [1.0, *[0.0] * NOISE_GROUP, *unused]))
+    of_noise = Value(code.builder, ir.Constant(_PAIR, 2 * [0.0, *[1.0] * NOISE_GROUP, *unused]))
+    row_weights = of_noise * noise_weight.spread(_PAIR)
+    if with_targets:
+        row_weights += of_target
+    signs = row_weights.sign()
+
+    loss = Variable(code.zero(_PAIR))
+    for pair in code.loop(column.pairs):
+        words = [pair * 2, pair * 2 + 1]
+        first, second = (code.float_at(windows.weights, _position(column, word)).spread(OCTET) for word in words)
+        weights = first.shuffle(second, range(2 * WORD_FLOATS)) * row_weights
+        scores = _coefficients(column, words[0])
+        odds = odds_against(code, code.load(scores, _PAIR), signs, _EXP_DEGREE)
+        loss.add_product(weights * signs, code.log(odds + 1.0))
+        coefficients = weights * column.rate.spread(_PAIR) * odds / (odds + 1.0)
+        code.store(scores, coefficients)
+        for which, word in enumerate(words):
+            factor = code.float_at(column.rate_factors, _position(column, word))
+            target_update = coefficients.lane(which * WORD_FLOATS) * factor
+            code.store(_coefficients(column, word) + _TARGET_UPDATE * FLOAT_BYTES, target_update)
+    return code.total(loss.value)
+
+
+def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_targets: bool, frozen: bool) -> None:
+    """One vector of every row at a time. The noise words' vectors and their changes stay in registers."""
+    for offset in code.offsets(windows.vectors):
+        code.prefetch_span(code.addresses(noise.later_rows, NOISE_GROUP), [offset])
+        noise_vectors = [code.load(row + offset) for row in code.addresses(noise.rows, NOISE_GROUP)]
+        changes = code.zeros(NOISE_GROUP)
+        for word in code.loop(column.pairs * 2):
+            position = _position(column, word)
+            place = position * windows.row_bytes + offset
+            coefficients = _coefficients(column, word)
+            context = code.load(windows.contexts + place)
+            if with_targets:
+                code.prefetch(code.address_at(column.later_targets, position) + offset)
+                address = code.address_at(column.targets, position) + offset
+                target = code.load(address)
+                gradient = code.float_at(coefficients, 0).spread() * target
+                if not frozen:
+                    target_update = code.float_at(coefficients, _TARGET_UPDATE).spread()
+                    code.store(address, code.multiply_add(target_update, context, target))
+            else:
+                gradient = code.load(windows.gradients + place)
+            for index, (vector, change) in enumerate(zip(noise_vectors, changes)):
+                coefficient = code.float_at(coefficients, 1 + index).spread()
+                gradient = code.multiply_add(coefficient, vector, gradient)
+                change.add_product(coefficient, context)
+            code.store(windows.gradients + place, gradient)
+        if frozen:
+            continue
+        for index, change in enumerate(changes):
+            address = code.address_at(noise.rows, index) + offset  # read again, since a word may be drawn twice
+            factor = code.float_at(noise.rate_factors, index).spread()
+            code.store(address, code.multiply_add(change.value, factor, code.load(address)))
+
+
+def context_step(with_targets: bool, frozen: bool) -> Compiled:
+    """Learn a column against a group of noise words, and return the loss. `frozen` output rows are only read.
+
+    A column's first step is `with_targets`, and sets the contexts' gradients. Any further ones add to them.
     """
-    contexts = code.addresses(block.inputs, HEIGHT)
-    gradients = code.addresses(block.inputs + ADDRESS_BYTES * HEIGHT, HEIGHT)
-    write_scores(code, contexts, block.rows, coefficients, paired=True)
-    loss = write_logistic(code, coefficients, block.weights, block.rows.length * HEIGHT, block.rate)
-    products = Products(
-        coefficients, sources=contexts, sinks=gradients, scales=code.floats(scales, HEIGHT), paired=True
-    )
-    multiply_rows(code, block.rows, products, block.later_rows)
-    return loss
 
+    def step(code: Code, column: Column, windows: Windows, noise: Noise) -> Value:
+        _score(code, column, windows, code.addresses(noise.rows, NOISE_GROUP))
+        loss = _logistic(code, column, windows, noise.weight, with_targets)
+        _update(code, column, windows, noise, with_targets, frozen)
+        return loss
 
-context_step = primitive(_context_step, types.float32)
-
-
-class Positions(NamedTuple):
-    """The vectors of `--combine positional`: one for each offset of a neighbour from its word, in that order."""
-
-    first: Argument  # the address of the vector for a band's first row and its block's first word
-    row_bytes: Argument
-
-
-class _PositionWindow:
-    """The position vectors under which the block's words see one row. Each further row slides them on by one."""
-
-    def __init__(self, code: Code, positions: Positions, offset: Value) -> None:
-        self._code = code
-        self._first = positions.first + offset
-        self._row_bytes = positions.row_bytes
-        self.carried = [Variable(code.load(self.address(-word))) for word in range(1, HEIGHT)]
-
-    def address(self, index: Value | int) -> Value:
-        return self._first + self._row_bytes * index
-
-    def vectors(self, index: Value) -> list[Value]:
-        return [self._code.load(self.address(index)), *(vector.value for vector in self.carried)]
-
-    def slide(self, vectors: Sequence[Value]) -> None:
-        for carried, vector in zip(self.carried, vectors):
-            carried.value = vector
-
-
-@primitive
-def gather_positional(
-    code: Code, sinks: Value, scales: Value, rows: RowList, weights: Value, positions: Positions
-) -> None:
-    """Gather as `gathering(HEIGHT)` does, with each row first multiplied by the vector of its offset from the word."""
-    contexts = code.addresses(sinks, HEIGHT)
-    for offset in code.offsets(rows.vectors):
-        window = _PositionWindow(code, positions, offset)
-        totals = code.zeros(HEIGHT)
-        for index in code.loop(rows.length):
-            row = code.load(code.address_at(rows.start, index) + offset)
-            factors = window.vectors(index)
-            for word, total in enumerate(totals):
-                weight = code.float_at(weights, index * HEIGHT + word).spread()
-                total.add_product(weight * row, factors[word])
-            window.slide(factors)
-        for word, context in enumerate(contexts):
-            code.store(context + offset, totals[word].value * code.float_at(scales, word).spread())
-
-
-@primitive
-def scatter_positional(
-    code: Code, sources: Value, rows: RowList, weights: Value, positions: Positions, rate_factor: Value
-) -> None:
-    """The way back from `gather_positional`. The position vectors learn too, at `rate_factor` times the rows' rate."""
-    addresses = code.addresses(sources, HEIGHT)
-    for offset in code.offsets(rows.vectors):
-        window = _PositionWindow(code, positions, offset)
-        gradients = [code.load(address + offset) for address in addresses]
-        for index in code.loop(rows.length):
-            address = code.address_at(rows.start, index) + offset
-            row = code.load(address)
-            factors = window.vectors(index)
-            scaled_row = row * rate_factor.spread()
-            for word, gradient in enumerate(gradients):
-                weighted = code.float_at(weights, index * HEIGHT + word).spread() * gradient
-                row = code.multiply_add(weighted, factors[word], row)
-                factors[word] = code.multiply_add(weighted, scaled_row, factors[word])
-            window.slide(factors)
-            code.store(address, row)
-            code.store(window.address(index - (HEIGHT - 1)), factors[-1])  # the vector that slides out
-        for back, vector in enumerate(window.carried, start=1):
-            code.store(window.address(rows.length - back), vector.value)
+    return primitive(step, types.float32)

@@ -1,66 +1,143 @@
-"""The block learner of CBOW: it adds what `kernels/cbow_sgd.py` needs to combine neighbours."""
+"""The block learner of CBOW and PV-DM: it adds what `kernels/cbow_sgd.py` needs to combine inputs."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.kernels.block_step import HEIGHT, TILE
+from w2vcli.kernels.addresses import locate
+from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.block_text import BlockText, Tables
-from w2vcli.kernels.cbow_sgd import STRETCH, Contexts, cbow_sgd
+from w2vcli.kernels.cbow_sgd import STRETCH, Contexts, RateFactors, cbow_sgd
+from w2vcli.kernels.cbow_step import COLUMNS, NOISE_GROUP
+from w2vcli.kernels.random import draw_many
+from w2vcli.kernels.simd import FLOAT_BYTES, vectors_in
+from w2vcli.kernels.windows import BATCH, SUM_BYTES, Windows
 from w2vcli.runtime.arrays import aligned_zeros, padded, row_addresses
 from w2vcli.training.prediction.block_learner import BlockLearner, NoiseCycle, address_in
+from w2vcli.training.prediction.learner import Chunk
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.trainer import LossSum
 
-_POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slowly, since every word trains them
+POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slowly, since every word trains them
+
+# These were tuned on speed at equal scores. A row must not meet the same noise words too soon again.
+_WORD_NOISE_CYCLE = NoiseCycle(blocks=32, uses=4)
+_DOCUMENT_NOISE_CYCLE = NoiseCycle(blocks=64, uses=4)
 
 
 def context_noise_rows(network: Network) -> int:
-    """How many noise words a block has: --negative, rounded up so that the block's pairs fill whole vectors."""
-    draws = network.output_layer.negative
-    return draws + -(1 + draws) % (TILE // HEIGHT)
+    """How many noise words a step has: --negative, rounded up to whole groups. Their weights add up to --negative."""
+    return NOISE_GROUP * math.ceil(network.output_layer.negative / NOISE_GROUP)
 
 
 class CbowLearner(BlockLearner):
     _words_at_once = STRETCH
 
+    def _has_much_noise(self) -> bool:
+        return context_noise_rows(self._network) > NOISE_GROUP
+
     def _choose_kernel(self) -> Callable[..., LossSum]:
-        return cbow_sgd(self._has_slots, self._network.inputs.combine == "positional")
+        inputs = self._network.inputs
+        positional = inputs.combine == "positional"
+        return cbow_sgd(self._has_slots, positional, inputs.document, self._inferring, self._has_much_noise())
 
     def _slot_count(self) -> int:
         return STRETCH + 2 * self._network.inputs.window
 
     def _noise_layout(self) -> tuple[int, NoiseCycle]:
-        return context_noise_rows(self._network), NoiseCycle(blocks=HEIGHT, uses=4)
+        cycle = _DOCUMENT_NOISE_CYCLE if self._network.inputs.document else _WORD_NOISE_CYCLE
+        return context_noise_rows(self._network), cycle
 
     def _allocate_rows(self) -> None:
         super()._allocate_rows()
-        inputs = self._network.inputs
-        width = padded(self._network.settings.dim)
-        farthest_offset = inputs.window + HEIGHT if inputs.combine == "positional" else 0
-        self._positions = aligned_zeros((2 * farthest_offset + 1, width))
+        self._windows = self._new_windows()
+        self._contexts = self._new_contexts()
 
-        self._hidden = aligned_zeros((2 * STRETCH, width))  # a stretch's contexts and their gradients
-        by_position = np.arange(2 * STRETCH)
-        by_step = by_position.reshape(-1, HEIGHT).T.ravel()
-        self._hidden_addresses = row_addresses(self._hidden, np.concatenate([by_position, by_step]))
-        self._contexts = Contexts(
-            least_reach=inputs.window if inputs.history or inputs.fixed else 1,
-            mean=inputs.combine != "sum",
-            hidden=address_in(self._hidden_addresses),
-            places=address_in(self._positions, len(self._positions) // 2),
-            position_rate_factor=_POSITION_RATE_FACTOR,
+    def _new_windows(self) -> Windows:
+        """Every array has room for the neighbours on both sides of a stretch."""
+        dimension = self._network.settings.dim
+        window = self._network.inputs.window
+        positions = STRETCH + 2 * window + BATCH
+        self._bounds = np.zeros((2, positions), np.int32)
+        self._word_weights = np.zeros((2, STRETCH), np.float32)
+        self._running_sums = aligned_zeros((positions, SUM_BYTES // FLOAT_BYTES))
+        self._context_rows = aligned_zeros((positions, padded(dimension)))
+        self._gradient_rows = self._context_rows  # a context that only one step reads can make way for its gradient
+        if self._has_much_noise():
+            self._gradient_rows = aligned_zeros(self._context_rows.shape)
+        return Windows(
+            lows=address_in(self._bounds[0], window),
+            highs=address_in(self._bounds[1], window),
+            weights=address_in(self._word_weights, 0),
+            scales=address_in(self._word_weights, 1),
+            sums=address_in(self._running_sums, window),
+            contexts=address_in(self._context_rows, window),
+            gradients=address_in(self._gradient_rows, window),
+            row_bytes=self._context_rows.strides[0],
+            vectors=vectors_in(dimension),
         )
+
+    def _new_contexts(self) -> Contexts:
+        inputs = self._network.inputs
+        farthest_offset = inputs.window + HEIGHT if inputs.combine == "positional" else 0
+        self._positions = aligned_zeros((2 * farthest_offset + 1, padded(self._network.settings.dim)))
+        in_stretch = inputs.window + np.arange(STRETCH)
+        self._listed_contexts = row_addresses(self._context_rows, in_stretch)
+        self._listed_gradients = row_addresses(self._gradient_rows, in_stretch)
+        return Contexts(
+            least_reach=inputs.window if inputs.history or inputs.fixed else 1,
+            history=inputs.history,
+            mean=inputs.combine != "sum",
+            document_vectors=0,
+            listed_contexts=address_in(self._listed_contexts),
+            listed_gradients=address_in(self._listed_gradients),
+            places=address_in(self._positions, farthest_offset),
+            position_rate_factor=POSITION_RATE_FACTOR,
+        )
+
+    def _make_room(self, positions: int) -> None:
+        super()._make_room(positions)
+        self._input_factors = np.ones(positions, np.float32)
+        self._target_factors = np.ones(positions, np.float32)
+
+    def _locate_rows(self, chunk: Chunk, size: int) -> None:
+        super()._locate_rows(chunk, size)
+        self._document_vectors = np.ascontiguousarray(chunk.documents, np.int64)
+        if self._network.settings.frequency_rates:
+            words = self._sample.words[:size]
+            in_text = slice(self._margin, self._margin + size)
+            self._network.rate_factors.inputs.take(words, out=self._input_factors[in_text], mode="clip")
+            self._network.rate_factors.outputs.take(words, out=self._target_factors[in_text], mode="clip")
+
+    def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
+        stretches = size // STRETCH + 1
+        if self._network.inputs.document:  # each document may end in a short stretch
+            stretches += int(self._sample.documents[size - 1])
+        cycles = (stretches * COLUMNS >> tables.reuse) + 1
+        words = np.empty(cycles * tables.cycle * tables.noise, np.int32)
+        draw_many(self._network.output_layer.alias, ~seed, words)
+        self._noise = np.empty(len(words), np.int64)
+        locate(self._output_copies.rows, 0, words, self._noise)
+        self._noise_factors = self._network.rate_factors.outputs.take(words, mode="clip")
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
         """A thread learns the vectors of --combine positional in a copy, which then replaces the shared ones.
 
         Every word trains them, so one thread's text is enough.
         """
+        contexts = self._contexts._replace(document_vectors=address_in(self._document_vectors))
+        factors = RateFactors(
+            inputs=address_in(self._input_factors, self._margin),
+            targets=address_in(self._target_factors, self._margin),
+            noise=address_in(self._noise_factors),
+        )
         shared_positions = self._weights.get("positions")
         if shared_positions is not None:
             self._positions[HEIGHT:-HEIGHT] = shared_positions
-        loss = self._kernel(text, tables, self._sums, self._input_copies, self._output_copies, self._contexts)
+        loss = self._kernel(
+            text, tables, self._sums, self._input_copies, self._output_copies, contexts, self._windows, factors
+        )
         if shared_positions is not None:
             shared_positions[:] = self._positions[HEIGHT:-HEIGHT]
         return loss

@@ -21,7 +21,7 @@ def _could_have_trained(settings: ParagraphSettings, inputs: Inputs) -> bool:
     """Whether training accepts these settings together. The kernels check nothing, and a file may be damaged."""
     if inputs.combine == "positional" or (inputs.combine == "concat" and not inputs.history):
         return False
-    if settings.negatives_per == "block" and (inputs.window or settings.loss != "ns"):
+    if settings.negatives_per == "block" and (not inputs.fit_blocks or settings.loss != "ns"):
         return False
     return ("ns" in settings.loss) == bool(settings.negative)
 

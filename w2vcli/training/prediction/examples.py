@@ -41,6 +41,13 @@ class Inputs(NamedTuple):
         """Whether context words and the document predict together, as in PV-DM."""
         return bool(self.document and self.window and self.combine)
 
+    @property
+    def fit_blocks(self) -> bool:
+        """Whether a kernel of `--negatives-per block` learns such examples."""
+        if self.combine:
+            return self.combine != "concat"
+        return not self.document
+
     def for_inference(self) -> "Inputs":
         """Words that predict alone teach a document's vector nothing, so with frozen weights they are left out."""
         return self if self.combine else DOCUMENT_ALONE

@@ -38,6 +38,8 @@ _STRONGEST_DIVIDED_SAMPLE = 2e-5
 _SPARED_COUNT = 10
 _TINY_CORPUS_SAMPLE = 0.1  # thins out hardly any word
 
+_POSITIONAL_NEEDS = "--combine positional needs --model cbow, with --loss ns and --negatives-per block"
+
 
 def default_sample(corpus: CorpusSummary, divisor: float = 1.0) -> float:
     """Stronger subsampling is faster and better, if enough text is left. A `divisor` makes it stronger still."""
@@ -80,15 +82,17 @@ def _check_window(inputs: Inputs, choices: Choices) -> None:
 
 
 def _with_noise_sharing(settings: Family, inputs: Inputs, choices: Choices) -> Family:
-    """Blocks are the default wherever they apply: under negative sampling alone, with words or a document as inputs."""
-    has_both_inputs = inputs.document and inputs.window > 0
-    blocks_apply = settings.loss == "ns" and not has_both_inputs and inputs.combine != "concat"
-    if blocks_apply and choices.negatives_per in (None, "block"):
+    """Blocks are the default wherever they apply: under negative sampling alone."""
+    if inputs.combine == "positional" and inputs.document:
+        raise UsageError(_POSITIONAL_NEEDS)
+    if settings.loss == "ns" and inputs.fit_blocks and choices.negatives_per in (None, "block"):
         return dataclasses.replace(settings, negatives_per="block")
     if inputs.combine == "positional":
-        raise UsageError("--combine positional needs --model cbow, with --loss ns and --negatives-per block")
+        raise UsageError(_POSITIONAL_NEEDS)
     if settings.negatives_per == "block":
-        raise UsageError("--negatives-per block needs --loss ns, and sgns, cbow, or pv-dbow without --train-words")
+        raise UsageError(
+            "--negatives-per block needs --loss ns, and works with neither --train-words nor --combine concat"
+        )
     return settings
 
 
