@@ -11,7 +11,7 @@ from w2vcli.runtime.rules import READING_RULES
 Path = str | os.PathLike[str]
 Key = str | int
 Corpus = Path | Iterable[str | Iterable[Key] | Mapping[str, object] | os.PathLike[str]]
-CONVERTING = ("docs", "limit", "keep", "normalize", "dictionary", "dim", "dtype", "max_size")
+CONVERTING = ("docs", "limit", "keep", "normalize", "dictionary", "dim", "subwords", "dtype", "max_size")
 
 
 def options_of(values: Mapping[str, object], *allowed: str, **more: object) -> Options:

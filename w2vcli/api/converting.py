@@ -29,7 +29,9 @@ def conversion_of(options: Options) -> Conversion:
         align_to=_alignment_target(options),
         dictionary=options.text("dictionary"),
         dim=options.number("dim"),
+        subwords=options.text("subwords"),
         dtype=options.text("dtype"),
         max_size=max_size,
+        threads=options.number("threads"),
         decoding=options.reading(),
     )

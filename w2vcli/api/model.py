@@ -421,7 +421,7 @@ class Model:
 
     def convert(self, *, align_to: "Model | Path | None" = None, **options: Any) -> "Model":
         """A new model, as `w2vcli convert` would write it. It also takes `dictionary`, `dim`, `dtype`, `max_size`,
-        `limit`, `keep`, `normalize` and `docs`."""
+        `limit`, `keep`, `normalize`, `subwords` and `docs`."""
         from w2vcli.api.converting import conversion_of
         from w2vcli.files.convert import converted
 

@@ -19,6 +19,9 @@ from w2vcli.cli.printing import print_path
 @shared.file_option("--align-to", "Rotate the vectors onto this model's, by the words that both have.", metavar="MODEL")
 @shared.file_option("--dictionary", "With --align-to: rotate by these pairs, a word of IN and one of MODEL a line.")
 @click.option("--dim", type=int, metavar="N", help="Keep only the first N principal components.")
+@click.option(
+    "--subwords", metavar="LENGTHS", help="Fit character n-grams, such as 3-6, which give unseen words vectors."
+)
 @shared.ruled("dtype")
 @click.option(
     "--max-size", metavar="SIZE", help="Quantise and prune a model or a classifier to fit this size, such as 2M."

@@ -8,9 +8,10 @@ from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.formats.vector_files import companion_path, vector_format
-from w2vcli.runtime import report
+from w2vcli.runtime import machine, report
 from w2vcli.runtime.errors import UsageError
-from w2vcli.runtime.rules import flag
+from w2vcli.runtime.parallel import Pool
+from w2vcli.runtime.rules import flag, subword_lengths
 from w2vcli.search.collection import Collection
 from w2vcli.vectors.alignment import aligned
 from w2vcli.vectors.encoder import Encoder
@@ -22,6 +23,7 @@ from w2vcli.vectors.shrinking import reduced
 from w2vcli.vectors.vectors import Vectors
 
 _CLASSIFIER_FORMATS = ("w2v", "fasttext")
+_SUBWORD_FORMATS = ("w2v", "fasttext")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,8 +38,10 @@ class Conversion:
     align_to: EncoderSource | None = None
     dictionary: str | None = None
     dim: int | None = None
+    subwords: str | None = None
     dtype: str | None = None
     max_size: int | None = None  # bytes
+    threads: int | None = None
     decoding: Decoding = UTF8
 
     def __post_init__(self) -> None:
@@ -45,10 +49,14 @@ class Conversion:
             raise UsageError("--dictionary needs --align-to")
         if self.dim and self.align_to:
             raise UsageError("--dim would undo --align-to; lower the other model's dimension first, and align to that")
+        if self.subwords == "":
+            raise UsageError("--subwords takes the lengths of the n-grams to fit, such as 3-6")
+        if self.subwords and self.docs:
+            raise UsageError("--subwords is for words, and --docs writes documents; leave one of them out")
 
     def cutting_flags(self) -> list[str]:
         """The flags given that choose or change vectors, and so leave the rest of a model behind."""
-        names = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to")
+        names = ("docs", "lang", "keep", "normalize", "limit", "dim", "align_to", "subwords")
         return [flag(name) for name in names if getattr(self, name)]
 
     def storage_flag(self) -> str:
@@ -76,6 +84,11 @@ def _changed(vectors: Vectors, encoder: Encoder, conversion: Conversion) -> Vect
         vectors = vectors.take(listed_rows(vectors, conversion.keep, decoding))
     if conversion.normalize:
         vectors = vectors.normalised()
+    if conversion.subwords:
+        from w2vcli.vectors.fitted_subwords import with_fitted_ngrams  # which loads the kernels
+
+        pool = Pool(conversion.threads or machine.usable_cores())
+        vectors = with_fitted_ngrams(vectors, subword_lengths(conversion.subwords), pool, encoder.name)
     return vectors
 
 
@@ -124,7 +137,7 @@ def _report_native_losses(output: str, parts: list[str], written: AnyModel, conv
 def _report_export_losses(output: str, format: str, parts: list[str], written: AnyModel) -> None:
     """Nobody expects weights or an index in another tool's format, so those are not named."""
     lost = [part for part in ("documents", "subwords") if part in parts]
-    if format == "fasttext" and "subwords" in _parts(written):
+    if format == "fasttext" and "subwords" in lost and "subwords" in _parts(written):
         lost.remove("subwords")
     if lost:
         report.notice(f"{output}: holds the words' vectors, without the model's {' and '.join(lost)}")
@@ -162,6 +175,10 @@ def _check_storage_flags(output: str, format: str, conversion: Conversion) -> No
     is_made_smaller = conversion.max_size or conversion.dtype not in (None, "float32")
     if is_made_smaller and format != "w2v":
         raise UsageError(f"{output}: only the native format has {conversion.storage_flag()}; name a .w2v file")
+    if conversion.subwords and format not in _SUBWORD_FORMATS:
+        raise UsageError(
+            f"{output}: the {format} format cannot hold --subwords; name a .w2v file, or add --format fasttext"
+        )
 
 
 def convert(source: ModelFile | AnyModel, output: str, conversion: Conversion, format: str | None = None) -> None:

@@ -10,7 +10,7 @@ _WORDS_AT_ONCE = 50_000
 _SUMS_AT_ONCE = 2048  # so many rows stay in the cache while their n-grams are added
 _FNV_START = 2166136261  # the two constants of the 32-bit FNV-1a hash
 _FNV_PRIME = 16777619
-END_OF_LINE = b"</s>"  # fastText's word for a newline, which has no n-grams
+_END_OF_LINE = b"</s>"  # fastText's word for a newline, which has no n-grams
 
 
 def spelt_ngrams(word: str, shortest: int, longest: int) -> list[str]:
@@ -37,7 +37,7 @@ def _hash_ngrams(words: list[bytes], shortest: int, longest: int) -> tuple[Array
 
     An n-gram starts at every character. All of them grow together, by a character in each round.
     """
-    marked = Strings.of_bytes([b"" if word == END_OF_LINE else b"<%b>" % word for word in words])
+    marked = Strings.of_bytes([b"" if word == _END_OF_LINE else b"<%b>" % word for word in words])
     text = np.append(marked.text, np.uint8(0))
     signed_bytes = text.view(np.int8).astype(np.uint32)
     is_continuation = (text & 0xC0) == 0x80  # a byte of UTF-8 that is not the first of its character

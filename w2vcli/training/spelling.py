@@ -17,13 +17,11 @@ from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, row_dots
 from w2vcli.runtime.parallel import Pool, spans
-from w2vcli.vectors.ngram_regression import NgramRegression
+from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
-_LENGTHS = (3, 6)
-_BUCKETS = 1 << 22
-_LEAST_USES = 2  # an n-gram of one word predicts no other
+_MODEL = NgramModel(lengths=(3, 6), buckets=1 << 22, least_uses=2, noise=1.0)  # one word's n-gram predicts no other
 # On English Wikipedia, these gain the most on grammar while a word's neighbours stay as good as they were.
 _PULL = 2.0
 _HALF_PULL_COUNT = 500
@@ -72,7 +70,7 @@ class _Fit:
         self._targets = aligned_zeros((len(rows), words.store.dimension))
         self._centre = sum(pool.map(self._store_units, self._blocks)) / np.float32(len(rows))
         pool.map(self._remove_centre, self._blocks)
-        regression = NgramRegression(words.keys.take(rows), counts[rows], _LENGTHS, _BUCKETS, _LEAST_USES, pool)
+        regression = NgramRegression(words.keys.take(rows), counts[rows], _MODEL, pool)
         self._predictions = regression.predictions(self._targets)
         self._dots, self._squares, self.cosines = np.hstack(pool.map(self._agreement, self._blocks))
 

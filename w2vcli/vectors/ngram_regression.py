@@ -1,4 +1,4 @@
-"""Predicting words' vectors from their character n-grams, in one pass over the words.
+"""Predicting words' vectors from their character n-grams.
 
 A word with n n-grams has the vector y = Σ b / √n + noise, where each n-gram's row b starts at 0 with variance 1. The
 words come in turn, the most frequent first. Each is predicted from the rows as they are, and its error e then corrects
@@ -6,29 +6,49 @@ them, as in a Kalman filter that keeps only each row's own variance v:
 
     s = the noise's variance + Σ v / n        b += e v / (s √n)        v -= v² / (s n)
 
-So a row that few words have taught takes most of an error, and a rare word, whose vector is noisy, teaches little. Every
-prediction is of a word that the rows have not met. The vectors' columns never mix, so threads share them out.
+So a row that few words have taught takes most of an error, and a rare word, whose vector is noisy, teaches little.
+In the first pass, every prediction is of a word that the rows have not met. The vectors' columns never mix, so threads
+share them out.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.formats.ngrams import END_OF_LINE
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.spelling import Examples, Spellings, give_rows, hash_ngrams, learn_in_turn
-from w2vcli.runtime.arrays import Array, aligned_rows, aligned_zeros, offsets_of, padded
+from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, padded
 from w2vcli.runtime.parallel import Pool, spans
 
-_NOISE = 1.0  # the variance of a frequent word's vector around its prediction
-_NOISY_COUNT = 50  # a word that was seen this often has twice that
+_NOISY_COUNT = 50  # a word that was seen this often has twice the noise of a frequent one
 _WORDS_AT_ONCE = 8192
 _MOST_COLUMNS = 128  # that a thread learns at once, which bounds its memory
 
 
+class NgramModel(NamedTuple):
+    lengths: tuple[int, int]  # of the shortest n-grams and the longest
+    buckets: int
+    least_uses: int  # a bucket that the words use less often gets no row
+    noise: float  # the variance of a frequent word's vector around its prediction
+
+
+def _marked(words: Strings) -> Strings:
+    """Each between `<` and `>`."""
+    offsets = words.offsets + 2 * np.arange(len(words) + 1)
+    text = np.empty(offsets[-1], np.uint8)
+    is_letter = np.ones(len(text), bool)
+    for mark, places in ((b"<", offsets[:-1]), (b">", offsets[1:] - 1)):
+        text[places] = ord(mark)
+        is_letter[places] = False
+    text[is_letter] = words.text
+    return Strings(text, offsets)
+
+
 def _spellings(words: Strings) -> Spellings:
-    marked = Strings.of_bytes([b"" if word == END_OF_LINE else b"<%b>" % word for word in words.encoded()])
+    marked = _marked(words)
     is_first_byte = (marked.text & 0xC0) != 0x80  # of a character, in UTF-8
     characters = np.append(np.flatnonzero(is_first_byte), len(marked.text))
-    return Spellings(marked.text.view(np.int8).copy(), characters, np.searchsorted(characters, marked.offsets))
+    return Spellings(marked.text.view(np.int8), characters, np.searchsorted(characters, marked.offsets))
 
 
 def _ngram_counts(characters: Array, shortest: int, longest: int) -> Array:
@@ -41,7 +61,7 @@ def _ngram_counts(characters: Array, shortest: int, longest: int) -> Array:
 
 
 def hashed_ngrams(words: Strings, lengths: tuple[int, int], bucket_count: int, pool: Pool) -> tuple[Array, Array]:
-    """The buckets that `bucket_lists` gives each word, in another order, from compiled code."""
+    """As `bucket_lists`, but compiled. A word's buckets have another order, and `</s>` is a word like any other."""
     spellings = _spellings(words)
     offsets = offsets_of(_ngram_counts(np.diff(spellings.offsets), *lengths))
     buckets = np.empty(offsets[-1], np.int32)
@@ -56,32 +76,30 @@ def hashed_ngrams(words: Strings, lengths: tuple[int, int], bucket_count: int, p
 
 
 class NgramRegression:
-    """For words in falling order of their counts. A bucket that occurs less than `least_uses` times gets no row."""
+    """For words in falling order of their counts."""
 
-    def __init__(
-        self, words: Strings, counts: Array, lengths: tuple[int, int], bucket_count: int, least_uses: int, pool: Pool
-    ) -> None:
+    def __init__(self, words: Strings, counts: Array, model: NgramModel, pool: Pool) -> None:
         self._pool = pool
-        offsets, buckets = hashed_ngrams(words, lengths, bucket_count, pool)
+        offsets, listed = hashed_ngrams(words, model.lengths, model.buckets, pool)
         self.ngram_counts = np.diff(offsets)
-        row_of_bucket = aligned_zeros((bucket_count,), np.int32)
-        self.used = np.empty(min(bucket_count, len(buckets)), np.int32)
-        row_count = give_rows(offsets, buckets, least_uses, row_of_bucket, self.used)
-        self.used = self.used[:row_count]
+        used = np.empty(min(model.buckets, len(listed)), np.int32)
+        row_count = give_rows(offsets, listed, model.least_uses, aligned_zeros((model.buckets,), np.int32), used)
+        self.used = used[:row_count]  # the bucket of each row
         divisors = np.maximum(self.ngram_counts, 1)
         rowless_share = 1 - np.diff(offsets) / divisors  # such an n-gram's variance counts as noise
-        noise = _NOISE * (1 + _NOISY_COUNT / np.maximum(counts, 1)) + rowless_share
+        noise = model.noise * (1 + _NOISY_COUNT / np.maximum(counts, 1)) + rowless_share
         features = 1 / np.sqrt(divisors)
-        self._examples = Examples(
-            offsets, buckets[: offsets[-1]], features.astype(np.float32), noise.astype(np.float32)
-        )
+        self._examples = Examples(offsets, listed[: offsets[-1]], features.astype(np.float32), noise.astype(np.float32))
 
-    def _learn_columns(self, targets: Array) -> tuple[Array, Array]:
-        """The n-grams' rows, and the errors, for some columns."""
+    def _learn_columns(self, targets: Array, passes: int) -> tuple[Array, Array]:
+        """The n-grams' rows, and the last pass's errors, for some columns."""
         width = targets.shape[1]
-        errors = aligned_rows(targets)
+        errors = aligned_zeros((len(targets), padded(width)))
         table = aligned_zeros((len(self.used), padded(width)))
-        learn_in_turn(self._examples, np.ones(len(table), np.float32), table, errors)
+        variances = np.ones(len(table), np.float32)
+        for _ in range(passes):
+            errors[:, :width] = targets
+            learn_in_turn(self._examples, variances, table, errors)
         return table[:, :width], errors[:, :width]
 
     def _column_spans(self, dimension: int) -> list[tuple[int, int]]:
@@ -94,19 +112,21 @@ class NgramRegression:
 
         def predict(span: tuple[int, int]) -> None:
             columns = slice(*span)
-            _, errors = self._learn_columns(targets[:, columns])
+            _, errors = self._learn_columns(targets[:, columns], passes=1)
             np.subtract(targets[:, columns], errors, out=predictions[:, columns])
 
         self._pool.map(predict, self._column_spans(targets.shape[1]))
         return predictions
 
-    def rows(self, targets: Array) -> Array:
-        """What all the words teach: a row for each bucket of `used`."""
+    def rows(self, targets: Array, passes: int) -> Array:
+        """What all the words teach: a row for each bucket of `used`, in rising order of the buckets."""
         rows = aligned_zeros((len(self.used), targets.shape[1]))
+        places = np.argsort(np.argsort(self.used))
 
         def learn(span: tuple[int, int]) -> None:
             columns = slice(*span)
-            rows[:, columns], _ = self._learn_columns(targets[:, columns])
+            table, _ = self._learn_columns(targets[:, columns], passes)
+            rows[places, columns] = table
 
         self._pool.map(learn, self._column_spans(targets.shape[1]))
         return rows
