@@ -34,6 +34,7 @@ from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.evaluation import Evaluator
 from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.texts import report_empty
+from w2vcli.vectors.vectors import Vectors
 
 OnEpoch = Callable[[EndedEpoch], object]  # stops the run by returning True
 
@@ -57,6 +58,11 @@ def _with_former_tokenizer(request: TrainingRequest, checkpoint: Checkpoint) -> 
     """A run that is resumed reads as it did when it began."""
     tokenizer = keeping_rule(request.tokenizer, checkpoint.tokenizer)
     return dataclasses.replace(request, reading=dataclasses.replace(request.reading, tokenizer=tokenizer))
+
+
+def _identity_of(settings: Settings) -> Identity:
+    """--spelling acts after training, so a resumed run may change it."""
+    return {name: value for name, value in settings.record().items() if name != "spelling"}
 
 
 def _checksum(start: Encoder) -> int:
@@ -133,7 +139,7 @@ class Training(contextlib.ExitStack):
             trainer.finish()
             if self._testsets and not self._loop:
                 report.notice(self._scores().strip())
-            product = self._product()
+            product = self._product(is_last=True)
         if not isinstance(product, TrainedDocuments):
             return product
         report_empty(product.documents.store.matrix(), product.documents.keys)
@@ -193,8 +199,23 @@ class Training(contextlib.ExitStack):
             return None
         return Loop(self._trainer, settings, self._resources.pool, self._checkpoint)
 
-    def _product(self) -> Product:
-        return self._request.model.product(self._trainer, self.data, Origin(privacy=self._privacy))
+    def _product(self, is_last: bool = False) -> Product:
+        product = self._request.model.product(self._trainer, self.data, Origin(privacy=self._privacy))
+        if not self._trainer.settings.spelling_weight:
+            return product
+        return dataclasses.replace(product, words={"": self._with_spelling(product.words[""], reports=is_last)})
+
+    def _with_spelling(self, words: Vectors, reports: bool = False) -> Vectors:
+        weight = self._trainer.settings.spelling_weight
+        if not weight:
+            return words
+        from w2vcli.training.spelling import with_spelling
+
+        old_words = len(self._start.words[self._start.language(None)]) if self._start else 0
+        spelt = with_spelling(words, weight, self._resources.pool, old_words)
+        if reports:
+            spelt.report()
+        return spelt.words
 
     # Settings, and the identity that ties a checkpoint to this run.
 
@@ -221,14 +242,14 @@ class Training(contextlib.ExitStack):
 
     def _refuse_other_choices(self, checkpoint: Checkpoint) -> None:
         """What the caller chose can be compared before the corpus is read. The defaults have to wait for it."""
-        identity = {**self._typical_settings.record(), **self._identity_of_request}
+        identity = {**_identity_of(self._typical_settings), **self._identity_of_request}
         chosen = self._request.choices.values().keys() & identity.keys()
         checkpoint.require_same(identity, {"model", *chosen, *self._identity_of_request})
 
     def _whole_identity(self, trainer: Trainer) -> Identity:
         fingerprints = [text.fingerprint() for text in self.data.texts.values()]
         return {
-            **trainer.settings.record(),
+            **_identity_of(trainer.settings),
             **self._identity_of_request,
             "tokenizer": self.data.tokenizer.rule,
             "corpus": [*fingerprints, trainer.fingerprint],
@@ -281,7 +302,7 @@ class Training(contextlib.ExitStack):
             return ""
         self._trainer.gather()
         first_language = next(iter(self._trainer.result().words.values()))
-        evaluator = Evaluator(first_language)
+        evaluator = Evaluator(self._with_spelling(first_language))
         line = ""
         for path, testset in self._testsets:
             total = evaluator.score(testset)[-1].score

@@ -96,7 +96,9 @@ def export(
     if exported in OUTPUT_SHARES:
         if ngrams and not (start and start.ngrams):  # an unseen word has no output row, and is centred as an input
             ngrams.rows[:] -= centre_of(vectors)
-        vectors = vectors + OUTPUT_SHARES[exported] * outputs
+        mixed = OUTPUT_SHARES[exported] * outputs
+        mixed += vectors
+        vectors = mixed
         stored["centre"] = start.centre(vectors, counts) if start else centre_of(vectors)
         vectors -= stored["centre"]
     if start:
