@@ -18,7 +18,7 @@ from w2vcli.kernels.block_sgd import RUN
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.training.prediction.block_learner import noise_rows
 from w2vcli.training.prediction.cbow_learner import context_noise_rows
-from w2vcli.training.prediction.skipgram_learner import skipgram_noise_rows
+from w2vcli.training.prediction.skipgram_learner import band_reach, skipgram_noise_rows
 
 SUBSAMPLED = {"sample": 1e-3, "epochs": 2}
 KERNELS = {
@@ -46,7 +46,7 @@ def pairs_per_prediction(network):
         return 1 + noise_rows(network) / RUN
     if inputs.combine:
         return 1 + context_noise_rows(network)
-    return (HEIGHT + 2 * inputs.window + skipgram_noise_rows(network)) / inputs.predictions
+    return (HEIGHT + 2 * band_reach(inputs) + skipgram_noise_rows(network)) / inputs.predictions
 
 
 def operations(trainer, predictions):

@@ -235,15 +235,21 @@ def document_blocks(network, kept, seed):
 
 
 def skipgram_blocks(network, kept, seed):
-    """A neighbour is weighted by its chance to fall in a window of a drawn reach."""
+    """A neighbour in the band of the word's block has its chance to fall in a window, over its chance to be there."""
     window = network.inputs.window
+    reach = window if network.inputs.fixed else max(window - 3, 1)
+    band = range(-reach, BLOCK + reach)
+    shift = seed // 2 % BLOCK
     for position in range(len(kept)):
+        block = (position + shift) // BLOCK
+        start = block * BLOCK - shift
         targets = []
         for place in neighbours(network, kept, position, window):
-            chance = 1 if network.inputs.fixed else 1 - (abs(place - position) - 1) / window
-            targets.append((kept[place].word, chance))
-        block = position // BLOCK
-        yield BlockExample(block, block * BLOCK, position, [position], targets)
+            if place - start in band:
+                chance = 1 if network.inputs.fixed else 1 - (abs(place - position) - 1) / window
+                in_band = np.mean([column + place - position in band for column in range(BLOCK)])
+                targets.append((kept[place].word, chance / in_band))
+        yield BlockExample(block, start, position, [position], targets)
 
 
 def cbow_blocks(network, kept, seed):

@@ -36,8 +36,8 @@ def _merge_row(code: Code, row: Value, copy: Value, snapshot: Value, size: Value
             code.store(address + offset, merged)
 
 
-@kernel
-def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
+@helper
+def _merge_range(copies: Copies, start: int, stop: int, stride: int) -> None:
     """Merge the rows `order[start:stop:stride]`."""
     rows = copies.rows
     for index in range(start, stop, stride):
@@ -48,9 +48,14 @@ def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
         _merge_row(row, row + rows.own_shift, row + copies.snapshot_shift, rows.size, copies.shares[index])
 
 
+@kernel
+def merge_copies(copies: Copies, start: int, stop: int, stride: int) -> None:
+    _merge_range(copies, start, stop, stride)
+
+
 @helper
 def merge_due(copies: Copies, turn: int) -> None:
     """Merge the rows whose turn it is. A tier's rows take turns, so that every turn costs the same."""
     for tier in range(len(copies.tier_starts) - 1):
         stride = 1 << tier
-        merge_copies(copies, copies.tier_starts[tier] + turn % stride, copies.tier_starts[tier + 1], stride)
+        _merge_range(copies, copies.tier_starts[tier] + turn % stride, copies.tier_starts[tier + 1], stride)

@@ -1,34 +1,43 @@
 """Skip-gram's kernel under `--negatives-per block`. It learns a chunk, and returns its summed loss and its predictions.
 
-Adjacent words meet the band of all their neighbours, each weighted by its chance to fall in a window, and a few noise
-words. Those are a stretch of one long list, which moves on a little with each block: most of a block's noise rows are
-then still in the cache, and the few new ones are fetched while earlier blocks learn.
+Adjacent words meet a band of their neighbours, which goes on for `Tables.window` positions on each side. The first
+block starts at random, up to three positions before the text, so that a word has each place in a block equally often.
+
+A block also meets a few noise words. Those are a stretch of one long list, which moves on a little with each block:
+most of a block's noise rows are then still in the cache, and the few new ones are fetched while earlier blocks learn.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from w2vcli.kernels.block_step import HEIGHT, weigh
+import numpy as np
+
+from w2vcli.kernels.block_step import HEIGHT, score, weigh
 from w2vcli.kernels.block_text import (
     BlockText,
     LossSum,
     Tables,
     band_of,
     close_slots,
+    document_entry,
     entry,
     merge_if_due,
     open_slots,
     rate_at,
 )
 from w2vcli.kernels.copies import Copies
-from w2vcli.kernels.jit import helper, specialised
-from w2vcli.kernels.plan import copy_addresses
+from w2vcli.kernels.jit import helper, kernel, specialised
+from w2vcli.kernels.plan import Rows, copy_addresses, row_address
 from w2vcli.kernels.rows import RowList
-from w2vcli.kernels.simd import FLOAT_BYTES, OCTET, Code, Value, primitive
-from w2vcli.kernels.skipgram_step import BandBlock, BlockFactors, Coefficients, NewRows, skipgram_step
+from w2vcli.kernels.simd import FLOAT_BYTES, OCTET, Code, Value, prefetch, primitive
+from w2vcli.kernels.skipgram_step import BandBlock, BlockFactors, Coefficients, NewRows, block_loss, skipgram_step
 from w2vcli.runtime.arrays import Array
 
 _FETCHED_AHEAD = 2 * HEIGHT  # positions from the block that learns to the one whose rows are fetched
+_LIST_BYTES_AHEAD = 256  # from where a list is read to where it is fetched
+# The loss is only reported. Its logarithms would take a twentieth of the time, so a long text measures a sample.
+_MOST_MEASURED_WORDS = 4096  # of a text that is measured whole
+_MEASURED_STRIDE = 8  # blocks
 
 
 class TextFactors(NamedTuple):
@@ -38,6 +47,17 @@ class TextFactors(NamedTuple):
     targets: int  # by position
     noise: int  # beside `BlockText.noise`
     listed: int  # room for those of a block's rows
+
+
+@kernel
+def locate_with_factors(
+    rows: Rows, first: int, words: Array, word_factors: Array, addresses: Array, factors: Array
+) -> None:
+    """List the address of each word's row, and its rate factor. Word 0 has the row `first`."""
+    for index in range(np.uint64(len(words))):
+        word = words[index]
+        addresses[index] = row_address(rows, first + word)
+        factors[index] = word_factors[np.uint64(word)]
 
 
 @primitive
@@ -51,7 +71,8 @@ def _copy_floats(code: Code, destination: Value, source: Value, count: Value) ->
 @helper
 def _first_noise(tables: Tables, start: int) -> int:
     """Where the noise words of the block from `start` begin in the list of them all."""
-    return (start // HEIGHT * tables.noise) >> tables.reuse
+    block = (start + HEIGHT - 1) // HEIGHT
+    return (block * tables.noise) >> tables.reuse
 
 
 @helper
@@ -84,6 +105,19 @@ def _new_rows(text: BlockText, tables: Tables, start: int) -> NewRows:
     )
 
 
+@helper
+def _fetch_lists(text: BlockText, tables: Tables, factors: TextFactors, start: int) -> None:
+    """Among so many scattered rows, the hardware does not see that these are read in order."""
+    noise = _first_noise(tables, start) + tables.noise
+    prefetch(entry(text.inputs, start) + _LIST_BYTES_AHEAD)
+    prefetch(entry(text.targets, start) + _LIST_BYTES_AHEAD)
+    prefetch(entry(text.noise, noise) + _LIST_BYTES_AHEAD)
+    prefetch(document_entry(text, start) + _LIST_BYTES_AHEAD)
+    prefetch(factors.inputs + FLOAT_BYTES * start + _LIST_BYTES_AHEAD)
+    prefetch(factors.targets + FLOAT_BYTES * start + _LIST_BYTES_AHEAD)
+    prefetch(factors.noise + FLOAT_BYTES * noise + _LIST_BYTES_AHEAD)
+
+
 @specialised
 def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
     def learn(
@@ -94,8 +128,11 @@ def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
         row_count = HEIGHT + 2 * tables.window + tables.noise
         coefficients = Coefficients(tables.coefficients, tables.coefficients + 2 * tables.list_bytes)
         rows = RowList(tables.lists, row_count, tables.vectors)
-        for start in range(0, text.size, HEIGHT):
+        stride = _MEASURED_STRIDE if text.size > _MOST_MEASURED_WORDS else 1
+        until_measured = 0
+        for start in range(-(text.key % HEIGHT), text.size, HEIGHT):
             stop = start + HEIGHT
+            _fetch_lists(text, tables, factors, start)
             _list_rows(rows.start, text, tables, start)
             block_factors = _list_factors(factors, tables, start)
             if slots:
@@ -103,10 +140,15 @@ def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
             band = band_of(text, start, tables.window, tables.profiles)
             predictions += weigh(band, tables.noise, tables.negative, tables.weights, sums)
             block = BandBlock(entry(text.inputs, start), rows, tables.weights, rate_at(text, start))
-            loss += skipgram_step(block, block_factors, coefficients, _new_rows(text, tables, start + _FETCHED_AHEAD))
+            score(block.inputs, rows, coefficients.for_rows)
+            if until_measured == 0:
+                loss += stride * block_loss(block, coefficients.for_rows)
+                until_measured = stride
+            until_measured -= 1
+            skipgram_step(block, block_factors, coefficients, _new_rows(text, tables, start + _FETCHED_AHEAD))
             if slots:
                 close_slots(text, tables, start, stop)
-            merge_if_due(inputs, outputs, text, start, stop)
+            merge_if_due(inputs, outputs, text, max(start, 0), stop)
         return loss, predictions
 
     return learn

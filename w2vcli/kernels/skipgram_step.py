@@ -12,13 +12,14 @@ from typing import NamedTuple
 from llvmlite import ir
 from numba import types
 
-from w2vcli.kernels.block_step import EXP_DEGREE, HEIGHT, write_scores
+from w2vcli.kernels.block_step import EXP_DEGREE, HEIGHT
 from w2vcli.kernels.jit import LANES
 from w2vcli.kernels.logistic import odds_against
 from w2vcli.kernels.rows import RowList
 from w2vcli.kernels.simd import FLOAT, FLOAT_BYTES, Argument, Code, Value, Variable, primitive
 
 _ROWS_PER_VECTOR = LANES // HEIGHT  # of coefficients
+_GRADIENT_EXP_DEGREE = 3  # which is right to a thousandth
 _SPANS = (4, 3, 2, 1) if LANES == 16 else (3, 2, 1)  # vectors of each input that stay in registers during a pass
 
 Span = list[Value]
@@ -56,22 +57,32 @@ class Coefficients(NamedTuple):
     for_rows: Argument
 
 
-def _store_coefficients(code: Code, block: BandBlock, factors: BlockFactors, coefficients: Coefficients) -> Value:
-    """Turn the scores in `coefficients.for_rows` into both tables, and return the loss."""
-    input_factors = code.load(factors.inputs, ir.VectorType(FLOAT, HEIGHT))
-    input_factors = input_factors.shuffle(input_factors, [lane % HEIGHT for lane in range(LANES)])
+def _block_loss(code: Code, block: BandBlock, scores: Value) -> Value:
     loss = Variable(code.zero())
+    for offset in code.offsets(block.rows.length / _ROWS_PER_VECTOR):
+        weight = code.load(block.weights + offset)
+        sign = weight.sign()
+        odds = odds_against(code, code.load(scores + offset), sign, EXP_DEGREE)
+        loss.add_product(weight * sign, code.log(odds + 1.0))
+    return code.total(loss.value)
+
+
+block_loss = primitive(_block_loss, types.float32)
+
+
+def _store_coefficients(code: Code, block: BandBlock, factors: BlockFactors, coefficients: Coefficients) -> None:
+    """Turn the scores in `coefficients.for_rows` into both tables."""
+    input_factors = code.load(factors.inputs, ir.VectorType(FLOAT, HEIGHT))
+    rate = block.rate.spread()
+    input_rates = rate * input_factors.shuffle(input_factors, [lane % HEIGHT for lane in range(LANES)])
     for offset in code.offsets(block.rows.length / _ROWS_PER_VECTOR):
         row_factors = code.load(factors.rows + offset / HEIGHT, ir.VectorType(FLOAT, _ROWS_PER_VECTOR))
         row_factors = row_factors.shuffle(row_factors, [lane // HEIGHT for lane in range(LANES)])
         weight = code.load(block.weights + offset)
-        sign = weight.sign()
-        odds = odds_against(code, code.load(coefficients.for_rows + offset), sign, EXP_DEGREE)
-        loss.add_product(weight * sign, code.log(odds + 1.0))
-        coefficient = weight * block.rate.spread() * odds / (odds + 1.0)
-        code.store(coefficients.for_inputs + offset, coefficient * input_factors)
-        code.store(coefficients.for_rows + offset, coefficient * row_factors)
-    return code.total(loss.value)
+        odds_for = odds_against(code, code.load(coefficients.for_rows + offset), -weight.sign(), _GRADIENT_EXP_DEGREE)
+        coefficient = weight / (odds_for + 1.0)
+        code.store(coefficients.for_inputs + offset, coefficient * input_rates)
+        code.store(coefficients.for_rows + offset, coefficient * row_factors * rate)
 
 
 def _coefficient(code: Code, table: Value, row: Value, which_input: int) -> Value:
@@ -109,12 +120,12 @@ def _update_rows(code: Code, rows: RowList, table: Value, inputs: Sequence[Span]
             code.store(address + offset, vector)
 
 
-def _skipgram_step(
+@primitive
+def skipgram_step(
     code: Code, block: BandBlock, factors: BlockFactors, coefficients: Coefficients, new_rows: NewRows
-) -> Value:
-    """Learn a block of HEIGHT inputs that all meet all of its rows, and return its loss."""
-    write_scores(code, code.addresses(block.inputs, HEIGHT), block.rows, coefficients.for_rows)
-    loss = _store_coefficients(code, block, factors, coefficients)
+) -> None:
+    """Learn a block whose scores are in `coefficients.for_rows`."""
+    _store_coefficients(code, block, factors, coefficients)
     for offsets in code.spans(block.rows.vectors, _SPANS):
         code.prefetch_span(code.addresses(new_rows.inputs, HEIGHT), offsets)
         for index in code.loop(new_rows.noise_count):
@@ -122,7 +133,3 @@ def _skipgram_step(
         inputs = _update_inputs(code, block, coefficients.for_inputs, offsets)
         code.prefetch_span(code.addresses(new_rows.targets, HEIGHT), offsets)
         _update_rows(code, block.rows, coefficients.for_rows, inputs, offsets)
-    return loss
-
-
-skipgram_step = primitive(_skipgram_step, types.float32)

@@ -163,6 +163,12 @@ class BlockLearner(Learner):
         else:
             self._input_addresses = self._target_addresses.copy()
 
+    def _locate_targets(self, words: Array, addresses: Array) -> None:
+        locate(self._output_copies.rows, 0, words, addresses)
+
+    def _locate_inputs(self, words: Array, addresses: Array) -> None:
+        locate(self._input_copies.rows, self._network.input_layer.first_word, words, addresses)
+
     def _locate_rows(self, chunk: Chunk, size: int) -> None:
         """Write down each position's document, and the addresses of its input and its target."""
         margin = self._margin
@@ -176,13 +182,12 @@ class BlockLearner(Learner):
 
         self._documents[in_text] = documents
         self._documents[after_text] = self._documents[:margin]
-        locate(self._output_copies.rows, 0, words, self._target_addresses[margin:])
+        self._locate_targets(words, self._target_addresses[margin:])
         self._target_addresses[after_text] = spare
         if not self._network.inputs.window:
             chunk.documents.take(documents, out=self._input_addresses[in_text], mode="clip")
         elif not self._has_slots:
-            first_word = self._network.input_layer.first_word
-            locate(self._input_copies.rows, first_word, words, self._input_addresses[margin:])
+            self._locate_inputs(words, self._input_addresses[margin:])
             self._input_addresses[after_text] = spare
 
     def _locate_members(self, words: Array) -> Members:

@@ -30,6 +30,10 @@ _FEWEST_TOKENS = 64
 _MOST_TOKENS = 1 << 17
 _WANTED_CHUNKS = 256  # in an epoch, so that every thread of a large machine has work
 _FEWEST_SHARED_TOKENS = 2048  # to which a chunk is cut for the threads' sake
+# Each chunk also takes some time in Python, one thread at a time. So a small corpus gets fewer chunks than are wanted,
+# down to the first of these numbers, until they have the second number of tokens.
+_FEWEST_CHUNKS = 32
+_EFFICIENT_TOKENS = 16_384
 
 _CORE_OPERATIONS = 5e10  # a second, in matrix products: only to warn of a long run
 _LONG_RUN_SECONDS = 1800
@@ -71,7 +75,8 @@ def longest_chunk(network: Network) -> int:
 
 def chunk_tokens(network: Network, tokens: int) -> int:
     """The tokens of a chunk when threads share a corpus of `tokens`. A small corpus gets shorter chunks."""
-    return min(longest_chunk(network), max(tokens // _WANTED_CHUNKS, _FEWEST_SHARED_TOKENS))
+    efficient = min(tokens // _FEWEST_CHUNKS, _EFFICIENT_TOKENS)
+    return min(longest_chunk(network), max(tokens // _WANTED_CHUNKS, efficient, _FEWEST_SHARED_TOKENS))
 
 
 def warn_of_long_run(network: Network, tokens: int, threads: int) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.kernels.addresses import locate
 from w2vcli.kernels.block_step import HEIGHT, TILE
 from w2vcli.kernels.block_text import BlockText, Tables
 from w2vcli.kernels.random import draw_many
-from w2vcli.kernels.skipgram_sgd import TextFactors, skipgram_sgd
-from w2vcli.training.prediction.block_learner import OVERRUN, BlockLearner, NoiseCycle, address_in
-from w2vcli.training.prediction.learner import Chunk
+from w2vcli.kernels.skipgram_sgd import TextFactors, locate_with_factors, skipgram_sgd
+from w2vcli.runtime.arrays import Array
+from w2vcli.training.prediction.block_learner import OVERRUN, BlockLearner, Members, NoiseCycle, address_in
+from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.trainer import LossSum
 
@@ -24,6 +24,33 @@ _NOISE_USES = 8
 _SUBWORD_NOISE_USES = 4
 
 
+def band_reach(inputs: Inputs) -> int:
+    """How far a block's band of neighbours goes on past its first and its last word.
+
+    The outer rows of a whole band would each meet only a word or two of the block, and with little weight. Those are
+    left out, as long as every distance in the window is still met.
+    """
+    if inputs.fixed:
+        return inputs.window
+    return max(inputs.window - (HEIGHT - 1), 1)
+
+
+def _band_weights(inputs: Inputs) -> Array:
+    """The weight of a neighbour by how far it stands before the word. The middle entry is the word itself.
+
+    It is the chance that a window holds the neighbour, over the chance that the band does. It is never above 1, so the
+    band draws the neighbours no more coarsely than a window of random width does.
+    """
+    window = inputs.window
+    reach = band_reach(inputs)
+    distances = abs(np.arange(1 - HEIGHT - reach, HEIGHT + reach))
+    in_window = (
+        np.clip(window + 1 - distances, 0, 1) if inputs.fixed else np.maximum(window + 1 - distances, 0) / window
+    )
+    in_band = np.minimum((HEIGHT + reach - distances) / HEIGHT, 1)
+    return np.where(distances > 0, in_window / in_band, 0).astype(np.float32)
+
+
 def skipgram_noise_rows(network: Network) -> int:
     """How many noise words a block has. They are weighted to stand for --negative draws for each of its predictions.
 
@@ -33,7 +60,7 @@ def skipgram_noise_rows(network: Network) -> int:
     if not network.inputs.subwords:
         weight = min(max(_MOST_NOISE_STEP / network.settings.lr, 1), _MOST_NOISE_WEIGHT)
     draws = max(round(network.output_layer.negative * network.inputs.predictions / weight), 1)
-    neighbours = HEIGHT + 2 * network.inputs.window
+    neighbours = HEIGHT + 2 * band_reach(network.inputs)
     return draws + -(neighbours + draws) % (TILE // HEIGHT)
 
 
@@ -45,27 +72,41 @@ class SkipGramLearner(BlockLearner):
         uses = _SUBWORD_NOISE_USES if self._network.inputs.subwords else _NOISE_USES
         return skipgram_noise_rows(self._network), NoiseCycle(blocks=1, uses=uses)
 
+    def _new_tables(self) -> Tables:
+        inputs = self._network.inputs
+        self._band_weights = _band_weights(inputs)
+        middle = address_in(self._band_weights, len(self._band_weights) // 2)
+        return super()._new_tables()._replace(window=band_reach(inputs), profiles=middle)
+
     def _make_room(self, positions: int) -> None:
         super()._make_room(positions)
         self._input_factors = np.ones(positions, np.float32)
         self._target_factors = np.ones(positions, np.float32)
         self._listed_factors = np.ones(self._lists.shape[1], np.float32)
 
-    def _locate_rows(self, chunk: Chunk, size: int) -> None:
-        super()._locate_rows(chunk, size)
-        words = self._sample.words[:size]
-        in_text = slice(self._margin, self._margin + size)
-        factors = self._network.rate_factors
-        factors.inputs.take(words, out=self._input_factors[in_text], mode="clip")
-        factors.outputs.take(words, out=self._target_factors[in_text], mode="clip")
+    def _locate_targets(self, words: Array, addresses: Array) -> None:
+        factors = self._target_factors[self._margin :]
+        locate_with_factors(self._output_copies.rows, 0, words, self._network.rate_factors.outputs, addresses, factors)
+
+    def _locate_inputs(self, words: Array, addresses: Array) -> None:
+        first_word = self._network.input_layer.first_word
+        word_factors = self._network.rate_factors.inputs
+        factors = self._input_factors[self._margin :]
+        locate_with_factors(self._input_copies.rows, first_word, words, word_factors, addresses, factors)
+
+    def _locate_members(self, words: Array) -> Members:
+        """A word's n-grams learn at its rate."""
+        self._input_factors[self._margin : self._margin + len(words)] = self._network.rate_factors.inputs[words]
+        return super()._locate_members(words)
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
         blocks = (size + self._margin) // HEIGHT
         words = np.empty((blocks * tables.noise >> tables.reuse) + tables.noise + OVERRUN, np.int32)
         draw_many(self._network.output_layer.alias, ~seed, words)
         self._noise = np.empty(len(words), np.int64)
-        locate(self._output_copies.rows, 0, words, self._noise)
-        self._noise_factors = self._network.rate_factors.outputs.take(words, mode="clip")
+        self._noise_factors = np.empty(len(words), np.float32)
+        word_factors = self._network.rate_factors.outputs
+        locate_with_factors(self._output_copies.rows, 0, words, word_factors, self._noise, self._noise_factors)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
         factors = TextFactors(
