@@ -1,6 +1,6 @@
 """The supervised classifier: with its defaults, and beside fastText, which has to be on PATH.
 
-python benchmarks/classifiers.py [defaults] [training] [predicting]
+python benchmarks/classifiers.py [defaults] [training] [predicting] [languages]
 """
 
 import csv
@@ -25,6 +25,9 @@ from harness import (
 
 BINS = 10  # of the likeliest label's probability, for the calibration error
 TUNED = "-lr 1.0 -epoch 25 -wordNgrams 2"
+IDENTIFIER = "-minn 2 -maxn 4 -dim 16"
+LANGUAGES = {"multi30k-train": ("de", "en", "fr"), "ntrex": ("de", "en", "es", "fr", "it")}
+LANGUAGE_EXAMPLES = 50_000
 PROGRAMS = {"fastText": "fasttext", "`w2vcli fasttext`": f"{W2VCLI} fasttext"}
 
 
@@ -149,5 +152,41 @@ def predicting():
         row(label, f"{seconds:.1f}", f"{baseline / seconds:.1f}", f"{same:.2%}")
 
 
+def write_language_files():
+    """Train on 50,000 sentences in five languages, and predict the other 47,000 ten times over."""
+    sentences = []
+    for name, codes in LANGUAGES.items():
+        for code in codes:
+            lines = data(f"multilingual/{name}.{code}.txt").read_text(encoding="utf-8").splitlines()
+            sentences += [(code, line) for line in lines]
+    np.random.default_rng(1).shuffle(sentences)
+    write_lines("languages.train", [f"__label__{code} {line}" for code, line in sentences[:LANGUAGE_EXAMPLES]])
+    write_lines("languages.txt", [line for _, line in sentences[LANGUAGE_EXAMPLES:]] * 10)
+
+
+def compare_identifiers(model):
+    measure(f"{W2VCLI} classify predict {model} languages.train > answers.txt")  # compiles the kernels
+    baseline = measure(f"fasttext predict {model} languages.txt > answers.txt").seconds
+    theirs = [line.removeprefix("__label__") for line in read_lines("answers.txt")]
+    row(f"{model}, fastText", f"{baseline:.1f}", "1.0", "")
+    for command in ("fasttext predict", "classify predict"):
+        seconds = measure(f"{W2VCLI} {command} {model} languages.txt > answers.txt").seconds
+        ours = [re.search(r"(__label__|\t)(\w*)", line)[2] for line in read_lines("answers.txt")]
+        same = np.mean([label == other for label, other in zip(ours, theirs, strict=True)])
+        row(f"{model}, `w2vcli {command}`", f"{seconds:.1f}", f"{baseline / seconds:.1f}", f"{same:.2%}")
+
+
+def languages():
+    """With language identifiers that fastText trains, of the shape of its lid.176."""
+    heading(f"`predict`, 470,000 sentences, `{IDENTIFIER}`", "seconds", "times faster", "the same labels")
+    write_language_files()
+    for loss in ("softmax", "hs"):
+        files = f"-input languages.train -output {loss} -verbose 0"
+        measure(f"fasttext supervised {files} {IDENTIFIER} -loss {loss} -thread {THREADS}")
+        measure(f"fasttext quantize {files} -qnorm -cutoff 50000")
+        compare_identifiers(f"{loss}.bin")
+        compare_identifiers(f"{loss}.ftz")
+
+
 if __name__ == "__main__":
-    run_cases([defaults, training, predicting])
+    run_cases([defaults, training, predicting, languages])

@@ -15,8 +15,10 @@ from tests import samples
 from tests.running import ROOT
 from w2vcli.compat import fasttext
 from w2vcli.formats.fasttext import open_fasttext, parse_fasttext, write_fasttext
+from w2vcli.formats.pieces import in_memory
 from w2vcli.formats.quantised import rows_of
 from w2vcli.formats.streams import ByteReader
+from w2vcli.runtime import system
 from w2vcli.runtime.errors import DataError
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -188,3 +190,41 @@ def test_a_very_long_line_gets_the_answer_of_fasttext(separator, theirs, train):
     expected = np.array(theirs("print-sentence-vectors t.bin", line + "\n").split(), float)
     # fastText adds a million rows in single precision.
     assert fasttext.load_model("t.bin").get_sentence_vector(line) == pytest.approx(expected, rel=0.02, abs=1e-3)
+
+
+def test_few_labels_train_in_a_subspace_and_the_file_has_whole_rows(train):
+    model = fasttext.train_supervised(train, lr=0.5, epoch=20, wordNgrams=2, bucket=5000, thread=1)
+    model.save_model("wide.bin")
+    loaded = fasttext.load_model("wide.bin")
+    matrix = loaded.get_input_matrix()
+    assert matrix.shape[1] == loaded.get_dimension() == 100
+    assert matrix.any(axis=0).all()
+    assert np.allclose(matrix, model.get_input_matrix(), atol=1e-6)
+    assert loaded.test(train)[1] == model.test(train)[1] == 1
+
+
+@pytest.mark.skipif(not system.REPLACES_MAPPED_FILES, reason="this system reads the file")
+def test_a_large_classifier_is_mapped_and_its_damage_is_still_found(train, monkeypatch):
+    fasttext.train_supervised(train, epoch=5, minn=2, maxn=3, bucket=5000, dim=11).save_model("m.bin")
+    labels, probabilities = fasttext.load_model("m.bin").predict(LINES)
+    monkeypatch.setattr("w2vcli.formats.fasttext.LEAST_MAPPED_BYTES", 1)
+    mapped = fasttext.load_model("m.bin")
+    assert in_memory(mapped.file.input) is not mapped.file.input
+    assert mapped.predict(LINES)[0] == labels
+    assert np.array_equal(mapped.predict(LINES)[1], probabilities)
+
+    whole = Path("m.bin").read_bytes()
+    first_row = mapped.file.input[0].tobytes()
+    Path("nan.bin").write_bytes(whole.replace(first_row, np.full(11, np.nan, np.float32).tobytes()))
+    Path("short.bin").write_bytes(whole[: len(whole) // 2])
+    damaged = fasttext.load_model("nan.bin")
+    uses = [
+        lambda: damaged.predict(LINES),
+        lambda: damaged.save_model("copy.bin"),
+        lambda: damaged.get_word_vector(damaged.words[0]),
+        damaged.quantize,
+        lambda: fasttext.load_model("short.bin"),
+    ]
+    for use in uses:
+        with pytest.raises(DataError, match=r"nan\.bin|short\.bin"):
+            use()

@@ -11,9 +11,11 @@ import w2vcli
 from tests import samples, twins
 from w2vcli.api.options import Options
 from w2vcli.api.training_job import training_for
+from w2vcli.classify.supervised import word_sums
 from w2vcli.classify.supervised.output_layer import layer_of
 from w2vcli.classify.supervised.predictor import Predictor
 from w2vcli.classify.supervised.shrinking import quantised_rows
+from w2vcli.classify.supervised.subspace import subspace_dimension, widened
 from w2vcli.corpus.sources import source_of
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
@@ -75,13 +77,40 @@ def hidden_twin(model, tokens):
 
 
 def hidden_vectors(predictor, text):
-    return predictor.hidden(predictor.features(text.encode(), WHITESPACE))
+    return predictor.hidden_of_text(text.encode(), WHITESPACE).vectors
 
 
 @given(tokens=st.lists(st.one_of(st.sampled_from(["a1", "z2", "é日"]), st.text("ab1zé日𝔸", min_size=1, max_size=5))))
 def test_hidden_vectors_match_their_twin(model, tokens):
     found = hidden_vectors(Predictor(model), f"a1\n{' '.join(tokens)}\n")
     assert np.allclose(found[1, :DIM], hidden_twin(model, tokens), atol=1e-5)
+
+
+@pytest.mark.parametrize("word_ngrams", [1, 3])
+@pytest.mark.parametrize("most_words", [3, 1000])
+def test_cached_words_give_the_hidden_vectors_of_single_lines(model, monkeypatch, word_ngrams, most_words):
+    monkeypatch.setattr(word_sums, "_MOST_WORDS", most_words)
+    predictor = Predictor(dataclasses.replace(model, arguments=model.arguments._replace(word_ngrams=word_ngrams)))
+    for first in range(0, 12, 3):
+        lines = [f"{text}\n".encode() for text in [*TEXTS[first : first + 4], "", f"new{first} é日 é日"]]
+        together = predictor.hidden_of_text(b"".join(lines), WHITESPACE)
+        alone = [predictor.hidden_of_text(line, WHITESPACE) for line in lines]
+        assert np.allclose(together.vectors, np.concatenate([found.vectors for found in alone]), atol=1e-5)
+        assert np.array_equal(together.tokens.words, np.concatenate([found.tokens.words for found in alone]))
+        assert (together.row_counts > 1).tolist() == [found.row_counts[0] > 1 for found in alone]
+
+
+def test_rows_in_a_subspace_keep_their_scores(model):
+    wide = widened(model, 50, seed=1)
+    assert rows_of(wide.input).shape[1] == wide.output.shape[1] == 50
+    assert np.allclose(rows_of(wide.input) @ wide.output.T, model.input @ model.output.T, atol=1e-4)
+    found = hidden_vectors(Predictor(wide), "a1 b2 a1\n")
+    assert np.allclose(found[0, :50], hidden_twin(wide, ["a1", "b2", "a1"]), atol=1e-5)
+
+
+@pytest.mark.parametrize("dimension, labels, used", [(100, 2, 15), (100, 20, 31), (100, 735, 100), (10, 2, 10)])
+def test_a_subspace_has_room_for_every_label(dimension, labels, used):
+    assert subspace_dimension(dimension, labels) == used
 
 
 @pytest.mark.parametrize("width, norms_apart", [(2, True), (4, False)])

@@ -16,6 +16,13 @@ class BestLabels(NamedTuple):
     labels: Array
     probabilities: Array
 
+    @classmethod
+    def joined(cls, parts: list["BestLabels"]) -> "BestLabels":
+        if len(parts) == 1:
+            return parts[0]
+        labels = np.concatenate([part.labels for part in parts])
+        return cls(labels, np.concatenate([part.probabilities for part in parts]))
+
     def first(self, k: int) -> "BestLabels":
         return BestLabels(self.labels[:, :k], self.probabilities[:, :k])
 

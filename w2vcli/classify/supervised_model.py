@@ -58,7 +58,10 @@ class _Preparation:
         self.start = self._untrained(self.settings)
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
-        model = untrained(settings, self.corpus, self._words, self._labels, self._pretrained, self._resources.pool)
+        in_subspace = self._data.imitates_tool  # fastText's default dimension takes no account of the labels
+        model = untrained(
+            settings, self.corpus, self._words, self._labels, self._pretrained, self._resources.pool, in_subspace
+        )
         return dataclasses.replace(model, prefix=self._data.reading.label_prefix, fields=self._classes.stored_fields())
 
     def _tuned(self, first: SupervisedSettings, seconds: float) -> SupervisedSettings:
@@ -140,7 +143,7 @@ class Supervised(ModelType[SupervisedSettings]):
 
     def product(self, trainer: Trainer, data: TrainingData, origin: Origin) -> TextClassifier:
         assert isinstance(trainer, SupervisedTrainer)
-        return TextClassifier.supervised(dataclasses.replace(trainer.model(), privacy=origin.privacy))
+        return TextClassifier.supervised(dataclasses.replace(trainer.whole_model(), privacy=origin.privacy))
 
 
 MODEL = Supervised()

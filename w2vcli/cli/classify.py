@@ -9,7 +9,6 @@ from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
 from w2vcli.cli.commands import Group
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
-from w2vcli.formats.tables import plain, tsv_field
 
 if TYPE_CHECKING:
     from w2vcli.classify.classifier import Predictions
@@ -86,17 +85,17 @@ def _rows(predictions: "Predictions", labels: list[str]) -> list[Row]:
     return rows
 
 
-def _print_predictions(rows: list[Row], as_json: bool) -> None:
+def _print_predictions(predictions: "Predictions", labels: list[str], as_json: bool) -> None:
+    from w2vcli.classify.prediction_table import tab_separated
+
     if as_json:
-        print_rows(_COLUMNS, rows, as_json)
+        print_rows(_COLUMNS, _rows(predictions, labels), as_json)
     elif os.isatty(1):
-        print_rows(_COLUMNS, [(id, label or "", probability) for id, label, probability in rows], as_json)
-    else:  # a pipe may take millions of rows, and this is faster than `print_rows`, which takes any values
+        rows = [(id, label or "", probability) for id, label, probability in _rows(predictions, labels)]
+        print_rows(_COLUMNS, rows, as_json)
+    else:
         print_header(_COLUMNS)
-        lines = [
-            f"{tsv_field(id)}\t{tsv_field(label or '')}\t{plain(probability)}\n" for id, label, probability in rows
-        ]
-        emit("".join(lines))
+        emit(tab_separated(predictions, labels))
 
 
 @command.command()
@@ -111,7 +110,7 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
     for predictions in loaded.predict(
         shared.corpus_files(corpus, options), options.reading(), options.compute(), label_query(options)
     ):
-        _print_predictions(_rows(predictions, loaded.labels), as_json)
+        _print_predictions(predictions, loaded.labels, as_json)
 
 
 @command.command()

@@ -4,7 +4,10 @@ The input matrix has a row for each word, and then one for each hash bucket or, 
 """
 
 import dataclasses
+import mmap
+import re
 import struct
+from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -12,14 +15,17 @@ import numpy as np
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.keyed import KeyedRows, Ngrams, check_claim, check_dimension, decode_key
 from w2vcli.formats.ngrams import mean_rows
-from w2vcli.formats.quantised import CENTROIDS, Quantised, row_count, rows_of
+from w2vcli.formats.pieces import in_memory, map_of
+from w2vcli.formats.quantised import CENTROIDS, AnyMatrix, Quantised, row_count, rows_of
 from w2vcli.formats.streams import ByteReader, byte_blocks, name_of, plain_size
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.subword_rows import SubwordRows
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.runtime import limits
+from w2vcli.formats.write_behind import write_behind
+from w2vcli.runtime import limits, system
 from w2vcli.runtime.arrays import Array, all_finite, within
 from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.parallel import spans
 
 MAGIC = struct.pack("<i", 793712314)
 LOSSES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
@@ -31,7 +37,12 @@ _WORD_ENTRY = 0
 _LABEL_ENTRY = 1
 _LEAST_ENTRY_BYTES = 10  # a NUL, a count and a kind
 _LARGEST_COUNT = 2**62
-_ZERO_ROWS_AT_ONCE = 1 << 14
+_ENTRY = re.compile(rb"[^\0]+\0.{9}", re.DOTALL)  # a word, and then its tail
+_ENTRY_TAIL = np.dtype([("end", "u1"), ("count", "<i8"), ("kind", "u1")])
+_LONGEST_ENTRY_BYTES = 1 << 20
+_ENTRIES_AT_ONCE = 1 << 15
+_BLOCK_BYTES = 1 << 19  # of rows that are put together for one write; they stay in the CPU's cache meanwhile
+LEAST_MAPPED_BYTES = 1 << 25  # a smaller file is read in a moment, and may then be overwritten without harm
 
 
 class Arguments(NamedTuple):
@@ -59,12 +70,26 @@ class FastTextFile:
     labels: Vocabulary
     tokens: int  # in the training corpus
     used: Array  # int32: the buckets that have a row, in the rows' order
-    input: Array | Quantised
+    input: AnyMatrix
     output: Array | Quantised
+    unchecked_file: str = ""  # the name of the file that `input` maps, if its numbers have not been read
+
+    def check_numbers(self) -> None:
+        """Do this before any use of all input rows. Predicting touches only a few, and checks their sums."""
+        if self.unchecked_file and not all_finite(rows_of(self.input)):
+            raise _damaged(self.unchecked_file)
 
     def has_every_bucket(self) -> bool:
         """Whether each bucket has a row, and in the buckets' order."""
         return len(self.used) == self.arguments.buckets and bool((self.used == np.arange(len(self.used))).all())
+
+    def stored_rows(self) -> Array:
+        """For each word and then each bucket, its row of `input`, or -1."""
+        word_count = self.words.size
+        rows = np.full(word_count + self.arguments.buckets, -1, np.int32)
+        rows[:word_count] = np.arange(word_count)
+        rows[word_count + self.used] = word_count + np.arange(len(self.used))
+        return rows
 
     def ngrams(self) -> Ngrams | None:
         """The character n-grams' rows."""
@@ -81,6 +106,7 @@ class FastTextFile:
 
     def keyed_rows(self, name: str, decoding: Decoding, limit: int | None = None) -> KeyedRows:
         """A word's vector is the mean of its own row and those of its n-grams that the file has kept."""
+        self.check_numbers()
         words = self.words.words.first(limit or self.words.size)
         vectors = rows_of(self.input, slice(len(words)))
         ngrams = self.ngrams()
@@ -96,10 +122,29 @@ def no_labels() -> Vocabulary:
     return Vocabulary(Strings.of([]), np.zeros(0, np.int64))
 
 
+def _damaged(name: str) -> DataError:
+    return DataError(f"{name}: this fastText model is cut short or damaged; copy it again")
+
+
+class _MapReader:
+    """Reads a mapped file as a `ByteReader` reads a stream, but without copying."""
+
+    def __init__(self, pages: mmap.mmap) -> None:
+        self._rest = memoryview(pages)
+
+    def read(self, size: int) -> memoryview:
+        data = self._rest[:size]
+        self._rest = self._rest[size:]
+        return data
+
+    def peek(self, size: int) -> bytes:
+        return bytes(self._rest[:size])
+
+
 class _FastTextParser:
     """Reads a file's parts in their order, and checks each. `size` is the file's, if that is known."""
 
-    def __init__(self, reader: ByteReader, name: str, size: int | None) -> None:
+    def __init__(self, reader: ByteReader | _MapReader, name: str, size: int | None) -> None:
         self._reader = reader
         self._name = name
         self._size = size
@@ -117,7 +162,12 @@ class _FastTextParser:
 
         is_quantised = self._flag()
         rows = word_count + (kept_buckets if is_pruned else arguments.buckets)
-        inputs = self._matrix(is_quantised, rows, arguments.dim)
+        stays_mapped = isinstance(self._reader, _MapReader) and arguments.model == "supervised" and not is_quantised
+        inputs = (
+            self._unchecked_matrix(rows, arguments.dim)
+            if stays_mapped
+            else self._matrix(is_quantised, rows, arguments.dim)
+        )
         if not is_pruned:  # only now, when the matrix has shown that there really are so many
             used = np.arange(arguments.buckets, dtype=np.int32)
 
@@ -125,11 +175,11 @@ class _FastTextParser:
         if with_output:
             targets = label_count if arguments.model == "supervised" else word_count
             outputs = self._matrix(self._flag() and is_quantised, targets, arguments.dim)
-        return FastTextFile(arguments, words, labels, tokens, used, inputs, outputs)
+        return FastTextFile(arguments, words, labels, tokens, used, inputs, outputs, self._name if stays_mapped else "")
 
     def _require(self, condition: object) -> None:
         if not condition:
-            raise DataError(f"{self._name}: this fastText model is cut short or damaged; copy it again")
+            raise _damaged(self._name)
 
     def _unpack(self, layout: str) -> tuple[Any, ...]:
         size = struct.calcsize(layout)
@@ -141,15 +191,18 @@ class _FastTextParser:
         """Whether the next matrix is quantised. The oldest files do not say, since none of theirs is."""
         return self._has_magic and self._unpack("<?")[0]
 
-    def _array(self, dtype: str, rows: int, columns: int) -> Array:
+    def _unchecked_array(self, dtype: str, rows: int, columns: int) -> Array:
         row_bytes = columns * np.dtype(dtype).itemsize
         check_claim(self._name, rows, row_bytes, self._size)
         self._require(rows >= 0)
         data = self._reader.read(rows * row_bytes)
         self._require(len(data) == rows * row_bytes)
-        numbers = np.frombuffer(data, dtype)
+        return np.frombuffer(data, dtype).reshape(rows, columns)
+
+    def _array(self, dtype: str, rows: int, columns: int) -> Array:
+        numbers = in_memory(self._unchecked_array(dtype, rows, columns))
         self._require(all_finite(numbers))
-        return numbers.reshape(rows, columns)
+        return numbers
 
     def _version(self) -> int:
         if not self._has_magic:
@@ -174,14 +227,23 @@ class _FastTextParser:
 
     def _vocabulary(self, size: int) -> Vocabulary:
         check_claim(self._name, size, _LEAST_ENTRY_BYTES, self._size)
-        entries = []
-        for _ in range(size):
-            word = self._reader.read_until(b"\0") or b""
-            self._require(word)
-            count, _ = self._unpack("<qb")
-            self._require(0 <= count < _LARGEST_COUNT)
-            entries.append((-count, word))
-        return Vocabulary.of(entries)
+        entries: list[bytes] = []
+        while len(entries) < size:
+            entries += self._next_entries(min(size - len(entries), _ENTRIES_AT_ONCE))
+        words = Strings.of_bytes([entry[: -_ENTRY_TAIL.itemsize] for entry in entries])
+        tails = np.frombuffer(b"".join([entry[-_ENTRY_TAIL.itemsize :] for entry in entries]), _ENTRY_TAIL)
+        counts = tails["count"].astype(np.int64)
+        self._require(within(counts, 0, _LARGEST_COUNT))
+        return Vocabulary(words, counts)
+
+    def _next_entries(self, most: int) -> list[bytes]:
+        """One entry of the dictionary at least."""
+        data = self._reader.peek(_LONGEST_ENTRY_BYTES)
+        run = re.compile(b"(?:%b){1,%d}" % (_ENTRY.pattern, most), re.DOTALL).match(data)
+        if not run:
+            raise _damaged(self._name)
+        self._reader.read(run.end())
+        return _ENTRY.findall(data, 0, run.end())
 
     def _kept_buckets(self, count: int, buckets: int) -> Array:
         """In the order of their rows. The file has pairs of a bucket and its row, in any order."""
@@ -207,6 +269,10 @@ class _FastTextParser:
         self._require(self._unpack("<2q") == (rows, dimension))
         return self._array("<f4", rows, dimension)
 
+    def _unchecked_matrix(self, rows: int, dimension: int) -> Array:
+        self._require(self._unpack("<2q") == (rows, dimension))
+        return self._unchecked_array("<f4", rows, dimension)
+
     def _quantised_matrix(self, rows: int, dimension: int) -> Quantised:
         has_norms, stated_rows, stated_dimension, code_count = self._unpack("<?2qi")
         self._require(stated_rows == rows and stated_dimension == dimension)
@@ -227,7 +293,11 @@ def parse_fasttext(reader: ByteReader, name: str, size: int | None, output: bool
 
 
 def open_fasttext(path: str, output: bool = True) -> FastTextFile:
-    return parse_fasttext(ByteReader(byte_blocks(path)), name_of(path), plain_size(path), output)
+    """The input matrix of a large classifier is mapped, so all threads and processes share the pages that they use."""
+    size = plain_size(path)
+    if size and size >= LEAST_MAPPED_BYTES and system.REPLACES_MAPPED_FILES:
+        return _FastTextParser(_MapReader(map_of(open(path, "rb"))), path, size).file(output)
+    return parse_fasttext(ByteReader(byte_blocks(path)), name_of(path), size, output)
 
 
 def _write_arguments(file: IO[bytes], arguments: Arguments) -> None:
@@ -275,30 +345,28 @@ def _write_matrix(file: IO[bytes], matrix: Array | Quantised) -> None:
         _write_centroids(file, matrix.norms.reshape(1, -1, 1), 1)
 
 
-def _write_every_bucket(file: IO[bytes], model: FastTextFile, rows: Array) -> None:
+def _blocks_with_every_bucket(model: FastTextFile) -> Iterator[memoryview]:
     """fastText prunes only quantised matrices, so here a bucket without a row gets zeros."""
-    word_count = model.words.size
-    buckets = model.arguments.buckets
-    dimension = rows.shape[1]
-    file.write(struct.pack("<?2q", False, word_count + buckets, dimension))
-    file.write(rows[:word_count].tobytes())
-    order = np.argsort(model.used, kind="stable")
-    used = model.used[order]
-    for start in range(0, buckets, _ZERO_ROWS_AT_ONCE):
-        stop = min(start + _ZERO_ROWS_AT_ONCE, buckets)
-        first, last = np.searchsorted(used, [start, stop])
-        block = np.zeros((stop - start, dimension), np.float32)
-        block[used[first:last] - start] = rows[word_count + order[first:last]]
-        file.write(block.data)
+    dimension = model.arguments.dim
+    stored_rows = model.stored_rows()
+    block_rows = max(_BLOCK_BYTES // (dimension * np.dtype(np.float32).itemsize), 1)
+    for start, stop in spans(len(stored_rows), block_rows):
+        wanted = stored_rows[start:stop]
+        has_row = wanted >= 0
+        block = np.zeros((len(wanted), dimension), np.float32)
+        block[has_row] = rows_of(model.input, wanted[has_row])
+        yield block.data
 
 
 def write_fasttext(file: IO[bytes], model: FastTextFile) -> None:
     assert row_count(model.input) == model.words.size + len(model.used)
+    model.check_numbers()
     file.write(MAGIC + struct.pack("<i", _VERSION))
     _write_arguments(file, model.arguments)
     _write_dictionary(file, model)
     if isinstance(model.input, Quantised):
         _write_matrix(file, model.input)
     else:
-        _write_every_bucket(file, model, model.input)
+        file.write(struct.pack("<?2q", False, model.words.size + model.arguments.buckets, model.arguments.dim))
+        write_behind(file, _blocks_with_every_bucket(model))
     _write_matrix(file, model.output)

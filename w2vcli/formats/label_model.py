@@ -9,7 +9,7 @@ from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import LOSSES, Arguments, FastTextFile, open_fasttext, write_fasttext
 from w2vcli.formats.native import NativeFile, StoredForm, write_native
 from w2vcli.formats.privacy import Privacy
-from w2vcli.formats.quantised import CENTROIDS, Quantised
+from w2vcli.formats.quantised import CENTROIDS, AnyMatrix, Quantised, rows_of
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.formats.vocabulary import Vocabulary
@@ -68,9 +68,12 @@ class LabelModel(FastTextFile):
         prefix = self.prefix.encode()
         prefixed = Strings.of_bytes([prefix + label for label in self.labels.words.encoded()])
         labels = self.labels._replace(words=prefixed)
-        return FastTextFile(self.arguments, self.words, labels, self.tokens, self.used, self.input, self.output)
+        return FastTextFile(
+            self.arguments, self.words, labels, self.tokens, self.used, self.input, self.output, self.unchecked_file
+        )
 
     def stored_form(self) -> StoredForm:
+        self.check_numbers()
         metadata: dict[str, object] = {
             "method": METHOD,
             "arguments": self.arguments._asdict(),
@@ -163,9 +166,9 @@ def _vocabulary_tensors(name: str, vocabulary: Vocabulary) -> dict[str, Array]:
     return vocabulary.words.tensors(name) | {f"{name}.counts": vocabulary.counts}
 
 
-def _matrix_tensors(name: str, matrix: Array | Quantised) -> dict[str, Array]:
+def _matrix_tensors(name: str, matrix: AnyMatrix) -> dict[str, Array]:
     if not isinstance(matrix, Quantised):
-        return {name: matrix}
+        return {name: rows_of(matrix)}
     return {
         f"{name}.codes": matrix.codes,
         f"{name}.centroids": matrix.centroids,

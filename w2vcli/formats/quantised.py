@@ -1,4 +1,4 @@
-"""A matrix under product quantisation (Jégou et al., 2011), as fastText's `.ftz` files hold it."""
+"""Compact matrices: under product quantisation (Jégou et al., 2011) as in fastText's `.ftz` files, or in a subspace."""
 
 from typing import NamedTuple
 
@@ -29,10 +29,25 @@ class Quantised(NamedTuple):
         return rows * self.norms[self.norm_codes[which], None]
 
 
-def rows_of(matrix: Array | Quantised, which: Array | slice = slice(None)) -> Array:
-    """Some rows, or all, of a matrix that may be quantised."""
-    return matrix.rows(which) if isinstance(matrix, Quantised) else matrix[which]
+class InSubspace(NamedTuple):
+    """Rows that are sums of a few basis vectors. It lives in memory only: a file gets the whole rows."""
+
+    coordinates: Array  # float32 (rows, basis vectors)
+    basis: Array  # float32 (basis vectors, dimension)
+
+    def rows(self, which: Array | slice) -> Array:
+        return self.coordinates[which] @ self.basis
 
 
-def row_count(matrix: Array | Quantised) -> int:
+AnyMatrix = Array | Quantised | InSubspace
+
+
+def rows_of(matrix: AnyMatrix, which: Array | slice = slice(None)) -> Array:
+    """Some rows, or all, of a matrix that may be compact."""
+    return matrix.rows(which) if isinstance(matrix, Quantised | InSubspace) else matrix[which]
+
+
+def row_count(matrix: AnyMatrix) -> int:
+    if isinstance(matrix, InSubspace):
+        return len(matrix.coordinates)
     return len(matrix.codes if isinstance(matrix, Quantised) else matrix)

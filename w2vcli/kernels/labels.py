@@ -37,7 +37,7 @@ SOFTMAX, OVA, NS, HS = range(4)
 LOSSES = {"softmax": SOFTMAX, "ova": OVA, "ns": NS, "hs": HS}
 # A stored document is these three numbers, then its labels, its rows, and the bits of their weights.
 FEATURES, LABELS, HELD_OUT, HEADER = range(4)
-AHEAD = 8  # features between the row that is read and the one that is fetched
+AHEAD = 24  # features between the row that is read and the one that is fetched
 MARGIN = 4.0  # of the squared hinge: so wide that a score is near the log-odds even before calibration
 _NEGLIGIBLE = 1e-4  # a label's row is left alone if its errors add up to less, as most do
 _MERGE_INTERVAL = 64  # documents
@@ -209,10 +209,18 @@ def _keep_features(batch: _Minibatch, values: Array, layer: Layer, learning: Lea
             start = batch.starts[batch.first + document]
             count = packed[start + FEATURES]
             first_row = start + HEADER + packed[start + LABELS]
-            for entry in range(np.uint64(first_row), np.uint64(first_row + count)):
-                kept.rows[np.uint64(used)] = learning.input + row_bytes * packed[entry]
-                kept.weights[np.uint64(used)] = values[entry + np.uint64(count)] * scale
-                used += one_if(mix(batch.key, entry) >> np.uint64(32) >= threshold)
+            if threshold:
+                for entry in range(np.uint64(first_row), np.uint64(first_row + count)):
+                    kept.rows[np.uint64(used)] = learning.input + row_bytes * packed[entry]
+                    kept.weights[np.uint64(used)] = values[entry + np.uint64(count)] * scale
+                    used += one_if(mix(batch.key, entry) >> np.uint64(32) >= threshold)
+            else:  # without draws, the loop is vectorised
+                for index in range(count):
+                    kept.rows[np.uint64(used + index)] = (
+                        learning.input + row_bytes * packed[np.uint64(first_row + index)]
+                    )
+                    kept.weights[np.uint64(used + index)] = values[np.uint64(first_row + count + index)]
+                used += count
         kept.ends[document + 1] = used
 
 

@@ -48,6 +48,13 @@ def ask_for_huge_pages(pages: mmap.mmap) -> None:
         pages.madvise(mmap.MADV_HUGEPAGE)
 
 
+def release_written_pages(descriptor: int) -> None:
+    """Start to write a file's pages to the disk, and free those that have arrived there."""
+    if hasattr(os, "posix_fadvise"):
+        with contextlib.suppress(OSError):  # it is only advice, and a pipe takes none
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def short_temporary_folder() -> str:
     """For Unix sockets, whose paths are limited to about 100 bytes. macOS's own temporary folder is too deep."""
     return "/tmp" if os.path.isdir("/tmp") else tempfile.gettempdir()

@@ -63,6 +63,7 @@ class TrainingData:
     choices: Choices
     reading: Reading
     word_filter: WordFilter
+    imitates_tool: bool = False  # the request came through another tool's interface
 
     @property
     def text(self) -> TrainingText:

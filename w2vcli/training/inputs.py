@@ -143,6 +143,7 @@ def read_texts(
         choices=request.choices,
         reading=request.reading,
         word_filter=word_filter,
+        imitates_tool=request.imitates_tool,
     )
     if request.valid is not None:
         data.valid = read_corpus(CorpusRequest(request.valid, reading, _EVERY_WORD), request.compute.resources())

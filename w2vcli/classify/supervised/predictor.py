@@ -11,19 +11,43 @@ from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.listing import Tokens, read_only
 from w2vcli.classify.supervised.output_layer import layer_of, output_rows
 from w2vcli.classify.supervised.sharpening import LEADING, sharpened
+from w2vcli.classify.supervised.word_sums import MOST_TEXT_BYTES, HiddenVectors, WordSums
 from w2vcli.corpus.records import label_pattern
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.tokenizers import GIVEN, Tokenizer
 from w2vcli.formats.label_model import LabelModel
-from w2vcli.formats.quantised import Quantised
+from w2vcli.formats.quantised import InSubspace, Quantised
 from w2vcli.kernels.features import Features
 from w2vcli.kernels.labels import best_labels, sum_quantised, sum_rows
-from w2vcli.runtime.arrays import Array, padded
+from w2vcli.runtime.arrays import Array, all_finite, padded
 from w2vcli.runtime.parallel import PerThread, spans
 from w2vcli.vectors.best import best_of_each
 
 BINARY_LOSSES = ("ova", "ns")  # which judge each label alone, by a sigmoid
 _SCORES_AT_ONCE = 1 << 22
+
+
+def _summed_rows(model: LabelModel, features: Features) -> Array:
+    """Each document's weighted sum of input rows, padded so that it has room for the biases' column."""
+    matrix = model.input
+    dimension = model.arguments.dim
+    documents = len(features.totals)
+    if isinstance(matrix, Quantised):
+        width = matrix.centroids.shape[2]  # the last part may reach so far past a row's end
+        hidden = np.zeros((documents, padded(dimension + width)), np.float32)
+        parts = (matrix.codes, matrix.centroids, matrix.norm_codes, matrix.norms)
+        sum_quantised(width)(features, *map(read_only, parts), hidden)
+    elif isinstance(matrix, InSubspace):
+        coordinates = np.zeros((documents, len(matrix.basis)), np.float32)
+        sum_rows(features, read_only(matrix.coordinates), coordinates)
+        hidden = np.zeros((documents, padded(dimension + 1)), np.float32)
+        hidden[:, :dimension] = np.einsum("nb,bd->nd", coordinates, matrix.basis)
+    else:
+        hidden = np.zeros((documents, padded(dimension + 1)), np.float32)
+        sum_rows(features, read_only(matrix), hidden)
+    if model.unchecked_file and not all_finite(hidden):
+        model.check_numbers()
+    return hidden
 
 
 class Predictor:
@@ -36,45 +60,47 @@ class Predictor:
         self._coverage = Coverage(model, self._featuriser.hashing)
         self._layers = PerThread(functools.partial(layer_of, model, self.rows))
         self._scanners = PerThread(Scanner)
+        self._has_word_sums = self._featuriser.hashing.longest > 0 and not model.has_idf
+        sum_rows_of_model = functools.partial(_summed_rows, model)
+        self._word_sums = PerThread(
+            functools.partial(WordSums, self._featuriser, sum_rows_of_model, model.arguments.dim)
+        )
         self._label_tokens = re.compile(label_pattern(model.prefix).encode()) if model.prefix else None
 
     def predict(self, text: bytes, tokenizer: Tokenizer, k: int, threshold: float) -> BestLabels:
         """A line with no known feature gets no label. A model that fastText trained gives fastText's probabilities."""
-        tokens = self._tokens(text, tokenizer)
-        features = self._featuriser.of_tokens(tokens)
-        hidden = self.hidden(features)
+        hidden, row_counts, tokens = self.hidden_of_text(text, tokenizer)
         if self.model.settings:
             best = self._calibrated(hidden, tokens, k, threshold)
         else:
             best = self.best(hidden, k, threshold)
-        is_unknown = np.diff(features.ends) <= self._featuriser.features_of_empty_text
+        is_unknown = row_counts <= self._featuriser.features_of_empty_text
         best.labels[is_unknown] = NO_LABEL
         return best
 
     def predict_as_fasttext(self, text: bytes, tokenizer: Tokenizer, k: int, threshold: float) -> BestLabels:
         """With fastText's probabilities. A line with no known word gets the labels of an empty line."""
-        features = self.features(text, tokenizer)
-        best = self.best(self.hidden(features), k, threshold)
-        best.labels[features.ends[1:] == features.ends[:-1]] = NO_LABEL
+        hidden, row_counts, _ = self.hidden_of_text(text, tokenizer)
+        best = self.best(hidden, k, threshold)
+        best.labels[row_counts == 0] = NO_LABEL
         return best
 
-    def features(self, text: bytes, tokenizer: Tokenizer) -> Features:
-        return self._featuriser.of_tokens(self._tokens(text, tokenizer))
+    def hidden_of_text(self, text: bytes, tokenizer: Tokenizer) -> HiddenVectors:
+        data, token_spans = self._scan(text, tokenizer)
+        # One line alone is quicker without the cache, whose upkeep has a cost for each call.
+        if self._has_word_sums and len(text) <= MOST_TEXT_BYTES and text.find(b"\n") < len(text) - 1:
+            found = self._word_sums.get().hidden(data, token_spans)
+            found.vectors[:, self.model.arguments.dim] = 1
+            return found
+        words = self._featuriser.words.ids(data, token_spans, insert=False)[0]
+        tokens = Tokens(data, token_spans, words)
+        features = self._featuriser.of_tokens(tokens)
+        return HiddenVectors(self.hidden(features), np.diff(features.ends), tokens)
 
     def hidden(self, features: Features) -> Array:
         """A padded row for each document, with a 1 in the biases' column."""
-        matrix = self.model.input
-        dimension = self.model.arguments.dim
-        documents = len(features.totals)
-        if isinstance(matrix, Quantised):
-            width = matrix.centroids.shape[2]  # the last part may reach so far past a row's end
-            hidden = np.zeros((documents, padded(dimension + width)), np.float32)
-            parts = (matrix.codes, matrix.centroids, matrix.norm_codes, matrix.norms)
-            sum_quantised(width)(features, *map(read_only, parts), hidden)
-        else:
-            hidden = np.zeros((documents, padded(dimension + 1)), np.float32)
-            sum_rows(features, read_only(matrix), hidden)
-        hidden[:, dimension] = 1
+        hidden = _summed_rows(self.model, features)
+        hidden[:, self.model.arguments.dim] = 1
         return hidden
 
     def best(self, hidden: Array, k: int, threshold: float = 0.0) -> BestLabels:
@@ -86,13 +112,11 @@ class Predictor:
         best_labels(hidden, self._layers.get(), has_sigmoid_table, threshold, labels, probabilities)
         return BestLabels(labels, probabilities)
 
-    def _tokens(self, text: bytes, tokenizer: Tokenizer) -> Tokens:
+    def _scan(self, text: bytes, tokenizer: Tokenizer) -> tuple[Array, Array]:
         """Without label tokens, unless the caller has cut the tokens and so meant every one."""
         if self._label_tokens and tokenizer != GIVEN:
             text = self._label_tokens.sub(b"", text)
-        data, token_spans = tokenizer.scan(text, self._scanners.get())
-        words = self._featuriser.words.ids(data, token_spans, insert=False)[0]
-        return Tokens(data, token_spans, words)
+        return tokenizer.scan(text, self._scanners.get())
 
     def _calibrated(self, hidden: Array, tokens: Tokens, k: int, threshold: float) -> BestLabels:
         model = self.model

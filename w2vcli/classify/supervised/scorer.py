@@ -4,8 +4,6 @@ import dataclasses
 import functools
 import os
 
-import numpy as np
-
 from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.supervised import shrinking
@@ -22,7 +20,7 @@ from w2vcli.formats.quantised import Quantised
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.resources import Resources
 
-_BLOCK_BYTES = 1 << 18  # of text, that one thread scores at a time
+BLOCK_BYTES = 1 << 18  # of text, that one thread scores at a time
 _MOST_RESULTS = 1 << 26  # labels for a block, even if each of its bytes is a document
 _BLOCKS_PER_THREAD = 2  # in a batch
 
@@ -70,18 +68,14 @@ class SupervisedScorer(Scorer):
         return _BLOCKS_PER_THREAD * threads * self._block_bytes(query)
 
     def _block_bytes(self, query: LabelQuery) -> int:
-        return min(_BLOCK_BYTES, _MOST_RESULTS // min(query.k, len(self.labels)))
+        return min(BLOCK_BYTES, _MOST_RESULTS // min(query.k, len(self.labels)))
 
     def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
         blocks: list[TextBlock] = []
         for block in blocks_of(batch, self.tokenizer):
             blocks += block.split(self._block_bytes(query))
         predictor = self.predictor  # made here, and not by each thread
-        if len(blocks) == 1:
-            return self.label_block(predictor, query, blocks[0])
-        parts = resources.pool.map(functools.partial(self.label_block, predictor, query), blocks)
-        labels = np.concatenate([part.labels for part in parts])
-        return BestLabels(labels, np.concatenate([part.probabilities for part in parts]))
+        return BestLabels.joined(resources.pool.map(functools.partial(self.label_block, predictor, query), blocks))
 
     def label_block(self, predictor: Predictor, query: LabelQuery, block: TextBlock) -> BestLabels:
         return predictor.predict(block.text, block.tokenizer, query.k, query.threshold)

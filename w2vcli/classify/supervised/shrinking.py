@@ -67,6 +67,7 @@ def quantised_rows(rows: Array, width: int, norms_apart: bool = True) -> Quantis
 
 def quantised(model: LabelModel, width: int, norms_apart: bool = True, output_width: int | None = None) -> LabelModel:
     """With its input rows quantised, and with an `output_width` its output rows too."""
+    model.check_numbers()
     inputs = quantised_rows(rows_of(model.input), width, norms_apart)
     if output_width is None:
         return dataclasses.replace(model, input=inputs, output=rows_of(model.output))
@@ -76,6 +77,7 @@ def quantised(model: LabelModel, width: int, norms_apart: bool = True, output_wi
 
 def _rows_by_worth(model: LabelModel) -> Array:
     """The input rows, most useful first: the longest, and under tf-idf allowing for how often they occur."""
+    model.check_numbers()
     worth = row_norms(rows_of(model.input))
     if model.has_idf:
         worth = worth * model.idf * np.exp(-model.idf / _IDF_SCALE)

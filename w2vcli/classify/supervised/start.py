@@ -1,11 +1,13 @@
 """A supervised classifier before training: the features that get a row, and the first weights."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from w2vcli.classify.supervised.features import Featuriser
+from w2vcli.classify.supervised.subspace import subspace_dimension
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.loading import CorpusRequest, WordFilter
 from w2vcli.corpus.reading import Reading
@@ -61,17 +63,24 @@ def untrained(
     labels: Vocabulary,
     pretrained: Vectors | None,
     pool: Pool,
+    in_subspace: bool = False,
 ) -> LabelModel:
-    """With a row for each of `words`, and for each bucket that the corpus's n-grams call for."""
+    """With a row for each of `words`, and for each bucket that the corpus's n-grams call for.
+
+    With `in_subspace` the rows may be shorter than the settings say, and are to be widened after training.
+    """
     is_tfidf = settings.weighting == "tfidf"
     model = _without_weights(settings, corpus, words, labels)
+    if in_subspace and not is_tfidf and not pretrained:
+        dimension = subspace_dimension(settings.dim, labels.size)
+        model = dataclasses.replace(model, arguments=model.arguments._replace(dim=dimension))
     word_frequencies, bucket_frequencies = np.split(document_frequencies(model, corpus, pool), [model.words.size])
     used = _useful_buckets(bucket_frequencies) if is_tfidf else np.flatnonzero(bucket_frequencies)
     model = _with_zero_weights(model, used)
     if is_tfidf:
         frequencies = np.concatenate([word_frequencies, bucket_frequencies[used]])
         return _tfidf_start(model, settings, frequencies, corpus.catalog.count, pretrained)
-    return _fasttext_start(model, settings.seed, pretrained)
+    return _fasttext_start(model, settings, pretrained)
 
 
 def _with_line_end(words: Vocabulary, documents: int) -> Vocabulary:
@@ -148,9 +157,10 @@ def _set_word_rows(model: LabelModel, pretrained: Vectors, vectors: Array) -> No
     rows_of(model.input)[rows[rows >= 0]] = vectors[rows >= 0]
 
 
-def _fasttext_start(model: LabelModel, seed: int, pretrained: Vectors | None) -> LabelModel:
+def _fasttext_start(model: LabelModel, settings: SupervisedSettings, pretrained: Vectors | None) -> LabelModel:
     """The words' rows start at random, or from the pretrained vectors, and all other rows at zero."""
-    randomise(rows_of(model.input)[: model.words.size], 1 / model.arguments.dim, seed, 0)
+    scale = 1 / math.sqrt(settings.dim * model.arguments.dim)  # rows as long as fastText's, in a subspace too
+    randomise(rows_of(model.input)[: model.words.size], scale, settings.seed, 0)
     if pretrained:
         _set_word_rows(model, pretrained, pretrained.store.matrix())
     return model

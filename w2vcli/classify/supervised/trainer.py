@@ -15,6 +15,7 @@ from w2vcli.classify.supervised.examples import MOST_HELD_OUT, LabelledExamples,
 from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.learner import LabelLearner
 from w2vcli.classify.supervised.output_layer import output_rows
+from w2vcli.classify.supervised.subspace import widened
 from w2vcli.classify.supervised.validation import Calibration, Validation
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.label_model import LabelModel
@@ -80,7 +81,7 @@ class LabelRun(Trainer):
         return self._model_of(self.state["input"], self.state["output"])
 
     def _model_of(self, inputs: Array, outputs: Array) -> LabelModel:
-        dimension = self.settings.dim
+        dimension = self._start.arguments.dim
         return dataclasses.replace(
             self._start,
             input=inputs[:, :dimension],
@@ -156,6 +157,10 @@ class SupervisedTrainer(LabelRun):
 
     def model(self) -> LabelModel:
         return self._calibration.applied_to(self._uncalibrated_model())
+
+    def whole_model(self) -> LabelModel:
+        """With rows of the dimension that was asked for, even if they were trained in a subspace."""
+        return widened(self.model(), self.settings.dim, self.settings.seed)
 
     def trial_score(self, k: int, label: int | None, time_is_up: Callable[[], bool]) -> float:
         """For --tune: how well these settings do on documents that they have not learnt."""

@@ -14,6 +14,7 @@ from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.formats.strings import Strings
+from w2vcli.formats.write_behind import write_behind
 from w2vcli.kernels.numbers import short_rows
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
@@ -47,7 +48,7 @@ class CommandLine(NamedTuple):
 def _write_vectors(path: str, keys: Strings, vectors: Array) -> None:
     with atomic_write(path) as file:
         file.write(b"%d %d\n" % vectors.shape)
-        file.writelines(short_rows(keys.text, keys.offsets, vectors))
+        write_behind(file, short_rows(keys.text, keys.offsets, vectors))
 
 
 def _write_word_vectors(path: str, model: _FastText) -> None:

@@ -10,7 +10,7 @@ from w2vcli.classify.evaluation import Tally
 from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.classify.supervised.predictor import Predictor
-from w2vcli.classify.supervised.scorer import SupervisedScorer
+from w2vcli.classify.supervised.scorer import BLOCK_BYTES, SupervisedScorer
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import list_pieces
@@ -35,9 +35,11 @@ class FastTextScorer(SupervisedScorer):
 
     def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:
         """On the caller's thread, since programs often give one line a call."""
-        return _as_reported(
-            self.predictor.predict_as_fasttext(lines.encode(), self.tokenizer, self._most(k), threshold)
-        )
+        most = self._most(k)
+        whole = TextBlock(lines.encode(), self.tokenizer)
+        blocks = list(whole.split(BLOCK_BYTES)) or [whole]
+        parts = [self.predictor.predict_as_fasttext(block.text, block.tokenizer, most, threshold) for block in blocks]
+        return _as_reported(BestLabels.joined(parts))
 
     def predict_file(self, path: Path, k: int, threshold: float, with_labels: bool = False) -> Iterator[Predictions]:
         source = list_pieces([os.fspath(path)])
@@ -56,8 +58,8 @@ class FastTextScorer(SupervisedScorer):
         return tally
 
     def hidden_vector(self, line: str) -> Array:
-        features = self.predictor.features(line.encode(), self.tokenizer)
-        return self.predictor.hidden(features)[0, : self.model.arguments.dim]
+        hidden = self.predictor.hidden_of_text(line.encode(), self.tokenizer)
+        return hidden.vectors[0, : self.model.arguments.dim]
 
     def _most(self, k: int) -> int:
         if k < 1 and k != ALL_LABELS:

@@ -7,7 +7,7 @@ import numpy as np
 from w2vcli.formats.fasttext import FastTextFile
 from w2vcli.formats.ngrams import ngram_hash, spelt_ngrams
 from w2vcli.formats.quantised import Quantised, rows_of
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, all_finite
 
 EOS = "</s>"  # the token for the end of a line
 
@@ -29,12 +29,7 @@ class FastTextRows:
 
     @functools.cached_property
     def _stored_rows(self) -> Array:
-        """For the id of each word and bucket, its row in the stored matrix, or -1."""
-        word_count = self._file.words.size
-        rows = np.full(self.count, -1, np.int32)
-        rows[:word_count] = np.arange(word_count)
-        rows[word_count + self._file.used] = word_count + np.arange(len(self._file.used))
-        return rows
+        return self._file.stored_rows()
 
     def ngram_id(self, ngram: str) -> int:
         return self._file.words.size + ngram_hash(ngram.encode()) % self._file.arguments.buckets
@@ -61,7 +56,10 @@ class FastTextRows:
     def vectors(self, ids: Array) -> Array:
         file = self._file
         if self.is_quantised or len(file.used) == file.arguments.buckets:
-            return rows_of(file.input, ids)
+            vectors = rows_of(file.input, ids)
+            if file.unchecked_file and not all_finite(vectors):
+                file.check_numbers()
+            return vectors
         rows = self._stored_rows[ids]
         vectors = rows_of(file.input, rows)
         vectors[rows < 0] = 0
