@@ -44,9 +44,13 @@ def _hashing_of(model: LabelModel, line_end: int) -> Hashing:
 
 
 class Featuriser:
-    """Finds a model's features in documents. Any thread may use it."""
+    """Finds a model's features in documents. Any thread may use it.
 
-    def __init__(self, model: LabelModel) -> None:
+    With `rows_only` it is quicker, but may list a row more than once, and the weights mean nothing.
+    """
+
+    def __init__(self, model: LabelModel, rows_only: bool = False) -> None:
+        self._rows_only = rows_only
         self.words = WordTable(model.words.words)
         if model.settings.get("weighting") == "tfidf":
             line_end = END
@@ -90,6 +94,8 @@ class Featuriser:
 
     def _of_short_documents(self, tokens: Tokens) -> Features:
         features = listed_features(tokens, self.hashing)
+        if self._rows_only:
+            return features
         longest = np.diff(features.ends).max(initial=1)
         weigh_features(features, self._idf, np.empty(_SLOTS_PER_FEATURE * longest, np.int64))
         return features

@@ -74,13 +74,22 @@ def untrained(
     if in_subspace and not is_tfidf and not pretrained:
         dimension = subspace_dimension(settings.dim, labels.size)
         model = dataclasses.replace(model, arguments=model.arguments._replace(dim=dimension))
+    if not is_tfidf:
+        model = _with_zero_weights(model, _buckets_met(model, corpus, pool))
+        return _fasttext_start(model, settings, pretrained)
     word_frequencies, bucket_frequencies = np.split(document_frequencies(model, corpus, pool), [model.words.size])
-    used = _useful_buckets(bucket_frequencies) if is_tfidf else np.flatnonzero(bucket_frequencies)
-    model = _with_zero_weights(model, used)
-    if is_tfidf:
-        frequencies = np.concatenate([word_frequencies, bucket_frequencies[used]])
-        return _tfidf_start(model, settings, frequencies, corpus.catalog.count, pretrained)
-    return _fasttext_start(model, settings, pretrained)
+    used = _useful_buckets(bucket_frequencies)
+    frequencies = np.concatenate([word_frequencies, bucket_frequencies[used]])
+    return _tfidf_start(_with_zero_weights(model, used), settings, frequencies, corpus.catalog.count, pretrained)
+
+
+def _buckets_met(model: LabelModel, corpus: Corpus, pool: Pool) -> Array:
+    """Those into which some n-gram of the corpus falls."""
+    is_met = np.zeros(model.words.size + len(model.used), bool)
+    if len(model.used):
+        for features in Featuriser(model, rows_only=True).of_corpus(corpus, pool):
+            is_met[features.rows[: features.ends[-1]]] = True
+    return np.flatnonzero(is_met[model.words.size :])
 
 
 def _with_line_end(words: Vocabulary, documents: int) -> Vocabulary:
