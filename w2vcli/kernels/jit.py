@@ -15,7 +15,7 @@ import platformdirs
 from llvmlite import binding
 from numba import config
 
-from w2vcli.kernels.numba_internals import KernelCache, install_cache, known_options
+from w2vcli.kernels.numba_internals import KernelCache, install_cache, install_quick_compiler, known_options
 from w2vcli.runtime import report
 
 Compiled = Callable[..., Any]  # Numba's dispatchers and intrinsics have no type annotations
@@ -103,15 +103,35 @@ def _announce() -> None:
     report.notice("compiling kernels for this CPU and these settings; later runs reuse them")
 
 
+_miss_listeners: list[Callable[[], None]] = []
+
+
+@contextlib.contextmanager
+def on_cache_miss(listener: Callable[[], None]) -> Iterator[None]:
+    """Call `listener` before each compilation of a kernel that will be cached, on the thread that compiles it."""
+    _miss_listeners.append(listener)
+    try:
+        yield
+    finally:
+        _miss_listeners.remove(listener)
+
+
+def _report_miss() -> None:
+    _announce()
+    for listener in list(_miss_listeners):
+        listener()
+
+
 def kernel(function: Function) -> Compiled:
     """A function that Python calls: compiled on first use, cached, and run without the interpreter lock."""
     dispatcher = numba.njit(**_OPTIONS)(function)
+    install_quick_compiler(dispatcher)
     folder = cache_folder()
     if folder is None:
         return dispatcher
     module = function.__module__.rpartition(".")[2]
     name = f"{module}.{function.__qualname__}".replace("<locals>.", "")
-    if install_cache(dispatcher, KernelCache(folder, name, _announce)):
+    if install_cache(dispatcher, KernelCache(folder, name, _report_miss)):
         return dispatcher
     if function.__closure__:  # Numba's own cache would never find it again
         return dispatcher

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import weakref
 import zlib
 from collections.abc import Callable
 
@@ -20,6 +21,7 @@ from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import library_threads
 from w2vcli.training.checkpoint import Checkpoint, Identity
+from w2vcli.training.compiling_ahead import SecondCompiler
 from w2vcli.training.data import TrainingData
 from w2vcli.training.disk import model_bytes, require_disk
 from w2vcli.training.executors import Executor, executor_for
@@ -173,13 +175,19 @@ class Training(contextlib.ExitStack):
             data = read_counts(request, request.cooc, folder)
         else:
             traits = request.model.traits(self._typical_settings)
-            data = read_texts(request, traits, executor, self._start, folder)
+            with self._compiling_ahead():
+                data = read_texts(request, traits, executor, self._start, folder)
         if self.output:
             check_keys(self.output, data.vocabulary.words, self.format)
         data.summary = request.model.summary(self._typical_settings, data)
         if advice := request.model.advice(data.summary):
             report.notice(f"{report.counted(data.summary.known_tokens, 'known token')}: {advice}")
         return data
+
+    def _compiling_ahead(self) -> contextlib.AbstractContextManager[None]:
+        second_compiler = SecondCompiler(self._request)
+        self.callback(weakref.finalize(self, second_compiler.stop))  # also if the stages are called with no `with`
+        return second_compiler.started_by_cache_miss()
 
     @functools.cached_property
     def _trainer(self) -> Trainer:
