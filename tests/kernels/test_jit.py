@@ -85,3 +85,23 @@ def test_a_changed_byte_of_cached_machine_code_is_compiled_again():
     content[in_machine_code] ^= 0xFF
     entry.write_bytes(content)
     assert [in_python(code, NUMBA_CACHE_DIR="cache") for _ in range(2)] == ["0\n", "1\n"]
+
+
+def test_of_several_first_runs_only_one_compiles_a_kernel():
+    code = "from w2vcli.kernels import random; import numpy; random.alias_table(numpy.ones(2))\n"
+    code += "print(len(random._pair_up.stats.cache_misses))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
+    runs = [subprocess.Popen([sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE) for _ in range(2)]
+    assert sorted(int(run.communicate()[0]) for run in runs) == [0, 1]
+
+
+def test_a_programs_own_numba_code_compiles_after_a_kernel_without_a_cache_folder():
+    """It allocates, has a comprehension, and shares Numba's compiled `max` with the kernel."""
+    Path("file").touch()
+    code = """
+import gc, numba, numpy as np
+from w2vcli.kernels import jit
+print(jit.cache_folder(), jit.kernel(lambda number: max(number, 3))(5), gc.isenabled())
+print(numba.njit(lambda count: np.array([max(number, 1) for number in range(count)]).sum())(4))
+"""
+    assert in_python(code, NUMBA_CACHE_DIR="file").split() == ["None", "5", "True", "7"]

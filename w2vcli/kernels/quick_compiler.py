@@ -69,7 +69,7 @@ class _Library(JITCodeLibrary):
 def _replaced(owner: object, **attributes: object) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         for name, value in attributes.items():
-            stack.callback(setattr, owner, name, getattr(owner, name))
+            stack.callback(setattr, owner, name, getattr(owner, name, None))
             setattr(owner, name, value)
         yield
 

@@ -56,8 +56,12 @@ class SecondCompiler:
         """Around the reading of the corpus. If the reader's kernels are not in the cache, the model's are not either."""
         from w2vcli.kernels.jit import on_cache_miss
 
-        with on_cache_miss(self._start):
-            yield
+        try:
+            with on_cache_miss(self._start):
+                yield
+        except BaseException:
+            self.stop()
+            raise
 
     def _start(self) -> None:
         request = self._request

@@ -186,7 +186,7 @@ class Training(contextlib.ExitStack):
 
     def _compiling_ahead(self) -> contextlib.AbstractContextManager[None]:
         second_compiler = SecondCompiler(self._request)
-        self.callback(weakref.finalize(self, second_compiler.stop))  # also if the stages are called with no `with`
+        self.callback(weakref.finalize(self, second_compiler.stop))  # finalize serves a caller that has no `with`
         return second_compiler.started_by_cache_miss()
 
     @functools.cached_property
