@@ -9,7 +9,8 @@ The changes last only while Numba compiles one of our kernels, and its lock keep
 import contextlib
 import gc
 import importlib
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
@@ -17,6 +18,8 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
+from numba.core.types import Function, Type
+from numba.core.typing import Context, Signature
 
 _WRAPPER_PREFIX = "_ZN7cpython"  # of the function through which Python calls a kernel
 
@@ -105,6 +108,23 @@ def _shorter_pipelines(compiler: Compiler) -> list[PassManager]:
     return pipelines
 
 
+_ordinary_call_type = Function.get_call_type
+_operator_signatures: dict[tuple[object, ...], Signature] = {}
+
+
+def _remembered_call_type(
+    function: Function, context: Context, arguments: Sequence[Type], keywords: Mapping[str, Type]
+) -> Signature:
+    """Numba tries dozens of templates at every `+` or `[]`, however often it has met the same types."""
+    is_operator = getattr(function.typing_key, "__module__", "") == operator.add.__module__
+    if keywords or not is_operator:
+        return _ordinary_call_type(function, context, arguments, keywords)
+    call = (function, *arguments)
+    if call not in _operator_signatures:
+        _operator_signatures[call] = _ordinary_call_type(function, context, arguments, keywords)
+    return _operator_signatures[call]
+
+
 @contextlib.contextmanager
 def quick_compilation() -> Iterator[None]:
     """Around the compilation of a kernel, and so of the helpers that it is the first to call."""
@@ -120,6 +140,7 @@ def quick_compilation() -> Iterator[None]:
         _replaced(rtsys, _init=True, _library=None),  # kernels do not allocate, so the runtime need not be compiled
         _replaced(codegen, _library_class=_Library, set_env=set_environment_if_compiled),
         _replaced(Compiler, define_pipelines=_shorter_pipelines),
+        _replaced(Function, get_call_type=_remembered_call_type),
     ):
         _load_registries()
         yield

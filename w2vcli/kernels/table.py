@@ -97,12 +97,14 @@ def hash_words(data: Array, spans: Array, hashes: Array) -> None:
 @helper
 def _waiting_key(keys: Array, index: int) -> int:
     """The address of a token's key in the ring `keys`."""
-    return int(address_of(keys) + _KEY_BYTES * (np.int64(index) & (AHEAD - 1)))
+    address: int = address_of(keys) + _KEY_BYTES * (np.int64(index) & (AHEAD - 1))
+    return address
 
 
 @helper
 def _slot_address(table: Table, place: int) -> int:
-    return int(address_of(table.slots) + _SLOT_BYTES * place)
+    address: int = address_of(table.slots) + _SLOT_BYTES * place
+    return address
 
 
 @helper
@@ -137,7 +139,7 @@ def _find(table: Table, key: int, address: int, length: int) -> tuple[int, int]:
 @helper
 def _add_word(table: Table, place: int, key: int, data: Array, start: int, length: int) -> int:
     """Put a new word in an empty slot, and return its id; or UNKNOWN if the table is full."""
-    word = table.totals[_WORDS]
+    word: int = table.totals[_WORDS]
     used = table.offsets[word]
     if word == len(table.places) or used + length > len(table.text):
         return UNKNOWN
@@ -150,7 +152,7 @@ def _add_word(table: Table, place: int, key: int, data: Array, start: int, lengt
     write_long(slot, read_long(key))
     write_long(slot + LONG_BYTES, read_long(key + LONG_BYTES))
     write_long(slot + LONG_BYTES * _ENTRY, (length << 32) | (word + 1))
-    return int(word)
+    return word
 
 
 @kernel
@@ -164,7 +166,7 @@ def intern(
     """
     fetched = done
     for index in range(np.uint64(done), np.uint64(len(spans))):
-        while fetched < min(int(np.int64(index)) + AHEAD, len(spans)):
+        while fetched < min(np.int64(index) + AHEAD, np.int64(len(spans))):
             _fetch_slot(table, data, spans, keys, fetched)
             fetched += 1
         start = spans[index, 0]

@@ -53,7 +53,7 @@ class SecondCompiler:
 
     @contextlib.contextmanager
     def started_by_cache_miss(self) -> Iterator[None]:
-        """Around the reading of the corpus. If the reader's kernels are not in the cache, the model's are not either."""
+        """Around the reading of the corpus. A cache that lacks the reader's kernels lacks the model's too."""
         from w2vcli.kernels.jit import on_cache_miss
 
         try:
