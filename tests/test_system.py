@@ -58,8 +58,8 @@ from llvmlite import binding
 binding.initialize_all_targets(), binding.initialize_all_asmprinters()
 arm = binding.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine(features="+neon")
 for model in ("sgns", "cbow", "glove", "docmodel"):
-    w2vcli.train("corpus.txt", model, dim=16, epochs=1)
-w2vcli.train("corpus.txt", "cbow", dim=16, epochs=1, loss="hs")
+    w2vcli.train("corpus.txt", model, dim=16, epochs=1, threads=1)
+w2vcli.train("corpus.txt", "cbow", dim=16, epochs=1, threads=1, loss="hs")
 for kernel in gc.get_objects():
     if issubclass(type(kernel), numba.core.dispatcher.Dispatcher) and kernel.targetoptions.get("nogil"):
         for code in kernel.inspect_llvm().values():

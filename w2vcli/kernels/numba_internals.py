@@ -5,6 +5,7 @@ every SGD kernel is. And it imports all of the compiler before it loads a cached
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import pickle
@@ -111,10 +112,24 @@ def install_cache(dispatcher: "Dispatcher", cache: KernelCache) -> bool:
     return True
 
 
+def _let_kernels_call_a_helper(dispatcher: "Dispatcher") -> None:
+    """A kernel that another calls gets a twin for that, since it then needs neither machine code nor a wrapper."""
+
+    @functools.cache
+    def twin() -> "Dispatcher":
+        return numba.jit(**dispatcher.targetoptions, no_cpython_wrapper=True)(dispatcher.py_func)
+
+    vars(dispatcher).update(
+        get_call_template=lambda *call: twin().get_call_template(*call),
+        get_overload=lambda signature: twin().get_overload(signature),
+    )
+
+
 def install_quick_compiler(dispatcher: "Dispatcher") -> None:
     """Unless `quick_compiler.py` is untried with this Numba. It relies on how Numba works, not only on its names."""
     if numba.version_info.short not in _QUICKLY_COMPILING_RELEASES:
         return
+    _let_kernels_call_a_helper(dispatcher)
     compiler = vars(dispatcher)["_compiler"]
     compile_ordinarily = compiler.compile
 

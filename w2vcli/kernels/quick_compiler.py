@@ -54,9 +54,7 @@ class _Library(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         module = self._final_module
-        # What has been linked in has another linkage, even if it is a kernel.
-        names = [function.name for function in module.functions if function.linkage == binding.Linkage.external]
-        self._is_helper = not any(name.startswith(_WRAPPER_PREFIX) for name in names)
+        self._is_helper = not any(function.name.startswith(_WRAPPER_PREFIX) for function in module.functions)
         if not self._is_helper:
             passes, builder = self._codegen._module_pass_manager()
             passes.run(module, builder)

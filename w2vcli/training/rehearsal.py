@@ -19,6 +19,7 @@ from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.resources import Compute
 from w2vcli.training.choices import Choices
 from w2vcli.training.compiling_ahead import JobOutline
@@ -48,9 +49,15 @@ def _toy_corpus(folder: str) -> Corpus:
     return Corpus(tokens, vocabulary, Catalog(_DOCUMENTS, labels=labels), WHITESPACE, "the toy corpus")
 
 
+class _ToyText(LocalText):
+    def neighboured(self) -> Array:
+        """The kernel that finds this out is one of the reader's."""
+        return np.ones(_WORDS, np.bool_)
+
+
 class _ToyExecutor(LocalExecutor):
     def read(self, request: CorpusRequest, whole_lines: bool = True) -> LocalText:
-        return LocalText(_toy_corpus(self._resources.folder), self._resources)
+        return _ToyText(_toy_corpus(self._resources.folder), self._resources)
 
 
 class _Rehearsal(Training):
