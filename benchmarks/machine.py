@@ -1,9 +1,11 @@
-"""This machine in one short table, to paste into a report: skip-gram by threads, and each stage's share of the time.
+"""This machine in two short tables, to paste into a report: skip-gram by threads, with each stage's share of the time,
+and the share of one thread's run that more threads do not shorten.
 
 python benchmarks/machine.py
 """
 
 import json
+import os
 import sys
 import time
 
@@ -11,10 +13,13 @@ from harness import THREADS, WORK, heading, measure, row, training_of, warm_text
 
 SETTINGS = {"window": 5, "sample": 1e-3, "lr": 0.025, "vectors": "input"}
 STAGES = ("start-up", "reading", "weights", "epochs", "writing")
+RUNS = 3  # of which each stage's quickest counts, since the short stages vary a good deal
 
 
 def time_stages(corpus, threads):
     """Train in this process, and write the seconds of every stage but the start-up to a file."""
+    if threads == 1:  # or a second core would read the file for it
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     training = training_of(corpus, "sgns", threads=threads, **SETTINGS)
 
     def write():
@@ -35,6 +40,28 @@ def seconds_by_stage(corpus, threads):
     return [whole - sum(later_stages), *later_stages]
 
 
+def quickest_stages(corpus, threads):
+    runs = [seconds_by_stage(corpus, threads) for _ in range(RUNS)]
+    return dict(zip(STAGES, map(min, zip(*runs))))
+
+
+def unspread_seconds(alone, together, threads):
+    """By Amdahl's law, a stage that takes `alone` seconds on one thread takes s + (alone - s) / threads. This is s."""
+    seconds = (threads * together - alone) / (threads - 1)
+    return min(max(seconds, 0), alone)
+
+
+def print_unspread(alone, together, threads):
+    """The epochs are left out: what they lose on more threads is traffic between caches, not work on one thread."""
+    unspread = {stage: unspread_seconds(alone[stage], together[stage], threads) for stage in STAGES}
+    del unspread["epochs"]
+    whole = sum(alone.values())
+    heading("cannot be spread", "all", *unspread)
+    figures = [sum(unspread.values()), *unspread.values()]
+    row("seconds", *(f"{seconds:.2f}" for seconds in figures))
+    row("of one thread's run", *(f"{seconds / whole:.1%}" for seconds in figures))
+
+
 def main():
     from llvmlite import binding
 
@@ -45,13 +72,16 @@ def main():
     machine = f"{binding.get_host_cpu_name()}, {THREADS} cores, {LANES} lanes"
     heading(f"threads on {machine}", "seconds", "times faster", *STAGES)
     powers_of_two = [2**power for power in range(THREADS.bit_length())]
-    baseline = None
+    by_threads = {}
     for threads in sorted({THREADS, *powers_of_two}):
-        stages = seconds_by_stage(corpus, threads)
-        whole = sum(stages)
-        baseline = baseline or whole
-        shares = [f"{stage / whole:.0%}" for stage in stages]
+        stages = quickest_stages(corpus, threads)
+        by_threads[threads] = stages
+        whole = sum(stages.values())
+        baseline = sum(by_threads[1].values())
+        shares = [f"{seconds / whole:.0%}" for seconds in stages.values()]
         row(threads, f"{whole:.1f}", f"{baseline / whole:.1f}", *shares)
+    if THREADS > 1:
+        print_unspread(by_threads[1], by_threads[THREADS], THREADS)
 
 
 if __name__ == "__main__":
