@@ -27,6 +27,7 @@ from w2vcli.runtime.resources import Resources
 
 _LARGEST_BLOCK = 1 << 18  # bytes; larger ones are no faster, and leave more holes in the heap
 _SMALLEST_BLOCK = 1 << 14
+_BLOCKS_AHEAD = 5  # for each thread, which then has work while the reader waits for a core or for a slow block
 _MEMORY_PER_BLOCK_BYTE = 64  # a thread's buffers, and the blocks that wait for it
 
 
@@ -99,7 +100,7 @@ class CorpusBuilder:
         if self._joiner:
             blocks = self._joiner.whole_phrases(blocks)
         with report.progress("reading", None, " words") as advance:
-            for encoded in self._pool.stream(self._encode, blocks):
+            for encoded in self._pool.stream(self._encode, blocks, _BLOCKS_AHEAD):
                 self._add(encoded)
                 advance(encoded.words)
 

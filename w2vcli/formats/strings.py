@@ -103,7 +103,7 @@ class Strings(Sequence[str]):
     def order(self) -> Array:
         """The indices that sort the strings by their bytes."""
         heads = self.heads()
-        order = np.argsort(heads, kind="stable")
+        order = np.argsort(heads)
         is_tie = np.diff(heads[order]) == 0
         is_tied = np.zeros(len(self), bool)
         is_tied[order[:-1][is_tie]] = True

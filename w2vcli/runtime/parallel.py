@@ -31,13 +31,13 @@ class Pool:
                 "limit on processes or on memory"
             ) from None
 
-    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Results in order, with only a few items taken ahead, so that memory stays bounded."""
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1) -> Iterator[Result]:
+        """Results in order. Only about `ahead` items a thread are taken early, so that memory stays bounded."""
         pending: deque[Future[Result]] = deque()
         try:
             for item in items:
                 pending.append(self._submit(function, item))
-                if len(pending) > self.threads + 1:
+                if len(pending) > ahead * self.threads + 1:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

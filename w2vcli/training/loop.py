@@ -129,7 +129,7 @@ class Loop:
 
     def _check_weights(self) -> None:
         self._trainer.gather()
-        if not all(map(all_finite, self._trainer.state.values())):
+        if not all(self._pool.map(all_finite, self._trainer.state.values())):
             raise self._diverged()
 
     def _diverged(self) -> DataError:

@@ -7,8 +7,6 @@ import math
 import re
 from typing import NamedTuple
 
-import dateutil.parser
-
 from w2vcli.runtime.errors import DataError, shown
 
 DATE_ORDERS = ("month first", "day first", "year first")  # in which a date such as 01-02-03 may be meant
@@ -80,6 +78,8 @@ def _zone(name: str | None, offset: int | None) -> datetime.timezone:
 
 def _moment(spelling: str) -> datetime.datetime | None:
     """A date with no year is none, since Mar-24 may be a month, and a log may run into a new year."""
+    import dateutil.parser  # only events need it, and it is slow to load
+
     if len(_ANY_CLOCK.findall(spelling)) > 1:  # dateutil would ignore all but the last
         return None
     try:
@@ -91,6 +91,8 @@ def _moment(spelling: str) -> datetime.datetime | None:
 
 
 def _full_year(digits: str) -> int:
+    import dateutil.parser
+
     return int(digits) if len(digits) > 2 else dateutil.parser.parserinfo().convertyear(int(digits))
 
 
