@@ -4,6 +4,8 @@ With `--combine positional` each vector is first multiplied, number by number, b
 the centre (Mikolov et al., 2018).
 """
 
+import dataclasses
+
 from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
@@ -20,10 +22,16 @@ class Cbow(PredictionModel[WordSettings]):
         if choices.combine == "concat":
             raise UsageError("cbow takes --combine mean, sum or positional; concat is for --model pv-dm")
         rate = 0.015 if choices.combine == "sum" else 0.05
-        epochs = default_epochs(choices, corpus, usual=5, most=MOST_PREDICTION_EPOCHS)
+        epochs = default_epochs(choices, corpus, usual=7, most=MOST_PREDICTION_EPOCHS)
         return WordSettings(
             window=5, epochs=epochs, lr=rate, sample=default_sample(corpus), combine="mean", history=False
         )
+
+    def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
+        settings = super().settings(choices, corpus)
+        if settings.vectors == "input" or settings.negatives_per != "block" or settings.combine != "mean":
+            return settings
+        return dataclasses.replace(settings, frequency_rates=True)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(

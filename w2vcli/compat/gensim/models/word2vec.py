@@ -215,7 +215,7 @@ class Word2Vec(VocabularyStage):
         chosen: dict[str, Any] = {option: options.value(option) for option in options}
         corpus = CorpusSummary(min_count=max(int(self.min_count), 0))
         settings = cast(PredictionSettings, model_type(name).settings(Choices(**chosen), corpus))
-        return dataclasses.replace(settings, vectors="input")
+        return dataclasses.replace(settings, vectors="input", frequency_rates=None)
 
     def _input_arrays(self) -> dict[str, Any]:
         """The fields of the library's model that differ between gensim's classes."""
