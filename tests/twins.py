@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from w2vcli.training.prediction.cbow_learner import longest_stretch
+
 END = -2
 BLOCK = 4  # adjacent words that share their noise
-STRETCH = 32  # words whose contexts are summed together
 COLUMNS = 4  # steps in which a stretch is learnt
 RUN = 8  # words that a document predicts in one block
 
@@ -258,7 +259,7 @@ def cbow_blocks(network, kept, seed):
     for first_block in itertools.count(step=COLUMNS):
         if start == len(kept):
             return
-        stretch = range(start, min(start + STRETCH, len(kept)))
+        stretch = range(start, min(start + longest_stretch(network), len(kept)))
         if network.inputs.document:
             stretch = [position for position in stretch if kept[position].document == kept[start].document]
         reach = reach_of(network, mix(seed // 2, first_block))

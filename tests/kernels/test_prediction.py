@@ -158,3 +158,9 @@ def test_learning_on_copies_of_some_rows_matches_the_twin(variant):
 @pytest.mark.parametrize("per", ["window", "block"])
 def test_a_fixed_window_matches_its_twin(per, model):
     assert_matches_twin(model, negatives_per=per, fixed_window=True)
+
+
+@pytest.mark.parametrize("model", ["cbow", "pv-dm"])
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_the_short_stretches_of_a_high_rate_match_their_twin(model, rate):
+    assert_matches_twin(model, lr=rate)

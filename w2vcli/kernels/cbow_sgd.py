@@ -32,12 +32,13 @@ from w2vcli.kernels.windows import Stretch, Windows, find_windows, spreading_gra
 from w2vcli.runtime.arrays import Array
 
 STRETCH = 32  # words at most
-_PAIR_WORDS = 2 * COLUMNS  # of a stretch, that give each step one pair
+PAIR_WORDS = 2 * COLUMNS  # of a stretch, that give each step one pair
 
 
 class Contexts(NamedTuple):
     """How inputs are combined into contexts."""
 
+    longest_stretch: int  # in words, up to STRETCH
     least_reach: int
     history: bool  # a window holds only words before its own
     mean: bool  # inputs are combined by their mean, not their sum
@@ -58,9 +59,8 @@ class RateFactors(NamedTuple):
 
 
 @helper
-def _stretch_end(text: BlockText, start: int) -> int:
-    """Where a stretch ends that stays within its document."""
-    stop = start + STRETCH
+def _within_document(text: BlockText, start: int, stop: int) -> int:
+    """Where a stretch ends if it has to stay in its first word's document."""
     while document_at(text, stop - 1) != document_at(text, start):
         stop -= 1
     return stop
@@ -86,7 +86,7 @@ def _column(text: BlockText, tables: Tables, factors: RateFactors, start: int, s
     next_column = start + 1 if first + 1 < COLUMNS else stop - first
     return Column(
         first=first,
-        pairs=(stop - start - first + _PAIR_WORDS - 1) // _PAIR_WORDS,
+        pairs=(stop - start - first + PAIR_WORDS - 1) // PAIR_WORDS,
         targets=entry(text.targets, start),
         rate_factors=factors.targets + FLOAT_BYTES * start,
         later_inputs=entry(text.inputs, stop + tables.window),
@@ -133,10 +133,10 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, frozen: bool, much_
         start = 0
         step = 0  # its number decides the noise words, and a stretch's first one the reach
         while start < text.size:
-            stop = min(start + STRETCH, text.size)
+            stop = min(start + contexts.longest_stretch, text.size)
             document_vector = 0
             if documents:
-                stop = _stretch_end(text, start)
+                stop = _within_document(text, start, stop)
                 document_vector = read_long(entry(contexts.document_vectors, document_at(text, start)))
             reach = contexts.least_reach + below(mix(text.key, step), tables.window + 1 - contexts.least_reach)
             stretch = Stretch(

@@ -8,13 +8,14 @@ import numpy as np
 from w2vcli.kernels.addresses import locate
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.block_text import BlockText, Tables
-from w2vcli.kernels.cbow_sgd import STRETCH, Contexts, RateFactors, cbow_sgd
+from w2vcli.kernels.cbow_sgd import PAIR_WORDS, STRETCH, Contexts, RateFactors, cbow_sgd
 from w2vcli.kernels.cbow_step import COLUMNS, NOISE_GROUP
 from w2vcli.kernels.random import draw_many
 from w2vcli.kernels.simd import FLOAT_BYTES, vectors_in
 from w2vcli.kernels.windows import BATCH, SUM_BYTES, Windows
 from w2vcli.runtime.arrays import aligned_zeros, padded, row_addresses
 from w2vcli.training.prediction.block_learner import BlockLearner, NoiseCycle, address_in
+from w2vcli.training.prediction.input_layer import TINY
 from w2vcli.training.prediction.learner import Chunk
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.trainer import LossSum
@@ -24,6 +25,30 @@ POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slo
 # These were tuned on speed at equal scores. A row must not meet the same noise words too soon again.
 _WORD_NOISE_CYCLE = NoiseCycle(blocks=32, uses=4)
 _DOCUMENT_NOISE_CYCLE = NoiseCycle(blocks=64, uses=4)
+
+# A stretch takes all of its gradients at the same weights, so it overshoots if they add up to too long a step. These
+# limit the rate times its words. At four times either of them, training was seen to diverge.
+_LONGEST_OUTPUT_STEP = 1.6
+_LONGEST_INPUT_STEP = 0.3  # with each word weighted by how much its inputs overlap with another's
+_LONGEST_SUBWORD_STRETCH = 16  # different words overlap too, in their n-grams
+
+
+def longest_stretch(network: Network) -> int:
+    """How many words' contexts are summed before any of them is learnt: fewer at a high rate, or with few words."""
+    inputs = network.inputs
+    commonest_factor = float(network.rate_factors.inputs.min())  # above 1 only in a small corpus
+    rate = network.settings.lr * max(commonest_factor, 1)
+    shares = network.input_layer.kept / max(network.kept_share, TINY)
+    same_word_chance = float(np.square(shares).sum())
+    documents = 1 if inputs.document else 0
+    overlap = inputs.neighbours**2 * same_word_chance + documents  # the pairs of equal inputs in two contexts
+    if inputs.combine != "sum":
+        overlap /= inputs.neighbours + documents
+
+    most = _LONGEST_SUBWORD_STRETCH if inputs.subwords else STRETCH
+    longest_step = min(_LONGEST_OUTPUT_STEP, _LONGEST_INPUT_STEP / max(overlap, TINY))
+    words = int(min(most, longest_step / max(rate, TINY)))
+    return max(words - words % PAIR_WORDS, COLUMNS)
 
 
 def context_noise_rows(network: Network) -> int:
@@ -86,6 +111,7 @@ class CbowLearner(BlockLearner):
         self._listed_contexts = row_addresses(self._context_rows, in_stretch)
         self._listed_gradients = row_addresses(self._gradient_rows, in_stretch)
         return Contexts(
+            longest_stretch=longest_stretch(self._network),
             least_reach=inputs.window if inputs.history or inputs.fixed else 1,
             history=inputs.history,
             mean=inputs.combine != "sum",
@@ -111,7 +137,7 @@ class CbowLearner(BlockLearner):
             self._network.rate_factors.outputs.take(words, out=self._target_factors[in_text], mode="clip")
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
-        stretches = size // STRETCH + 1
+        stretches = size // self._contexts.longest_stretch + 1
         if self._network.inputs.document:  # each document may end in a short stretch
             stretches += int(self._sample.documents[size - 1])
         cycles = (stretches * COLUMNS >> tables.reuse) + 1
