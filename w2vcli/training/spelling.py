@@ -5,7 +5,8 @@ With y a word's unit vector, c its count, and p the prediction of y that the mor
     y + W trust · 2 · 500 / (c + 500) · max(cos(y, p), 0) · p
 
 and is then scaled back to the length that the word had. The cosine spares a word whose spelling misleads. `trust` is
-the slope of y on p over all words, each of which was held out of its own prediction.
+the slope of y on p over all words, each of which was held out of its own prediction. What is predicted, and compared
+with p, is y less the mean of the words of like frequency.
 """
 
 import dataclasses
@@ -66,22 +67,20 @@ class _Fit:
         self._rows = rows
         self._pool = pool
         self._blocks = [slice(*span) for span in spans(len(rows), _WORDS_AT_ONCE)]
-        # The mean is left out, since any n-gram would predict it.
         self._targets = aligned_zeros((len(rows), words.store.dimension))
-        self._centre = sum(pool.map(self._store_units, self._blocks)) / np.float32(len(rows))
-        pool.map(self._remove_centre, self._blocks)
+        self._centres = pool.map(self._store_targets, self._blocks)
         regression = NgramRegression(words.keys.take(rows), counts[rows], _MODEL, pool)
         self._predictions = regression.predictions(self._targets)
         self._dots, self._squares, self.cosines = np.hstack(pool.map(self._agreement, self._blocks))
 
-    def _store_units(self, block: slice) -> Array:
-        """Returns their sum."""
+    def _store_targets(self, block: slice) -> Array:
+        """Unit vectors less their mean, which is returned. Words of like frequency share it, however they are spelt."""
         rows = self._rows[block]
         store = self._words.store
-        return np.divide(store.rows(rows), store.norms[rows, None], out=self._targets[block]).sum(axis=0)
-
-    def _remove_centre(self, block: slice) -> None:
-        self._targets[block] -= self._centre
+        targets = np.divide(store.rows(rows), store.norms[rows, None], out=self._targets[block])
+        centre = targets.mean(axis=0)
+        targets -= centre
+        return centre
 
     def _agreement(self, block: slice) -> Array:
         """Three rows: each word's y·p, p·p and cosine."""
@@ -108,15 +107,16 @@ class _Fit:
         is_unchanged = np.ones(len(store), bool)
         is_unchanged[self._rows[pulls > 0]] = False
 
-        def draw(block: slice) -> None:
+        def draw(number: int) -> None:
+            block = self._blocks[number]
             rows = self._rows[block]
             directions = self._predictions[block] * pulls[block, None]
             directions += self._targets[block]
-            directions += self._centre
+            directions += self._centres[number]
             directions *= (store.norms[rows] / np.sqrt(row_dots(directions, directions)))[:, None]
             vectors[rows] = directions
 
-        self._pool.map(draw, self._blocks)
+        self._pool.map(draw, range(len(self._blocks)))
         vectors[is_unchanged] = store.rows(is_unchanged)
         return vectors
 
