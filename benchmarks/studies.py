@@ -1,6 +1,6 @@
-"""Words that changed, alignment, small files, products, phrases and the page.
+"""Words that changed, alignment, small files, unseen words, products, phrases and the page.
 
-python benchmarks/studies.py [change] [small] [products] [phrases] [page]
+python benchmarks/studies.py [change] [small] [unseen] [products] [phrases] [page]
 """
 
 import collections
@@ -28,10 +28,12 @@ from harness import (
 )
 
 import w2vcli
+from w2vcli.runtime.arrays import unit
 
 PLANTED = 20  # words that get a second meaning
 RANKS = slice(1000, 4000)  # by frequency, of the words that are studied
 TOP = 50
+HELD_OUT = 2000  # words that are taken out of a vector file
 ZOOMING = """async () => {
   const started = performance.now();
   for (let frame = 0; frame < 50; frame++) {
@@ -105,6 +107,35 @@ def small():
         row(dtype, f"{megabytes_of(name):.2f}", f"{total.score:.2%}", f"{seconds:.3f}")
 
 
+def places_of_true_vectors(whole, fitted, words):
+    """How many words of the whole model are nearer to each made vector than the true one. Infinite if none is made."""
+    units = unit(whole.vectors)
+    places = []
+    for word in words:
+        try:
+            cosines = units @ fitted[word]
+        except KeyError:
+            places.append(np.inf)
+        else:
+            places.append(np.sum(cosines > cosines[whole.keys.index(word)]))
+    return np.array(places)
+
+
+def unseen():
+    """Vectors trained without subwords or spelling lose some words, and `convert --subwords` makes those again."""
+    measure(f"{W2VCLI} train --model sgns --spelling 0 {word_corpus()} -o unspelt.w2v")
+    whole = w2vcli.load(WORK / "unspelt.w2v")
+    held_out = random.Random(1).sample(list(whole.keys), HELD_OUT)
+    dropped = set(held_out)
+    write_lines("kept.txt", [word for word in whole.keys if word not in dropped])
+    heading("`convert --subwords 3-6`, from", "seconds", "true vector in the nearest 100", "in the nearest 10")
+    for name in ("kept.w2v", "kept.bin"):  # with counts, and without
+        measure(f"{W2VCLI} convert unspelt.w2v {name} --keep kept.txt")
+        seconds = fastest(f"{W2VCLI} convert {name} fitted.w2v --subwords 3-6", runs=2)
+        places = places_of_true_vectors(whole, w2vcli.load(WORK / "fitted.w2v"), held_out)
+        row(name, f"{seconds:.1f}", f"{np.mean(places < 100):.1%}", f"{np.mean(places < 10):.1%}")
+
+
 def hit_rate(baskets, model, nearest):
     """How often a basket's last item, which training did not see, is among the nearest to the one before it."""
     hits = []
@@ -163,4 +194,4 @@ def page():
 
 
 if __name__ == "__main__":
-    run_cases([change, small, products, phrases, page])
+    run_cases([change, small, unseen, products, phrases, page])
