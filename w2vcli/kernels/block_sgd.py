@@ -6,7 +6,7 @@ learns a chunk, and returns its summed loss and its predictions.
 
 from collections.abc import Callable
 
-from w2vcli.kernels.block_step import Block, logistic_step
+from w2vcli.kernels.block_step import Block, document_step
 from w2vcli.kernels.block_text import BlockText, LossSum, Tables, document_at, entry, list_noise, merge_if_due, rate_at
 from w2vcli.kernels.copies import Copies
 from w2vcli.kernels.jit import helper, specialised
@@ -28,7 +28,7 @@ def _list_run(destination: int, start: int, block: int, text: BlockText, tables:
 @specialised
 def document_sgd(frozen: bool) -> Callable[..., LossSum]:
     """A document predicts a run of its words. `frozen` output rows are only read."""
-    step = logistic_step(1, frozen)
+    step = document_step(frozen)
 
     def learn(text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies) -> LossSum:
         loss = 0.0

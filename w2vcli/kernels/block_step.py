@@ -38,7 +38,7 @@ EXP_DEGREE = 4  # as exact as the logarithm that follows it
 class Block(NamedTuple):
     """What one step learns from."""
 
-    inputs: Argument  # the address of a list of their addresses, which goes on with the next block's
+    inputs: Argument  # the address of a list of their addresses
     rows: RowList
     later_rows: Argument  # the address of the next block's list of rows, which are fetched meanwhile
     weights: Argument  # their address
@@ -92,17 +92,15 @@ def score(code: Code, inputs: Value, rows: RowList, scores: Value) -> None:
     write_scores(code, code.addresses(inputs, HEIGHT), rows, scores)
 
 
-def logistic_step(height: int, frozen: bool = False) -> Compiled:
-    """Learn a block whose inputs all meet all of its rows, and return its loss. `frozen` rows are only read."""
+def document_step(frozen: bool) -> Compiled:
+    """Learn a block whose one input meets all of its rows, and return its loss. `frozen` rows are only read."""
 
     def step(code: Code, block: Block, coefficients: Value) -> Value:
-        inputs = code.addresses(block.inputs, height)
-        # A lone input is a document's vector, which the next block most likely has too.
-        next_inputs = code.addresses(block.inputs + ADDRESS_BYTES * height, height) if height > 1 else []
+        inputs = code.addresses(block.inputs, 1)
         write_scores(code, inputs, block.rows, coefficients)
-        loss = write_logistic(code, coefficients, block.weights, block.rows.length * height, block.rate)
+        loss = write_logistic(code, coefficients, block.weights, block.rows.length, block.rate)
         products = Products(coefficients, sources=[] if frozen else inputs, sinks=inputs)
-        multiply_rows(code, block.rows, products, block.later_rows, next_inputs)
+        multiply_rows(code, block.rows, products, block.later_rows)
         return loss
 
     return primitive(step, types.float32)

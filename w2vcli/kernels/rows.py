@@ -88,10 +88,8 @@ class _Span:
                     code.add_to(sink + offset, total.value)
 
 
-def multiply_rows(
-    code: Code, rows: RowList, products: Products, later: Value | None = None, upcoming: Sequence[Value] = ()
-) -> None:
-    """Write one pass over the rows. Meanwhile it prefetches the rows of a `later` list, and the `upcoming` rows."""
+def multiply_rows(code: Code, rows: RowList, products: Products, later: Value | None = None) -> None:
+    """Write one pass over the rows. Meanwhile it prefetches the rows of a `later` list."""
     height = products.height
     paired_entries = height if products.paired else 0
     paired_rows = 1 if products.paired else 0
@@ -102,7 +100,6 @@ def multiply_rows(
         return code.address_at(rows.start, entry)
 
     for offsets in code.spans(rows.vectors, products.spans()):
-        code.prefetch_span(upcoming, offsets)
         span = _Span(code, products, offsets)
         for which in range(paired_entries):
             span.meet(row_at(which, offsets), 0, [which])

@@ -43,18 +43,13 @@ class NoiseCycle(NamedTuple):
 def _neighbour_weights(network: Network) -> Array:
     """The weight of a neighbour by how far it stands before the word. The middle column is the word itself.
 
-    CBOW has a row for each reach of the window. Skip-gram has one, with the chance that a window holds the neighbour.
+    There is a row for each reach of the window.
     """
-    inputs = network.inputs
-    window = inputs.window
+    window = network.inputs.window
     distances = np.arange(-window - HEIGHT, window + HEIGHT + 1)
-    is_neighbour = distances > 0 if inputs.history else distances != 0
-    if inputs.combine or inputs.history or inputs.fixed:
-        reaches = np.arange(window + 1) if inputs.combine else np.array([window])
-        is_within_reach = abs(distances) <= reaches[:, None]
-        return (is_neighbour & is_within_reach).astype(np.float32)
-    chances = np.maximum(window + 1 - abs(distances), 0) / window
-    return np.where(is_neighbour, chances, 0).astype(np.float32)[None]
+    is_neighbour = distances > 0 if network.inputs.history else distances != 0
+    is_within_reach = abs(distances) <= np.arange(window + 1)[:, None]
+    return (is_neighbour & is_within_reach).astype(np.float32)
 
 
 def _document_block_weights(noise: int, negative: int) -> Array:
