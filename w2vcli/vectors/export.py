@@ -14,7 +14,7 @@ from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.fasttext_form import as_fasttext
 from w2vcli.vectors.vectors import Vectors
 
-_LEAST_COMPILED = 1 << 21  # numbers; Python spells fewer in less time than Numba takes to load
+_LEAST_COMPILED = 1 << 22  # numbers; Python spells fewer in less time than the kernel takes to compile
 _NUMBERS_AT_ONCE = 1 << 16  # that a thread spells as one task
 
 
