@@ -40,7 +40,7 @@ def rate_factors(settings: PredictionSettings, inputs: Inputs, kept_counts: Arra
         ones = np.ones(len(kept_counts), np.float32)
         return RateFactors(ones, ones)
     occurrence_updates = settings.epochs * inputs.predictions
-    updates = np.maximum(kept_counts * occurrence_updates, 1)
+    updates = np.maximum(kept_counts * settings.epochs * inputs.neighbours, 1)
     fastest_rate = min(_MOST_OCCURRENCE_EFFORT / occurrence_updates, _FASTEST_RATE)
     largest = np.clip(fastest_rate / settings.lr, 1, _LARGEST_INPUT_FACTOR)
     factors = np.minimum((_PLAIN_UPDATES / updates) ** _EXPONENT, largest).astype(np.float32)
