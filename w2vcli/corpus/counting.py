@@ -1,7 +1,7 @@
 """Exact word counts within a memory budget.
 
 Each thread counts into a table of its own. A table that outgrows its share is written to a scratch file, grouped by
-hash, and a new one starts. The tables are then merged one range of hashes at a time.
+hash, and a new one starts. Such tables are merged one range of hashes at a time, and those that fit in memory in pairs.
 """
 
 import heapq
@@ -71,9 +71,7 @@ class Generation:
         self._byte_starts = offsets[self.word_starts]
 
     def read(self, low: int = 0, high: int = _PARTS) -> tuple[Array, Strings, Array]:
-        """The ids, words and counts in a range of parts. A table that is in memory gives all of its words."""
-        if self.table is not None:
-            return np.arange(len(self.table)), self.table.words, self.table.counts
+        """The ids, words and counts in a range of parts, once the table has spilled."""
         number_span = self._first_number + _SPILLED_NUMBERS * self.word_starts[[low, high]]
         byte_span = self._first_byte + self._byte_starts[[low, high]]
         ids, counts, lengths = self._numbers.read(*number_span).reshape(-1, _SPILLED_NUMBERS).T
@@ -145,7 +143,7 @@ class WordCounter:
         return words * _BYTES_A_WORD + _MERGE_COPIES * len(self._text)
 
     def merged(self, low: int, high: int) -> tuple[Strings, Array]:
-        """The words in a range of hashes, and their counts over all tables."""
+        """The words in a range of hashes, and their counts over all tables, after `spill_all`."""
         tables = (generation.read(low, high) for generation in self.generations)
         return merge_counts((words, counts) for _, words, counts in tables)
 
