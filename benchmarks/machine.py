@@ -4,6 +4,7 @@ and the share of one thread's run that more threads do not shorten.
 python benchmarks/machine.py
 """
 
+import gc
 import json
 import os
 import sys
@@ -17,7 +18,12 @@ RUNS = 3  # of which each stage's quickest counts, since the short stages vary a
 
 
 def time_stages(corpus, threads):
-    """Train in this process, and write the seconds of every stage but the start-up to a file."""
+    """Train in this process, which starts and ends as the executable does. The later stages' seconds go to a file."""
+    from w2vcli.cli.options import start_blas_with_one_thread
+    from w2vcli.cli.start import GC_THRESHOLD
+
+    gc.set_threshold(GC_THRESHOLD)
+    start_blas_with_one_thread()
     if threads == 1:  # or a second core would read the file for it
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     training = training_of(corpus, "sgns", threads=threads, **SETTINGS)
@@ -31,6 +37,7 @@ def time_stages(corpus, threads):
         stage()
         seconds.append(time.perf_counter() - began)
     (WORK / "stages.json").write_text(json.dumps(seconds))
+    os._exit(0)
 
 
 def seconds_by_stage(corpus, threads):
