@@ -10,7 +10,7 @@ from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
-from w2vcli.training.prediction.model import PredictionModel, default_sample
+from w2vcli.training.prediction.model import PredictionModel, default_sample, default_spelling
 from w2vcli.training.settings import WordSettings
 from w2vcli.training.summary import CorpusSummary
 
@@ -24,7 +24,13 @@ class Cbow(PredictionModel[WordSettings]):
         rate = 0.015 if choices.combine == "sum" else 0.05
         epochs = default_epochs(choices, corpus, usual=7, most=MOST_PREDICTION_EPOCHS)
         return WordSettings(
-            window=5, epochs=epochs, lr=rate, sample=default_sample(corpus), combine="mean", history=False
+            window=5,
+            epochs=epochs,
+            lr=rate,
+            sample=default_sample(corpus),
+            combine="mean",
+            history=False,
+            spelling=default_spelling(choices),
         )
 
     def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:

@@ -9,12 +9,12 @@ import dataclasses
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
-from w2vcli.training.prediction.model import PredictionModel, default_sample
+from w2vcli.training.prediction.model import PredictionModel, default_sample, default_spelling
 from w2vcli.training.settings import WordSettings
 from w2vcli.training.summary import CorpusSummary
 
 _TUNED_TOKENS = 17e6  # in the corpus on which the presets were chosen
-_TUNED_EPOCHS = {"fast": 6, "best": 7}
+_TUNED_EPOCHS = {"fast": 3, "best": 7}
 _MOST_SHORTFALL = 27  # a corpus this many times smaller gets three times the epochs, and no corpus gets more
 
 
@@ -35,13 +35,14 @@ class SkipGram(PredictionModel[WordSettings]):
     }
 
     def defaults(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
-        epochs = default_epochs(choices, corpus, usual=5, most=MOST_PREDICTION_EPOCHS)
+        epochs = default_epochs(choices, corpus, usual=7, most=MOST_PREDICTION_EPOCHS)
         return WordSettings(
-            window=5,
+            window=3,
             epochs=_preset_epochs(choices.preset, corpus) if choices.preset else epochs,
             lr=0.05 if choices.loss in (None, "ns") else 0.025,
             sample=default_sample(corpus),
             vectors="blend",
+            spelling=default_spelling(choices),
         )
 
     def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:

@@ -49,6 +49,13 @@ def default_sample(corpus: CorpusSummary, divisor: float = 1.0) -> float:
     return float(f"{max(sample, sparing_sample):.2g}")
 
 
+def default_spelling(choices: Choices) -> float:
+    """Rows that are asked for by name, that go on from old ones, or that hold n-grams already, stay as they are."""
+    if choices.vectors or choices.has_init or choices.subwords:
+        return 0.0
+    return 1.0
+
+
 def _with_checked_loss(settings: Family) -> Family:
     """Only negative sampling has settings for noise."""
     if settings.loss == "ova":

@@ -208,14 +208,14 @@ class Word2Vec(VocabularyStage):
             "sample": self._sample_frequency(),
             "seed": (self.seed + self.train_count) % _SEED_RANGE,
             "loss": "+".join(self._output_layers()),
+            "vectors": "input",
         }
         if self.negative:
             values |= {"negative": self.negative, "ns_exponent": self.ns_exponent}
         options = Options(values)
         chosen: dict[str, Any] = {option: options.value(option) for option in options}
         corpus = CorpusSummary(min_count=max(int(self.min_count), 0))
-        settings = cast(PredictionSettings, model_type(name).settings(Choices(**chosen), corpus))
-        return dataclasses.replace(settings, vectors="input", frequency_rates=None)
+        return cast(PredictionSettings, model_type(name).settings(Choices(**chosen), corpus))
 
     def _input_arrays(self) -> dict[str, Any]:
         """The fields of the library's model that differ between gensim's classes."""
