@@ -20,6 +20,7 @@ from w2vcli.training import job
 from w2vcli.training.choices import Choices
 from w2vcli.training.compiling_ahead import JobOutline, SecondCompiler
 from w2vcli.training.models import MODULES, model_type
+from w2vcli.training.prediction import learner
 from w2vcli.training.rehearsal import rehearse
 from w2vcli.training.request import TrainingRequest
 
@@ -61,6 +62,13 @@ def test_every_model_gets_through_its_rehearsal(model, monkeypatch):
     monkeypatch.setattr(job.Training, "result", lambda training: products.append(result(training)))
     rehearse(pickle.dumps(JobOutline(model, Choices(min_count=1000, dim=5000), [""])))
     assert len(products) == 1
+
+
+def test_a_rehearsal_merges_copies_of_rows_as_a_long_run_does(monkeypatch):
+    merges = []
+    monkeypatch.setattr(learner, "merge_copies", lambda *arguments: merges.append(arguments))
+    rehearse(pickle.dumps(JobOutline("sgns", Choices(), [""])))
+    assert merges
 
 
 def test_one_process_starts_at_the_first_cache_miss_and_none_before(two_cores):

@@ -10,7 +10,7 @@ import contextlib
 import gc
 import importlib
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
@@ -111,7 +111,7 @@ _operator_signatures: dict[tuple[object, ...], Signature] = {}
 
 
 def _remembered_call_type(
-    function: Function, context: Context, arguments: Sequence[Type], keywords: Mapping[str, Type]
+    function: Function, context: Context, arguments: tuple[Type, ...], keywords: dict[str, Type]
 ) -> Signature:
     """Numba tries dozens of templates at every `+` or `[]`, however often it has met the same types."""
     is_operator = getattr(function.typing_key, "__module__", "") == operator.add.__module__

@@ -34,8 +34,8 @@ _DOCUMENTS = 200
 _DOCUMENT_WORDS = 20
 _LABELS = 2
 _THREADS = 2  # one thread would leave out the kernels that combine the work of several
-# These settings make a job long or large, and choose no kernel.
-_SMALL_SETTINGS = {"dim": 16, "epochs": 1, "buckets": 1000}
+# The rows are few and short. Only one epoch is run, but many are planned, since a short run copies no hot rows.
+_TOY_SETTINGS = {"dim": 16, "epochs": 1000, "buckets": 1000}
 
 
 def _toy_corpus(folder: str) -> Corpus:
@@ -83,8 +83,8 @@ def _toy_choices(outline: JobOutline) -> Choices:
         tune_label=None,
     )
     settings = model_type(outline.model).settings(choices, CorpusSummary()).record()
-    small = {name: value for name, value in _SMALL_SETTINGS.items() if settings.get(name)}
-    return dataclasses.replace(choices, **small)  # type: ignore[arg-type]
+    sizes = {name: value for name, value in _TOY_SETTINGS.items() if settings.get(name)}
+    return dataclasses.replace(choices, **sizes)  # type: ignore[arg-type]
 
 
 def rehearse(pickled_outline: bytes) -> None:
@@ -97,4 +97,4 @@ def rehearse(pickled_outline: bytes) -> None:
         sources={language: PythonDocuments([]) for language in outline.languages},
         imitates_tool=True,  # so that a model of nearly random vectors is not refused
     )
-    _Rehearsal(request).run()
+    _Rehearsal(request).run(on_epoch=lambda epoch: True)
