@@ -64,25 +64,26 @@ def snapshot(views):
     return copies
 
 
-def learn_as_twin(network, weights, tokens, learner):
+def learn_as_twin(network, weights, tokens, learner, rates):
     """The twin takes from the learner only how long its lists of noise words are, and how often they are used."""
     kept = twins.subsample(tokens.tolist(), network.vocabulary.counts, network.settings.sample, SEED)
     if network.settings.negatives_per == "block":
         tables = learner._tables
         uses = 2**tables.reuse // tables.cycle
         examples = twins.block_examples(network, kept, SEED, tables.noise, tables.cycle, uses)
-        return twins.learn_blocks(network, weights, kept, examples, RATES, POSITION_RATE_FACTOR)
+        return twins.learn_blocks(network, weights, kept, examples, rates, POSITION_RATE_FACTOR)
     layer = network.output_layer
     noise = twins.noise_sets(layer.alias, layer.negative, len(learner._plan.noise), learner._targets.noise_uses)
     next(noise)
-    return twins.learn(network, weights, kept, noise, RATES)
+    return twins.learn(network, weights, kept, noise, rates)
 
 
-def assert_matches_twin(model, length=90, hot=None, **given):
+def assert_matches_twin(model, length=90, hot=None, repeated=slice(0), rates=RATES, **given):
     network = network_of(model, **given)
     dimension = network.settings.dim
     generator = np.random.default_rng(0)
     tokens = generator.integers(-1, WORDS, length).astype(np.int32)
+    tokens[repeated] = WORDS - 1
     tokens[[20, 21, 23, 60, -1]] = twins.END
     weights = empty_weights(network) | {"documents": aligned_rows(np.zeros((6, dimension)))}
     views = views_of(network, weights)
@@ -91,10 +92,10 @@ def assert_matches_twin(model, length=90, hot=None, **given):
     before = snapshot(views)
     expected = snapshot(views)
     learner = new_learner(network, weights, hot=hot)
-    expected_loss, expected_count = learn_as_twin(network, expected, tokens, learner)
+    expected_loss, expected_count = learn_as_twin(network, expected, tokens, learner, rates)
 
     chunk = Chunk(tokens, row_addresses(weights["documents"], np.arange(6)))
-    loss, count = learner.learn(chunk, np.uint64(SEED), *RATES)
+    loss, count = learner.learn(chunk, np.uint64(SEED), *rates)
     learner.merge()
 
     assert expected_count > 50
@@ -164,3 +165,9 @@ def test_a_fixed_window_matches_its_twin(per, model):
 @pytest.mark.parametrize("rate", [0.1, 0.5])
 def test_the_short_stretches_of_a_high_rate_match_their_twin(model, rate):
     assert_matches_twin(model, lr=rate)
+
+
+@pytest.mark.parametrize("model, combine", [("cbow", "mean"), ("cbow", "positional"), ("pv-dm", "mean")])
+def test_a_repetitive_stretch_matches_its_twin(model, combine):
+    steady_rates = (2e-5, 2e-5)  # the twin learns it whole, at the rate of its first word
+    assert_matches_twin(model, length=200, repeated=slice(90, 150), rates=steady_rates, combine=combine, window=7)

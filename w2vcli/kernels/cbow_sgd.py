@@ -21,6 +21,7 @@ from w2vcli.kernels.block_text import (
     open_slots,
     rate_at,
 )
+from w2vcli.kernels.branchless import one_if
 from w2vcli.kernels.cbow_step import COLUMNS, NOISE_GROUP, Column, Noise, context_step
 from w2vcli.kernels.copies import Copies
 from w2vcli.kernels.jit import helper, specialised
@@ -33,6 +34,7 @@ from w2vcli.runtime.arrays import Array
 
 STRETCH = 32  # words at most
 PAIR_WORDS = 2 * COLUMNS  # of a stretch, that give each step one pair
+_MANY_REPEATS = 8  # of a stretch's first and last word together; in prose there are seldom more than three
 
 
 class Contexts(NamedTuple):
@@ -64,6 +66,18 @@ def _within_document(text: BlockText, start: int, stop: int) -> int:
     while document_at(text, stop - 1) != document_at(text, start):
         stop -= 1
     return stop
+
+
+@helper
+def _is_repetitive(text: BlockText, start: int, stop: int) -> bool:
+    """Whether a few words fill a stretch, as in a table of zeros. Their gradients would add up and overshoot."""
+    first = read_long(entry(text.targets, start))
+    last = read_long(entry(text.targets, stop - 1))
+    repeats = 0
+    for position in range(start + 1, stop - 1):
+        target = read_long(entry(text.targets, position))
+        repeats += one_if(target == first) + one_if(target == last)
+    return repeats >= _MANY_REPEATS
 
 
 @helper
@@ -132,11 +146,17 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, frozen: bool, much_
         predictions = 0.0
         start = 0
         step = 0  # its number decides the noise words, and a stretch's first one the reach
+        end = 0  # of the whole stretch, where a repetitive one is learnt in pieces
+        in_pieces = False
         while start < text.size:
-            stop = min(start + contexts.longest_stretch, text.size)
+            if start == end:
+                end = min(start + contexts.longest_stretch, text.size)
+                if documents:
+                    end = _within_document(text, start, end)
+                in_pieces = _is_repetitive(text, start, end)
+            stop = min(start + COLUMNS, end) if in_pieces else end
             document_vector = 0
             if documents:
-                stop = _within_document(text, start, stop)
                 document_vector = read_long(entry(contexts.document_vectors, document_at(text, start)))
             reach = contexts.least_reach + below(mix(text.key, step), tables.window + 1 - contexts.least_reach)
             stretch = Stretch(
@@ -167,7 +187,8 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, frozen: bool, much_
                 if much_noise:
                     for drawn in range(NOISE_GROUP, tables.noise, NOISE_GROUP):
                         loss += further_step(column, windows, _noise(text, tables, factors, step + first, drawn))
-            step += COLUMNS
+            if stop == end:
+                step += COLUMNS
 
             if positional:
                 for word in range(0, stretch.words, HEIGHT):

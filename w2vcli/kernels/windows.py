@@ -56,7 +56,7 @@ class Windows(NamedTuple):
     scales: Argument  # float32: from a context's sum to the context
     sums: Argument  # SUM_BYTES each
     contexts: Argument  # rows
-    gradients: Argument  # rows, which may be the contexts' own. Those of the neighbours outside the stretch are zero.
+    gradients: Argument  # rows, which may be the contexts' own. Those before position 0 are zero.
     row_bytes: Argument
     vectors: Argument  # in a row
 
@@ -209,7 +209,8 @@ def spreading_gradients(with_document: bool, frozen: bool) -> Compiled:
                 position = start + index
                 row = code.address_at(stretch.inputs, position)
                 factor = code.float_at(stretch.rate_factors, position).spread()
-                changes = sums.around(position, windows.gradients + position * windows.row_bytes)
+                gradient_row = code.choose(position, "<", stretch.words, position, position.like(-1))
+                changes = sums.around(position, windows.gradients + gradient_row * windows.row_bytes)
                 for offset, change in zip(offsets, changes):
                     code.store(row + offset, code.multiply_add(change, factor, code.load(row + offset)))
 
