@@ -152,7 +152,7 @@ class Doc2Vec(Word2Vec):
         return "pv-dm", self._window_options() | {"combine": "mean" if self.cbow_mean else "sum"}
 
     def _settings(self) -> PredictionSettings:
-        settings = dataclasses.replace(cast(ParagraphSettings, super()._settings()), no_index=True)
+        settings = dataclasses.replace(cast(ParagraphSettings, super()._settings()), vectors="input", no_index=True)
         if self.dbow and not self.dbow_words:
             return dataclasses.replace(settings, window=None, train_words=False)
         return settings

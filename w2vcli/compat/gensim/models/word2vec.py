@@ -187,9 +187,10 @@ class Word2Vec(VocabularyStage):
 
     def _model_options(self) -> tuple[str, dict[str, object]]:
         """The library's name for the model, and the options that only this model has."""
+        options = self._window_options() | {"vectors": "input"}  # which also keeps one rate, and leaves out --spelling
         if self.sg:
-            return "sgns", self._window_options()
-        return "cbow", self._window_options() | {"combine": "mean" if self.cbow_mean else "sum"}
+            return "sgns", options
+        return "cbow", options | {"combine": "mean" if self.cbow_mean else "sum"}
 
     def _sample_frequency(self) -> float:
         """From 1 on, gensim's `sample` is a count."""
@@ -208,7 +209,6 @@ class Word2Vec(VocabularyStage):
             "sample": self._sample_frequency(),
             "seed": (self.seed + self.train_count) % _SEED_RANGE,
             "loss": "+".join(self._output_layers()),
-            "vectors": "input",
         }
         if self.negative:
             values |= {"negative": self.negative, "ns_exponent": self.ns_exponent}
