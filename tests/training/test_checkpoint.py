@@ -47,7 +47,7 @@ def test_ctrl_c_writes_a_checkpoint_that_was_not_yet_due(cli, corpus):
 
 def test_resume_says_what_differs(corpus):
     w2vcli.train(corpus, dim=16, checkpoint="c")
-    with pytest.raises(DataError, match="--window was 5 and is now 2"):
+    with pytest.raises(DataError, match="--window was 3 and is now 2"):
         w2vcli.train(corpus, dim=16, window=2, checkpoint="c", resume=True)
     with pytest.raises(DataError, match="the corpus differs"):
         w2vcli.train(samples.planted()[::-1], dim=16, checkpoint="c", resume=True)
@@ -64,3 +64,15 @@ def test_a_choice_that_is_left_out_is_refused(corpus):
     w2vcli.train(corpus, dim=16, window=2, epochs=1, checkpoint="c")
     with pytest.raises(DataError, match="--window was 2 and is now 5"):
         w2vcli.train(corpus, dim=16, epochs=1, checkpoint="c", resume=True)
+
+
+def test_a_run_keeps_its_former_defaults_however_often_it_is_resumed(corpus, monkeypatch):
+    def one_more_epoch(**options):
+        options |= {"dim": 16, "epochs": 9, "checkpoint": "c", "checkpoint_every": 0, "resume": True}
+        return w2vcli.train(corpus, on_epoch=lambda epoch: True, **options)
+
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("w2vcli.training.checkpoint._DEFAULTS", 3)
+        begun = one_more_epoch(window=5, negatives_per="window", spelling=0)
+    assert one_more_epoch().settings == begun.settings
+    assert one_more_epoch().settings == begun.settings

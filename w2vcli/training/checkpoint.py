@@ -22,6 +22,7 @@ from w2vcli.training.trainer import Trainer
 Identity = dict[str, object]  # all that must be the same for a run to go on
 
 _DEFAULTS = 4  # raised by a release that changes a default, or the steps into which an epoch is cut
+_FIRST_SPELLING_DEFAULTS = 4  # from which --spelling is not always 0
 _FLAGS = {*RULES, "model", "tokenizer", "workers", "threads"}  # the parts of an identity that a caller types
 _DIFFERENCES_SHOWN = 4
 
@@ -88,6 +89,8 @@ class Checkpoint:
             raise DataError(
                 f"{path}: holds an unfinished run; add --resume to go on with it, or delete it to start again"
             )
+        # A run stays with the defaults that it began with, however often it is resumed.
+        self._defaults = self._resumed.metadata.get("defaults", 0) if self._resumed else _DEFAULTS
 
     @property
     def tokenizer(self) -> Tokenizer | None:
@@ -110,6 +113,8 @@ class Checkpoint:
                 former[name] = None if saved[name] is None else checked(name, saved[name])
         if isinstance(settings, PredictionSettings) and "frequency_rates" not in saved:
             former["frequency_rates"] = None
+        if "spelling" in defaulted and self._defaults in range(_FIRST_SPELLING_DEFAULTS):
+            former["spelling"] = 0.0
         return dataclasses.replace(settings, **former)
 
     def require_same(self, identity: Identity, names: Iterable[str]) -> None:
@@ -150,7 +155,7 @@ class Checkpoint:
             "identity": self.identity,
             "steps": trainer.steps,
             "finished": finished,
-            "defaults": _DEFAULTS,
+            "defaults": self._defaults,
         }
         tensors = {name: np.asarray(array) for name, array in trainer.state.items()}
         write_native(self.path, "checkpoint", metadata, tensors)
