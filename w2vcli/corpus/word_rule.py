@@ -54,9 +54,8 @@ _GLUE = lazy_pattern(f"[{_JOINER}{_TAGS}]")
 _MODIFIED = f"[{_PICTURES}][{_SKIN_TONES}{_TAGS}]*"
 _EMOJI_OR_GLUE = lazy_pattern(f"([{_FLAG_LETTERS}]{{2}}|{_MODIFIED}(?:{_JOINER}{_MODIFIED})*)|{_GLUE.pattern}")
 _PAST_ALPHABETS = lazy_pattern("[^\0-\u0dff][^\n]*")  # from the first character that may be an emoji or unspaced
-_INVISIBLE = lazy_pattern(
-    "[\u034f\u0640\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
-)  # tatweel, variation selectors
+# Tatweel and the variation selectors.
+_INVISIBLE = lazy_pattern("[\u034f\u0640\u180b-\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 _HEBREW = "[\u05b0-\u05ea]"
 _INNER_MARKS = "\u00b7\u05f3\u05f4\u066b\u066c"  # punctuation that belongs to a word in some places

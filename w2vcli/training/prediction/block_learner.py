@@ -24,7 +24,7 @@ OVERRUN = 8  # addresses past the end of a list, since the kernel copies them a 
 _ENDLESS_REUSE = 62  # as `Tables.reuse`: one cycle of noise words serves 2^62 blocks
 
 
-def noise_rows(network: Network) -> int:
+def _document_noise_rows(network: Network) -> int:
     """How many noise words a document's block has. They stand for --negative draws for each of its predictions.
 
     Their number is rounded up, so that the block's pairs fill whole vectors. Fewer would cost accuracy.
@@ -40,16 +40,7 @@ class NoiseCycle(NamedTuple):
     uses: int  # of those words, before others are drawn
 
 
-def _neighbour_weights(network: Network) -> Array:
-    """The weight of a neighbour by how far it stands before the word. The middle column is the word itself.
-
-    There is a row for each reach of the window.
-    """
-    window = network.inputs.window
-    distances = np.arange(-window - HEIGHT, window + HEIGHT + 1)
-    is_neighbour = distances > 0 if network.inputs.history else distances != 0
-    is_within_reach = abs(distances) <= np.arange(window + 1)[:, None]
-    return (is_neighbour & is_within_reach).astype(np.float32)
+_DOCUMENT_NOISE_CYCLE = NoiseCycle(blocks=64, uses=8)  # tuned on speed at equal scores
 
 
 def _document_block_weights(noise: int, negative: int) -> Array:
@@ -77,7 +68,7 @@ _NO_MEMBERS = Members(_NO_ADDRESSES, _NO_ADDRESSES, _NO_ADDRESSES)
 
 
 class BlockLearner(Learner):
-    """By itself it learns documents that predict their words. Skip-gram and CBOW have subclasses."""
+    """By itself it learns documents that predict their words. `WindowLearner` adds words as inputs."""
 
     _words_at_once = 4 * HEIGHT  # at most; it sizes the margins and the scratch memory
 
@@ -108,7 +99,7 @@ class BlockLearner(Learner):
 
     def _noise_layout(self) -> tuple[int, NoiseCycle]:
         """How many noise words a block has, and when they come again."""
-        return noise_rows(self._network), NoiseCycle(blocks=64, uses=8)  # tuned on speed at equal scores
+        return _document_noise_rows(self._network), _DOCUMENT_NOISE_CYCLE
 
     def _allocate_rows(self) -> None:
         """The kernel's working vectors."""
@@ -130,7 +121,6 @@ class BlockLearner(Learner):
         self._coefficients = aligned_zeros((HEIGHT + 2, HEIGHT * longest_list))
         self._block_weights = self._coefficients[-1] if inputs.window else _document_block_weights(noise, negative)
         self._ones = np.ones(HEIGHT + self._member_counts.max(), np.float32)
-        self._neighbour_weights = _neighbour_weights(network)
         return Tables(
             vectors=vectors_in(network.settings.dim),
             row_bytes=row_bytes(network),
@@ -139,8 +129,8 @@ class BlockLearner(Learner):
             noise=noise,
             cycle=cycle.blocks,
             reuse=(cycle.blocks * cycle.uses).bit_length() - 1,
-            profiles=address_in(self._neighbour_weights[0], inputs.window + HEIGHT),
-            profile_bytes=self._neighbour_weights.strides[0],
+            profiles=0,  # a document has no neighbours
+            profile_bytes=0,
             ones=address_in(self._ones),
             lists=address_in(self._lists),
             list_bytes=self._lists.strides[0],
@@ -161,8 +151,9 @@ class BlockLearner(Learner):
     def _locate_targets(self, words: Array, addresses: Array) -> None:
         locate(self._output_copies.rows, 0, words, addresses)
 
-    def _locate_inputs(self, words: Array, addresses: Array) -> None:
-        locate(self._input_copies.rows, self._network.input_layer.first_word, words, addresses)
+    def _locate_inputs(self, chunk: Chunk, size: int) -> None:
+        addresses = self._input_addresses[self._margin : self._margin + size]
+        chunk.documents.take(self._sample.documents[:size], out=addresses, mode="clip")
 
     def _locate_rows(self, chunk: Chunk, size: int) -> None:
         """Write down each position's document, and the addresses of its input and its target."""
@@ -173,17 +164,12 @@ class BlockLearner(Learner):
         documents = self._sample.documents[:size]
         in_text = slice(margin, margin + size)
         after_text = slice(margin + size, 2 * margin + size)
-        spare = address_in(self._spare)
 
         self._documents[in_text] = documents
         self._documents[after_text] = self._documents[:margin]
         self._locate_targets(words, self._target_addresses[margin:])
-        self._target_addresses[after_text] = spare
-        if not self._network.inputs.window:
-            chunk.documents.take(documents, out=self._input_addresses[in_text], mode="clip")
-        elif not self._has_slots:
-            self._locate_inputs(words, self._input_addresses[margin:])
-            self._input_addresses[after_text] = spare
+        self._target_addresses[after_text] = address_in(self._spare)
+        self._locate_inputs(chunk, size)
 
     def _locate_members(self, words: Array) -> Members:
         layer = self._network.input_layer
@@ -197,10 +183,8 @@ class BlockLearner(Learner):
         return Members(ends, read, np.where(is_frozen, address_in(self._spare), read))
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
-        if tables.window:
-            blocks = (size + self._margin) // HEIGHT
-        else:  # each document may end in a short block
-            blocks = size // RUN + int(self._sample.documents[size - 1]) + 1
+        documents = int(self._sample.documents[size - 1]) + 1
+        blocks = size // RUN + documents  # each document may end in a short block
         cycles = (blocks >> tables.reuse) + 1
         self._noise = np.empty(cycles * tables.cycle * tables.noise + OVERRUN, np.int64)
         locate_noise(self._output_copies.rows, self._network.output_layer.alias, ~seed, self._noise)

@@ -5,19 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from w2vcli.kernels.addresses import locate
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.block_text import BlockText, Tables
 from w2vcli.kernels.cbow_sgd import PAIR_WORDS, STRETCH, Contexts, RateFactors, cbow_sgd
 from w2vcli.kernels.cbow_step import COLUMNS, NOISE_GROUP
-from w2vcli.kernels.random import draw_many
 from w2vcli.kernels.simd import FLOAT_BYTES, vectors_in
 from w2vcli.kernels.windows import BATCH, SUM_BYTES, Windows
-from w2vcli.runtime.arrays import aligned_zeros, padded, row_addresses
-from w2vcli.training.prediction.block_learner import BlockLearner, NoiseCycle, address_in
+from w2vcli.runtime.arrays import Array, aligned_zeros, padded, row_addresses
+from w2vcli.training.prediction.block_learner import NoiseCycle, address_in
 from w2vcli.training.prediction.input_layer import TINY
 from w2vcli.training.prediction.learner import Chunk
 from w2vcli.training.prediction.network import Network
+from w2vcli.training.prediction.window_learner import WindowLearner
 from w2vcli.training.trainer import LossSum
 
 POSITION_RATE_FACTOR = 0.1  # the vectors of --combine positional learn more slowly, since every word trains them
@@ -56,7 +55,19 @@ def context_noise_rows(network: Network) -> int:
     return NOISE_GROUP * math.ceil(network.output_layer.negative / NOISE_GROUP)
 
 
-class CbowLearner(BlockLearner):
+def _neighbour_weights(network: Network) -> Array:
+    """The weight of a neighbour by how far it stands before the word. The middle column is the word itself.
+
+    There is a row for each reach of the window.
+    """
+    window = network.inputs.window
+    distances = np.arange(-window - HEIGHT, window + HEIGHT + 1)
+    is_neighbour = distances > 0 if network.inputs.history else distances != 0
+    is_within_reach = abs(distances) <= np.arange(window + 1)[:, None]
+    return (is_neighbour & is_within_reach).astype(np.float32)
+
+
+class CbowLearner(WindowLearner):
     _words_at_once = STRETCH
 
     def _has_much_noise(self) -> bool:
@@ -122,30 +133,21 @@ class CbowLearner(BlockLearner):
             position_rate_factor=POSITION_RATE_FACTOR,
         )
 
-    def _make_room(self, positions: int) -> None:
-        super()._make_room(positions)
-        self._input_factors = np.ones(positions, np.float32)
-        self._target_factors = np.ones(positions, np.float32)
+    def _new_tables(self) -> Tables:
+        self._neighbour_weights = _neighbour_weights(self._network)
+        middle = address_in(self._neighbour_weights[0], self._network.inputs.window + HEIGHT)
+        return super()._new_tables()._replace(profiles=middle, profile_bytes=self._neighbour_weights.strides[0])
 
     def _locate_rows(self, chunk: Chunk, size: int) -> None:
         super()._locate_rows(chunk, size)
         self._document_vectors = np.ascontiguousarray(chunk.documents, np.int64)
-        if self._network.settings.frequency_rates:
-            words = self._sample.words[:size]
-            in_text = slice(self._margin, self._margin + size)
-            self._network.rate_factors.inputs.take(words, out=self._input_factors[in_text], mode="clip")
-            self._network.rate_factors.outputs.take(words, out=self._target_factors[in_text], mode="clip")
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
         stretches = size // self._contexts.longest_stretch + 1
         if self._network.inputs.document:  # each document may end in a short stretch
             stretches += int(self._sample.documents[size - 1])
         cycles = (stretches * COLUMNS >> tables.reuse) + 1
-        words = np.empty(cycles * tables.cycle * tables.noise, np.int32)
-        draw_many(self._network.output_layer.alias, ~seed, words)
-        self._noise = np.empty(len(words), np.int64)
-        locate(self._output_copies.rows, 0, words, self._noise)
-        self._noise_factors = self._network.rate_factors.outputs.take(words, mode="clip")
+        self._draw_noise_words(cycles * tables.cycle * tables.noise, seed)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
         """A thread learns the vectors of --combine positional in a copy, which then replaces the shared ones.

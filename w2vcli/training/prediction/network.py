@@ -79,11 +79,9 @@ class Network:
         They are counted at the run's rate, so one at twice that rate counts as two.
         """
         windows_per_word = self.inputs.neighbours
-        rates = {
-            "input": windows_per_word
-            * self.input_layer.use_rates(self.rate_factors.inputs, padded_history=self.inputs.parts > 1),
-            "output": self.inputs.predictions * self.output_layer.use_rates(self.rate_factors.outputs, as_noise),
-        }
+        input_uses = self.input_layer.use_rates(self.rate_factors.inputs, padded_history=self.inputs.parts > 1)
+        output_uses = self.output_layer.use_rates(self.rate_factors.outputs, as_noise)
+        rates = {"input": windows_per_word * input_uses, "output": self.inputs.predictions * output_uses}
         if self.inputs.combine == "positional":
             rates["positions"] = np.full(2 * self.inputs.window + 1, self.kept_share)
         if self.output_layer.exact:  # the bias is exchanged a cache line at a time

@@ -6,12 +6,12 @@ import numpy as np
 
 from w2vcli.kernels.block_step import HEIGHT, TILE
 from w2vcli.kernels.block_text import BlockText, Tables
-from w2vcli.kernels.random import draw_many
-from w2vcli.kernels.skipgram_sgd import TextFactors, locate_with_factors, skipgram_sgd
+from w2vcli.kernels.skipgram_sgd import TextFactors, skipgram_sgd
 from w2vcli.runtime.arrays import Array
-from w2vcli.training.prediction.block_learner import OVERRUN, BlockLearner, Members, NoiseCycle, address_in
+from w2vcli.training.prediction.block_learner import OVERRUN, NoiseCycle, address_in
 from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.network import Network
+from w2vcli.training.prediction.window_learner import WindowLearner
 from w2vcli.training.trainer import LossSum
 
 # One noise word stands for several draws, which is its weight. Scores fall beyond either of these limits, and with
@@ -64,7 +64,7 @@ def skipgram_noise_rows(network: Network) -> int:
     return draws + -(neighbours + draws) % (TILE // HEIGHT)
 
 
-class SkipGramLearner(BlockLearner):
+class SkipGramLearner(WindowLearner):
     def _choose_kernel(self) -> Callable[..., LossSum]:
         return skipgram_sgd(self._has_slots)
 
@@ -76,37 +76,13 @@ class SkipGramLearner(BlockLearner):
         inputs = self._network.inputs
         self._band_weights = _band_weights(inputs)
         middle = address_in(self._band_weights, len(self._band_weights) // 2)
-        return super()._new_tables()._replace(window=band_reach(inputs), profiles=middle)
-
-    def _make_room(self, positions: int) -> None:
-        super()._make_room(positions)
-        self._input_factors = np.ones(positions, np.float32)
-        self._target_factors = np.ones(positions, np.float32)
+        tables = super()._new_tables()
         self._listed_factors = np.ones(self._lists.shape[1], np.float32)
-
-    def _locate_targets(self, words: Array, addresses: Array) -> None:
-        factors = self._target_factors[self._margin :]
-        locate_with_factors(self._output_copies.rows, 0, words, self._network.rate_factors.outputs, addresses, factors)
-
-    def _locate_inputs(self, words: Array, addresses: Array) -> None:
-        first_word = self._network.input_layer.first_word
-        word_factors = self._network.rate_factors.inputs
-        factors = self._input_factors[self._margin :]
-        locate_with_factors(self._input_copies.rows, first_word, words, word_factors, addresses, factors)
-
-    def _locate_members(self, words: Array) -> Members:
-        """A word's n-grams learn at its rate."""
-        self._input_factors[self._margin : self._margin + len(words)] = self._network.rate_factors.inputs[words]
-        return super()._locate_members(words)
+        return tables._replace(window=band_reach(inputs), profiles=middle)
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
         blocks = (size + self._margin) // HEIGHT
-        words = np.empty((blocks * tables.noise >> tables.reuse) + tables.noise + OVERRUN, np.int32)
-        draw_many(self._network.output_layer.alias, ~seed, words)
-        self._noise = np.empty(len(words), np.int64)
-        self._noise_factors = np.empty(len(words), np.float32)
-        word_factors = self._network.rate_factors.outputs
-        locate_with_factors(self._output_copies.rows, 0, words, word_factors, self._noise, self._noise_factors)
+        self._draw_noise_words((blocks * tables.noise >> tables.reuse) + tables.noise + OVERRUN, seed)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
         factors = TextFactors(
