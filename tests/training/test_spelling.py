@@ -137,3 +137,15 @@ def test_gensim_reads_fitted_subwords_from_fasttexts_format(vectors):
 def test_subwords_that_cannot_be_made_or_stored_are_refused(vectors, output, options, message):
     with pytest.raises((w2vcli.UsageError, w2vcli.DataError), match=message):
         w2vcli.convert(vectors, output, **options)
+
+
+def test_subwords_are_not_fitted_to_ids():
+    samples.write_lines("products.vec", ["3 2", "22901 1 0", "22902 0 1", "85123A 1 1"])
+    with pytest.raises(w2vcli.DataError, match="numbers or ids"):
+        w2vcli.convert("products.vec", "out.w2v", subwords="3-6")
+
+
+def test_a_known_word_in_another_case_comes_before_a_composed_one(cli):
+    samples.write_lines("words.vec", ["3 2", "hund 1 0", "mund 0 1", "welpe 1 0.1"])
+    w2vcli.convert("words.vec", "open.w2v", subwords="3-6")
+    assert cli("query nn open.w2v Hund -k 1").out.split("\t")[2] == "welpe"

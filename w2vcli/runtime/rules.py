@@ -68,7 +68,7 @@ RULES = {
         int, "Hash n-grams into this many buckets.  [default: 2000000; supervised: from the corpus]", 0, limits.BUCKETS
     ),
     "spelling": Rule(
-        float, "Draw rare words' vectors towards what their character n-grams predict; 1 is usual, 0 for none.", 0, 10
+        float, "Draw rare words' vectors towards what their character n-grams predict, from 0 to 10; 1 is usual.", 0, 10
     ),
     "word_ngrams": Rule(int, "supervised: also use runs of up to this many words.  [default: 2]", 1, 16),
     "dropout": Rule(float, "supervised: the share of a document's features that each step leaves out.", 0, 0.95),

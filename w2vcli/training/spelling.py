@@ -14,11 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, row_dots
+from w2vcli.runtime.arrays import Array, aligned_zeros, row_dots
 from w2vcli.runtime.parallel import Pool, spans
-from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression
+from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, has_digit
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -47,14 +46,9 @@ class Spelt(NamedTuple):
             report.notice("spelling: n-grams predict no held-out words here, as with ids, and get weight 0")
 
 
-def _has_digit(keys: Strings) -> Array:
-    is_digit = (keys.text >= ord("0")) & (keys.text <= ord("9"))
-    return np.diff(offsets_of(is_digit)[keys.offsets]) > 0
-
-
 def _rows_of_words(words: Vectors, counts: Array) -> Array:
     """The most frequent first. A key with a digit is a number or an id, and one with no vector has no direction."""
-    rows = np.flatnonzero(~_has_digit(words.keys) & (words.store.norms > 0))
+    rows = np.flatnonzero(~has_digit(words.keys) & (words.store.norms > 0))
     return rows[np.argsort(-counts[rows], kind="stable")]
 
 

@@ -9,13 +9,14 @@ from w2vcli.formats.ngrams import BUCKETS
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
-from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression
+from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, has_digit
 from w2vcli.vectors.vectors import Vectors
 
 # Three passes with little noise come close to the exact ridge regression. More gain nothing.
 _NOISE = 0.4
 _PASSES = 3
 _LEAST_COUNT = 5  # the usual --min-count
+_MOST_IDS = 0.5  # as a share of the keys
 
 
 def _counts_of(words: Vectors) -> Array:
@@ -27,6 +28,10 @@ def _counts_of(words: Vectors) -> Array:
 
 def with_fitted_ngrams(words: Vectors, lengths: tuple[int, int], pool: Pool, name: str) -> Vectors:
     """The same vectors, with n-grams in place of any that they had. `name` is their model's, for a message."""
+    if has_digit(words.keys).mean() > _MOST_IDS:
+        raise DataError(
+            f"{name}: most of its keys are numbers or ids, so --subwords would give an unseen one a false vector"
+        )
     counts = _counts_of(words)
     order = np.argsort(-counts, kind="stable")
     norms = words.store.norms

@@ -71,8 +71,8 @@ class Lookup:
         return composed and self.asked.compose(word) is not None
 
     def in_known_case(self, word: str, quietly: bool = False) -> str:
-        """An unknown word gives way to its most frequent spelling in another case, unless subwords can compose it."""
-        if self._has_vector(word):
+        """An unknown word gives way to its most frequent spelling in another case, before any is composed."""
+        if self.asked.find(word) >= 0:
             return word
         row = self.asked.find_other_case(word)
         if row < 0:
