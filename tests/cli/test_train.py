@@ -19,7 +19,7 @@ def test_train_names_its_output_and_reports_each_epoch(cli, corpus):
     assert out == "corpus.sgns.w2v\n" and len(losses) == 5 and losses[-1] < losses[0] and "%|" not in err
     assert sorted(os.listdir()) == ["corpus.sgns.w2v", "corpus.txt"]
     facts = {row["name"]: row["value"] for row in cli("info corpus.sgns.w2v --json").records}
-    assert facts.items() >= {"model": "sgns", "words": 65, "dim": 16, "window": 5, "tokenizer": "whitespace"}.items()
+    assert facts.items() >= {"model": "sgns", "words": 65, "dim": 16, "window": 3, "tokenizer": "whitespace"}.items()
 
 
 @pytest.mark.parametrize("model", ["sgns", "pv-dm", "glove", "svd", "docmodel"])

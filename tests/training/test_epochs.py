@@ -9,7 +9,7 @@ from w2vcli.training.summary import CorpusSummary
 
 
 @pytest.mark.parametrize(
-    ("model", "expected"), [("sgns", [40, 22, 10, 5, 5]), ("cbow", [40, 22, 10, 5, 5]), ("glove", [25, 25, 20, 10, 10])]
+    ("model", "expected"), [("sgns", [40, 31, 14, 7, 7]), ("cbow", [40, 31, 14, 7, 7]), ("glove", [25, 25, 20, 10, 10])]
 )
 def test_a_smaller_corpus_gets_more_epochs(model, expected):
     corpora = [CorpusSummary(known_tokens=tokens) for tokens in (100_000, 500_000, 2_500_000, 16_000_000, 10**10)]

@@ -124,12 +124,12 @@ def _positions(tables: Tables, contexts: Contexts, reach: int) -> Positions:
 
 
 @specialised
-def cbow_sgd(slots: bool, positional: bool, documents: bool, frozen: bool, much_noise: bool) -> Callable[..., LossSum]:
-    """With `frozen` only the documents' vectors learn. `much_noise` is more than one group of it for each step."""
+def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -> Callable[..., LossSum]:
+    """`much_noise` is more than one group of it for each step."""
     sum_contexts = summing_contexts(documents)
-    spread_gradients = spreading_gradients(documents, frozen)
-    first_step = context_step(with_targets=True, frozen=frozen)
-    further_step = context_step(with_targets=False, frozen=frozen)
+    spread_gradients = spreading_gradients(documents)
+    first_step = context_step(with_targets=True)
+    further_step = context_step(with_targets=False)
     other_inputs = 1 if documents else 0
 
     def learn(
@@ -202,10 +202,7 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, frozen: bool, much_
             if slots:
                 still_needed = text.size if stop >= text.size else stop - tables.window
                 close_slots(text, tables, start - tables.window, still_needed)
-            if not frozen:
-                merge_if_due(inputs, outputs, text, start, stop)
-            if frozen and text.apart and document_at(text, stop) != document_at(text, start):
-                step = 0
+            merge_if_due(inputs, outputs, text, start, stop)
             start = stop
         return loss, predictions
 

@@ -101,7 +101,7 @@ def _logistic(code: Code, column: Column, windows: Windows, noise_weight: Value,
     return code.total(loss.value)
 
 
-def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_targets: bool, frozen: bool) -> None:
+def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_targets: bool) -> None:
     """One vector of every row at a time. The noise words' vectors and their changes stay in registers."""
     for offset in code.offsets(windows.vectors):
         code.prefetch_span(code.addresses(noise.later_rows, NOISE_GROUP), [offset])
@@ -117,9 +117,8 @@ def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_tar
                 address = code.address_at(column.targets, position) + offset
                 target = code.load(address)
                 gradient = code.float_at(coefficients, 0).spread() * target
-                if not frozen:
-                    target_update = code.float_at(coefficients, _TARGET_UPDATE).spread()
-                    code.store(address, code.multiply_add(target_update, context, target))
+                target_update = code.float_at(coefficients, _TARGET_UPDATE).spread()
+                code.store(address, code.multiply_add(target_update, context, target))
             else:
                 gradient = code.load(windows.gradients + place)
             for index, (vector, change) in enumerate(zip(noise_vectors, changes)):
@@ -127,16 +126,14 @@ def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_tar
                 gradient = code.multiply_add(coefficient, vector, gradient)
                 change.add_product(coefficient, context)
             code.store(windows.gradients + place, gradient)
-        if frozen:
-            continue
         for index, change in enumerate(changes):
             address = code.address_at(noise.rows, index) + offset  # read again, since a word may be drawn twice
             factor = code.float_at(noise.rate_factors, index).spread()
             code.store(address, code.multiply_add(change.value, factor, code.load(address)))
 
 
-def context_step(with_targets: bool, frozen: bool) -> Compiled:
-    """Learn a column against a group of noise words, and return the loss. `frozen` output rows are only read.
+def context_step(with_targets: bool) -> Compiled:
+    """Learn a column against a group of noise words, and return the loss.
 
     A column's first step is `with_targets`, and sets the contexts' gradients. Any further ones add to them.
     """
@@ -144,7 +141,7 @@ def context_step(with_targets: bool, frozen: bool) -> Compiled:
     def step(code: Code, column: Column, windows: Windows, noise: Noise) -> Value:
         _score(code, column, windows, code.addresses(noise.rows, NOISE_GROUP))
         loss = _logistic(code, column, windows, noise.weight, with_targets)
-        _update(code, column, windows, noise, with_targets, frozen)
+        _update(code, column, windows, noise, with_targets)
         return loss
 
     return primitive(step, types.float32)

@@ -189,13 +189,12 @@ def _reverse_windows(code: Code, stretch: Stretch, windows: Windows, start: Valu
             code.store(bounds + first * INT_BYTES, code.choose(not_before, ">", words, words, not_before))
 
 
-def spreading_gradients(with_document: bool, frozen: bool) -> Compiled:
-    """Add each context's gradient to all of its inputs. `frozen` words' rows stay as they are."""
+def spreading_gradients(with_document: bool) -> Compiled:
+    """Add each context's gradient to all of its inputs."""
 
     def spread_gradients(code: Code, stretch: Stretch, windows: Windows) -> None:
         start, stop = _rows_reached(code, stretch, windows)
-        if not frozen:
-            _reverse_windows(code, stretch, windows, start, stop)
+        _reverse_windows(code, stretch, windows, start, stop)
         for offsets in code.spans(windows.vectors, _SPANS):
             sums = _RunningSums(code, windows, offsets, code.zero(LONG))
             for word in code.loop(stretch.words):
@@ -203,8 +202,6 @@ def spreading_gradients(with_document: bool, frozen: bool) -> Compiled:
             if with_document:
                 for offset, total in zip(offsets, sums.totals):
                     code.add_to(stretch.document_vector + offset, total.value)
-            if frozen:
-                continue
             for index in code.loop(stop - start):
                 position = start + index
                 row = code.address_at(stretch.inputs, position)

@@ -76,7 +76,7 @@ class CbowLearner(WindowLearner):
     def _choose_kernel(self) -> Callable[..., LossSum]:
         inputs = self._network.inputs
         positional = inputs.combine == "positional"
-        return cbow_sgd(self._has_slots, positional, inputs.document, self._inferring, self._has_much_noise())
+        return cbow_sgd(self._has_slots, positional, inputs.document, self._has_much_noise())
 
     def _slot_count(self) -> int:
         return STRETCH + 2 * self._network.inputs.window

@@ -41,18 +41,20 @@ _LEAST_RATE = 1e-4  # as a share of the starting rate, as in word2vec
 _ORDER_SALT = 2  # sets the random order of the chunks apart from other uses of the seed
 
 
-def _learner_type(network: Network) -> type[Learner]:
+def _learner_type(network: Network, inferring: bool) -> type[Learner]:
     if network.settings.negatives_per != "block":
         return PlanLearner
     if not network.inputs.window:
         return BlockLearner
+    if inferring:  # all new documents meet the same noise words, and a stretch's few would move them all one way
+        return PlanLearner
     return CbowLearner if network.inputs.combine else SkipGramLearner
 
 
 def new_learner(
     network: Network, weights: Weights, inferring: bool = False, hot: dict[str, HotRows] | None = None
 ) -> Learner:
-    return _learner_type(network)(network, weights, inferring, hot or {})
+    return _learner_type(network, inferring)(network, weights, inferring, hot or {})
 
 
 def _token_operations(network: Network) -> float:
