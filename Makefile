@@ -11,7 +11,7 @@ WORDS ?= list error socket directory integer
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/pip install -q -e ".[analysis,cluster,gensim,languages,tables,tune,dev]"
+	$(BIN)/pip install -q -e ".[analysis,cluster,gensim,languages,pretrained,tables,tune,dev]"
 	touch $@
 
 .demo/python.txt: demo/python_text.py | .venv/core
