@@ -7,7 +7,7 @@ import abc
 import dataclasses
 import importlib
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -33,8 +33,9 @@ KINDS = {
     "lsa": "w2vcli.training.models.svd.encoder",
     "docmodel": "w2vcli.training.models.docmodel.encoder",
     "paragraphs": "w2vcli.training.prediction.encoder",
+    "static": "w2vcli.vectors.static.encoder",
 }
-_FINGERPRINT_ROWS = 64  # enough to tell two models apart, and quick to read
+FINGERPRINT_ROWS = 64  # enough to tell two models apart, and quick to read
 
 Inferrer = Callable[[Array], Array]  # documents' word ids, each ended by END -> float32 (documents, d); for any thread
 Self = TypeVar("Self", bound="Encoder")
@@ -48,7 +49,7 @@ def tagged(name: str, language: str) -> str:
 @dataclasses.dataclass(eq=False)
 class Encoder(abc.ABC):
     kind: ClassVar[str]
-    words: dict[str, Vectors]  # by language, whose name is empty in a model of one language
+    words: Mapping[str, Vectors]  # by language, whose name is empty in a model of one language
     tokenizer: Tokenizer | None = None  # None for another tool's vectors, which do not say
     settings: dict[str, Scalar] = dataclasses.field(default_factory=dict)  # of its training, if w2vcli did that
     weights: dict[str, Array] = dataclasses.field(default_factory=dict)  # what inference and further training need
@@ -113,7 +114,7 @@ class Encoder(abc.ABC):
 
     def fingerprint(self) -> str:
         """Tells the space of one encoder from another's."""
-        parts = [words.store.rows(np.arange(min(len(words), _FINGERPRINT_ROWS))) for words in self.words.values()]
+        parts = [words.store.rows(np.arange(min(len(words), FINGERPRINT_ROWS))) for words in self.words.values()]
         parts.append(self.weights.get("whitening", np.zeros(0)))
         return f"{zlib.crc32(b''.join(part.tobytes() for part in parts)):08x}"
 

@@ -3,7 +3,7 @@
 import bisect
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Vectors:
     counts: Array | None = None  # how often each key occurred, if that is known
     ngrams: Ngrams | None = None  # from which an unseen word's vector is composed
     noun: str = "word"  # what a message calls a key
+    composer: Callable[[Sequence[str]], Array] | None = None  # in place of n-grams: a row for each word, or zeros
 
     def __len__(self) -> int:
         return len(self.store)
@@ -122,12 +123,17 @@ class Vectors:
 
     def composable(self, words: Strings) -> Array:
         """For each unseen word, whether any of its n-grams was trained. If none was, the word is unknown."""
+        if self.composer:
+            return self.composer(list(words)).any(axis=1)
         if self._trained_ngrams is None or not len(words):
             return np.zeros(len(words), bool)
         return self._trained_ngrams.cover(words)
 
     def compose(self, word: str) -> Array | None:
-        """An unseen word's vector from its n-grams, or None if it is unknown."""
+        """An unseen word's vector from its n-grams or its tokens, or None if it is unknown."""
+        if self.composer:
+            vector = self.composer([word])[0]
+            return vector if vector.any() else None
         if self.ngrams is None or not word:
             return None
         words = Strings.of_bytes([_utf8(word)])
@@ -144,8 +150,10 @@ class Vectors:
         known = np.flatnonzero(is_known)
         vectors = np.zeros((len(rows) + 1, self.store.dimension), np.float32)
         vectors[known] = self.store.rows(rows[known])
-        if self.ngrams:
-            unknown = np.flatnonzero(~is_known)
+        unknown = np.flatnonzero(~is_known)
+        if self.composer:
+            vectors[unknown] = self.composer(list(words.take(unknown)))
+        elif self.ngrams:
             composed = unknown[self.composable(words.take(unknown))]
             if len(composed):
                 vectors[composed] = ngram_means(self.ngrams, words.take(composed))
@@ -180,12 +188,14 @@ class Vectors:
         ngrams = self.ngrams
         if ngrams:
             ngrams = ngrams._replace(rows=VectorStore(ngrams.rows).dots(matrix) - shift)
-        return dataclasses.replace(self, store=VectorStore(self.store.dots(matrix) - shift), ngrams=ngrams)
+        composer = functools.partial(_mapped_rows, self.composer, matrix, shift) if self.composer else None
+        store = VectorStore(self.store.dots(matrix) - shift)
+        return dataclasses.replace(self, store=store, ngrams=ngrams, composer=composer)
 
     def normalised(self) -> "Vectors":
         """Every vector with length 1. N-grams are left out, since their means would not be unit vectors."""
         with np.errstate(all="ignore"):
-            return dataclasses.replace(self, store=VectorStore(unit(self.store.matrix())), ngrams=None)
+            return dataclasses.replace(self, store=VectorStore(unit(self.store.matrix())), ngrams=None, composer=None)
 
     # Files.
 
@@ -224,7 +234,7 @@ class Vectors:
         vectors = cls(
             keys=keys,
             store=VectorStore.stored_in(file, f"{name}.vectors", count, dimension, norms),
-            counts=_counts_in(file, f"{name}.counts", count),
+            counts=counts_in(file, f"{name}.counts", count),
             ngrams=_ngrams_in(file, name, dimension),
             noun=noun,
         )
@@ -233,7 +243,15 @@ class Vectors:
         return vectors
 
 
-def _counts_in(file: NativeFile, name: str, count: int) -> Array | None:
+def _mapped_rows(
+    composer: Callable[[Sequence[str]], Array], matrix: Array, shift: Array, words: Sequence[str]
+) -> Array:
+    """An unknown word's row stays zero."""
+    vectors = composer(words)
+    return np.where(vectors.any(axis=1, keepdims=True), vectors @ matrix - shift, np.float32(0))
+
+
+def counts_in(file: NativeFile, name: str, count: int) -> Array | None:
     if name not in file:
         return None
     dtype = np.int32 if file.holds(name, np.int32) else np.int64
