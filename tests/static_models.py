@@ -4,10 +4,33 @@ import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from w2vcli.vectors.static.encoder import StaticEncoder
-from w2vcli.vectors.static.pooling import Pooling
 
 FAMILIES = ("wordpiece", "unigram", "byte-level")
-WORDS = ["the", "a", "and", "of", "in", "is", "on", "cat", "dog", "bird", "fish", "king", "queen", "man", "woman", "play", "walk", "eat", "red", "green", "new", "york", "city"]
+WORDS = [
+    "the",
+    "a",
+    "and",
+    "of",
+    "in",
+    "is",
+    "on",
+    "cat",
+    "dog",
+    "bird",
+    "fish",
+    "king",
+    "queen",
+    "man",
+    "woman",
+    "play",
+    "walk",
+    "eat",
+    "red",
+    "green",
+    "new",
+    "york",
+    "city",
+]
 ENDINGS = ["s", "ing", "ed", "tion"]
 CHARACTERS = list("abcdefghijklmnopqrstuvwxyz0123456789.,!?'-")
 
@@ -49,11 +72,11 @@ def tiny_tokenizer(family="wordpiece", words=WORDS):
     return {"wordpiece": _wordpiece, "unigram": _unigram, "byte-level": _byte_level}[family](words)
 
 
-def static_model_of(tokenizer, pooling=Pooling(), dimension=16, seed=0):
+def static_model_of(tokenizer, pooling=None, dimension=16, seed=0):
     table = np.random.default_rng(seed).standard_normal((tokenizer.get_vocab_size(), dimension), np.float32)
     return StaticEncoder.of(tokenizer.to_str(), table, pooling)
 
 
-def tiny_static_model(family="wordpiece", words=WORDS, pooling=Pooling(), dimension=16, seed=0):
+def tiny_static_model(family="wordpiece", words=WORDS, pooling=None, dimension=16, seed=0):
     """A `StaticEncoder`. Its `save(path)` writes a native file."""
     return static_model_of(tiny_tokenizer(family, words), pooling, dimension, seed)

@@ -66,13 +66,14 @@ class StaticEncoder(Encoder):
 
     @classmethod
     def of(
-        cls, tokenizer_json: str | bytes, table: Array, pooling: Pooling = Pooling(), origin: Origin = Origin()
+        cls, tokenizer_json: str | bytes, table: Array, pooling: Pooling | None = None, origin: Origin | None = None
     ) -> "StaticEncoder":
         """`table` has a row for each id of the tokenizer."""
+        origin = origin or Origin()
         definition = tokenizer_json.encode() if isinstance(tokenizer_json, str) else tokenizer_json
         tokenizer = StaticTokenizer(definition, len(table), origin.name)
         store = VectorStore(np.ascontiguousarray(table, np.float32))
-        return cls(static_tokenizer=tokenizer, table=store, pooling=pooling, origin=origin)
+        return cls(static_tokenizer=tokenizer, table=store, pooling=pooling or Pooling(), origin=origin)
 
     @property
     def dimension(self) -> int:
@@ -87,7 +88,7 @@ class StaticEncoder(Encoder):
 
     def token_lists(self, texts: Sequence[str]) -> TokenLists:
         """The rows of the table that count in each text."""
-        tokens = self.static_tokenizer.tokenize([text[: self.pooling.max_characters] for text in texts])
+        tokens = self.static_tokenizer.tokenize([self.pooling.prepared(text) for text in texts])
         return self.pooling.kept(tokens, self.static_tokenizer.unknown_id)
 
     def bags(self, texts: Sequence[str]) -> Bags:

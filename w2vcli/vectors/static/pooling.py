@@ -18,16 +18,20 @@ _LIMIT_END = 2**62
 class Pooling:
     """The rules apply in the order of these fields."""
 
+    prompt: str = ""  # goes before the text
     max_characters: int | None = None  # the text is cut to so many before it is tokenised
     max_tokens: int | None = None  # unknown ones included
     keep_end: bool = False  # `max_tokens` keeps the last tokens, not the first
     drop_unknown: bool = True
-    max_known_tokens: int | None = None
     normalise: bool = True  # to length 1
 
     def uncut(self) -> "Pooling":
         """With no limit on a text's length."""
-        return Pooling(drop_unknown=self.drop_unknown, normalise=self.normalise)
+        return Pooling(prompt=self.prompt, drop_unknown=self.drop_unknown, normalise=self.normalise)
+
+    def prepared(self, text: str) -> str:
+        """What is tokenised."""
+        return (self.prompt + text)[: self.max_characters]
 
     def kept(self, tokens: TokenLists, unknown_id: int | None) -> TokenLists:
         """The tokens that count."""
@@ -35,8 +39,6 @@ class Pooling:
             tokens = tokens.cut(self.max_tokens, self.keep_end)
         if self.drop_unknown and unknown_id is not None:
             tokens = tokens.without(tokens.ids == unknown_id)
-        if self.max_known_tokens is not None:
-            tokens = tokens.cut(self.max_known_tokens)
         return tokens
 
     def vectors(self, tokens: TokenLists, table: VectorStore) -> Array:
@@ -53,8 +55,8 @@ class Pooling:
         file.require(stored.keys() == {field.name for field in fields}, "its rules of pooling are unknown")
         for field in fields:
             value = stored[field.name]
-            if field.type is bool:
-                is_valid = type(value) is bool
+            if field.type in (bool, str):
+                is_valid = type(value) is field.type
             else:
                 is_valid = value is None or (type(value) is int and 0 <= value < _LIMIT_END)
             file.require(is_valid, f"its {field.name} is out of range")
