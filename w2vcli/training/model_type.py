@@ -76,6 +76,10 @@ class ModelType(abc.ABC, Generic[Family]):
         """With the settings that a run takes over from the model of --init."""
         return dataclasses.replace(settings, dim=start.dimension)
 
+    def first_tokenizer(self, usual: Tokenizer | None, choices: Choices, start: Encoder | None) -> Tokenizer | None:
+        """The one that reads the corpus. A model that cuts the text again itself may ask for another."""
+        return usual
+
     def advice(self, corpus: CorpusSummary) -> str | None:
         """What to use instead, if the corpus is too small for this model."""
         return None
