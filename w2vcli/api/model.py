@@ -22,6 +22,7 @@ from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import plain_encoder
 from w2vcli.vectors.queries import Lookup, Ranking
 from w2vcli.vectors.ranking import Question, similarity
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
@@ -80,8 +81,12 @@ class Model:
         self._encoder = encoder_of(model)
         self._chosen_language = lang or None
         self._language = self._encoder.language(lang)
-        self._words = self._encoder.words[self._language]
         self._history = list(history)
+
+    @property
+    def _words(self) -> Vectors:
+        """A static model makes them only when they are first asked for."""
+        return self._encoder.words[self._language]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).copy().items() if name != "_searcher"}
@@ -105,8 +110,10 @@ class Model:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The options that it was trained with, defaults included; empty for another tool's vectors."""
+        """The options that it was trained with, defaults included; empty for another tool's word vectors."""
         settings = dict(self._encoder.settings)
+        if isinstance(self._encoder, StaticEncoder):
+            settings["model"] = self._encoder.kind
         if settings and self._encoder.tokenizer:
             settings["tokenizer"] = self._encoder.tokenizer.name
         return settings

@@ -54,13 +54,13 @@ def _phrases_facts(file: NativeFile) -> Facts:
 
 
 def _checkpoint_facts(file: NativeFile) -> Facts:
-    return {
-        "epoch": file.value("epoch", int),
-        "step": file.value("step", int),
-        "steps": file.value("steps", int),
-        "finished": file.value("finished", bool),
-        **printable_facts(file.value("identity", dict)),
-    }
+    identity = file.value("identity", dict)
+    progress: Facts
+    if identity.get("model") == "distill":
+        progress = {"seconds": round(file.value("seconds", float), 0)}
+    else:
+        progress = {name: file.value(name, int) for name in ("epoch", "step", "steps")}
+    return {**progress, "finished": file.value("finished", bool), **printable_facts(identity)}
 
 
 def _classifier_facts(file: NativeFile, limit: int | None) -> Facts:

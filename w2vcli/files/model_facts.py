@@ -11,6 +11,7 @@ from w2vcli.search.collection import Collection
 from w2vcli.training.learnt_encoder import LearntEncoder
 from w2vcli.vectors.encoder import tagged
 from w2vcli.vectors.inferred import InferredVectors
+from w2vcli.vectors.static.encoder import StaticEncoder
 
 Facts = dict[str, object]
 
@@ -73,8 +74,29 @@ def _settings_facts(model: AnyModel) -> Facts:
     return dict(sorted(facts.items()))
 
 
+def _static_facts(model: AnyModel, encoder: StaticEncoder) -> Facts:
+    facts: Facts = {
+        "model": encoder.kind,
+        "words": len(encoder.whole_words.keys),
+        "token rows": len(encoder.table),
+        "dim": encoder.dimension,
+    }
+    if isinstance(model, Collection):
+        facts["documents"] = len(model.documents)
+    facts |= _record_facts(model)
+    if encoder.table.is_packed:
+        facts["dtype"] = encoder.table.dtype
+    pooling = encoder.pooling
+    facts["max tokens"] = min(filter(None, [pooling.max_tokens, pooling.max_known_tokens]), default=None)
+    facts["normalized"] = pooling.normalise
+    settings = {name: value for name, value in sorted(encoder.settings.items()) if name not in facts}
+    return printable_facts(facts | settings)
+
+
 def model_facts(model: AnyModel) -> Facts:
     encoder = encoder_of(model)
+    if isinstance(encoder, StaticEncoder):
+        return _static_facts(model, encoder)
     words = encoder.words[encoder.language(None)]
     settings = _settings_facts(model)
     facts: Facts = {"model": settings.get("model")}

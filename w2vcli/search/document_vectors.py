@@ -1,5 +1,6 @@
 """The vectors of a collection's documents."""
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,12 +15,14 @@ from w2vcli.runtime.parallel import spans
 from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.texts import Texts
 from w2vcli.vectors.vectors import Vectors
 
 _FITTED_DOCUMENTS = 100_000  # to which the whitening is fitted
 _WHITENED_AT_ONCE = 1 << 14  # documents, which bounds the memory for copies
+_TOKENISED_AT_ONCE = 256  # documents, each of which may be a whole book
 _POWER = 0.4  # of the variances, by which the axes are divided; 0.5 would make them all equal
 _ZEROS_IN_CENTRE = 5  # vectors that draw the centre towards zero, so that a lone document keeps a direction
 _LEAST_VARIANCE = 0.01  # as a share of the mean one, so that an axis with none is not blown up
@@ -41,10 +44,20 @@ def _rows_in(vectors: Vectors, words: Strings) -> Array:
     return rows
 
 
+def _static_vectors(encoder: StaticEncoder, documents: TokenizedRecords) -> Array:
+    vectors = np.empty((len(documents.records), encoder.dimension), np.float32)
+    texts = documents.titled_texts()
+    for start, stop in spans(len(vectors), _TOKENISED_AT_ONCE):
+        vectors[start:stop] = encoder.encode(list(itertools.islice(texts, stop - start)))
+    return vectors
+
+
 def inferred_vectors(encoder: Encoder, language: str, documents: TokenizedRecords) -> Array:
     """A row for each document."""
     if not len(documents.records):
         return np.zeros((0, encoder.dimension), np.float32)
+    if isinstance(encoder, StaticEncoder):
+        return _static_vectors(encoder, documents)
     corpus = documents.corpus(encoder.tokenizer or WHITESPACE)
     rows = _rows_in(encoder.words[language], corpus.vocabulary.words)
     return Texts(encoder, language, corpus, documents.resources, rows).vectors()

@@ -23,6 +23,7 @@ from w2vcli.search.tokenized import TokenizedRecords
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.texts import report_empty
 from w2vcli.vectors.vectors import Vectors
@@ -62,6 +63,28 @@ def _tokenizer_for(encoder: Encoder, language: str, asked: Tokenizer | None) -> 
     return WORDS if 2 * len(plain_words) > len(sample) else WHITESPACE
 
 
+def _for_collection(encoder: Encoder, language: str, asked: Tokenizer | None) -> Encoder:
+    """A static model reads the whole of each document, with its own tokenizer. Then only the index takes `asked`."""
+    if isinstance(encoder, StaticEncoder):
+        return encoder.for_inference().uncut()
+    return dataclasses.replace(encoder.for_inference(), tokenizer=_tokenizer_for(encoder, language, asked))
+
+
+def _new_index(encoder: Encoder, documents: TokenizedRecords, asked: Tokenizer | None) -> WordIndex:
+    tokenizer = index_tokenizer(documents.records.texts, encoder.tokenizer or WORDS, asked)
+    return index_of(documents, tokenizer).with_forms()
+
+
+def _for_change(collection: Collection, index: WordIndex, asked: Tokenizer | None) -> Encoder:
+    """The collection's encoder. Asking for a tokenizer that it was not made with is an error."""
+    encoder = collection.encoder.for_inference()
+    if not isinstance(encoder, StaticEncoder):
+        return dataclasses.replace(encoder, tokenizer=fixed_tokenizer(encoder, asked))
+    if asked and index.tokenizer and asked.name != index.tokenizer.name:
+        raise UsageError(f"{encoder.name}: indexes text only with --tokenizer {index.tokenizer.name}")
+    return encoder
+
+
 def _unwhitened(encoder: Encoder) -> Encoder:
     return encoder.with_whitening(None) if isinstance(encoder, MeanEncoder) else encoder
 
@@ -94,7 +117,7 @@ def _has_any(corpus: Corpus, words: Array) -> Array:
 def _report_unknown(encoder: Encoder, language: str, documents: TokenizedRecords, vectors: Array, ids: Strings) -> None:
     """A model of documents also gives a zero vector to one that is just like its average, as a lone document is."""
     rows = np.flatnonzero(~vectors.any(axis=1))
-    if len(rows) and not isinstance(encoder, MeanEncoder):
+    if len(rows) and not isinstance(encoder, MeanEncoder | StaticEncoder):
         corpus = documents.corpus(encoder.tokenizer or WHITESPACE)
         is_known = WordTable(encoder.words[language].keys).find(corpus.vocabulary.words) >= 0
         rows = rows[~_has_any(corpus, np.flatnonzero(is_known))[rows]]
@@ -104,12 +127,11 @@ def _report_unknown(encoder: Encoder, language: str, documents: TokenizedRecords
 def make_collection(encoder: Encoder, new: KeyedRecords, settings: IndexSettings) -> Collection:
     """The collection will be as private as the encoder's origin says."""
     language = encoder.language(settings.lang)
-    tokenizer = _tokenizer_for(encoder, language, settings.reading.tokenizer)
-    encoder = dataclasses.replace(encoder.for_inference(), tokenizer=tokenizer)
+    encoder = _for_collection(encoder, language, settings.reading.tokenizer)
     resources = settings.compute.resources(settings.output)
     ids, records = new
     documents = TokenizedRecords(records, resources)
-    index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer)).with_forms()
+    index = _new_index(encoder, documents, settings.reading.tokenizer)
     if isinstance(encoder, MeanEncoder):
         encoder, vectors = whitened_means(encoder, language, documents)
     else:
@@ -183,15 +205,14 @@ def change_collection(
     """
     old, old_index = collection.stored_documents()
     language = collection.encoder.language(settings.lang)
-    tokenizer = fixed_tokenizer(collection.encoder, settings.reading.tokenizer)
-    encoder = dataclasses.replace(collection.encoder.for_inference(), tokenizer=tokenizer)
+    encoder = _for_change(collection, old_index, settings.reading.tokenizer)
     resources = settings.compute.resources(settings.output)
     kept = _kept(old, removed, new.ids)
     ids, records = _joined(old, kept, new, resources.folder)
     documents = TokenizedRecords(records, resources)
     new_documents = TokenizedRecords(new.records, resources)
     if old_index.tokenizer is None:  # a file of format version 2, whose index is made anew
-        index = index_of(documents, index_tokenizer(records.texts, tokenizer, settings.reading.tokenizer)).with_forms()
+        index = _new_index(encoder, documents, settings.reading.tokenizer)
     else:
         new_index = index_of(new_documents, old_index.tokenizer) if len(new.ids) else WordIndex.empty()
         index = old_index.joined(kept, new_index, resources.folder)

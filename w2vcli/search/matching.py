@@ -14,6 +14,7 @@ from w2vcli.search.stemming import script_of
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.queries import Lookup
 from w2vcli.vectors.spelling import MOST_NAMED, Speller
+from w2vcli.vectors.vectors import Vectors
 
 _LEAST_CORRECTED_LETTERS = 5  # a shorter word is one slip away from too many others
 _REMEMBERED_WORDS = 8192  # with their forms, since several steps of a query ask for them, and later queries do
@@ -32,14 +33,21 @@ class Matcher:
 
     def __init__(self, collection: Collection, language: str) -> None:
         self._encoder = collection.encoder
-        self._lookup = Lookup(collection.encoder, lang=language)
-        self._words = collection.encoder.words[language]
+        self._language = language
         self._index = collection.index(language) or WordIndex.empty()
         self._forms_of = functools.lru_cache(_REMEMBERED_WORDS)(self._index.forms_of)
         self._nearest_forms_of = functools.lru_cache(_REMEMBERED_WORDS)(self._index.nearest_forms_of)
         self._indexes_every_word = collection.has_text
         self._composes = collection.encoder.composes(language)
         self.tokenizer = self._index.tokenizer or collection.encoder.tokenizer or WHITESPACE  # of the index
+
+    @functools.cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self._encoder, lang=self._language)
+
+    @property
+    def _words(self) -> Vectors:
+        return self._encoder.words[self._language]
 
     def words_of(self, text: str) -> QueryWords:
         if not self._indexes_every_word:

@@ -16,6 +16,8 @@ from w2vcli.search.matching import Matcher, QueryWords
 from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordEvidence
 from w2vcli.search.records import StoredRecords
 from w2vcli.search.space import SearchSpace
+from w2vcli.search.static_matching import StaticMatcher
+from w2vcli.vectors.static.encoder import StaticEncoder
 
 _TRUSTED_SHARE = 0.5  # of a query's words; one in another language has fewer in the documents, and those by chance
 
@@ -24,6 +26,12 @@ def _records_of(collection: Collection) -> StoredRecords:
     if collection.records is None:
         raise UsageError("--where and --show need a collection, which stores fields; make one with `w2vcli index`")
     return collection.records
+
+
+def _matcher_for(collection: Collection, language: str) -> Matcher:
+    if isinstance(collection.encoder, StaticEncoder):
+        return StaticMatcher(collection, collection.encoder, language)
+    return Matcher(collection, language)
 
 
 class Searcher:
@@ -50,7 +58,7 @@ class Searcher:
                 "--lexical needs an index, and the documents to search have none; leave it out, "
                 "or search those of a model that was trained without --no-index"
             )
-        self._matcher = Matcher(collection, self._language)
+        self._matcher = _matcher_for(collection, self._language)
         self._infer = encoder.inferrer(self._language, light=True)
         lexical = DEFAULT_LEXICAL if lexical is None else lexical
         self._scorer = WordScorer(self._index) if self._index is not None and lexical else None

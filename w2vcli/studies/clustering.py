@@ -11,7 +11,10 @@ from w2vcli.files.opening import AnyModel, documents_of, encoder_of
 from w2vcli.runtime.arrays import Array, all_finite, unit
 from w2vcli.runtime.errors import DataError, import_extra
 from w2vcli.runtime.parallel import library_threads
+from w2vcli.search.collection import Collection
+from w2vcli.studies.topic_words import words_of_topics
 from w2vcli.vectors.best import best_of, not_finite
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -107,6 +110,18 @@ def _favoured_words(words: Vectors, direction: Array, count: int) -> list[str]:
         return list(words.keys.take(best_of(words.store.dots(direction), count)))
 
 
+def _topic_words(
+    model: AnyModel, language: str, numbers: Array, directions: list[Array], count: int
+) -> list[list[str]]:
+    if not has_words(model):
+        return [[] for _ in directions]
+    encoder = encoder_of(model)
+    if isinstance(encoder, StaticEncoder) and isinstance(model, Collection) and model.has_text:
+        return words_of_topics(encoder, model.indexes[language], numbers, directions, count)
+    words = encoder.words_for_documents(language)
+    return [_favoured_words(words, direction, count) for direction in directions]
+
+
 def cluster_documents(model: AnyModel, settings: TopicSettings) -> Clusters:
     """A topic shows the words that lie furthest in the direction from the mean document to the topic's mean."""
     encoder = encoder_of(model)
@@ -118,7 +133,6 @@ def cluster_documents(model: AnyModel, settings: TopicSettings) -> Clusters:
     topics = [Topic(number, size, {}) for number, size in enumerate(sizes, 1)]
     directions = [vectors[numbers == topic.number].mean(axis=0) - centre for topic in topics]
     for language in languages:
-        words = encoder.words_for_documents(language)
-        for topic, direction in zip(topics, directions):
-            topic.words[language] = _favoured_words(words, direction, settings.words) if has_words(model) else []
+        for topic, words in zip(topics, _topic_words(model, language, numbers, directions, settings.words)):
+            topic.words[language] = words
     return Clusters(topics, numbers)

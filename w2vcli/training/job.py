@@ -30,15 +30,31 @@ from w2vcli.training.loop import EndedEpoch, Loop
 from w2vcli.training.model_type import Product, TrainedDocuments
 from w2vcli.training.request import TrainingRequest
 from w2vcli.training.settings import EpochSettings, Settings
+from w2vcli.training.static_start import static_start
 from w2vcli.training.summary import CorpusSummary
 from w2vcli.training.trainer import Trainer
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.evaluation import Evaluator
 from w2vcli.vectors.origin import Origin
+from w2vcli.vectors.static.encoder import StaticEncoder
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.texts import report_empty
 from w2vcli.vectors.vectors import Vectors
 
 OnEpoch = Callable[[EndedEpoch], object]  # stops the run by returning True
+
+
+def _rows_of(start: Encoder) -> VectorStore:
+    """Those from which all of its vectors follow."""
+    if isinstance(start, StaticEncoder):
+        return start.table
+    return start.words[start.language(None)].store
+
+
+def _takes_dimension(request: TrainingRequest, start: Encoder) -> bool:
+    """A classifier that weighs its features has a --dim of its own, beside a static model's."""
+    is_beside_static = isinstance(start, StaticEncoder) and request.choices.weighting != "counts"
+    return not (request.traits.labels and is_beside_static)
 
 
 def _open_start(request: TrainingRequest) -> Encoder | None:
@@ -49,10 +65,10 @@ def _open_start(request: TrainingRequest) -> Encoder | None:
     if len(start.words) > 1:
         raise DataError(f"{start.name}: has several languages; take one out with `w2vcli convert --lang`")
     dimension = request.choices.dim
-    if "dim" in request.choices.given() and dimension != start.dimension:
+    if "dim" in request.choices.given() and dimension != start.dimension and _takes_dimension(request, start):
         raise DataError(f"{start.name}: has {start.dimension} dimensions, and --dim is {dimension}; leave out --dim")
     start.origin.verify()
-    start.words[start.language(None)].store.finite_matrix()
+    _rows_of(start).finite_matrix()
     return start
 
 
@@ -68,8 +84,7 @@ def _identity_of(settings: Settings) -> Identity:
 
 
 def _checksum(start: Encoder) -> int:
-    vectors = start.words[start.language(None)].store.matrix()
-    return zlib.crc32(np.ascontiguousarray(vectors).data)
+    return zlib.crc32(np.ascontiguousarray(_rows_of(start).matrix()).data)
 
 
 class Training(contextlib.ExitStack):
@@ -174,14 +189,22 @@ class Training(contextlib.ExitStack):
         if request.cooc:
             data = read_counts(request, request.cooc, folder)
         else:
-            traits = request.model.traits(self._typical_settings)
             with self._compiling_ahead():
-                data = read_texts(request, traits, executor, self._start, folder)
+                data = self._read_texts(executor, folder)
         if self.output:
             check_keys(self.output, data.vocabulary.words, self.format)
         data.summary = request.model.summary(self._typical_settings, data)
         if advice := request.model.advice(data.summary):
             report.notice(f"{report.counted(data.summary.known_tokens, 'known token')}: {advice}")
+        return data
+
+    def _read_texts(self, executor: Executor, folder: str) -> TrainingData:
+        """A static model has a vector for any word, so it has no say in how the corpus is read, or in its words."""
+        traits = self._request.model.traits(self._typical_settings)
+        if traits.labels or not isinstance(self._start, StaticEncoder):
+            return read_texts(self._request, traits, executor, self._start, folder)
+        data = read_texts(self._request, traits, executor, None, folder)
+        data.start = static_start(self._start, data.vocabulary.words)
         return data
 
     def _compiling_ahead(self) -> contextlib.AbstractContextManager[None]:
@@ -219,7 +242,8 @@ class Training(contextlib.ExitStack):
             return words
         from w2vcli.training.spelling import with_spelling
 
-        old_words = len(self._start.words[self._start.language(None)]) if self._start else 0
+        start = self.data.start
+        old_words = len(start.words[start.language(None)]) if start else 0
         spelt = with_spelling(words, weight, self._resources.pool, old_words)
         if reports:
             spelt.report()

@@ -58,6 +58,7 @@ class Evaluator:
 
     def __init__(self, words: Vectors, restrict: int = DEFAULT_RESTRICT, exact_case: bool = False) -> None:
         self._store = words.store
+        self._composer = words.composer
         self._exact_case = exact_case
         self._keys = [self._folded(key) for key in words.keys.first(restrict)]
         self._row_of_key: dict[str, int] = {}
@@ -89,16 +90,23 @@ class Evaluator:
             pairs = [analogy[:2] for _, analogies in testset.sections for analogy in analogies]
         return next((word for word in itertools.chain(*pairs) if self._row(word) < 0), None)
 
+    def _pair_vectors(self, pair: Sequence[str], untagged: Sequence[str]) -> Array | None:
+        """None if a word is unknown. A static model has a vector for any word, whether it lists it or not."""
+        if self._composer:
+            vectors = self._composer(untagged)
+            return vectors if vectors.any(axis=1).all() else None
+        rows = self.known(pair) or self.known(untagged)
+        return None if rows is None else self._store.rows(rows)
+
     def _score_ratings(self, testset: Ratings) -> Score:
         is_tagged = all(_PART_OF_SPEECH.search(a) and _PART_OF_SPEECH.search(b) for a, b, _ in testset.pairs)
         ratings = []
         cosines = []
         for a, b, rating in testset.pairs:
-            rows = self.known([a, b])
-            if rows is None and is_tagged:
-                rows = self.known([_PART_OF_SPEECH.sub("", word) for word in (a, b)])
-            if rows is not None:
-                cosine = similarity(*self._store.rows(rows))
+            untagged = [_PART_OF_SPEECH.sub("", word) if is_tagged else word for word in (a, b)]
+            vectors = self._pair_vectors([a, b], untagged)
+            if vectors is not None:
+                cosine = similarity(*vectors)
                 cosines.append(float(np.float32(cosine)))  # so that the same pairs tie as in gensim
                 ratings.append(rating)
         return Score("all", spearman(ratings, cosines), len(ratings), len(testset.pairs) - len(ratings))

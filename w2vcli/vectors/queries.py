@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from w2vcli.corpus.tokenizers import WORDS
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, all_finite, unit
 from w2vcli.runtime.errors import DataError, UnknownKey, UsageError, shown
@@ -14,6 +15,7 @@ from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import frequency_weights
 from w2vcli.vectors.ranking import Question, cosine, offset_question, rank, similarity, three_cos_mul
 from w2vcli.vectors.spelling import MOST_NAMED
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.vectors import Vectors
 
 Ranking = list[tuple[str, float]]
@@ -178,6 +180,8 @@ class Lookup:
 
     def expansion(self, text: str) -> Question:
         """Asks for the words nearest a text, in whose vector frequent words count for little."""
+        if isinstance(self.encoder, StaticEncoder):
+            return self._static_expansion(text)
         rows = []
         vectors = []
         for token in self.known_tokens(text, composed=True):
@@ -186,6 +190,14 @@ class Lookup:
             vectors.append(self._frequency_weights[row] * vector if row >= 0 else vector)
         excluded = rows if self.asked is self.answering else []
         return Question(np.sum(vectors, axis=0)[None], excluded)
+
+    def _static_expansion(self, text: str) -> Question:
+        """A static model reads the text as it is, and its tokens have their weights already."""
+        probes = self.encoder.encode([text])
+        if not probes.any():
+            raise UnknownKey(f"the model knows no word of {shown(text)}; try other words")
+        words = [self.in_known_case(word, quietly=True) for word in [*text.split(), *WORDS.split(text)]]
+        return Question(probes, [self.asked.find(word) for word in words])
 
     # Answers.
 

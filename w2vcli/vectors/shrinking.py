@@ -7,9 +7,10 @@ import numpy as np
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.subword_rows import SubwordRows
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import centre_of, offsets_of
+from w2vcli.runtime.arrays import Array, centre_of, offsets_of
 from w2vcli.runtime.errors import DataError
 from w2vcli.vectors.best import best_of
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -17,17 +18,29 @@ _FITTED_ROWS = 200_000  # the first rows, to which the principal axes are fitted
 _NGRAM_SHARE = 0.25  # of the room, which n-grams keep once words have to go too
 
 
-def reduced(vectors: Vectors, dimension: int, name: str) -> Vectors:
-    """The vectors on their first principal axes. `name` is their model's, for a message."""
-    if dimension > vectors.store.dimension:
-        raise DataError(f"{name}: has only {vectors.store.dimension} dimensions, and --dim can only lower that")
-    rows = vectors.store.select(slice(_FITTED_ROWS)).finite_matrix().astype(np.float64)
-    centre = centre_of(rows)
-    variances, axes = np.linalg.eigh((rows - centre).T @ (rows - centre))  # by rising variance
+def _first_axes(rows: Array, dimension: int, name: str) -> Array:
+    """As columns: the directions in which the rows reach furthest from zero."""
+    if dimension > rows.shape[1]:
+        raise DataError(f"{name}: has only {rows.shape[1]} dimensions, and --dim can only lower that")
+    variances, axes = np.linalg.eigh(rows.T @ rows)  # by rising variance
     share = variances[-dimension:].sum() / (variances.sum() or 1)
     report.notice(f"{dimension} dimensions keep {share:.0%} of the variance")
-    first_axes = axes[:, ::-1][:, :dimension]
-    return vectors.mapped(first_axes.astype(np.float32), centre)
+    return axes[:, ::-1][:, :dimension].astype(np.float32)
+
+
+def reduced(vectors: Vectors, dimension: int, name: str) -> Vectors:
+    """The vectors on their first principal axes. `name` is their model's, for a message."""
+    rows = vectors.store.select(slice(_FITTED_ROWS)).finite_matrix().astype(np.float64)
+    centre = centre_of(rows)
+    return vectors.mapped(_first_axes(rows - centre, dimension, name), centre)
+
+
+def reduced_static(encoder: StaticEncoder, dimension: int) -> StaticEncoder:
+    """With its tokens on their first axes. They are not centred, since a short row is a token of little weight."""
+    rows = encoder.table.select(slice(_FITTED_ROWS)).finite_matrix().astype(np.float64)
+    table = VectorStore(encoder.table.dots(_first_axes(rows, dimension, encoder.name)))
+    settings = {name: dimension if name == "dim" else value for name, value in encoder.settings.items()}
+    return dataclasses.replace(encoder, table=table, settings=settings)
 
 
 def _most_useful_ngrams(words: Vectors, count: int) -> Ngrams | None:
