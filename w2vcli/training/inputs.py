@@ -120,6 +120,7 @@ def read_texts(
     """Read the corpus, and count it if the model trains on counts."""
     word_filter = request.word_filter()
     tokenizer = keeping_rule(request.tokenizer, start.tokenizer if start else None)
+    tokenizer = request.model.first_tokenizer(tokenizer, request.choices, start)
     reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=traits.labels)
     sources, reading = with_shared_tokenizer(request.sources, reading, _known_words(word_filter, start))
     request = dataclasses.replace(request, sources=sources)
