@@ -11,7 +11,7 @@ from w2vcli.cli.printing import print_path
 @click.command("convert", cls=Command)
 @click.argument("model", metavar="IN", type=shared.PATH)
 @click.argument("output", metavar="OUT", type=shared.PATH)
-@click.option("--format", type=shared.VECTOR_FORMATS, help="The format, whatever OUT's name.")
+@click.option("--format", type=shared.MODEL_FORMATS, help="The format, whatever OUT's name.")
 @click.option("--docs", is_flag=True, help="Write the documents' vectors, not the words'.")
 @shared.ruled("limit")
 @shared.file_option("--keep", "Keep only the keys that this file lists, one a line.")
@@ -34,6 +34,7 @@ def command(output: str, options: Options) -> None:
 
     OUT's name selects it: .w2v native, .bin word2vec binary, .vec or .txt word2vec text, .csv a table, .npy NumPy with
     STEM.keys.txt, .tsv the Embedding Projector's pair. For a classifier, .bin and .ftz are fastText's formats.
+    With --format model2vec, OUT is a folder that model2vec and sentence-transformers load.
     """
     from w2vcli.api.converting import conversion_of
     from w2vcli.files.convert import convert

@@ -24,6 +24,7 @@ Decorator = Callable[[Callback], Callback]
 PATH = click.Path(readable=False)  # for completion; the readers give the errors
 POSITIVE = click.IntRange(min=1)
 VECTOR_FORMATS = click.Choice(["w2v", "binary", "text", "glove", "csv", "npy", "projector", "fasttext"])
+MODEL_FORMATS = click.Choice([*VECTOR_FORMATS.choices, "model2vec"])
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -4,10 +4,9 @@ import dataclasses
 
 from w2vcli.files.opening import AnyModel, documents_of, encoder_of, open_model, save_model, stored_model
 from w2vcli.files.small_files import stored_as, within_size
-from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.decoding import UTF8, Decoding
+from w2vcli.formats.model_output import MODEL2VEC, check_model_output, model_format
 from w2vcli.formats.privacy import Input, Privacy
-from w2vcli.formats.vector_files import companion_path, vector_format
 from w2vcli.runtime import machine, report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
@@ -175,6 +174,8 @@ def _check_storage_flags(output: str, format: str, conversion: Conversion) -> No
     is_made_smaller = conversion.max_size or conversion.dtype not in (None, "float32")
     if is_made_smaller and format != "w2v":
         raise UsageError(f"{output}: only the native format has {conversion.storage_flag()}; name a .w2v file")
+    if conversion.docs and format == MODEL2VEC:
+        raise UsageError(f"{output}: a model2vec folder holds the vectors of words, not of --docs; name another format")
     if conversion.subwords and format not in _SUBWORD_FORMATS:
         raise UsageError(
             f"{output}: the {format} format cannot hold --subwords; name a .w2v file, or add --format fasttext"
@@ -184,13 +185,13 @@ def _check_storage_flags(output: str, format: str, conversion: Conversion) -> No
 def convert(source: ModelFile | AnyModel, output: str, conversion: Conversion, format: str | None = None) -> None:
     """A classifier stays one if the format can hold it and no flag cuts it. Otherwise its word vectors are written."""
     has_labels = isinstance(source, ModelFile) and is_classifier(source.path)
-    format = vector_format(output, format, has_labels)
+    format = model_format(output, format, has_labels)
     stays_classifier = has_labels and format in _CLASSIFIER_FORMATS and not conversion.cutting_flags()
     if has_labels:
         _check_classifier_flags(conversion, stays_classifier)
     if not stays_classifier:
         _check_storage_flags(output, format, conversion)
-    check_outputs([output, companion_path(output, format)], [*source.inputs(), *conversion.inputs()])
+    check_model_output(output, format, [*source.inputs(), *conversion.inputs()])
     if stays_classifier and isinstance(source, ModelFile):
         from w2vcli.classify.classifier import TextClassifier  # which loads the kernels
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from w2vcli.formats import projector, vector_csv
 from w2vcli.formats.archives import member_at, open_archive
 from w2vcli.formats.recognition import is_binary_model, is_vector_text
+from w2vcli.formats.static_folder import is_model_folder
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.vector_text import trailing_numbers
 from w2vcli.runtime import report
@@ -72,6 +73,8 @@ def _head(path: str) -> bytes:
 
 def _is_model(path: str, *, is_alone: bool) -> bool:
     """A pipe can be read only once, so it is taken for a model unless nothing follows it."""
+    if is_model_folder(path):
+        return True
     if os.path.isdir(path):
         return False
     if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):

@@ -71,7 +71,7 @@ def save_model(model: AnyModel, path: str, format: str, language: str | None = N
     if format == "w2v":
         model.save(path)
         return
-    from w2vcli.vectors.export import save_vectors  # a query needs none of the writers
+    from w2vcli.vectors.export import save_encoder  # a query needs none of the writers
 
     encoder = encoder_of(model)
-    save_vectors(path, format, encoder.words[encoder.language(language)], encoder, threads)
+    save_encoder(path, format, encoder, encoder.language(language), threads)

@@ -1,12 +1,13 @@
-"""Writing a file so that it is either the old one or the whole new one."""
+"""Writing a file or a folder so that it is either the old one or the whole new one."""
 
 import contextlib
 import functools
 import os
 import re
+import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
 
 from w2vcli.formats.archives import file_holding
@@ -109,6 +110,22 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input], replac
         _clear_dead_parts(os.path.dirname(target))
 
 
+def check_output_folder(output: str, inputs: Iterable[Input]) -> None:
+    """`check_outputs` for `write_folder`."""
+    inputs = list(inputs)
+    files = list(with_second_files(path for path in inputs if isinstance(path, str)))
+    target = os.path.realpath(output)
+    if os.path.exists(target) and not os.path.isdir(target):
+        raise DataError(f"{output}: is a file; give the name of a folder to write")
+    if target == os.path.realpath(os.curdir):
+        raise DataError(f"{output!r} is the current folder, which cannot be replaced; name a new folder")
+    if any(os.path.realpath(os.path.dirname(file)) == target for file in files):
+        raise DataError(f"{output}: holds an input, which would be lost; choose another output name")
+    _privacy_of_outputs[target] = Privacy.of({*inputs, *files})
+    _check_writable(output, target)
+    _clear_dead_parts(os.path.dirname(target))
+
+
 def _check_writable(output: str, target: str) -> None:
     folder = os.path.dirname(target)
     try:
@@ -126,33 +143,92 @@ def _remove_part(path: str) -> None:
     signals.unfinished_files.discard(path)
 
 
+def _hidden_beside(target: str, ending: str) -> str:
+    folder, name = os.path.split(target)
+    return os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.{ending}")
+
+
+def _new_part(target: str, mode: int, stack: contextlib.ExitStack) -> tuple[str, IO[bytes]]:
+    """The path of a hidden file beside `target`, and that file. It is removed with the stack, unless it is moved."""
+    create = functools.partial(os.open, mode=mode | stat.S_IRUSR | stat.S_IWUSR)
+    part = ""
+    while not os.path.exists(part):  # another run may clear a new file in the moment before it is claimed
+        part = _hidden_beside(target, "part")
+        signals.unfinished_files.add(part)
+        stack.callback(_remove_part, part)
+        file = stack.enter_context(open(part, "xb", opener=create))
+        with contextlib.suppress(FileNotFoundError):
+            stack.enter_context(system.claimed(part))
+    return part, file
+
+
+@contextlib.contextmanager
+def _synced(file: IO[bytes]) -> Iterator[None]:
+    with file:
+        yield
+        file.flush()
+        os.fsync(file.fileno())
+
+
 @contextlib.contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
     """A hidden file beside `path`, which takes its place once it is whole."""
     target = os.path.realpath(path)
-    folder, name = os.path.split(target)
     privacy = _privacy_of_outputs.get(target, Privacy()) | Privacy.of([target])
     replaces = os.path.exists(target)
     mode = os.stat(target).st_mode if replaces else _NEW_FILE_MODE
     mode &= privacy.widest_mode(target)
-    create = functools.partial(os.open, mode=mode | stat.S_IRUSR | stat.S_IWUSR)
     with contextlib.ExitStack() as stack:
-        part = ""
-        while not os.path.exists(part):  # another run may clear a new file in the moment before it is claimed
-            part = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.part")
-            signals.unfinished_files.add(part)
-            stack.callback(_remove_part, part)
-            file = stack.enter_context(open(part, "xb", opener=create))
-            with contextlib.suppress(FileNotFoundError):
-                stack.enter_context(system.claimed(part))
+        part, file = _new_part(target, mode, stack)
         if replaces:
             with contextlib.suppress(OSError):
                 os.chmod(part, mode)  # the umask is only for new files
-        with file:
+        with _synced(file):
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         os.replace(part, target)
+
+
+def _swap_in(parts: Mapping[str, str], target: str, mode: int) -> None:
+    """Make the finished `parts` into the folder `target`. An earlier folder is removed only once the new one stands."""
+    new = _hidden_beside(target, "new")
+    old = _hidden_beside(target, "old")
+    os.mkdir(new, mode)
+    try:
+        for name, part in parts.items():
+            os.replace(part, os.path.join(new, name))
+        if os.path.exists(target):
+            os.rename(target, old)
+        os.rename(new, target)
+    except OSError:
+        shutil.rmtree(new, ignore_errors=True)
+        if os.path.exists(old):
+            os.rename(old, target)
+        raise
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def write_folder(path: str, contents: Mapping[str, bytes]) -> None:
+    """A folder of these files, by name. It replaces all of an earlier one, so the caller checks what that holds."""
+    target = os.path.realpath(path)
+    privacy = _privacy_of_outputs.get(target, Privacy()) | Privacy.of(os.path.join(target, name) for name in contents)
+    try:
+        mode = privacy.widest_mode(target)
+        if os.path.exists(target):
+            mode &= os.stat(target).st_mode | stat.S_IRWXU
+        with contextlib.ExitStack() as stack:
+            parts = {}
+            for name, content in contents.items():
+                parts[name], file = _new_part(target, mode & _NEW_FILE_MODE, stack)
+                with _synced(file):
+                    file.write(content)
+            with signals.deferred() as noted:
+                _swap_in(parts, target, mode)
+    except OSError as error:
+        raise DataError(
+            f"{path}: could not be written ({error.strerror or error}); any earlier folder is intact"
+        ) from None
+    if noted:
+        raise signals.interruption(noted[0])
 
 
 @contextlib.contextmanager

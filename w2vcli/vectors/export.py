@@ -1,10 +1,11 @@
-"""Writing vectors in other tools' formats, each of which holds one set of keys and nothing else of a model."""
+"""Writing vectors in other tools' formats, each of which holds one set of keys."""
 
 import functools
 from collections.abc import Iterator
 
 from w2vcli.formats.atomic import atomic_write, keep_private
 from w2vcli.formats.fasttext import write_fasttext
+from w2vcli.formats.model_output import MODEL2VEC
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vector_files import companion_path, write_vector_file
 from w2vcli.formats.vector_text import text_lines
@@ -12,6 +13,7 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import Pool, spans
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.fasttext_form import as_fasttext
+from w2vcli.vectors.static.to_folder import save_model2vec
 from w2vcli.vectors.vectors import Vectors
 
 _LEAST_COMPILED = 1 << 22  # numbers; Python spells fewer in less time than the kernel takes to compile
@@ -45,3 +47,11 @@ def save_vectors(path: str, format: str, vectors: Vectors, encoder: Encoder, thr
     matrix = vectors.store.finite_matrix()
     spell = functools.partial(_lines_on_threads, Pool(threads)) if matrix.size >= _LEAST_COMPILED else text_lines
     write_vector_file(path, format, vectors.keys, matrix, spell)
+
+
+def save_encoder(path: str, format: str, encoder: Encoder, language: str, threads: int = 1) -> None:
+    """A model2vec folder holds the encoder's way from text to a vector. The other formats hold only its words."""
+    if format == MODEL2VEC:
+        save_model2vec(path, encoder, language)
+    else:
+        save_vectors(path, format, encoder.words[language], encoder, threads)

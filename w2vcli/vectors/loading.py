@@ -1,6 +1,7 @@
-"""Opening the encoder of a model, of a supervised classifier, or of another tool's vector file."""
+"""Opening the encoder of a model, of a supervised classifier, or of another tool's vector file or folder."""
 
 import dataclasses
+import functools
 import os
 import time
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from w2vcli.formats.fasttext import MAGIC
 from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.privacy import Input, Privacy
+from w2vcli.formats.static_folder import StaticFolder, is_model_folder
 from w2vcli.formats.streams import byte_blocks
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime import report, system
@@ -76,8 +78,15 @@ class ModelFile:
     hint: bool = True  # say how to make a slow file open at once
     mapped: bool = True  # or else a native file is read into memory, and closed
 
+    @functools.cached_property
+    def _folder(self) -> StaticFolder | None:
+        """Asking for it fetches a model from the Hub."""
+        return StaticFolder.named(self.path) if is_model_folder(self.path) else None
+
     def inputs(self) -> list[str]:
-        """The file, and the Embedding Projector's file of keys if one lies beside it."""
+        """A folder's files; or the file, and the Embedding Projector's file of keys if one lies beside it."""
+        if self._folder:
+            return self._folder.files()
         keys_path = projector.metadata_beside(self.path)
         return [self.path, keys_path] if keys_path else [self.path]
 
@@ -88,7 +97,12 @@ class ModelFile:
         return None
 
     def encoder(self) -> Encoder:
-        if file := self.native_model():
+        encoder: Encoder
+        if self._folder:
+            from w2vcli.vectors.static.from_folder import encoder_in
+
+            encoder = encoder_in(self._folder)
+        elif file := self.native_model():
             encoder = stored_encoder(file)
         elif is_classifier(self.path):
             encoder = self._words_of_classifier()
@@ -110,7 +124,7 @@ class ModelFile:
         from w2vcli.formats.vector_files import read_vector_file
 
         if os.path.isdir(self.path):
-            raise DataError(f"{self.path}: is a folder, not a model file")
+            raise DataError(f"{self.path}: is a folder, but holds no model2vec or sentence-transformers model")
         started = time.monotonic()
         format, rows = read_vector_file(self.path, self.decoding, self.limit)
         seconds = time.monotonic() - started
