@@ -8,21 +8,26 @@ from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.model_output import MODEL2VEC, check_model_output, model_format
 from w2vcli.formats.privacy import Input, Privacy
 from w2vcli.runtime import machine, report
+from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.rules import flag, subword_lengths
 from w2vcli.search.collection import Collection
-from w2vcli.vectors.alignment import aligned
+from w2vcli.vectors.alignment import rotation_onto
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.key_list import listed_rows
 from w2vcli.vectors.loading import EncoderSource, ModelFile, is_classifier
 from w2vcli.vectors.mean_encoder import MeanEncoder
-from w2vcli.vectors.shrinking import reduced
+from w2vcli.vectors.shrinking import reduced, reduced_static
+from w2vcli.vectors.static.encoder import StaticEncoder
+from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
 _CLASSIFIER_FORMATS = ("w2v", "fasttext")
 _SUBWORD_FORMATS = ("w2v", "fasttext")
+_PART_HELD_BY_FORMAT = {"fasttext": "subwords", MODEL2VEC: "tokens"}
+_STATIC_FLAGS = {"--limit", "--align-to", "--dim", "--normalize"}  # under which a static model stays one
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -70,13 +75,32 @@ class Conversion:
         return inputs
 
 
+def _rotation(vectors: Vectors, encoder: Encoder, align_to: EncoderSource, conversion: Conversion) -> Array:
+    target = align_to.encoder()
+    target.origin.verify()
+    decoding = encoder.origin.decoding_of_text(conversion.decoding)
+    return rotation_onto(vectors, encoder, target, conversion.dictionary, decoding)
+
+
+def _changed_static(encoder: StaticEncoder, conversion: Conversion) -> StaticEncoder:
+    """Its tokens' rows are changed, so that every word and text still has a vector."""
+    if conversion.limit:
+        encoder = encoder.first(conversion.limit)
+    if conversion.align_to:
+        rotation = _rotation(encoder.words[""], encoder, conversion.align_to, conversion)
+        encoder = dataclasses.replace(encoder, table=VectorStore(encoder.table.dots(rotation)), settings={})
+    if conversion.dim:
+        encoder = reduced_static(encoder, conversion.dim)
+    if conversion.normalize:
+        encoder = dataclasses.replace(encoder, pooling=dataclasses.replace(encoder.pooling, normalise=True))
+    return dataclasses.replace(encoder, origin=encoder.origin.also_from(Privacy.of(conversion.inputs())))
+
+
 def _changed(vectors: Vectors, encoder: Encoder, conversion: Conversion) -> Vectors:
     decoding = encoder.origin.decoding_of_text(conversion.decoding)
     vectors = vectors.first(conversion.limit)
     if conversion.align_to:
-        target = conversion.align_to.encoder()
-        target.origin.verify()
-        vectors = aligned(vectors, encoder, target, conversion.dictionary, decoding)
+        vectors = vectors.mapped(_rotation(vectors, encoder, conversion.align_to, conversion))
     if conversion.dim:
         vectors = reduced(vectors, conversion.dim, encoder.name)
     if conversion.keep:
@@ -92,7 +116,9 @@ def _changed(vectors: Vectors, encoder: Encoder, conversion: Conversion) -> Vect
 
 
 def _chosen(model: AnyModel, conversion: Conversion) -> AnyModel:
-    """The model itself if nothing is chosen or changed, and otherwise plain vectors."""
+    """The model itself if nothing is chosen or changed, and otherwise plain vectors or a static model."""
+    if isinstance(model, StaticEncoder) and _STATIC_FLAGS.issuperset(conversion.cutting_flags()):
+        return _changed_static(model, conversion)
     encoder = encoder_of(model)
     whole = documents_of(model) if conversion.docs else encoder.words[encoder.language(conversion.lang)]
     vectors = _changed(whole, encoder, conversion)
@@ -116,10 +142,12 @@ def converted(model: AnyModel, conversion: Conversion) -> AnyModel:
 def _parts(model: AnyModel) -> list[str]:
     """What a model has beside its words' vectors."""
     encoder = encoder_of(model)
+    is_static = isinstance(encoder, StaticEncoder)
     is_there = {
         "documents": isinstance(model, Collection),
         "fingerprint": isinstance(model, InferredVectors),
-        "subwords": any(words.ngrams for words in encoder.words.values()),
+        "subwords": not is_static and any(words.ngrams for words in encoder.words.values()),
+        "tokens": is_static,
         "search index": isinstance(model, Collection) and bool(model.indexes) and not model.has_text,
         "weights for inference and --init": bool(encoder.weights),
     }
@@ -135,9 +163,10 @@ def _report_native_losses(output: str, parts: list[str], written: AnyModel, conv
 
 def _report_export_losses(output: str, format: str, parts: list[str], written: AnyModel) -> None:
     """Nobody expects weights or an index in another tool's format, so those are not named."""
-    lost = [part for part in ("documents", "subwords") if part in parts]
-    if format == "fasttext" and "subwords" in lost and "subwords" in _parts(written):
-        lost.remove("subwords")
+    lost = [part for part in ("documents", "subwords", "tokens") if part in parts]
+    held = _PART_HELD_BY_FORMAT.get(format)
+    if held in lost and held in _parts(written):
+        lost.remove(held)
     if lost:
         report.notice(f"{output}: holds the words' vectors, without the model's {' and '.join(lost)}")
 
@@ -148,6 +177,8 @@ def _convert_vectors(
     model = open_model(source)
     model.origin.verify()
     written = converted(model, conversion)
+    if conversion.limit and format == MODEL2VEC and isinstance(written, StaticEncoder):
+        raise UsageError(f"{output}: a static model's folder holds all its tokens, whatever --limit says; leave it out")
     save_model(written, output, format)
     if conversion.limit and model.origin.file:
         model = stored_model(model.origin.file)  # as it was before --limit cut it

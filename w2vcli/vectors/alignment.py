@@ -101,8 +101,10 @@ def _best_rotation(rows: Array, target_rows: Array) -> Array:
     return (left @ right).astype(np.float32)
 
 
-def aligned(vectors: Vectors, source: Encoder, target: Encoder, dictionary: str | None, decoding: Decoding) -> Vectors:
-    """The `source`'s vectors in the target's space. Unless that has fewer dimensions, they keep all their cosines."""
+def rotation_onto(
+    vectors: Vectors, source: Encoder, target: Encoder, dictionary: str | None, decoding: Decoding
+) -> Array:
+    """Maps the `source`'s vectors into the target's space. Unless that has fewer dimensions, they keep their cosines."""
     target_store = target.words[target.language(None)].store
     if dictionary:
         anchors = _translated_anchors(vectors, source, target, dictionary, decoding)
@@ -114,4 +116,4 @@ def aligned(vectors: Vectors, source: Encoder, target: Encoder, dictionary: str 
     rotation = _best_rotation(rows, target_rows)
     cosine = (unit(rows @ rotation) * target_rows).sum(axis=1).mean()
     report.notice(f"aligned on {report.counted(len(anchors), 'pair')} of words, whose mean cosine is now {cosine:.2f}")
-    return vectors.mapped(rotation)
+    return rotation

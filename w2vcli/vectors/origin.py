@@ -6,6 +6,8 @@ from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.native import NativeFile
 from w2vcli.formats.privacy import Privacy
 
+_FORMATS_WITH_FIXED_ENCODING = ("w2v", "model2vec", "sentence-transformers")
+
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
@@ -22,8 +24,8 @@ class Origin:
         return dataclasses.replace(self, privacy=self.privacy | privacy)
 
     def decoding_of_text(self, given: Decoding) -> Decoding:
-        """How to read text beside the model. --encoding describes the model itself, unless that is a native file."""
-        return given if self.format == "w2v" else given.for_side_file()
+        """How to read text beside the model. --encoding describes the model itself, unless its format fixes that."""
+        return given if self.format in _FORMATS_WITH_FIXED_ENCODING else given.for_side_file()
 
     def verify(self) -> None:
         """Test the file's checksums. Whatever writes a model's numbers elsewhere does this first."""
