@@ -7,6 +7,7 @@ from w2vcli.version import __version__ as __version__
 TYPE_CHECKING = False  # `typing` is slow to import, and the command has yet to take over Ctrl-C
 if TYPE_CHECKING:
     from w2vcli.api.classifier import Classifier as Classifier
+    from w2vcli.api.distilling import distill as distill
     from w2vcli.api.jobs import convert as convert
     from w2vcli.api.jobs import cooc as cooc
     from w2vcli.api.jobs import index as index
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "load": "api.training",
     "train": "api.training",
+    "distill": "api.distilling",
     "index": "api.jobs",
     "vocab": "api.jobs",
     "cooc": "api.jobs",

@@ -32,6 +32,7 @@ EXAMPLES = {
     "classify test": ["w2vcli classify test classifier.w2v held-out.jsonl"],
     "plot": ["w2vcli plot words.w2v france spain king woman -o words.svg"],
     "explore": ["w2vcli explore library.w2v -o page.html"],
+    "distill": ["w2vcli distill hf:sentence-transformers/all-MiniLM-L6-v2 corpus.txt -o static.w2v"],
     "phrases": ["w2vcli phrases corpus.txt --save phrases.tsv -o joined.txt"],
     "word2vec": ["w2vcli word2vec -train corpus.txt -output vectors.bin -binary 1"],
     "fasttext": ["w2vcli fasttext supervised -input train.txt -output model -dim 10"],

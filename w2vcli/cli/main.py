@@ -18,6 +18,7 @@ COMMANDS = (
     "vocab",
     "cooc",
     "train",
+    "distill",
     "query",
     "eval",
     "compare",

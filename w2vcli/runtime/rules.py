@@ -119,6 +119,7 @@ OTHER_RULES = {
     "threads": Rule(int, "Threads to use.  [default: all usable cores]", 1, limits.THREADS),
     "workers": Rule(int, "Workers on the cluster.  [default: one a machine]", 1, 4096),
     "checkpoint_every": Rule(float, "Seconds between checkpoints.  [default: 600]", 0, 1e9),
+    "time": Rule(float, "Seconds that the whole run may take.  [default: 300]", 1, 1e9),
     "tune": Rule(float, "supervised: search for better settings for this many seconds.", 1e-3, 1e9),
     "tune_k": Rule(int, "With --tune: score the F1 of this many labels for each document.", 1, limits.LABELS),
     "tune_label": Rule(str, "With --tune: score the F1 of this label alone."),

@@ -1,0 +1,1 @@
+"""Static token vectors from a transformer: `w2vcli distill`."""

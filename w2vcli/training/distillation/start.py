@@ -1,0 +1,79 @@
+"""The rows from which a fit starts, which are the whole model if there is no corpus."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.training.distillation.answers import Answered
+
+_PLACEHOLDER = re.compile(r"\[unused\d+\]")  # BERT's
+_HALF_WEIGHT_FREQUENCY = 1e-3  # of a token whose weight is a half (Arora et al.'s smooth inverse frequency)
+_MOST_ROWS_FOR_MOMENTS = 40_000
+_ESTIMATE_RIDGE = 1e-2  # of the inputs' mean variance
+
+
+def likely_frequencies(tokenizer: Tokenizer, size: int, special_ids: Sequence[int]) -> Array:
+    """Each token's share of the text that the tokenizer was made from. It is 0 for one that no text has.
+
+    A Unigram model records it. The others list their tokens by falling frequency, so Zipf's law gives it.
+    """
+    is_real = np.zeros(size, bool)
+    is_real[[number for token, number in tokenizer.get_vocab().items() if not _PLACEHOLDER.fullmatch(token)]] = True
+    is_real[list(special_ids)] = False
+    frequencies = 1 / (np.cumsum(is_real) + 1)
+    model = json.loads(tokenizer.to_str())["model"]
+    if model["type"] == "Unigram":
+        scores = np.array([score for _, score in model["vocab"]])
+        frequencies[: len(scores)] = np.exp(np.maximum(scores, -50))
+    frequencies *= is_real
+    return frequencies / frequencies.sum()
+
+
+def weights_of(frequencies: Array) -> Array:
+    return (_HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequencies)).astype(np.float32)
+
+
+def evenly_thinned(rows: Array) -> Array:
+    """Enough of them for a mean or a covariance."""
+    return rows[:: 1 + len(rows) // _MOST_ROWS_FOR_MOMENTS]
+
+
+def completed(answered: Answered, input_rows: Array) -> Array:
+    """A vector for every token. One that the teacher had no time for is estimated from its row in the first layer."""
+    inputs = input_rows[evenly_thinned(answered.numbers)]
+    outputs = evenly_thinned(answered.vectors)
+    input_mean = inputs.mean(axis=0)
+    centred = inputs - input_mean
+    covariance = (centred.T @ centred).astype(np.float64)
+    covariance += np.eye(len(covariance)) * (_ESTIMATE_RIDGE * covariance.diagonal().mean() + 1e-12)
+    linear_map = np.linalg.solve(covariance, centred.T @ outputs).astype(np.float32)
+    vectors = input_rows @ linear_map
+    vectors += outputs.mean(axis=0) - input_mean @ linear_map
+    vectors[answered.numbers] = answered.vectors
+    return vectors
+
+
+class Projection(NamedTuple):
+    """From the teacher's space to the model's."""
+
+    mean: Array
+    axes: Array  # (the teacher's dimension, the model's)
+
+    @classmethod
+    def of(cls, samples: Sequence[Array], dimension: int) -> "Projection":
+        """The principal axes of some sets of vectors, which count equally. The last set gives the mean."""
+        covariance = np.zeros((samples[0].shape[1],) * 2)
+        for sample in map(evenly_thinned, samples):
+            mean = sample.mean(axis=0)
+            directions = unit(sample - mean)
+            covariance += directions.T @ directions / len(sample)
+        axes = np.linalg.eigh(covariance).eigenvectors[:, ::-1][:, :dimension]
+        return cls(mean, np.ascontiguousarray(axes, np.float32))
+
+    def directions(self, vectors: Array) -> Array:
+        return unit(vectors @ self.axes - self.mean @ self.axes)
