@@ -39,7 +39,7 @@ class _Batch(NamedTuple):
 
 
 def _batches(inputs: Iterable[list[int]]) -> Iterator[_Batch]:
-    """The same inputs always give the same batches. A window's come in random order, so a deadline favours no length."""
+    """The same inputs give the same batches. A window's come in random order, so a deadline favours no length."""
     numbered = enumerate(inputs)
     while window := list(itertools.islice(numbered, _WINDOW)):
         window.sort(key=lambda entry: -len(entry[1]))
@@ -93,7 +93,8 @@ class Answers:
         saved = file.value("identity", dict)
         if changed := [text for name, text in _DIFFERENCES.items() if saved.get(name) != self._identity[name]]:
             raise DataError(
-                f"{file.path}: is from another run: {'; '.join(changed)}. Repeat that run's command, or leave out --resume"
+                f"{file.path}: is from another run: {'; '.join(changed)}. "
+                "Repeat that run's command, or leave out --resume"
             )
         keys = file.tensor("keys", np.int64, None)
         sizes = file.tensor("sizes", np.int64, len(keys))

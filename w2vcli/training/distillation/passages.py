@@ -50,7 +50,7 @@ def _blocks(source: Source, reading: Reading) -> Iterator[TextBlock]:
 def sample_passages(source: Source, reading: Reading, size: int, deadline: float, seed: int) -> Passages:
     """From about `size` bytes, for which every part of the corpus has the same chance.
 
-    Reading ends at the `deadline`, on the monotonic clock. So that this favours no file, files are read in random order.
+    Reading ends at the `deadline`, on the monotonic clock. Files are read in random order, so that it favours none.
     """
     generator = random.Random(seed)
     if not isinstance(source, PythonDocuments):

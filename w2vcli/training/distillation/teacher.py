@@ -104,7 +104,7 @@ def _prompt_of(model: Any) -> str:
 
 
 class Teacher:
-    """`folder` is from `teacher_folder`, and `name` is the model as the user gave it. `embed` may be called on several threads at once."""
+    """`folder` is from `teacher_folder`, and `name` is the model as the user gave it. `embed` is thread-safe."""
 
     def __init__(self, folder: str, name: str) -> None:
         self.short_name = name if is_hub_name(name) else os.path.basename(os.path.abspath(name))
