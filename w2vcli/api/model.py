@@ -439,11 +439,10 @@ class Model:
 
     def save(self, path: Path, format: str | None = None) -> None:
         """The name selects the format, as on the command line."""
-        from w2vcli.formats.atomic import check_outputs
-        from w2vcli.formats.vector_files import vector_format
+        from w2vcli.formats.model_output import check_model_output, model_format
 
         path = os.fspath(path)
-        format = vector_format(path, format)
+        format = model_format(path, format)
         keeps_documents = isinstance(self._model, Collection) and self._model.records is not None and format == "w2v"
-        check_outputs([path], [], replaces_collection=keeps_documents)
+        check_model_output(path, format, [], replaces_collection=keeps_documents)
         save_model(self._model, path, format, self._language)

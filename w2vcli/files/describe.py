@@ -15,6 +15,7 @@ from w2vcli.formats.matrix import read_native_matrix
 from w2vcli.formats.matrix_export import name_paths
 from w2vcli.formats.matrix_listing import list_matrix, looks_like_records
 from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.static_folder import is_model_folder
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
 from w2vcli.vectors.encoder import Encoder
@@ -148,7 +149,7 @@ def _is_vocabulary(encoder: Encoder) -> bool:
 
 
 def _describe_other(path: str, reading: Reading, limit: int | None) -> Facts:
-    if _is_matrix(path, reading):
+    if not is_model_folder(path) and _is_matrix(path, reading):
         return _describe_matrix(path, reading)
     if is_classifier(path):
         facts = supervised_facts(open_fasttext_classifier(path))

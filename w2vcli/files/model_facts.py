@@ -86,9 +86,8 @@ def _static_facts(model: AnyModel, encoder: StaticEncoder) -> Facts:
     facts |= _record_facts(model)
     if encoder.table.is_packed:
         facts["dtype"] = encoder.table.dtype
-    pooling = encoder.pooling
-    facts["max tokens"] = min(filter(None, [pooling.max_tokens, pooling.max_known_tokens]), default=None)
-    facts["normalized"] = pooling.normalise
+    facts["max tokens"] = encoder.pooling.max_tokens
+    facts["normalized"] = encoder.pooling.normalise
     settings = {name: value for name, value in sorted(encoder.settings.items()) if name not in facts}
     return printable_facts(facts | settings)
 
