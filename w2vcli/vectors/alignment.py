@@ -104,7 +104,7 @@ def _best_rotation(rows: Array, target_rows: Array) -> Array:
 def rotation_onto(
     vectors: Vectors, source: Encoder, target: Encoder, dictionary: str | None, decoding: Decoding
 ) -> Array:
-    """Maps the `source`'s vectors into the target's space. Unless that has fewer dimensions, they keep their cosines."""
+    """Maps the `source`'s vectors into the target's space. With no fewer dimensions, they keep their cosines."""
     target_store = target.words[target.language(None)].store
     if dictionary:
         anchors = _translated_anchors(vectors, source, target, dictionary, decoding)
