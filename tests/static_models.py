@@ -7,29 +7,8 @@ from w2vcli.vectors.static.encoder import StaticEncoder
 
 FAMILIES = ("wordpiece", "unigram", "byte-level")
 WORDS = [
-    "the",
-    "a",
-    "and",
-    "of",
-    "in",
-    "is",
-    "on",
-    "cat",
-    "dog",
-    "bird",
-    "fish",
-    "king",
-    "queen",
-    "man",
-    "woman",
-    "play",
-    "walk",
-    "eat",
-    "red",
-    "green",
-    "new",
-    "york",
-    "city",
+    *["the", "a", "and", "of", "in", "is", "on", "cat", "dog", "bird", "fish", "king", "queen", "man", "woman"],
+    *["play", "walk", "eat", "red", "green", "new", "york", "city"],
 ]
 ENDINGS = ["s", "ing", "ed", "tion"]
 CHARACTERS = list("abcdefghijklmnopqrstuvwxyz0123456789.,!?'-")

@@ -14,11 +14,13 @@ from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import machine, report
-from w2vcli.runtime.arrays import Array
-from w2vcli.runtime.errors import NoDocuments, UsageError
+from w2vcli.runtime.arrays import Array, aligned_rows, all_finite
+from w2vcli.runtime.errors import DataError, NoDocuments, UsageError
 from w2vcli.runtime.resources import Resources
 from w2vcli.vectors.best import not_finite
 from w2vcli.vectors.encoder import Encoder, Inferrer
+from w2vcli.vectors.static.encoder import StaticEncoder
+from w2vcli.vectors.store import VectorStore
 
 _BATCH_TOKENS = 1 << 15
 _BATCH_DOCUMENTS = 256
@@ -26,6 +28,8 @@ _BATCH_DOCUMENTS = 256
 
 def reading_for(encoder: Encoder, reading: Reading) -> Reading:
     """With the encoder's tokenizer, if it has one."""
+    if reading.tokenizer and isinstance(encoder, StaticEncoder):
+        raise UsageError(f"{encoder.name}: is a static model, which has its own tokenizer; leave out --tokenizer")
     if encoder.tokenizer is None:
         return reading
     if reading.tokenizer and reading.tokenizer.name != encoder.tokenizer.name:
@@ -45,7 +49,8 @@ def _with_tokenizer(encoder: Encoder, reading: Reading, language: str) -> Readin
 
 def report_empty(vectors: Array, keys: Strings) -> None:
     """Say how many documents got a zero vector."""
-    empty = np.flatnonzero(~vectors.any(axis=1))
+    suspects = np.flatnonzero(vectors[:, 0] == 0)
+    empty = suspects[~vectors[suspects].any(axis=1)]
     if len(empty):
         documents = report.counted(len(empty), "document")
         report.notice(f"{documents} with no known word got a zero vector, such as {keys[empty[0]]!r}")
@@ -67,6 +72,18 @@ class Texts:
 
     @classmethod
     def read(cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str) -> "Texts":
+        if isinstance(encoder, StaticEncoder):
+            texts: Texts = _StaticTexts(encoder, language, _table_rows(encoder, source, reading, resources), resources)
+        else:
+            texts = cls._read_words(encoder, source, reading, resources, language)
+        if not texts.corpus.catalog.count:
+            raise NoDocuments(f"{texts.corpus.name}: the corpus is empty; it has no documents")
+        return texts
+
+    @classmethod
+    def _read_words(
+        cls, encoder: Encoder, source: Source, reading: Reading, resources: Resources, language: str
+    ) -> "Texts":
         is_encoded = encoded_file(source) is not None
         reading = reading_for(encoder, reading) if is_encoded else _with_tokenizer(encoder, reading, language)
         keys = encoder.words[language].keys
@@ -77,27 +94,36 @@ class Texts:
         else:
             known_words = WordFilter(Vocabulary(keys, np.zeros(len(keys), np.int64)))
             corpus = read_corpus(CorpusRequest(source, reading, known_words), resources)
-        if not corpus.catalog.count:
-            raise NoDocuments(f"{corpus.name}: the corpus is empty; it has no documents")
         return cls(encoder, language, corpus, resources, rows)
+
+    def word_vectors(self) -> VectorStore:
+        """A row for each of the corpus's ids. A model with subwords composes the words that it lacks."""
+        words = self.encoder.words[self.language]
+        if self.rows is None:
+            return words.store
+        return words.for_words(self.corpus.vocabulary.words, self.rows).store
 
     def vectors(self) -> Array:
         """A row for each document."""
-        inferrer = self._inferrer()
         count = self.corpus.catalog.count
         dimension = self.encoder.dimension
         size = count * dimension * np.dtype(np.float32).itemsize
         machine.require_memory(size, f"a vector for each of {count:,} documents", "split the corpus")
         vectors = np.empty((count, dimension), np.float32)
-        done = 0
         with report.progress("inferring", count, " documents") as advance:
-            for batch in self.resources.pool.stream(inferrer, self._batches()):
-                if not np.isfinite(batch).all():
-                    raise not_finite()
-                vectors[done : done + len(batch)] = batch
-                done += len(batch)
-                advance(len(batch))
+            for done in self._fill(vectors):
+                advance(done)
         return vectors
+
+    def _fill(self, vectors: Array) -> Iterator[int]:
+        """Yields the number of documents in each batch that is done."""
+        done = 0
+        for batch in self.resources.pool.stream(self._inferrer(), self._batches()):
+            if not np.isfinite(batch).all():
+                raise not_finite()
+            vectors[done : done + len(batch)] = batch
+            done += len(batch)
+            yield len(batch)
 
     def _inferrer(self) -> Inferrer:
         if self.rows is None:
@@ -110,3 +136,44 @@ class Texts:
             ends = np.flatnonzero(tokens == END) + 1
             cuts = ends[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS]  # none after the last document
             yield from np.split(tokens, cuts)
+
+
+def _table_rows(encoder: StaticEncoder, source: Source, reading: Reading, resources: Resources) -> Corpus:
+    from w2vcli.vectors.static.reading import read_tokens
+
+    if file := encoded_file(source):
+        raise DataError(
+            f"{file.path}: an encoded corpus has lost the text, which a static model needs; give the text itself"
+        )
+    return read_tokens(encoder, source, reading_for(encoder, reading), resources)
+
+
+class _StaticTexts(Texts):
+    """Its ids are rows of a static model's table of tokens."""
+
+    encoder: StaticEncoder
+
+    def word_vectors(self) -> VectorStore:
+        return self.encoder.table
+
+    def _fill(self, vectors: Array) -> Iterator[int]:
+        from w2vcli.kernels.static import pool_rows
+
+        table = aligned_rows(self.encoder.table.finite_matrix())
+        width = table.shape[1]
+
+        def batches() -> Iterator[tuple[Array, Array]]:
+            start = 0
+            for tokens in self.corpus.whole_documents(_BATCH_TOKENS):
+                stop = start + np.count_nonzero(tokens == END)
+                yield tokens, vectors[start:stop]
+                start = stop
+
+        def pool(batch: tuple[Array, Array]) -> int:
+            tokens, rows = batch
+            pool_rows(tokens, table, self.encoder.pooling.normalise, np.zeros(width, np.float32), np.zeros(width), rows)
+            if not all_finite(rows):
+                raise not_finite()
+            return len(rows)
+
+        return self.resources.pool.stream(pool, batches())

@@ -1,6 +1,5 @@
 """The tokens of several texts, end to end."""
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,11 +15,6 @@ class TokenLists(NamedTuple):
     ids: Array  # int32
 
     @classmethod
-    def of(cls, lists: Sequence[Sequence[int]]) -> "TokenLists":
-        offsets = offsets_of(np.fromiter(map(len, lists), np.int64, len(lists)))
-        return cls(offsets, np.fromiter(itertools.chain.from_iterable(lists), np.int32, offsets[-1]))
-
-    @classmethod
     def of_stream(cls, tokens: Array) -> "TokenLists":
         """From whole documents, each ended by END. Unknown words are left out."""
         ends = np.flatnonzero(tokens == END)
@@ -28,7 +22,7 @@ class TokenLists(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["TokenLists"]) -> "TokenLists":
-        parts = [cls.of([]), *parts]
+        parts = [cls(np.zeros(1, np.int64), np.zeros(0, np.int32)), *parts]
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(offsets_of(lengths), np.concatenate([part.ids for part in parts]))
 
