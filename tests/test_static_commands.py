@@ -28,9 +28,9 @@ DOCUMENTS = [
 ]
 
 
-def bilingual(pooling=None):
+def bilingual(pooling=None, dimension=64):
     tokenizer = tiny_tokenizer(words=[*WORDS, *GERMAN.values(), *STOP_WORDS, "kind", "sand", "walks", "greed"])
-    table = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), 64), np.float32)
+    table = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), dimension), np.float32)
     for english, german in GERMAN.items():
         table[tokenizer.token_to_id(german)] *= 0.3
         table[tokenizer.token_to_id(german)] += table[tokenizer.token_to_id(english)]
@@ -108,16 +108,21 @@ def test_a_model_does_not_differ_from_itself(model):
 # Smaller copies.
 
 
-def test_fewer_dimensions_and_bytes_keep_every_token(model):
+def test_fewer_dimensions_and_bytes_keep_every_token():
+    model = w2vcli.Model(bilingual(dimension=1024))
     model.convert(dtype="int8").save("int8.w2v")
-    size = Path("int8.w2v").stat().st_size - 2000
+    size = Path("int8.w2v").stat().st_size - 20_000
     model.convert(max_size=size).save("small.w2v")
     assert Path("small.w2v").stat().st_size <= size
     for small in (w2vcli.load("int8.w2v"), w2vcli.load("small.w2v"), model.convert(dim=32)):
         assert small.keys == model.keys
         assert small.nearest("cats", 2)[0][0] in ("cat", "katze")
+
+
+def test_a_size_that_cannot_hold_the_tokens_is_refused():
+    model = w2vcli.Model(tiny_static_model(words=[f"word{number}" for number in range(5000)]))
     with pytest.raises(w2vcli.DataError, match="its tokens do not fit"):
-        model.convert(max_size=100)
+        model.convert(max_size="64K")
 
 
 def test_another_tools_format_holds_the_whole_words(model):

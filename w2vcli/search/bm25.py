@@ -5,7 +5,7 @@
 
 import collections
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,9 +50,12 @@ class WordScorer:
         self._index = index
         self._has_long_documents = index.passage_count > index.document_count
 
-    def scores(self, terms: Sequence[Term], exact: Sequence[Term]) -> Array:
-        """For each document. Any form of a word counts, and the `exact` one counts more."""
-        found = {term: self._occurrences(term) for term in {*terms, *exact}}
+    def scores(self, terms: Sequence[Term], exact: Sequence[Term], discounts: Mapping[Term, float] = {}) -> Array:
+        """For each document. Any form of a word counts, and the `exact` one counts more.
+
+        `discounts` has the share of their idf that some terms keep.
+        """
+        found = {term: self._occurrences(term, discounts.get(term, 1)) for term in {*terms, *exact}}
         weights: dict[Term, float] = collections.defaultdict(float)
         for term in terms:
             weights[term] += 1 - _EXACT_SHARE
@@ -64,13 +67,13 @@ class WordScorer:
             self._add_bm25(scores, found[term], weight)
         return scores
 
-    def _occurrences(self, term: Term) -> _Occurrences:
+    def _occurrences(self, term: Term, discount: float) -> _Occurrences:
         index = self._index
         passages, counts = index.passages.of_term(term)
         titled, title_counts = index.titles.of_term(term)
         in_texts = self._by_document(passages, counts)
         documents, counts = summed([in_texts, (titled, TITLE_WEIGHT * title_counts), index.compounds.of_term(term)])
-        term_idf = np.float32(idf(len(documents), index.document_count))
+        term_idf = np.float32(discount * idf(len(documents), index.document_count))
         return _Occurrences(passages, titled, title_counts, documents, counts, term_idf)
 
     def _by_document(self, passages: Array, counts: Array) -> tuple[Array, Array]:

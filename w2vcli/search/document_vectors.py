@@ -8,11 +8,12 @@ import numpy as np
 from w2vcli.corpus.corpus import UNKNOWN
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_table import WordTable
-from w2vcli.formats.pieces import gathered, joined_pieces, pieces_of
+from w2vcli.formats.pieces import gathered, joined_pieces
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, row_norms, unit
 from w2vcli.runtime.parallel import spans
 from w2vcli.search.tokenized import TokenizedRecords
+from w2vcli.search.whitening import fitted_whitening
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.static.encoder import StaticEncoder
@@ -23,11 +24,7 @@ from w2vcli.vectors.vectors import Vectors
 _FITTED_DOCUMENTS = 100_000  # to which the whitening is fitted
 _WHITENED_AT_ONCE = 1 << 14  # documents, which bounds the memory for copies
 _TOKENISED_AT_ONCE = 256  # documents, each of which may be a whole book
-_POWER = 0.4  # of the variances, by which the axes are divided; 0.5 would make them all equal
-_ZEROS_IN_CENTRE = 5  # vectors that draw the centre towards zero, so that a lone document keeps a direction
-_LEAST_VARIANCE = 0.01  # as a share of the mean one, so that an axis with none is not blown up
 _LENGTH_ERROR = 1e-3  # far above what rounding does to a unit vector that is whitened and brought back
-_TINY = 1e-30
 
 
 def _rows_in(vectors: Vectors, words: Strings) -> Array:
@@ -75,27 +72,13 @@ def _sample_of(pieces: Iterable[Array], count: int) -> Array:
     return np.concatenate(parts)
 
 
-def _fitted_whitening(sample: Array) -> Array:
-    """From unit vectors, a matrix, and in its last row the centre."""
-    count, dimension = sample.shape
-    centre = sample.sum(axis=0, dtype=np.float64) / (count + _ZEROS_IN_CENTRE)
-    scatter = np.zeros((dimension, dimension))
-    for _, piece in pieces_of(sample):
-        centred = piece - centre
-        scatter += centred.T @ centred
-    variances, axes = np.linalg.eigh(scatter / max(count, 1))
-    uncertainty = dimension / max(count, 1)  # with few documents, this draws the variances towards their mean
-    variances = variances / max(variances.mean(), _TINY) + _LEAST_VARIANCE + uncertainty
-    return np.vstack([axes * variances**-_POWER @ axes.T, centre]).astype(np.float32)
-
-
 def whitened_means(encoder: MeanEncoder, language: str, documents: TokenizedRecords) -> tuple[MeanEncoder, Array]:
     """The encoder with a whitening that is fitted to these documents, and their vectors from it.
 
     Means of word vectors differ mostly along a few axes, which say little about meaning. Whitening evens the axes out.
     """
     vectors = inferred_vectors(encoder.with_whitening(None), language, documents)
-    encoder = encoder.with_whitening(_fitted_whitening(unit(_sample_of([vectors], len(vectors)))))
+    encoder = encoder.with_whitening(fitted_whitening(unit(_sample_of([vectors], len(vectors)))))
     for start, stop in spans(len(vectors), _WHITENED_AT_ONCE):
         vectors[start:stop] = encoder.whitened(vectors[start:stop])
     return encoder, vectors
@@ -125,7 +108,7 @@ def refitted(
     sample = _mapped(_sample_of(joined_pieces(store.matrix(), kept, new_vectors), count), undoing, old[-1])
     if not np.allclose(row_norms(sample), 1, atol=_LENGTH_ERROR):
         return None
-    new = _fitted_whitening(sample)
+    new = fitted_whitening(sample)
     matrix = undoing @ new[:-1]
     shift = (old[-1] - new[-1]) @ new[:-1]
     pieces = (_mapped(piece, matrix, shift) for piece in joined_pieces(store.matrix(), kept, new_vectors))

@@ -1,7 +1,7 @@
 """From the text of a query to its words: those that make its vector, and the terms that the index is asked for."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from w2vcli.corpus.tokenizers import WHITESPACE
@@ -26,6 +26,7 @@ class QueryWords(NamedTuple):
     compounds: list[Term]  # the same for what `compounds.py` finds in it
     exact: list[Term]  # all of these in the form that was typed
     share_found: float = 1  # of its words that the documents or the encoder know, the share that documents have
+    discounts: Mapping[Term, float] = {}  # the share of their idf that the terms keep which are weak evidence
 
 
 class Matcher:

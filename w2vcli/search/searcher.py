@@ -15,7 +15,7 @@ from w2vcli.search.hits import Hit, SectionHit, hit_of, place_values
 from w2vcli.search.matching import Matcher, QueryWords
 from w2vcli.search.ranking import DEFAULT_FEEDBACK, DEFAULT_LEXICAL, Ranker, WordEvidence
 from w2vcli.search.records import StoredRecords
-from w2vcli.search.space import SearchSpace
+from w2vcli.search.space import SearchSpace, WhitenedSpace
 from w2vcli.search.static_matching import StaticMatcher
 from w2vcli.vectors.static.encoder import StaticEncoder
 
@@ -32,6 +32,16 @@ def _matcher_for(collection: Collection, language: str) -> Matcher:
     if isinstance(collection.encoder, StaticEncoder):
         return StaticMatcher(collection, collection.encoder, language)
     return Matcher(collection, language)
+
+
+def _space_for(collection: Collection, feedback: int) -> SearchSpace:
+    """Without feedback, the cosines are those of the vectors as they are stored."""
+    store = collection.documents.store
+    if not feedback:
+        return SearchSpace(store, None)
+    if isinstance(collection.encoder, StaticEncoder):
+        return WhitenedSpace(store)
+    return SearchSpace(store, collection.encoder.search_metric())
 
 
 class Searcher:
@@ -64,7 +74,7 @@ class Searcher:
         self._scorer = WordScorer(self._index) if self._index is not None and lexical else None
         feedback = DEFAULT_FEEDBACK if feedback is None else feedback
         self._ranker = Ranker(
-            space=SearchSpace(collection.documents.store, encoder.search_metric() if feedback else None),
+            space=_space_for(collection, feedback),
             candidates=rows_meeting(_records_of(collection), where) if where else None,
             lexical=lexical if self._scorer else 0,
             feedback=feedback,
@@ -109,7 +119,7 @@ class Searcher:
     def _evidence(self, words: QueryWords) -> WordEvidence | None:
         if self._scorer is None:
             return None
-        scores = self._scorer.scores(words.terms + words.compounds, words.exact)
+        scores = self._scorer.scores(words.terms + words.compounds, words.exact, words.discounts)
         return WordEvidence(scores, trust=min(words.share_found / _TRUSTED_SHARE, 1))
 
     def _texts(self, rows: Sequence[int], words: QueryWords) -> list[str]:

@@ -4,9 +4,12 @@ import functools
 
 import numpy as np
 
-from w2vcli.runtime.arrays import Array, unit
-from w2vcli.vectors.best import checked_cosines
+from w2vcli.runtime.arrays import Array, all_finite, unit
+from w2vcli.search.whitening import fitted_whitening
+from w2vcli.vectors.best import checked_cosines, not_finite
 from w2vcli.vectors.store import VectorStore
+
+_FITTED_DOCUMENTS = 4096  # enough for a whitening, and few enough to fit it as a search starts
 
 
 class SearchSpace:
@@ -35,3 +38,20 @@ class SearchSpace:
         """With 1 for a zero vector, so that its cosines are 0."""
         norms = self._store.norms
         return np.where(norms == 0, 1, norms)
+
+
+class WhitenedSpace(SearchSpace):
+    """For a static model, whose documents are stored as it gives them. Directions are whitened to the collection."""
+
+    def __init__(self, store: VectorStore) -> None:
+        sample = store.rows(np.arange(0, len(store), 1 + len(store) // _FITTED_DOCUMENTS))
+        if not all_finite(sample):
+            raise not_finite()
+        whitening = fitted_whitening(unit(sample[sample.any(axis=1)]))
+        super().__init__(store, metric=whitening[:-1])
+        self._centre = whitening[-1]
+
+    def directions(self, vectors: Array) -> Array:
+        """A zero vector stays zero."""
+        centred = np.where(vectors.any(axis=-1, keepdims=True), unit(vectors) - self._centre, 0)
+        return super().directions(centred)

@@ -64,6 +64,12 @@ class WordIndex:
             return self.passages.lengths
         return np.add.reduceat(self.passages.lengths, self.first_passages[:-1])
 
+    def commonest_terms(self, most: int) -> Array:
+        """The numbers of the words that most passages and titles have. A compound is not among them."""
+        frequencies = np.diff(self.passages.offsets) + np.diff(self.titles.offsets)
+        commonest = np.argsort(-frequencies, kind="stable")[:most]
+        return commonest[frequencies[commonest] > 0]
+
     def find(self, word: str) -> int:
         """The word's number as a term, or -1."""
         raw = word.encode(errors="surrogatepass")

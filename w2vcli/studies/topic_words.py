@@ -17,11 +17,6 @@ _CANDIDATES = 20_000  # the words that most passages and titles have
 _LEAST_SHARE = 1e-6  # so that a word which the topic has no more often than the others is still ranked, by its vector
 
 
-def _candidates(index: WordIndex) -> Array:
-    frequencies = np.diff(index.passages.offsets) + np.diff(index.titles.offsets)
-    return best_of(frequencies, min(_CANDIDATES, np.count_nonzero(frequencies)))
-
-
 def _documents_having(index: WordIndex, terms: Array, topic_of_document: Array, topic_count: int) -> Array:
     """(terms, topics): how many of each topic's documents have each term."""
     having = np.zeros((len(terms), topic_count))
@@ -37,7 +32,7 @@ def words_of_topics(
     encoder: StaticEncoder, index: WordIndex, numbers: Array, directions: Sequence[Array], count: int
 ) -> list[list[str]]:
     """`count` words for each topic. `numbers` has each document's topic, from 1."""
-    terms = _candidates(index)
+    terms = index.commonest_terms(_CANDIDATES)
     words = index.terms.take(terms)
     vectors = unit(encoder.encode(list(words)))
     having = _documents_having(index, terms, numbers - 1, len(directions))
