@@ -47,7 +47,7 @@ def test_what_model2vec_writes(model2vec, family, dtype, max_length, rows):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("options", [{}, {"prompts": {"query": "a king: "}, "default_prompt_name": "query"}])
 def test_what_sentence_transformers_writes(transformers, family, options):
-    from sentence_transformers.models import Normalize, StaticEmbedding
+    from sentence_transformers.sentence_transformer.modules import Normalize, StaticEmbedding
 
     tokenizer = tiny_tokenizer(family)
     if options:
@@ -60,7 +60,7 @@ def test_what_sentence_transformers_writes(transformers, family, options):
 
 
 def test_bfloat16_and_fewer_dimensions(transformers):
-    from sentence_transformers.models import StaticEmbedding
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 
     tokenizer = tiny_tokenizer()
     module = StaticEmbedding(tokenizer, random_table(tokenizer.get_vocab_size()))

@@ -184,7 +184,7 @@ class StaticFolder:
         """The number of columns to which sentence-transformers cuts a finished vector, if it does."""
         count = self._json(_MODULES_CONFIG, dict).get("truncate_dim")
         if count is not None and (type(count) is not int or count < 1):
-            raise self.damaged(_MODULES_CONFIG, "its truncate_dim is no positive number")
+            raise self.damaged(_MODULES_CONFIG, "its truncate_dim is no positive integer")
         return count
 
     def tokenizer_json(self) -> bytes:

@@ -28,7 +28,7 @@ def _pooling_of_config(folder: StaticFolder, vocabulary: dict[str, int]) -> Pool
     config = folder.model2vec_config()
     max_length = config.get("max_length", _MODEL2VEC_MAX_LENGTH)
     if max_length is not None and (type(max_length) is not int or max_length < 1):
-        raise folder.damaged(CONFIG, "its max_length is no positive number")
+        raise folder.damaged(CONFIG, "its max_length is no positive integer")
     normalise = config.get("normalize")
     if not isinstance(normalise, bool | None):
         raise folder.damaged(CONFIG, "its normalize is neither true nor false")
