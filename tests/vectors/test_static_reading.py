@@ -19,8 +19,25 @@ from w2vcli.vectors.texts import Texts
 
 PARTS = [
     *WORDS,
-    *[" "] * 30,
-    *["new york", "Cats", "WALKING", "x" * 30, "y" * 120, "42", "[UNK]", "<pad>", "<unk>", "'s", "<\u0338"],
+    *[" "] * 40,
+    *[
+        "new york",
+        "NÉW york city",
+        "renew york city",
+        "é the dog",
+        "a Cats",
+        "s, a",
+        "Cats",
+        "WALKING",
+        "x" * 30,
+        "y" * 120,
+        "42",
+        "[UNK]",
+        "<pad>",
+        "<unk>",
+        "'s",
+        "<\u0338",
+    ],
     *".,!?'-_<[(\t\n\r\v\f\x1f\xa0\u3000\u200b\u0301\ufffd´éİΣ▁中文😀",
 ]
 
@@ -64,8 +81,10 @@ def assert_same_as_library(encoder, texts, source):
 
 JOINING_SPACES = normalizers.Sequence([normalizers.NFKC(), normalizers.Replace(Regex(" {2,}"), " ")])
 PHRASE = AddedToken("new york", single_word=True, normalized=True, lstrip=True)
+PHRASES = [PHRASE, AddedToken("york city", single_word=True), "a cat", "e the dog", "s, a"]
 CUT = {
     **{family: changed(family) for family in FAMILIES},
+    **{f"phrases-{family}": changed(family, PHRASES) for family in FAMILIES},
     "cased": changed("wordpiece", normalizer=normalizers.BertNormalizer(lowercase=False)),
     "added-words": changed("wordpiece", [AddedToken("cats", single_word=True), AddedToken("-a", rstrip=True), "alk"]),
     "metaspace": changed("unigram", normalizer=JOINING_SPACES, pre_tokenizer=pre_tokenizers.Metaspace()),
@@ -74,7 +93,7 @@ CUT = {
     "left-strip": changed("byte-level", [AddedToken("'s", lstrip=True)]),
 }
 UNCUT = {
-    **{f"phrase-{family}": changed(family, [PHRASE]) for family in FAMILIES},
+    "raw-phrase": changed("wordpiece", [AddedToken("new york", normalized=False)]),
     "right-strip": changed("byte-level", [AddedToken("cat", rstrip=True)]),
     "no-split": changed("unigram", pre_tokenizer=pre_tokenizers.Metaspace(split=False)),
     "replacing": changed("wordpiece", normalizer=normalizers.Replace("a a", "cat")),

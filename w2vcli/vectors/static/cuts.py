@@ -4,6 +4,7 @@ A tokenizer finds its added tokens, normalises the text between them, splits tha
 part to its model alone. So a cut changes nothing if no added token spans it, no normaliser looks across it, and the
 first pre-tokenizer splits there. That holds before a single space between two solid characters, for the steps that are
 named here. The space goes with the piece that it precedes. A tokenizer with any other step gets whole texts.
+`phrases.py` undoes the cuts that an added token may span.
 """
 
 import functools
@@ -16,6 +17,7 @@ import numpy as np
 
 from w2vcli.kernels.static import MAY_FOLLOW_CUT, MAY_PRECEDE_CUT, STANDS_ALONE
 from w2vcli.runtime.arrays import Array
+from w2vcli.vectors.static.phrases import added_texts, can_rejoin
 
 Step = dict[str, Any]  # a normaliser or a pre-tokenizer, as tokenizer.json has it
 
@@ -60,16 +62,9 @@ def drops_spaces(tokenizer: Any) -> bool:
     return is_local and bool(splitters) and splitters[0]["type"] in _DROP_SPACES
 
 
-def added_texts(tokenizer: Any) -> list[str]:
-    """The added tokens, as they are looked for."""
-    normalise = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
-    tokens = tokenizer.get_added_tokens_decoder().values()
-    return [normalise(token.content) if token.normalized else token.content for token in tokens]
-
-
 def _can_cut_at_spaces(tokenizer: Any) -> bool:
     splitters = steps_of(tokenizer.pre_tokenizer)
-    if not splitters or any(character.isspace() for character in "".join(added_texts(tokenizer))):
+    if not splitters or not can_rejoin(tokenizer):
         return False
     if drops_spaces(tokenizer):
         return not any(step.get("prepend_scheme") == "first" for step in splitters)  # each piece would be a first

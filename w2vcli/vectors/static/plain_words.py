@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.table import SLACK
 from w2vcli.runtime.arrays import Array, offsets_of
-from w2vcli.vectors.static.cuts import added_texts, is_like_bert
+from w2vcli.vectors.static.cuts import is_like_bert
+from w2vcli.vectors.static.phrases import added_texts
+from w2vcli.vectors.static.prefixes import Prefixes
 
 _LONGEST = 24  # letters; longer words are rare, and each letter costs a round
 _IS_PLAIN = np.isin(np.arange(256), list((string.ascii_letters + string.digits).encode()))
@@ -33,21 +34,13 @@ class _Tokens:
 
     def __init__(self, vocabulary: dict[str, int], prefix: str) -> None:
         tokens = [token for token in vocabulary if token.startswith(prefix) and token != prefix]
-        self._table = WordTable(Strings.of(token.removeprefix(prefix) for token in tokens))
-        self._ids = np.array([*map(vocabulary.__getitem__, tokens), -1], np.int64)  # UNKNOWN indexes the last
+        self._prefixes = Prefixes(Strings.of(token.removeprefix(prefix) for token in tokens))
+        self._ids = np.array([*map(vocabulary.__getitem__, tokens), -1], np.int64)  # -1 indexes the last
 
     def longest_at(self, data: Array, starts: Array, stops: Array) -> tuple[Array, Array]:
         """The id of the longest token that starts each span, or -1, and where that token ends."""
-        ids = np.full(len(starts), -1, np.int64)
-        ends = stops.copy()
-        waiting = np.arange(len(starts))
-        while len(waiting):
-            found, _ = self._table.ids(data, np.column_stack([starts[waiting], ends[waiting]]), insert=False)
-            ids[waiting] = self._ids[found]
-            waiting = waiting[found < 0]
-            ends[waiting] -= 1
-            waiting = waiting[ends[waiting] > starts[waiting]]
-        return ids, ends
+        numbers, ends = self._prefixes.longest_at(data, starts, stops)
+        return self._ids[numbers], ends
 
 
 class PlainWords:

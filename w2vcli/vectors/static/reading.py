@@ -14,7 +14,6 @@ from w2vcli.corpus.records import RecordBatch, read_batches
 from w2vcli.corpus.records.batch import LineTexts
 from w2vcli.corpus.sources import Joined, Source, source_name
 from w2vcli.corpus.tokenizers import GIVEN
-from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.scratch import Scratch
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
@@ -25,11 +24,12 @@ from w2vcli.runtime.arrays import Array, offsets_of
 from w2vcli.runtime.resources import Resources
 from w2vcli.vectors.static.cuts import character_kinds, drops_spaces
 from w2vcli.vectors.static.encoder import StaticEncoder
+from w2vcli.vectors.static.phrases import INNER_NEWLINE, Phrases, word_pairs
+from w2vcli.vectors.static.pieces import PieceTable
 from w2vcli.vectors.static.plain_words import PlainWords, has_plain_words
 from w2vcli.vectors.static.token_lists import TokenLists
 
 _BLOCK_BYTES = 1 << 20
-_INNER_NEWLINE = b"\xff"  # stands for a newline within a text, since UTF-8 never uses this byte
 _LEAST_PLAIN_WORDS = 256  # for fewer, the library is quicker than NumPy's rounds
 _MOST_PIECE_BYTES = 1 << 28  # of the table of pieces, which starts again when it is full
 _MEMORY_PER_PIECE_BYTE = 4  # the table doubles as it grows, and the pieces' tokens lie beside it
@@ -95,7 +95,7 @@ class _TokenReader:
                 return data
             texts = LineTexts(data, len(texts))
         spaced = (text.replace("\0", " ") if isinstance(text, Joined) else text for text in texts)
-        lines = [self._pooling.prepared(text).encode().replace(b"\n", _INNER_NEWLINE) for text in spaced]
+        lines = [self._pooling.prepared(text).encode().replace(b"\n", INNER_NEWLINE) for text in spaced]
         return b"\n".join([*lines, b""])
 
     def _cut(self, batch: RecordBatch) -> tuple[Array, Array]:
@@ -107,17 +107,19 @@ class _TokenReader:
         return data, spans[:count]
 
     def _blocks(self, batches: Iterable[RecordBatch]) -> Iterator[_Block]:
+        pairs = word_pairs(self._tokenizer.library)
+        phrases = Phrases(self._tokenizer.library, pairs) if pairs and self._kinds.any() else None
         most_bytes = min(_MOST_PIECE_BYTES, self._resources.memory // _MEMORY_PER_PIECE_BYTE)
-        table = WordTable()
+        table = PieceTable(phrases)
         for data, spans in self._resources.pool.stream(self._cut, batches):
             if table.nbytes > most_bytes:
-                table = WordTable()
+                table = PieceTable(phrases)
             first_new = len(table)
-            pieces, _ = table.ids(data, spans, insert=True)
-            yield _Block(pieces, first_new, table.words.take(np.arange(first_new, len(table))))
+            pieces = table.ids(data, spans)
+            yield _Block(pieces, first_new, table.since(first_new))
 
     def _by_library(self, pieces: Strings) -> TokenLists:
-        return self._tokenizer.tokenize([piece.replace(_INNER_NEWLINE, b"\n").decode() for piece in pieces.encoded()])
+        return self._tokenizer.tokenize([piece.replace(INNER_NEWLINE, b"\n").decode() for piece in pieces.encoded()])
 
     def _tokens_of(self, pieces: Strings) -> TokenLists:
         if not self._has_plain_words or len(pieces) < _LEAST_PLAIN_WORDS:
