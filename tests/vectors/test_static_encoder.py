@@ -28,6 +28,13 @@ def test_only_whole_words_are_listed(family):
     ]
 
 
+def test_an_ending_is_no_word_though_a_token_spells_it():
+    definition = json.loads(tiny_tokenizer().to_str())
+    definition["model"]["vocab"] |= {"ing": 998, "zebra": 999}
+    words = StaticEncoder.of(json.dumps(definition), np.ones((1000, 4))).words[""].keys
+    assert ("ing" in words, "zebra" in words) == (False, True)
+
+
 def test_any_word_has_the_vector_of_its_text(path):
     model = w2vcli.load(path)
     for word in ("cat", "Catting", "new york"):

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from w2vcli.vectors.vectors import counts_in
 _SENTENCEPIECE_SPACE = "▁"
 _BYTE_LEVEL_SPACE = "Ġ"
 _JOINERS = re.compile(r"(?<=\w)[-'’. ](?=\w)")  # that may stand inside a word or a phrase
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]+")  # Thai, Lao, kana and Han
+_ENDING_RANK_RATIO = 4  # in BERT's vocabulary "ing" has 6.6 and "er" 4.4, while "ion" has 3.1 and "ate" 2.4
 _WORD_CATEGORIES = "LMN"  # of Unicode: letters, marks and numbers
 
 
@@ -55,28 +58,40 @@ def _is_word(text: str) -> bool:
     return bool(categories) and categories[0] != "M" and all(category in _WORD_CATEGORIES for category in categories)
 
 
-def _word_starts(tokens: list[str], tokenizer: StaticTokenizer) -> list[str]:
-    """The text of those tokens that start a word. Each family of tokenizers marks them in its own way."""
-    model = tokenizer.library.model
+def _starts_and_inner_parts(ids: dict[str, int], model: Any) -> tuple[dict[str, int], dict[str, int]]:
+    """The ids of the tokens that may be a word, and of the others, by their text. Each family has its own marks."""
     if suffix := getattr(model, "end_of_word_suffix", None):
-        return [token.removesuffix(suffix) for token in tokens if token.endswith(suffix)]
+        return {token.removesuffix(suffix): id for token, id in ids.items() if token.endswith(suffix)}, {}
     if prefix := getattr(model, "continuing_subword_prefix", None):
-        return [token for token in tokens if not token.startswith(prefix)]
-    after_mark = [token for token in tokens if token.startswith(_SENTENCEPIECE_SPACE)]
-    after_byte = [token for token in tokens if token.startswith(_BYTE_LEVEL_SPACE)]
-    if len(after_byte) > len(after_mark):
+        inner = {token.removeprefix(prefix): id for token, id in ids.items() if token.startswith(prefix)}
+        return {token: id for token, id in ids.items() if not token.startswith(prefix)}, inner
+    first_characters = Counter(token[:1] for token in ids)
+    if first_characters[_BYTE_LEVEL_SPACE] > first_characters[_SENTENCEPIECE_SPACE]:
         from tokenizers.decoders import ByteLevel
 
         decoder = ByteLevel()
-        return [decoder.decode([token]).strip() for token in after_byte]
-    return [token.replace(_SENTENCEPIECE_SPACE, " ").strip() for token in after_mark or tokens]
+        texts = {decoder.decode([token]): id for token, id in ids.items()}
+    elif first_characters[_SENTENCEPIECE_SPACE]:
+        texts = {token.replace(_SENTENCEPIECE_SPACE, " "): id for token, id in ids.items()}
+    else:
+        return ids, {}
+    starts = {text.strip(): id for text, id in texts.items() if text.startswith(" ") or _UNSPACED.fullmatch(text)}
+    return starts, texts
+
+
+def _is_ending(text: str, id: int, inner: dict[str, int]) -> bool:
+    """Whether it is far more common inside words, as "ing" is. Ids are roughly ranks by frequency."""
+    return len(text) > 1 and _ENDING_RANK_RATIO * inner.get(text, id) < id and not _UNSPACED.fullmatch(text)
 
 
 def words_in_vocabulary(tokenizer: StaticTokenizer) -> list[str]:
-    """In the order of their ids, which is roughly by frequency. Single characters, which lead that order, go last."""
+    """In the order of their ids. Single characters, which often lead that order, go last."""
     added = tokenizer.library.get_added_tokens_decoder()
-    ids = tokenizer.library.get_vocab(with_added_tokens=False)
-    pieces = [token for token in sorted(ids, key=ids.__getitem__) if ids[token] not in added]
+    vocabulary = tokenizer.library.get_vocab(with_added_tokens=False)
+    ids = {
+        token: vocabulary[token] for token in sorted(vocabulary, key=vocabulary.get) if vocabulary[token] not in added
+    }
+    starts, inner = _starts_and_inner_parts(ids, tokenizer.library.model)
+    words = [text for text, id in starts.items() if not _is_ending(text, id, inner)]
     added_words = [token.content.strip() for _, token in sorted(added.items()) if not token.special]
-    candidates = dict.fromkeys([*_word_starts(pieces, tokenizer), *added_words])
-    return sorted(filter(_is_word, candidates), key=lambda word: len(word) == 1)
+    return sorted(filter(_is_word, dict.fromkeys(words + added_words)), key=lambda word: len(word) == 1)
