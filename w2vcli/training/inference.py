@@ -9,8 +9,9 @@ import numpy as np
 from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of, source_name
-from w2vcli.formats.atomic import check_outputs
-from w2vcli.formats.vector_files import check_keys, companion_path, vector_format
+from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
+from w2vcli.formats.npy import write_header
+from w2vcli.formats.vector_files import check_keys, companion_path, vector_format, write_names
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import NoDocuments
 from w2vcli.runtime.resources import Compute
@@ -20,7 +21,7 @@ from w2vcli.vectors.export import save_vectors
 from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.loading import EncoderSource
 from w2vcli.vectors.store import VectorStore
-from w2vcli.vectors.texts import Texts, report_empty
+from w2vcli.vectors.texts import Texts, is_zero, report_empty, report_zeros
 from w2vcli.vectors.vectors import Vectors
 
 Check = Callable[[Catalog], object]  # sees the documents' ids as early as it can, and may refuse them
@@ -85,6 +86,29 @@ def infer(
     return _keyed(texts.vectors(), texts.corpus.catalog)
 
 
+def _save_npy(output: str, texts: Texts) -> None:
+    """Rows are written as they are inferred, so they need not fit in memory, unless tags make documents share them."""
+    catalog = texts.corpus.catalog
+    keys, rows = catalog.vector_rows()
+    check_keys(output, keys, "npy")
+    if rows is not None:
+        save_vectors(output, "npy", _keyed(texts.vectors(), catalog), texts.encoder)
+        return
+    keys_path = companion_path(output, "npy")
+    texts.encoder.origin.verify()
+    keep_private([output, keys_path], texts.encoder.origin.privacy)
+    is_empty = []
+    with atomic_write(output) as file:
+        write_header(file, np.dtype(np.float32), (catalog.count, texts.encoder.dimension))
+        for batch in texts.vector_batches():
+            file.write(np.ascontiguousarray(batch, np.float32).reshape(-1).view(np.uint8).data)
+            is_empty.append(is_zero(batch))
+        if keys_path:
+            file.flush()  # a full disk must show before either file is replaced
+            write_names(keys_path, keys)
+    report_zeros(np.concatenate(is_empty), keys)
+
+
 def infer_file(
     model: EncoderSource,
     source: Source,
@@ -104,6 +128,10 @@ def infer_file(
         check_keys(output, keys, chosen_format)
 
     encoder = model.encoder()
+    if chosen_format == "npy" and not compute.cluster:
+        texts = Texts.read(encoder, source, reading, compute.resources(output), encoder.language(language))
+        _save_npy(output, texts)
+        return
     vectors = infer(encoder, source, reading, compute, language, output=output, check=check_ids)
     if chosen_format == "w2v":
         InferredVectors(vectors, encoder.fingerprint(), encoder.origin).save(output)

@@ -24,6 +24,7 @@ from w2vcli.vectors.store import VectorStore
 
 _BATCH_TOKENS = 1 << 15
 _BATCH_DOCUMENTS = 256
+_STATIC_BATCH_DOCUMENTS = 4096
 
 
 def reading_for(encoder: Encoder, reading: Reading) -> Reading:
@@ -47,10 +48,20 @@ def _with_tokenizer(encoder: Encoder, reading: Reading, language: str) -> Readin
     return dataclasses.replace(reading, tokenizer=tokenizer_for_keys(encoder.words[language].keys))
 
 
+def is_zero(vectors: Array) -> Array:
+    """A flag for each row. Its first number settles nearly all of them."""
+    flags = vectors[:, 0] == 0
+    flags[flags] = ~vectors[flags].any(axis=1)
+    return flags
+
+
 def report_empty(vectors: Array, keys: Strings) -> None:
+    report_zeros(is_zero(vectors), keys)
+
+
+def report_zeros(is_empty: Array, keys: Strings) -> None:
     """Say how many documents got a zero vector."""
-    suspects = np.flatnonzero(vectors[:, 0] == 0)
-    empty = suspects[~vectors[suspects].any(axis=1)]
+    empty = np.flatnonzero(is_empty)
     if len(empty):
         documents = report.counted(len(empty), "document")
         report.notice(f"{documents} with no known word got a zero vector, such as {keys[empty[0]]!r}")
@@ -110,20 +121,20 @@ class Texts:
         size = count * dimension * np.dtype(np.float32).itemsize
         machine.require_memory(size, f"a vector for each of {count:,} documents", "split the corpus")
         vectors = np.empty((count, dimension), np.float32)
-        with report.progress("inferring", count, " documents") as advance:
-            for done in self._fill(vectors):
-                advance(done)
-        return vectors
-
-    def _fill(self, vectors: Array) -> Iterator[int]:
-        """Yields the number of documents in each batch that is done."""
         done = 0
-        for batch in self.resources.pool.stream(self._inferrer(), self._batches()):
-            if not np.isfinite(batch).all():
-                raise not_finite()
+        for batch in self.vector_batches():
             vectors[done : done + len(batch)] = batch
             done += len(batch)
-            yield len(batch)
+        return vectors
+
+    def vector_batches(self) -> Iterator[Array]:
+        """The same rows, a few at a time."""
+        with report.progress("inferring", self.corpus.catalog.count, " documents") as advance:
+            for batch in self.resources.pool.stream(self._inferrer(), self._batches()):
+                if not all_finite(batch):
+                    raise not_finite()
+                yield batch
+                advance(len(batch))
 
     def _inferrer(self) -> Inferrer:
         if self.rows is None:
@@ -131,11 +142,15 @@ class Texts:
         return self.encoder.inferrer_for(self.corpus.vocabulary.words, self.rows, self.language)
 
     def _batches(self) -> Iterator[Array]:
-        """Of whole documents, and neither too many tokens nor too many documents."""
-        for tokens in self.corpus.whole_documents(_BATCH_TOKENS):
-            ends = np.flatnonzero(tokens == END) + 1
-            cuts = ends[_BATCH_DOCUMENTS - 1 : -1 : _BATCH_DOCUMENTS]  # none after the last document
-            yield from np.split(tokens, cuts)
+        return _batches_of(self.corpus, _BATCH_DOCUMENTS)
+
+
+def _batches_of(corpus: Corpus, most_documents: int) -> Iterator[Array]:
+    """Of whole documents, and neither too many tokens nor too many documents."""
+    for tokens in corpus.whole_documents(_BATCH_TOKENS):
+        ends = np.flatnonzero(tokens == END) + 1
+        cuts = ends[most_documents - 1 : -1 : most_documents]  # none after the last document
+        yield from np.split(tokens, cuts)
 
 
 def _table_rows(encoder: StaticEncoder, source: Source, reading: Reading, resources: Resources) -> Corpus:
@@ -156,24 +171,20 @@ class _StaticTexts(Texts):
     def word_vectors(self) -> VectorStore:
         return self.encoder.table
 
-    def _fill(self, vectors: Array) -> Iterator[int]:
+    def _inferrer(self) -> Inferrer:
         from w2vcli.kernels.static import pool_rows
 
         table = aligned_rows(self.encoder.table.finite_matrix())
         width = table.shape[1]
+        normalise = self.encoder.pooling.normalise
 
-        def batches() -> Iterator[tuple[Array, Array]]:
-            start = 0
-            for tokens in self.corpus.whole_documents(_BATCH_TOKENS):
-                stop = start + np.count_nonzero(tokens == END)
-                yield tokens, vectors[start:stop]
-                start = stop
+        def infer(tokens: Array) -> Array:
+            vectors = np.empty((np.count_nonzero(tokens == END), self.encoder.dimension), np.float32)
+            pool_rows(tokens, table, normalise, np.zeros(width, np.float32), np.zeros(width), vectors)
+            return vectors
 
-        def pool(batch: tuple[Array, Array]) -> int:
-            tokens, rows = batch
-            pool_rows(tokens, table, self.encoder.pooling.normalise, np.zeros(width, np.float32), np.zeros(width), rows)
-            if not all_finite(rows):
-                raise not_finite()
-            return len(rows)
+        return infer
 
-        return self.resources.pool.stream(pool, batches())
+    def _batches(self) -> Iterator[Array]:
+        """A document costs so little here that batches of a few hundred would keep the threads waiting."""
+        return _batches_of(self.corpus, _STATIC_BATCH_DOCUMENTS)

@@ -21,6 +21,7 @@ from w2vcli.kernels.static import count_tokens, find_pieces, spell_pieces
 from w2vcli.kernels.table import SLACK
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, offsets_of
+from w2vcli.runtime.parallel import PerThread
 from w2vcli.runtime.resources import Resources
 from w2vcli.vectors.static.cuts import character_kinds, drops_spaces
 from w2vcli.vectors.static.encoder import StaticEncoder
@@ -39,6 +40,22 @@ class _Block(NamedTuple):
     pieces: Array  # their ids, with END after each document
     first_new: int  # the id of the first of `new_pieces`
     new_pieces: Strings
+
+
+class _Cutter:
+    """One thread's buffers. Fresh ones for each block would cost more than the cutting."""
+
+    def __init__(self, kinds: Array) -> None:
+        self._kinds = kinds
+        self._places = np.empty(0, np.int64)
+        self._spans = np.empty((0, 2), np.int64)
+
+    def spans(self, data: Array, size: int) -> Array:
+        if size > len(self._places):
+            self._places = np.empty(size + _BLOCK_BYTES, np.int64)
+            self._spans = np.empty((size + _BLOCK_BYTES, 2), np.int64)
+        count = find_pieces(data, size, self._kinds, self._places, self._spans)
+        return self._spans[:count].copy()
 
 
 class _Spellings:
@@ -79,6 +96,7 @@ class _TokenReader:
         self._pooling = encoder.pooling
         self._resources = resources
         self._kinds = character_kinds(self._tokenizer.library)
+        self._cutters = PerThread(functools.partial(_Cutter, self._kinds))
         self._has_plain_words = has_plain_words(self._tokenizer.library)
 
     @functools.cached_property
@@ -102,9 +120,7 @@ class _TokenReader:
         """Runs on any thread. Returns some bytes, and the spans of their pieces."""
         text = self._lines(batch)
         data = np.frombuffer(text + bytes(SLACK), np.uint8)
-        spans = np.empty((len(text), 2), np.int64)
-        count = find_pieces(data, len(text), self._kinds, np.empty(len(text), np.int64), spans)
-        return data, spans[:count]
+        return data, self._cutters.get().spans(data, len(text))
 
     def _blocks(self, batches: Iterable[RecordBatch]) -> Iterator[_Block]:
         pairs = word_pairs(self._tokenizer.library)
