@@ -23,7 +23,7 @@ Embed = Callable[[list[list[int]]], Array]
 
 MODEL_NAME = "distill"  # in a checkpoint's identity
 _WINDOW = 2048  # inputs that are sorted by length together, so that a batch needs little padding
-_BATCH_TOKENS = 768  # whose activations stay in the processor's cache
+_BATCH_TOKENS = 1536  # whose activations stay in the processor's cache
 _DIFFERENCES = {"teacher": "the teacher differs", "corpus": "the corpus differs"}
 
 

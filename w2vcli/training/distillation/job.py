@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,13 +12,13 @@ from scipy import sparse
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.parallel import Pool, library_threads, spans
 from w2vcli.training.distillation import agreement, start, terms
 from w2vcli.training.distillation.answers import MODEL_NAME, Answered, Answers, saved_run
-from w2vcli.training.distillation.fit import Examples, fitted_rows
-from w2vcli.training.distillation.lessons import lessons_from
+from w2vcli.training.distillation.fit import fitted_rows
+from w2vcli.training.distillation.lessons import examples_of, lessons_from
 from w2vcli.training.distillation.passages import Passages, sample_passages
 from w2vcli.training.distillation.teacher import Teacher, teacher_folder
 from w2vcli.training.request import CheckpointRequest
@@ -27,11 +28,13 @@ from w2vcli.vectors.static.whole_words import words_in_vocabulary
 from w2vcli.vectors.store import VectorStore
 
 _DEFAULT_DIMENSION = 256
+_FITTED_HALF_WEIGHT = 5e-4  # the frequency of a token that starts with half the weight of a rare one
+_PLAIN_HALF_WEIGHT = 1e-4  # lower, since no fit will take weight from the frequent tokens
 
 # How --time is shared out. What a stage does not need goes to the later ones.
 _READING_SHARE = 0.25
 _TOKENS_SHARE = 0.4  # of the time that is left, if there is a corpus
-_TEXTS_SHARE = 0.8  # of the time that is left then; the fit gets the rest
+_TEXTS_SHARE = 0.87  # of the time that is left then; the fit gets the rest
 _SECONDS_TO_FINISH_A_TOKEN = 2e-5  # to make its row, list its word and write them
 _SECONDS_TO_EXIT = 1.5
 _SAMPLE_BYTES_A_SECOND = 100_000  # about what a small teacher reads on two cores
@@ -60,6 +63,11 @@ class DistillRequest:
     seed: int
     threads: int
     checkpoint: CheckpointRequest | None
+
+
+class _Taught(NamedTuple):
+    texts: list[str]
+    vectors: Array  # the teacher's, of length 1
 
 
 def _matrix_of(tokens: TokenLists, size: int) -> sparse.csr_array:
@@ -151,7 +159,12 @@ class Distillation(contextlib.ExitStack):
                 f"--time allows asking the teacher about {len(answered.numbers):,} of its {len(order):,} tokens; "
                 "the rarer ones are estimated, so raise it for better vectors"
             )
-        return start.completed(Answered(order[answered.numbers], answered.vectors), teacher.input_rows)
+        vectors = start.completed(Answered(order[answered.numbers], answered.vectors), teacher.input_rows)
+        return start.centred_tokens(vectors, frequencies > 0)
+
+    def _taught(self, label: str, texts: Sequence[str], share: float, least: int) -> _Taught:
+        answered = self._answers.ask(label, self._inputs(texts), len(texts), self._deadline(share), least)
+        return _Taught([texts[number] for number in answered.numbers], unit(answered.vectors))
 
     def _inputs(self, texts: Sequence[str]) -> Iterator[list[int]]:
         for first, stop in spans(len(texts), _TEXTS_AT_ONCE):
@@ -166,60 +179,44 @@ class Distillation(contextlib.ExitStack):
         frequencies = self._likely_frequencies()
         vectors = self._token_vectors(frequencies, 1.0)
         with library_threads(self._request.threads):
-            projection = start.Projection.of([vectors[frequencies > 0]], self._dimension)
-            table = projection.directions(vectors) * start.weights_of(frequencies)[:, None]
+            axes = start.principal_axes([vectors[frequencies > 0]], self._dimension)
+            table = vectors @ axes * start.weights_of(frequencies, _PLAIN_HALF_WEIGHT)
         return StaticEncoder.of(self._teacher.tokenizer.to_str(), table)
 
     def _fitted(self) -> StaticEncoder:
-        teacher = self._teacher
+        tokenizer = self._teacher.tokenizer
         texts = self._passages.texts
         held_count = int(np.clip(len(texts) * _HELD_OUT_SHARE, agreement.LEAST_TEXTS, _MOST_HELD_OUT))
         held_out = texts[:held_count]
         passages = texts[held_count:]
-
-        counts = terms.count_terms(texts, teacher.tokenizer)
-        words = terms.frequent_words(counts, teacher.tokenizer)
+        counts = terms.count_terms(passages, tokenizer)
+        words = terms.frequent_words(counts, tokenizer)
         phrases = terms.frequent_phrases(counts)
-        extension = terms.extended(teacher.tokenizer, teacher.token_count, words, phrases)
+        extension = terms.extended(tokenizer, self._teacher.token_count, words, phrases)
         unseen = set(held_out)
         lessons = [text for text in lessons_from(passages, words + phrases, self._request.seed) if text not in unseen]
-        del lessons[_MOST_LESSONS:]
+        frequencies = np.maximum(self._likely_frequencies(), self._corpus_frequencies(passages))
 
-        likely = self._likely_frequencies()
-        frequencies = np.maximum(likely, self._corpus_frequencies(passages))
         token_vectors = self._token_vectors(frequencies, _TOKENS_SHARE)
-        expected = self._answers.ask(
-            "held-out text", self._inputs(held_out), held_count, self._deadline(_HELD_OUT_SHARE), agreement.LEAST_TEXTS
-        )
+        expected = self._taught("held-out text", held_out, _HELD_OUT_SHARE, agreement.LEAST_TEXTS)
         report.notice(f"asking the teacher about up to {len(lessons):,} sentences and spans")
-        taught = self._answers.ask(
-            "text", self._inputs(lessons), len(lessons), self._deadline(_TEXTS_SHARE), _LEAST_LESSONS
-        )
+        taught = self._taught("text", lessons[:_MOST_LESSONS], _TEXTS_SHARE, _LEAST_LESSONS)
         self._answers.save()
 
-        report.notice(f"fitting to its vectors of {len(taught.numbers):,}")
-        projection = start.Projection.of([token_vectors[likely > 0], taught.vectors], self._dimension)
-        token_rows = start.Projection(token_vectors[likely > 0].mean(axis=0), projection.axes).directions(token_vectors)
-        start_rows = np.zeros((extension.size, self._dimension), np.float32)
-        start_rows[: teacher.token_count] = token_rows * start.weights_of(frequencies)[:, None]
-        sums = _rows_as_sums(extension, teacher.token_count)
-        unfitted = StaticEncoder.of(extension.definition, sums @ start_rows)
-        tokens = unfitted.token_lists([lessons[number] for number in taught.numbers])
-        examples = Examples(_matrix_of(tokens, extension.size) @ sums, projection.directions(taught.vectors))
-        table = sums @ fitted_rows(examples, start_rows, self._pool, self._end)
-        encoder = _with_table(unfitted, table)
-
-        judged = [held_out[number] for number in expected.numbers]
-        before = agreement.agreement_of(unfitted.encode(judged), expected.vectors)
-        after = agreement.agreement_of(encoder.encode(judged), expected.vectors)
-        report.notice(
-            f"agreement with the teacher on {after.texts:,} held-out sentences: Spearman {after.correlation:.3f} "
-            f"({before.correlation:.3f} before fitting), and the same nearest sentence for {after.same_nearest:.0%}"
-        )
+        report.notice(f"fitting to its vectors of {len(taught.texts):,}")
+        axes = start.principal_axes([token_vectors[frequencies > 0], taught.vectors], self._dimension)
+        token_rows = token_vectors @ axes * start.weights_of(frequencies, _FITTED_HALF_WEIGHT)
+        first_rows = np.pad(token_rows, ((0, extension.size - len(token_rows)), (0, 0)))
+        sums = _rows_as_sums(extension, len(token_rows))
+        unfitted = StaticEncoder.of(extension.definition, sums @ first_rows)
+        bags = _matrix_of(unfitted.token_lists(taught.texts), extension.size) @ sums
+        is_passage = np.fromiter(map(set(passages).__contains__, taught.texts), bool)
+        examples = examples_of(bags, taught.vectors, is_passage, axes)
+        encoder = _with_table(unfitted, sums @ fitted_rows(examples, first_rows, self._pool, self._end))
         settings = {
-            "fitted texts": len(taught.numbers),
-            "added rows": extension.size - teacher.token_count,
-            "agreement": round(after.correlation, 3),
+            "fitted texts": len(taught.texts),
+            "added rows": extension.size - len(token_rows),
+            "agreement": _reported_agreement(encoder, unfitted, expected),
         }
         return dataclasses.replace(_with_corpus_words(encoder, counts), settings=settings)
 
@@ -230,6 +227,16 @@ class Distillation(contextlib.ExitStack):
         )
         counts = np.bincount(TokenLists.of([encoding.ids for encoding in encodings]).ids, minlength=size)
         return counts / (counts.sum() + size)  # in a small corpus, to occur once is not to be frequent
+
+
+def _reported_agreement(encoder: StaticEncoder, unfitted: StaticEncoder, held_out: _Taught) -> float:
+    before = agreement.agreement_of(unfitted.encode(held_out.texts), held_out.vectors)
+    after = agreement.agreement_of(encoder.encode(held_out.texts), held_out.vectors)
+    report.notice(
+        f"agreement with the teacher on {after.texts:,} held-out sentences: Spearman {after.correlation:.3f} "
+        f"({before.correlation:.3f} before fitting), and the same nearest sentence for {after.same_nearest:.0%}"
+    )
+    return round(after.correlation, 3)
 
 
 def _with_table(encoder: StaticEncoder, table: Array) -> StaticEncoder:

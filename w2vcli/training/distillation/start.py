@@ -3,16 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.arrays import Array, row_norms, unit
 from w2vcli.training.distillation.answers import Answered
 
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")  # BERT's
-_HALF_WEIGHT_FREQUENCY = 1e-3  # of a token whose weight is a half (Arora et al.'s smooth inverse frequency)
 _MOST_ROWS_FOR_MOMENTS = 40_000
 _ESTIMATE_RIDGE = 1e-2  # of the inputs' mean variance
 
@@ -34,8 +32,9 @@ def likely_frequencies(tokenizer: Tokenizer, size: int, special_ids: Sequence[in
     return frequencies / frequencies.sum()
 
 
-def weights_of(frequencies: Array) -> Array:
-    return (_HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequencies)).astype(np.float32)
+def weights_of(frequencies: Array, half_weight_frequency: float) -> Array:
+    """A column of smooth inverse frequencies (Arora et al., 2017)."""
+    return (half_weight_frequency / (half_weight_frequency + frequencies)).astype(np.float32)[:, None]
 
 
 def evenly_thinned(rows: Array) -> Array:
@@ -58,22 +57,17 @@ def completed(answered: Answered, input_rows: Array) -> Array:
     return vectors
 
 
-class Projection(NamedTuple):
-    """From the teacher's space to the model's."""
+def principal_axes(samples: Sequence[Array], dimension: int) -> Array:
+    """A column for each axis. The sets of vectors count equally, whatever their sizes."""
+    covariance = np.zeros((samples[0].shape[1],) * 2)
+    for sample in map(evenly_thinned, samples):
+        directions = unit(sample - sample.mean(axis=0))
+        covariance += directions.T @ directions / len(sample)
+    axes = np.linalg.eigh(covariance).eigenvectors[:, ::-1][:, :dimension]
+    return np.ascontiguousarray(axes, np.float32)
 
-    mean: Array
-    axes: Array  # (the teacher's dimension, the model's)
 
-    @classmethod
-    def of(cls, samples: Sequence[Array], dimension: int) -> "Projection":
-        """The principal axes of some sets of vectors, which count equally. The last set gives the mean."""
-        covariance = np.zeros((samples[0].shape[1],) * 2)
-        for sample in map(evenly_thinned, samples):
-            mean = sample.mean(axis=0)
-            directions = unit(sample - mean)
-            covariance += directions.T @ directions / len(sample)
-        axes = np.linalg.eigh(covariance).eigenvectors[:, ::-1][:, :dimension]
-        return cls(mean, np.ascontiguousarray(axes, np.float32))
-
-    def directions(self, vectors: Array) -> Array:
-        return unit(vectors @ self.axes - self.mean @ self.axes)
+def centred_tokens(vectors: Array, is_real: Array) -> Array:
+    """A usual token gets length 1. Those that the teacher takes for more telling stay longer."""
+    centred = vectors - vectors[is_real].mean(axis=0)
+    return centred / np.median(row_norms(centred)[is_real])

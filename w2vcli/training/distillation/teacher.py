@@ -3,9 +3,9 @@
 import contextlib
 import copy
 import json
+import logging
 import os
 import time
-import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.formats.hub import is_hub_name, local_folder
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError, import_extra, shown
 from w2vcli.runtime.parallel import library_threads
 
@@ -74,24 +74,31 @@ def teacher_folder(name: str) -> str:
     return folder
 
 
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """The runtime reports on every load."""
+    reporting = import_extra("transformers.utils.logging", "distill")
+    with contextlib.ExitStack() as restoring:
+        for logger in map(logging.getLogger, ("transformers", "sentence_transformers")):
+            restoring.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        if reporting.is_progress_bar_enabled():
+            restoring.callback(reporting.enable_progress_bar)
+            reporting.disable_progress_bar()
+        yield
+
+
 def _loaded(folder: str, name: str) -> Any:
     runtime = import_extra("sentence_transformers", "distill")
-    logging = import_extra("transformers.utils.logging", "distill")
-    verbosity = logging.get_verbosity()
-    had_bars = logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        model = runtime.SentenceTransformer(
-            folder, device="cpu", trust_remote_code=False, local_files_only=True, model_kwargs={"use_safetensors": True}
-        )
-    except Exception as error:  # the runtime has no class of its own for a bad folder
-        reason = shown(str(error).strip().partition("\n")[0], 200)
-        raise DataError(f"{name}: sentence-transformers cannot load it ({reason}); get the model again") from None
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
+    safe = {"trust_remote_code": False, "local_files_only": True, "model_kwargs": {"use_safetensors": True}}
+    with _silenced():
+        try:
+            model = runtime.SentenceTransformer(folder, device="cpu", **safe)
+        except Exception as error:  # the runtime has no class of its own for a bad folder
+            reason = shown(str(error).strip().partition("\n")[0], 200)
+            raise DataError(f"{name}: sentence-transformers cannot load it ({reason}); get the model again") from None
+    if type(model[-1]).__name__ == "Normalize":  # the length of a token's vector tells how much the token matters
+        del model[-1]
     return model.float().eval()
 
 
@@ -183,7 +190,7 @@ class Teacher:
         return [[*self._before, *encoding.ids[: self._room], *self._after] for encoding in encodings]
 
     def embed(self, inputs: Sequence[Sequence[int]]) -> Array:
-        """A unit vector for each input."""
+        """A vector for each input, before it is normalised."""
         return self._run(self._model, inputs)
 
     def _run(self, model: Any, inputs: Sequence[Sequence[int]]) -> Array:
@@ -196,10 +203,10 @@ class Teacher:
         features = {"input_ids": torch.from_numpy(ids), "attention_mask": torch.from_numpy(mask)}
         with torch.inference_mode():
             vectors = model(self._other_features | features)["sentence_embedding"]
-            return np.asarray(torch.nn.functional.normalize(vectors.float()).numpy())
+            return np.asarray(vectors.float().numpy())
 
     def _agrees(self, model: Any) -> bool:
-        vector = self._run(model, self.inputs_of_texts([_PROBE]))[0]
+        vector = unit(self._run(model, self.inputs_of_texts([_PROBE])))[0]
         return bool(vector @ self._probe_vector >= _SAME_COSINE)
 
     def _seconds_of(self, model: Any) -> float:
@@ -209,13 +216,6 @@ class Teacher:
         start = time.process_time()
         self._run(model, inputs)
         return time.process_time() - start
-
-    def _in_8_bits(self) -> Any:
-        quantization = self._torch.ao.quantization
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # that PyTorch has a newer interface in another package
-            layers = {self._torch.nn.Linear: quantization.per_channel_dynamic_qconfig}
-            return quantization.quantize_dynamic(self._model, layers)
 
     def use_quickest_numbers(self) -> None:
         """Change to bfloat16 if this processor is quicker with it, and it gives the same vectors."""
