@@ -34,9 +34,8 @@ def bilingual(pooling=None, dimension=64):
     for english, german in GERMAN.items():
         table[tokenizer.token_to_id(german)] *= 0.3
         table[tokenizer.token_to_id(german)] += table[tokenizer.token_to_id(english)]
-    for token, row in tokenizer.get_vocab().items():
-        if token in STOP_WORDS or len(token.removeprefix("##")) == 1:
-            table[row] *= 0.1
+    for token in [*STOP_WORDS, "##s", ".", ",", "!"]:
+        table[tokenizer.token_to_id(token)] *= 0.1
     return StaticEncoder.of(tokenizer.to_str(), table, pooling)
 
 
@@ -60,9 +59,9 @@ def first_hit(collection, text):
 
 
 def test_info_says_what_it_is(cli, encoder):
-    facts = cli("info static.w2v --json").records[0]
-    assert facts["model"] == "static" and facts["dim"] == 64
-    assert facts["token rows"] == len(encoder.table)
+    facts = dict(cli("info static.w2v").rows)
+    assert facts["model"] == "static" and facts["dim"] == "64"
+    assert facts["token rows"] == str(len(encoder.table))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -70,6 +69,7 @@ def test_any_word_has_a_vector_and_neighbours_are_whole_words(family):
     encoder = tiny_static_model(family)
     model = w2vcli.Model(encoder)
     assert np.allclose(model["playing"], encoder.encode(["playing"])[0])
+    assert "playing" in model
     neighbours = [word for word, _ in model.nearest("playing", 1000)]
     assert set(WORDS) <= set(neighbours) and all(word.isalnum() for word in neighbours)
 

@@ -140,7 +140,12 @@ class Model:
         return iter(self.keys)
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, _KEY_TYPES) and self._words.find(self._spelling(key)) >= 0
+        if not isinstance(key, _KEY_TYPES):
+            return False
+        word = self._spelling(key)
+        if self._words.find(word) >= 0:
+            return True
+        return self._words.composer is not None and self._words.compose(word) is not None
 
     def __getitem__(self, key: Key | Iterable[Key]) -> Array:
         if isinstance(key, _KEY_TYPES):

@@ -1,11 +1,12 @@
 """The vectors of a collection's documents."""
 
-import itertools
 from collections.abc import Iterable
 
 import numpy as np
 
 from w2vcli.corpus.corpus import UNKNOWN
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.corpus.word_table import WordTable
 from w2vcli.formats.pieces import gathered, joined_pieces
@@ -23,7 +24,6 @@ from w2vcli.vectors.vectors import Vectors
 
 _FITTED_DOCUMENTS = 100_000  # to which the whitening is fitted
 _WHITENED_AT_ONCE = 1 << 14  # documents, which bounds the memory for copies
-_TOKENISED_AT_ONCE = 256  # documents, each of which may be a whole book
 _LENGTH_ERROR = 1e-3  # far above what rounding does to a unit vector that is whitened and brought back
 
 
@@ -41,20 +41,13 @@ def _rows_in(vectors: Vectors, words: Strings) -> Array:
     return rows
 
 
-def _static_vectors(encoder: StaticEncoder, documents: TokenizedRecords) -> Array:
-    vectors = np.empty((len(documents.records), encoder.dimension), np.float32)
-    texts = documents.titled_texts()
-    for start, stop in spans(len(vectors), _TOKENISED_AT_ONCE):
-        vectors[start:stop] = encoder.encode(list(itertools.islice(texts, stop - start)))
-    return vectors
-
-
 def inferred_vectors(encoder: Encoder, language: str, documents: TokenizedRecords) -> Array:
     """A row for each document."""
     if not len(documents.records):
         return np.zeros((0, encoder.dimension), np.float32)
     if isinstance(encoder, StaticEncoder):
-        return _static_vectors(encoder, documents)
+        texts = PythonDocuments(documents.titled_texts())
+        return Texts.read(encoder, texts, Reading(), documents.resources, language).vectors()
     corpus = documents.corpus(encoder.tokenizer or WHITESPACE)
     rows = _rows_in(encoder.words[language], corpus.vocabulary.words)
     return Texts(encoder, language, corpus, documents.resources, rows).vectors()

@@ -13,7 +13,7 @@ from w2vcli.vectors.best import best_of
 from w2vcli.vectors.static.encoder import StaticEncoder
 
 _CANDIDATES = 30_000  # the index's commonest words; their vectors take a fraction of a second to make
-_LEAST_COSINE = 0.4
+_LEAST_COSINE = 0.4  # chosen on half of the German questions of XQuAD, over its English paragraphs
 _MOST_STAND_INS = 3
 _MARGIN = 0.05  # a word whose cosine is this near the best one's is as likely to be meant
 

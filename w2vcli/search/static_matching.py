@@ -16,7 +16,6 @@ from w2vcli.vectors.static.encoder import StaticEncoder
 
 _LEAST_FOUND_TO_CORRECT = 0.5  # of a query's other words; with fewer it is likelier to be foreign than misspelt
 _SAMPLED_TOKENS = 4096  # whose rows show how long a usual one is
-_WEIGHT_POWER = 1
 _LEAST_WEIGHT = 0.01  # so that a word of which the model knows nothing can still be matched
 _TINY = 1e-30
 
@@ -70,7 +69,7 @@ class StaticMatcher(Matcher):
                 weights.append(1.0)  # it is too rare for the model to know
             else:
                 length = np.linalg.norm(self._static.table.rows(ids).sum(axis=0))
-                weights.append(float(np.clip(length / self._usual_length, _LEAST_WEIGHT, 1)) ** _WEIGHT_POWER)
+                weights.append(float(np.clip(length / self._usual_length, _LEAST_WEIGHT, 1)))
         return weights
 
     @functools.cached_property

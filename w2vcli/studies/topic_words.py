@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2vcli.runtime.arrays import Array, unit
+from w2vcli.search.bm25 import idf
 from w2vcli.search.word_index import WordIndex
 from w2vcli.vectors.best import best_of
 from w2vcli.vectors.static.encoder import StaticEncoder
@@ -38,11 +39,13 @@ def words_of_topics(
     having = _documents_having(index, terms, numbers - 1, len(directions))
     sizes = np.bincount(numbers - 1)
     having_anywhere = having.sum(axis=1)
+    idfs = idf(having_anywhere, len(numbers))
     named = []
     for topic, direction in enumerate(directions):
         share_inside = having[:, topic] / sizes[topic]
         share_outside = (having_anywhere - having[:, topic]) / max(len(numbers) - sizes[topic], 1)
-        scores = (vectors @ direction) * np.sqrt(np.maximum(share_inside - share_outside, _LEAST_SHARE))
+        excess_share = np.maximum(share_inside - share_outside, _LEAST_SHARE)
+        scores = (vectors @ direction) * np.sqrt(excess_share * idfs)
         in_topic = np.flatnonzero(share_inside)
         named.append(list(words.take(in_topic[best_of(scores[in_topic], count)])))
     return named
