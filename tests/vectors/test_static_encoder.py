@@ -95,3 +95,19 @@ def test_a_token_with_no_row_is_refused(id):
     definition["model"]["vocab"]["cat"] = id
     with pytest.raises(DataError, match="has no vector"):
         StaticEncoder.of(json.dumps(definition), np.ones((200, 4))).encode(["cat"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"normalizer": {"type": "Precompiled", "precompiled_charsmap": None}},
+        {"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"}},
+        {"normalizer": {"type": "Precompiled", "precompiled_charsmap": "BAAAAP///w8="}},
+        {"model": {"type": "BPE", "continuing_subword_prefix": "##", "vocab": {"a": 0}, "merges": [["a", "a"]]}},
+    ],
+)
+def test_a_damaged_tokenizer_is_refused_before_the_library_panics(change, capfd):
+    definition = json.loads(tiny_tokenizer().to_str()) | change
+    with pytest.raises(DataError, match="tokenizer is damaged"):
+        StaticEncoder.of(json.dumps(definition), np.ones((200, 4))).encode(["cat"])
+    assert not capfd.readouterr().err

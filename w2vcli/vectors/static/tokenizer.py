@@ -12,6 +12,7 @@ import numpy as np
 
 from w2vcli.runtime.arrays import Array, offsets_of, within
 from w2vcli.runtime.errors import DataError, import_extra, printable
+from w2vcli.vectors.static.panics import cause_of_panic
 from w2vcli.vectors.static.token_lists import TokenLists
 
 _UNIGRAM_UNKNOWN = re.compile(rb'"unk_id"\s*:\s*(\d+)')  # the library does not tell this id
@@ -52,6 +53,8 @@ class StaticTokenizer:
     def library(self) -> Any:
         """The `tokenizers.Tokenizer`."""
         tokenizers = import_extra("tokenizers", "pretrained")
+        if cause := cause_of_panic(self.definition):
+            raise self._damaged(cause)
         with self._explaining_errors():
             tokenizer = tokenizers.Tokenizer.from_buffer(self.definition)
         tokenizer.no_padding()
