@@ -30,6 +30,9 @@ _DOCUMENT_NOISE_CYCLE = NoiseCycle(blocks=64, uses=4)
 _LONGEST_OUTPUT_STEP = 1.6
 _LONGEST_INPUT_STEP = 0.3  # with each word weighted by how much its inputs overlap with another's
 _LONGEST_SUBWORD_STRETCH = 16  # different words overlap too, in their n-grams
+# A position vector multiplies a row on its way into a context, and its gradient on the way back, so a step grows by the
+# vector's square. Those of the nearest neighbours grow from ones to about twos.
+_POSITIONAL_STEP_GAIN = 4
 
 
 def longest_stretch(network: Network) -> int:
@@ -37,6 +40,8 @@ def longest_stretch(network: Network) -> int:
     inputs = network.inputs
     commonest_factor = float(network.rate_factors.inputs.min())  # above 1 only in a small corpus
     rate = network.settings.lr * max(commonest_factor, 1)
+    if inputs.combine == "positional":
+        rate *= _POSITIONAL_STEP_GAIN
     shares = network.input_layer.kept / max(network.kept_share, TINY)
     same_word_chance = float(np.square(shares).sum())
     documents = 1 if inputs.document else 0
