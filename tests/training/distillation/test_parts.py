@@ -101,6 +101,17 @@ def test_tokens_that_were_not_asked_are_estimated_from_the_first_layer():
     assert np.array_equal(vectors[:200], truth[:200]) and np.allclose(vectors, truth, atol=0.2)
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_with_no_corpus_frequent_tokens_weigh_less(family):
+    tokenizer = tiny_tokenizer(family)
+    frequencies = start.likely_frequencies(tokenizer, tokenizer.get_vocab_size(), special_ids=[0])
+    vectors = unit(np.random.default_rng(1).standard_normal((len(frequencies), 64), np.float32))
+    rows = start.rows_without_corpus(vectors, frequencies, 48)
+    lengths = np.linalg.norm(rows, axis=1)
+    assert rows.shape == (len(frequencies), 48) and frequencies[0] == 0
+    assert lengths[3:13].mean() < 0.8 * lengths[-10:].mean()
+
+
 def test_agreement_is_whole_for_a_rotation_and_low_for_noise():
     generator = np.random.default_rng(1)
     vectors, noise = generator.standard_normal((2, 200, 16), np.float32)

@@ -21,7 +21,7 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, row_norms
 from w2vcli.runtime.parallel import Pool, spans
 
-_RIDGE = 0.3  # chosen by the agreement with the teacher on other domains than the fitted one
+_RIDGE = 0.5  # chosen by the agreement with the teacher on other domains than the fitted one
 _MAP_RIDGE = 10.0  # in rows; it keeps the map small if few rows are in any text
 _HALF_TRUST_TEXTS = 5  # a row in so many texts counts half for the map
 _ROUNDS = 5

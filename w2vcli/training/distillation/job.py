@@ -28,8 +28,6 @@ from w2vcli.vectors.static.whole_words import words_in_vocabulary
 from w2vcli.vectors.store import VectorStore
 
 _DEFAULT_DIMENSION = 256
-_FITTED_HALF_WEIGHT = 5e-4  # the frequency of a token that starts with half the weight of a rare one
-_PLAIN_HALF_WEIGHT = 1e-4  # lower, since no fit will take weight from the frequent tokens
 
 # How --time is shared out. What a stage does not need goes to the later ones.
 _READING_SHARE = 0.25
@@ -179,8 +177,7 @@ class Distillation(contextlib.ExitStack):
         frequencies = self._likely_frequencies()
         vectors = self._token_vectors(frequencies, 1.0)
         with library_threads(self._request.threads):
-            axes = start.principal_axes([vectors[frequencies > 0]], self._dimension)
-            table = vectors @ axes * start.weights_of(frequencies, _PLAIN_HALF_WEIGHT)
+            table = start.rows_without_corpus(vectors, frequencies, self._dimension)
         return StaticEncoder.of(self._teacher.tokenizer.to_str(), table)
 
     def _fitted(self) -> StaticEncoder:
@@ -205,7 +202,7 @@ class Distillation(contextlib.ExitStack):
 
         report.notice(f"fitting to its vectors of {len(taught.texts):,}")
         axes = start.principal_axes([token_vectors[frequencies > 0], taught.vectors], self._dimension)
-        token_rows = token_vectors @ axes * start.weights_of(frequencies, _FITTED_HALF_WEIGHT)
+        token_rows = token_vectors @ axes * start.weights_of(frequencies)
         first_rows = np.pad(token_rows, ((0, extension.size - len(token_rows)), (0, 0)))
         sums = _rows_as_sums(extension, len(token_rows))
         unfitted = StaticEncoder.of(extension.definition, sums @ first_rows)

@@ -1,4 +1,4 @@
-"""The rows from which a fit starts, which are the whole model if there is no corpus."""
+"""Rows from the teacher's vectors of single tokens. A fit starts from them, and with no corpus they are the model."""
 
 import json
 import re
@@ -11,6 +11,10 @@ from w2vcli.runtime.arrays import Array, row_norms, unit
 from w2vcli.training.distillation.answers import Answered
 
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")  # BERT's
+_HALF_WEIGHT_FREQUENCY = 5e-4  # of a token that starts with half the weight of a rare one
+_UNFITTED_HALF_WEIGHT_FREQUENCY = 1e-4  # lower, since no fit will take weight from the frequent tokens
+_WHITENING = 0.3  # an axis is divided by its variance to this power, where 0.5 would make all alike
+_VARIANCE_FLOOR = 1e-2  # of the mean variance, so that whitening does not blow up an axis of rounding errors
 _MOST_ROWS_FOR_MOMENTS = 40_000
 _ESTIMATE_RIDGE = 1e-2  # of the inputs' mean variance
 
@@ -32,7 +36,7 @@ def likely_frequencies(tokenizer: Tokenizer, size: int, special_ids: Sequence[in
     return frequencies / frequencies.sum()
 
 
-def weights_of(frequencies: Array, half_weight_frequency: float) -> Array:
+def weights_of(frequencies: Array, half_weight_frequency: float = _HALF_WEIGHT_FREQUENCY) -> Array:
     """A column of smooth inverse frequencies (Arora et al., 2017)."""
     return (half_weight_frequency / (half_weight_frequency + frequencies)).astype(np.float32)[:, None]
 
@@ -71,3 +75,15 @@ def centred_tokens(vectors: Array, is_real: Array) -> Array:
     """A usual token gets length 1. Those that the teacher takes for more telling stay longer."""
     centred = vectors - vectors[is_real].mean(axis=0)
     return centred / np.median(row_norms(centred)[is_real])
+
+
+def rows_without_corpus(vectors: Array, frequencies: Array, dimension: int) -> Array:
+    """Centred and partly whitened as a text's tokens would be, and weighted by rarity and by their own lengths."""
+    weights = weights_of(frequencies, _UNFITTED_HALF_WEIGHT_FREQUENCY)
+    shares = (frequencies * weights[:, 0]).astype(np.float32)
+    shares /= shares.sum()
+    centred = vectors - shares @ vectors
+    variances, axes = np.linalg.eigh((centred.T * shares) @ centred)
+    variances = np.maximum(variances, _VARIANCE_FLOOR * variances.mean())
+    whitening = (axes / variances**_WHITENING)[:, ::-1][:, :dimension]
+    return centred @ np.ascontiguousarray(whitening) * (weights * row_norms(centred)[:, None])
