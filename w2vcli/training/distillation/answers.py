@@ -113,8 +113,7 @@ class Answers:
             return batch.key in self._known or len(numbers) < least or time.monotonic() < deadline
 
         start = time.monotonic() - self.seconds
-        deferring = signals.deferred() if self._checkpoint else contextlib.nullcontext([])
-        with deferring as stop_signals, report.progress(label, count, "") as advance:
+        with self._noted_signals() as stop_signals, report.progress(label, count, "") as advance:
             for batch, vectors in self._pool.stream(self._answer, itertools.takewhile(is_wanted, _batches(inputs))):
                 self._known[batch.key] = vectors
                 self.seconds = time.monotonic() - start
@@ -131,6 +130,10 @@ class Answers:
                 raise signals.interruption(stop_signals[0])
         order = np.argsort(numbers)
         return Answered(np.array(numbers, np.int64)[order], np.concatenate(blocks)[order].astype(np.float32))
+
+    def _noted_signals(self) -> contextlib.AbstractContextManager[list[int]]:
+        """With a checkpoint, a signal to stop waits until the run is saved."""
+        return signals.deferred() if self._checkpoint else contextlib.nullcontext([])
 
     def _answer(self, batch: _Batch) -> tuple[_Batch, Array]:
         known = self._known.get(batch.key)

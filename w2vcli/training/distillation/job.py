@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from scipy import sparse
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.arrays import Array, offsets_of, unit
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.parallel import Pool, library_threads, spans
+from w2vcli.runtime.rules import Scalar
 from w2vcli.training.distillation import agreement, start, terms
 from w2vcli.training.distillation.answers import MODEL_NAME, Answered, Answers, saved_run
 from w2vcli.training.distillation.fit import fitted_rows
@@ -79,7 +81,9 @@ def _matrix_of(tokens: TokenLists, size: int) -> sparse.csr_array:
 def _rows_as_sums(extension: terms.Extension, token_count: int) -> sparse.csr_array:
     """A new row is its pieces' rows plus a part of its own. So the pieces learn from the word's texts too."""
     lists = [[token, *extension.pieces.get(token, [])] for token in range(token_count, extension.size)]
-    new_rows = _matrix_of(TokenLists.of(lists), extension.size)
+    ids = np.fromiter(itertools.chain.from_iterable(lists), np.int32)
+    lengths = np.fromiter(map(len, lists), np.int64)
+    new_rows = _matrix_of(TokenLists(offsets_of(lengths), ids), extension.size)
     old_rows = sparse.eye_array(token_count, extension.size, dtype=np.float32)
     return sparse.vstack([old_rows, new_rows], format="csr")
 
@@ -138,7 +142,7 @@ class Distillation(contextlib.ExitStack):
         self.push(self._finish_checkpoint)
         if time.monotonic() > self._started + self._request.seconds:
             report.notice(f"--time {self._request.seconds:g} is too short for this teacher, so the run took longer")
-        settings = {"model": MODEL_NAME, "teacher": self._teacher.short_name, "dim": self._dimension}
+        settings: dict[str, Scalar] = {"model": MODEL_NAME, "teacher": self._teacher.short_name, "dim": self._dimension}
         return dataclasses.replace(encoder, settings=settings | encoder.settings)
 
     def _finish_checkpoint(self, error_type: object, *_: object) -> None:
@@ -210,7 +214,7 @@ class Distillation(contextlib.ExitStack):
         is_passage = np.fromiter(map(set(passages).__contains__, taught.texts), bool)
         examples = examples_of(bags, taught.vectors, is_passage, axes)
         encoder = _with_table(unfitted, sums @ fitted_rows(examples, first_rows, self._pool, self._end))
-        settings = {
+        settings: dict[str, Scalar] = {
             "fitted texts": len(taught.texts),
             "added rows": extension.size - len(token_rows),
             "agreement": _reported_agreement(encoder, unfitted, expected),
@@ -222,7 +226,8 @@ class Distillation(contextlib.ExitStack):
         encodings = self._teacher.tokenizer.encode_batch_fast(
             passages[:_PASSAGES_FOR_FREQUENCIES], add_special_tokens=False
         )
-        counts = np.bincount(TokenLists.of([encoding.ids for encoding in encodings]).ids, minlength=size)
+        ids = np.fromiter(itertools.chain.from_iterable(encoding.ids for encoding in encodings), np.int32)
+        counts = np.bincount(ids, minlength=size)
         return counts / (counts.sum() + size)  # in a small corpus, to occur once is not to be frequent
 
 
