@@ -124,7 +124,7 @@ class Vectors:
     def composable(self, words: Strings) -> Array:
         """For each unseen word, whether any of its n-grams was trained. If none was, the word is unknown."""
         if self.composer:
-            return self.composer(list(words)).any(axis=1)
+            return np.count_nonzero(self.composer(list(words)), axis=1) > 0
         if self._trained_ngrams is None or not len(words):
             return np.zeros(len(words), bool)
         return self._trained_ngrams.cover(words)

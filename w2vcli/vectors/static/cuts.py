@@ -37,7 +37,7 @@ def steps_of(component: Any) -> list[Step]:
 def _flattened(step: Step) -> list[Step]:
     if step["type"] != "Sequence":
         return [step]
-    inner = step.get("normalizers", step.get("pretokenizers", []))
+    inner = step["normalizers"] if "normalizers" in step else step["pretokenizers"]
     return [flat for part in inner for flat in _flattened(part)]
 
 
