@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from w2vcli.corpus.sources import Source, paths_of, source_name
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.npy import write_header
 from w2vcli.formats.vector_files import check_keys, companion_path, vector_format, write_names
+from w2vcli.formats.write_behind import write_behind
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import NoDocuments
 from w2vcli.runtime.resources import Compute
@@ -98,11 +99,15 @@ def _save_npy(output: str, texts: Texts) -> None:
     texts.encoder.origin.verify()
     keep_private([output, keys_path], texts.encoder.origin.privacy)
     is_empty = []
+
+    def blocks() -> Iterator[memoryview]:
+        for batch in texts.vector_batches():
+            is_empty.append(is_zero(batch))
+            yield np.ascontiguousarray(batch, np.float32).reshape(-1).view(np.uint8).data
+
     with atomic_write(output) as file:
         write_header(file, np.dtype(np.float32), (catalog.count, texts.encoder.dimension))
-        for batch in texts.vector_batches():
-            file.write(np.ascontiguousarray(batch, np.float32).reshape(-1).view(np.uint8).data)
-            is_empty.append(is_zero(batch))
+        write_behind(file, blocks())
         if keys_path:
             file.flush()  # a full disk must show before either file is replaced
             write_names(keys_path, keys)
