@@ -67,3 +67,27 @@ def fit_scaling(outcomes: Outcomes, with_shift: bool = False) -> Scaling:
             best = min(best, tried(log_factor, shift + 2 * step), tried(log_factor, shift - 2 * step))
     _, log_factor, shift = best
     return Scaling(math.exp(log_factor), shift)
+
+
+def softmax(scores: Array) -> Array:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, dtype=np.float64, keepdims=True)
+
+
+def score_factor(scores: Array, truths: Array) -> float:
+    """The factor that calibrates the softmax of held-out documents' scores."""
+    is_right = scores.argmax(axis=1) == truths
+
+    def outcomes(scaling: Scaling) -> tuple[Array, Array]:
+        return softmax(scores * scaling.factor).max(axis=1), is_right
+
+    return fit_scaling(outcomes).factor
+
+
+def folds_of(hashes: Array, labels: Array, count: int) -> Array:
+    """Each document's fold, from its `content_hashes`. Copies share one, and each label is spread evenly over all."""
+    _, originals, original_of = np.unique(hashes, return_index=True, return_inverse=True)
+    by_label = np.argsort(labels[originals], kind="stable")
+    folds = np.empty(len(originals), np.int64)
+    folds[by_label] = np.arange(len(originals)) % count
+    return folds[original_of]

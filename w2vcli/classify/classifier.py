@@ -64,8 +64,12 @@ class TextClassifier:
         if model:
             return cls.supervised(model)
         from w2vcli.classify.fitted.scorer import FittedScorer
+        from w2vcli.classify.supervised.static_scorer import STATIC_METHOD, StaticScorer
 
-        return cls(FittedScorer.stored_in(NativeFile(path, "classifier")))
+        file = NativeFile(path, "classifier")
+        if file.value("method", str) == STATIC_METHOD:
+            return cls(StaticScorer.stored_in(file))
+        return cls(FittedScorer.stored_in(file))
 
     @property
     def labels(self) -> list[str]:
@@ -73,7 +77,8 @@ class TextClassifier:
 
     @property
     def is_supervised(self) -> bool:
-        return isinstance(self.scorer, SupervisedScorer)
+        """Whether its `label_model` is all of it, with no other model beside that."""
+        return type(self.scorer) is SupervisedScorer
 
     def inputs(self) -> list[Input]:
         """For `check_outputs`. An output may replace the file that this came from."""
@@ -162,8 +167,8 @@ class TextClassifier:
 
     @property
     def label_model(self) -> LabelModel:
-        if not isinstance(self.scorer, SupervisedScorer):
-            raise UsageError("only a supervised classifier can be pruned or quantised")
+        if type(self.scorer) is not SupervisedScorer:
+            raise UsageError("only a supervised classifier that holds no other model can be pruned or quantised")
         return self.scorer.model
 
     def pruned(self, count: int | None) -> "TextClassifier":

@@ -5,10 +5,10 @@ import functools
 
 import numpy as np
 
-from w2vcli.classify.calibration import Scaling, content_hashes, fit_scaling
+from w2vcli.classify.calibration import content_hashes, folds_of, score_factor
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.fitted.methods import METHODS, FittingMethod
-from w2vcli.classify.fitted.scorer import FittedScorer, known_shares, softmax
+from w2vcli.classify.fitted.scorer import FittedScorer, known_shares
 from w2vcli.classify.label_classes import CorpusClasses
 from w2vcli.classify.labels import LabelIds, count_labels, missing_label, report_labels, unlabelled_documents
 from w2vcli.corpus.catalog import Catalog
@@ -120,11 +120,7 @@ def _folds(corpus: Corpus, targets: Array, seed: int) -> Array:
         is_known = tokens >= 0
         ends = np.append(0, np.cumsum(is_known)[tokens == END])
         hashes.append(content_hashes(tokens[is_known], ends, seed))
-    _, originals, original_of = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
-    by_label = np.argsort(targets[originals], kind="stable")
-    folds = np.empty(len(originals), np.int64)
-    folds[by_label] = np.arange(len(originals)) % _FOLDS
-    return folds[original_of]
+    return folds_of(np.concatenate(hashes), targets, _FOLDS)
 
 
 def _calibrated_fit(
@@ -147,14 +143,5 @@ def _calibrated_fit(
                 fold_parameters = fit(inputs[~is_held_out], targets[~is_held_out])
             scores = np.concatenate([scores, method.scores(texts, inputs[is_held_out], fold_parameters)])
             truths = np.concatenate([truths, targets[is_held_out]])
-    factor = _score_factor(scores, truths)
+    factor = score_factor(scores, truths)
     return parameters | {name: parameters[name] * factor for name in method.SCALED}
-
-
-def _score_factor(scores: Array, truths: Array) -> float:
-    is_right = scores.argmax(axis=1) == truths
-
-    def outcomes(scaling: Scaling) -> tuple[Array, Array]:
-        return softmax(scores * scaling.factor).max(axis=1), is_right
-
-    return fit_scaling(outcomes).factor

@@ -68,12 +68,8 @@ def report_labels(labels: Vocabulary) -> None:
     )
 
 
-def report_scarce_labels(catalog: Catalog, labels: Vocabulary) -> None:
-    """Tell of documents that have no label, and of labels that have one document."""
-    unlabelled = unlabelled_documents(catalog)
-    if len(unlabelled):
-        documents = report.counted(len(unlabelled), "document")
-        report.warn(f"left out {documents} with no label, such as {catalog.place(int(unlabelled[0]))}")
+def report_scarce_labels(labels: Vocabulary) -> None:
+    """Tell of labels that have one document."""
     seen_once = int(np.count_nonzero(labels.counts == 1))
     if seen_once:
         example = shown(labels.words[-1])
@@ -109,6 +105,20 @@ class LabelIds(NamedTuple):
     def take(self, documents: Array) -> "LabelIds":
         counts = self.counts()[documents]
         return LabelIds(offsets_of(counts), self.ids[run_indices(self.ends[documents], counts)])
+
+    def firsts(self) -> "LabelIds":
+        """Only the first label of each document. Each must have one."""
+        return LabelIds(np.arange(len(self.ends)), self.ids[self.ends[:-1]])
+
+    def filled(self, documents: Array, ids: Array) -> "LabelIds":
+        """Each of `documents`, which have no label, gets its row of `ids`."""
+        counts = self.counts()
+        counts[documents] = ids.shape[1]
+        ends = offsets_of(counts)
+        filled = np.empty(ends[-1], np.int32)
+        filled[run_indices(ends[:-1], self.counts())] = self.ids
+        filled[run_indices(ends[documents], counts[documents])] = ids.ravel()
+        return LabelIds(ends, filled)
 
     def are_right(self, predicted: Array) -> Array:
         """Whether each label in a document's row of `predicted` is one of that document's."""

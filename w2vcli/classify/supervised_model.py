@@ -17,12 +17,16 @@ from typing import TYPE_CHECKING
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.label_classes import CorpusClasses
 from w2vcli.classify.labels import count_labels, report_labels, report_scarce_labels, unlabelled_documents
-from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_buckets, default_settings
+from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_buckets, default_epochs, default_settings
+from w2vcli.classify.supervised.guessing import NoGuesses, guessed_labels
 from w2vcli.classify.supervised.start import chosen_words, untrained
-from w2vcli.classify.supervised.trainer import SupervisedTrainer
+from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, with_vector_rows
+from w2vcli.classify.supervised.static_scorer import StaticScorer
+from w2vcli.classify.supervised.trainer import Guesses, Lessons, SupervisedTrainer
 from w2vcli.classify.supervised.tuning import tuned
-from w2vcli.corpus.tokenizers import WORDS
+from w2vcli.corpus.tokenizers import WHITESPACE, WORDS, Tokenizer
 from w2vcli.formats.label_model import METHOD, LabelModel
+from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, UsageError, shown
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.choices import Choices
@@ -31,10 +35,16 @@ from w2vcli.training.model_type import ModelType, Traits
 from w2vcli.training.settings import SupervisedSettings
 from w2vcli.training.summary import CorpusSummary
 from w2vcli.training.trainer import Trainer
+from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.origin import Origin
 
 if TYPE_CHECKING:
     from w2vcli.training.cluster.workers import WorkerPool
+
+
+def _gives_features(start: Encoder | None, choices: Choices) -> bool:
+    """Whether the model of --init goes into the classifier. Any other only gives the words their first rows."""
+    return start is not None and start.kind == "static" and choices.weighting != "counts"
 
 
 class _Preparation:
@@ -45,23 +55,72 @@ class _Preparation:
         self._resources = resources
         self._classes = CorpusClasses(data.catalog, data.reading)
         self._classes.report()
-        self.corpus = dataclasses.replace(data.corpus, catalog=self._classes.catalog)
-        self.valid = data.valid
-        if data.valid:
-            self.valid = dataclasses.replace(data.valid, catalog=self._classes.matched(data.valid.catalog))
-        self._labels = count_labels(self.corpus.catalog, self.corpus.name, settings.min_label_count)
+        self._labels = count_labels(self._classes.catalog, data.corpus.name, settings.min_label_count)
         report_labels(self._labels)
-        report_scarce_labels(self.corpus.catalog, self._labels)
-        self._pretrained = data.start.words[data.start.language(None)] if data.start else None
-        self._words = chosen_words(self.corpus, data.word_filter, self._pretrained)
-        self.settings = settings if data.choices.tune is None else self._tuned(settings, data.choices.tune)
-        self.start = self._untrained(self.settings)
+        report_scarce_labels(self._labels)
+        self.lessons = self._read_lessons()
+        self._corpus = self.lessons.training.corpus
+        self._pretrained = None
+        if data.start and not self.lessons.static:
+            self._pretrained = data.start.words[data.start.language(None)]
+        self._words = chosen_words(self._corpus, data.word_filter, self._pretrained)
+        self.start = self._untrained(settings)
+        self.lessons = self.lessons._replace(guesses=self._guesses(settings))
+        self.settings = self._with_epochs(settings)
+        if data.choices.tune is not None:
+            self.settings = self._tuned(self.settings, data.choices.tune)
+        if self.settings != settings:
+            self.start = self._untrained(self.settings)
+
+    def _read_lessons(self) -> Lessons:
+        data = self._data
+        corpus = dataclasses.replace(data.corpus, catalog=self._classes.catalog)
+        valid = data.valid and dataclasses.replace(data.valid, catalog=self._classes.matched(data.valid.catalog))
+        if not data.start or not _gives_features(data.start, data.choices):
+            return Lessons(FeatureCorpus(corpus), FeatureCorpus(valid) if valid else None)
+        tokenizer = data.reading.tokenizer or WORDS
+        static, training = StaticFeatures.fitted(data.start.for_inference(), corpus, tokenizer, self._resources)
+        return Lessons(training, static.read(valid, tokenizer, self._resources) if valid else None, static)
+
+    def _guesses(self, settings: SupervisedSettings) -> Guesses | None:
+        """For the documents with no label. Those that fastText would leave out are left out of its model."""
+        catalog = self._corpus.catalog
+        unlabelled = unlabelled_documents(catalog)
+        if not len(unlabelled):
+            return None
+        documents = f"{report.counted(len(unlabelled), 'document')} with no label"
+        left_out = f"left out {documents}, such as {catalog.place(int(unlabelled[0]))}"
+        if settings.weighting != "tfidf":
+            report.warn(left_out)
+            return None
+        try:
+            guesses = guessed_labels(settings, self.start, self.lessons.training, self._resources)
+        except NoGuesses as reason:
+            report.warn(f"{left_out}: {reason}")
+            return None
+        count = len(guesses.documents)
+        part = "" if count == len(unlabelled) else f"{count:,} of the "
+        report.notice(f"learning also from {part}{documents}, by guessing their labels")
+        return guesses
+
+    def _with_epochs(self, settings: SupervisedSettings) -> SupervisedSettings:
+        """The default of --epochs follows the documents that are learnt from."""
+        if self._data.choices.epochs is not None:
+            return settings
+        catalog = self._corpus.catalog
+        documents = catalog.count - len(unlabelled_documents(catalog))
+        if self.lessons.guesses:
+            documents += len(self.lessons.guesses.documents)
+        is_hinge = settings.weighting == "tfidf" and settings.loss == "ova"
+        return dataclasses.replace(settings, epochs=default_epochs(documents, is_hinge))
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
         in_subspace = self._data.imitates_tool  # fastText's default dimension takes no account of the labels
         model = untrained(
-            settings, self.corpus, self._words, self._labels, self._pretrained, self._resources.pool, in_subspace
+            settings, self._corpus, self._words, self._labels, self._pretrained, self._resources.pool, in_subspace
         )
+        if self.lessons.static:
+            model = with_vector_rows(model, self.lessons.static.encoder.dimension)
         return dataclasses.replace(model, prefix=self._data.reading.label_prefix, fields=self._classes.stored_fields())
 
     def _tuned(self, first: SupervisedSettings, seconds: float) -> SupervisedSettings:
@@ -76,7 +135,7 @@ class _Preparation:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the last run gives them
                 start = self._untrained(settings)
-                trainer = SupervisedTrainer(settings, start, self.corpus, self.valid, self._resources)
+                trainer = SupervisedTrainer(settings, start, self.lessons, self._resources)
             return trainer.trial_score(choices.tune_k or 1, label, time_is_up)
 
         return self._with_buckets(tuned(first, fixed, seconds, run_trial))
@@ -86,7 +145,7 @@ class _Preparation:
         if not label:
             return None
         if label not in self._labels.words:
-            raise DataError(f"{self.corpus.name}: has no label {shown(label)} to tune for")
+            raise DataError(f"{self._corpus.name}: has no label {shown(label)} to tune for")
         return self._labels.words.index(label)
 
     def _with_buckets(self, settings: SupervisedSettings) -> SupervisedSettings:
@@ -123,12 +182,18 @@ class Supervised(ModelType[SupervisedSettings]):
             is_multi_label=bool(labels.counts.sum() > MULTI_LABEL_MEAN * labelled_documents),
         )
 
+    def first_tokenizer(self, usual: Tokenizer | None, choices: Choices, start: Encoder | None) -> Tokenizer | None:
+        return WHITESPACE if _gives_features(start, choices) else usual
+
+    def warm_started(self, settings: SupervisedSettings, choices: Choices, start: Encoder) -> SupervisedSettings:
+        return settings if _gives_features(start, choices) else super().warm_started(settings, choices, start)
+
     def traits(self, settings: SupervisedSettings) -> Traits:
         return Traits("corpus", warm_start=True, labels=True)
 
     def trainer(self, settings: SupervisedSettings, data: TrainingData, resources: Resources) -> Trainer:
         prepared = _Preparation(settings, data, resources)
-        return SupervisedTrainer(prepared.settings, prepared.start, prepared.corpus, prepared.valid, resources)
+        return SupervisedTrainer(prepared.settings, prepared.start, prepared.lessons, resources)
 
     def distributed_trainer(
         self, settings: SupervisedSettings, data: TrainingData, workers: "WorkerPool", resources: Resources
@@ -137,13 +202,14 @@ class Supervised(ModelType[SupervisedSettings]):
         from w2vcli.classify.supervised.distributed import ClusterSupervisedTrainer
 
         prepared = _Preparation(settings, data, resources)
-        return ClusterSupervisedTrainer(
-            prepared.settings, prepared.start, prepared.corpus, prepared.valid, resources, workers
-        )
+        return ClusterSupervisedTrainer(prepared.settings, prepared.start, prepared.lessons, resources, workers)
 
     def product(self, trainer: Trainer, data: TrainingData, origin: Origin) -> TextClassifier:
         assert isinstance(trainer, SupervisedTrainer)
-        return TextClassifier.supervised(dataclasses.replace(trainer.whole_model(), privacy=origin.privacy))
+        model = dataclasses.replace(trainer.whole_model(), privacy=origin.privacy)
+        if trainer.lessons.static:
+            return TextClassifier(StaticScorer.of_trained(model, trainer.lessons.static))
+        return TextClassifier.supervised(model)
 
 
 MODEL = Supervised()

@@ -36,9 +36,14 @@ def document_shares(known: Array, weights: Array, is_end: Array) -> Array:
     return np.add.reduceat(known * weights, starts) / np.maximum(np.add.reduceat(weights, starts), 1)
 
 
+def trust(known_shares: Array, usual_share: float) -> Array:
+    """For each text: 1 if it is about as well known as is usual, and down to 0 if nothing of it is."""
+    if usual_share <= 0:
+        return np.ones_like(known_shares)
+    return np.minimum(known_shares / (FULL_TRUST * usual_share), 1)
+
+
 def discounted(probabilities: Array, known_shares: Array, usual_share: float, label_count: int) -> Array:
     """Each row of `probabilities`, moved towards an even guess as far as its text is less known than is usual."""
-    if usual_share <= 0:
-        return probabilities
-    doubt = np.maximum(1 - known_shares / (FULL_TRUST * usual_share), 0).astype(probabilities.dtype)
+    doubt = (1 - trust(known_shares, usual_share)).astype(probabilities.dtype)
     return probabilities + doubt[:, None] * (1 / label_count - probabilities)

@@ -6,6 +6,7 @@ what it reads and cannot stream what it writes.
 From version 2 the metadata holds a CRC-32 of each tensor, and one of the header itself.
 """
 
+import copy
 import json
 import math
 import os
@@ -54,6 +55,10 @@ class StoredForm(NamedTuple):
 
     def __or__(self, other: "StoredForm") -> "StoredForm":
         return StoredForm(self.metadata | other.metadata, self.tensors | other.tensors)
+
+    def as_part(self, name: str) -> "StoredForm":
+        """Under one name, so that it clashes with nothing else in the file. `NativeFile.part` reads it."""
+        return StoredForm({name: self.metadata}, {f"{name}.{key}": tensor for key, tensor in self.tensors.items()})
 
 
 class Stream(NamedTuple):
@@ -211,6 +216,15 @@ class NativeFile:
                 found = zlib.crc32(block.data, found)
             self.require(_checksum(found) == checksums.get(name), f"{name} does not match its checksum")
         self._verified = True
+
+    def part(self, name: str) -> "NativeFile":
+        """What `StoredForm.as_part` stored, as if it were a file of its own. The whole file is verified first."""
+        self.verify()
+        prefix = f"{name}."
+        part = copy.copy(self)
+        part.metadata = self.value(name, dict)
+        part._header = {key.removeprefix(prefix): self._header[key] for key in self.names(prefix)}
+        return part
 
     def damaged(self, cause: str) -> DataError:
         return DataError(f"{self.path}: damaged or cut short ({cause}); copy it again or make it anew")

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from w2vcli.classify.calibration import softmax
 from w2vcli.classify.fitted.methods import METHODS
 from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.scorer import LabelQuery, Scorer
@@ -26,11 +27,6 @@ from w2vcli.vectors.texts import Texts, reading_for
 
 _BATCH_CHARACTERS = 1 << 24  # large, since the model's words are indexed anew for each batch
 _TOKENS_AT_ONCE = 1 << 20
-
-
-def softmax(scores: Array) -> Array:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, dtype=np.float64, keepdims=True)
 
 
 def known_shares(texts: Texts) -> Array:

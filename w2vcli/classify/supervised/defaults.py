@@ -34,7 +34,7 @@ def default_settings(choices: Choices, corpus: CorpusSummary) -> SupervisedSetti
     word_ngrams = choices.word_ngrams or SupervisedSettings.word_ngrams
     return SupervisedSettings(
         dim=_dimension(corpus),
-        epochs=_epochs(corpus, is_hinge=is_tfidf and loss == "ova"),
+        epochs=default_epochs(corpus.documents, is_hinge=is_tfidf and loss == "ova"),
         lr=2.0 if is_tfidf else 0.5,
         loss=loss,
         negative=_NEGATIVES if loss == "ns" else None,
@@ -61,9 +61,9 @@ def _dimension(corpus: CorpusSummary) -> int:
     return row - 1
 
 
-def _epochs(corpus: CorpusSummary, is_hinge: bool) -> int:
+def default_epochs(documents: int, is_hinge: bool) -> int:
     budget = _HINGE_EPOCH_BUDGET if is_hinge else _EPOCH_BUDGET
-    epochs = round(budget / corpus.documents**0.5)
+    epochs = round(budget / documents**0.5)
     return min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
 
 

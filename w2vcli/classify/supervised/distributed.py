@@ -13,8 +13,7 @@ import numpy as np
 from w2vcli.classify.supervised.examples import Pieces
 from w2vcli.classify.supervised.learner import LabelLearner
 from w2vcli.classify.supervised.start import document_frequencies
-from w2vcli.classify.supervised.trainer import SupervisedTrainer
-from w2vcli.corpus.corpus import Corpus
+from w2vcli.classify.supervised.trainer import Lessons, SupervisedTrainer
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.scratch import Scratch
 from w2vcli.runtime.arrays import Array, offsets_of
@@ -79,12 +78,11 @@ class ClusterSupervisedTrainer(SupervisedTrainer):
         self,
         settings: SupervisedSettings,
         start: LabelModel,
-        corpus: Corpus,
-        valid: Corpus | None,
+        lessons: Lessons,
         resources: Resources,
         workers: WorkerPool,
     ) -> None:
-        super().__init__(settings, start, corpus, valid, resources)
+        super().__init__(settings, start, lessons, resources)
         self.concurrent = False
         self.arrangement = {"workers": workers.size}
         batches_per_thread = self._examples.pieces.steps / workers.size / workers.threads
@@ -93,8 +91,11 @@ class ClusterSupervisedTrainer(SupervisedTrainer):
         rounds = max(int(min(rounds_for(workers.size), most_rounds)), self.steps)
 
         weights = {"input": self.state["input"], "output": self.state["output"]}
+        corpus = lessons.training.corpus
+        feature_rates = document_frequencies(start, corpus, resources.pool) / corpus.catalog.count
+        vector_rates = np.ones(len(weights["input"]) - len(feature_rates))
         update_rates = {  # for each document
-            "input": document_frequencies(start, corpus, resources.pool) / corpus.catalog.count,
+            "input": np.concatenate([feature_rates, vector_rates]),
             "output": np.ones(len(weights["output"])),
         }
         schedule = ExchangeSchedule(

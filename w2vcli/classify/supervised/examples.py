@@ -6,14 +6,14 @@ their documents again, so a file that is sorted by label trains as well as any, 
 
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.classify.calibration import held_out
 from w2vcli.classify.labels import LabelIds
-from w2vcli.classify.supervised.features import Featuriser
+from w2vcli.classify.supervised.features import joined_features
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.scratch import Scratch
 from w2vcli.kernels.features import Features
@@ -21,7 +21,6 @@ from w2vcli.kernels.labels import HEADER, pack_documents
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 from w2vcli.runtime.errors import DataError
-from w2vcli.runtime.resources import Resources
 
 MOST_HELD_OUT = 5000  # documents
 _HELD_OUT_SHARE = 0.1
@@ -48,6 +47,12 @@ class LabelledBatch(NamedTuple):
         entries = run_indices(ends[documents], lengths)
         features = Features(rows[entries], weights[entries], offsets_of(lengths), totals[documents])
         return LabelledBatch(features, self.labels.take(documents))
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelledBatch"]) -> "LabelledBatch":
+        counts = np.concatenate([part.labels.counts() for part in parts])
+        labels = LabelIds(offsets_of(counts), np.concatenate([part.labels.ids for part in parts]))
+        return cls(joined_features([part.features for part in parts]), labels)
 
 
 def labelled_batches(batches: Iterable[Features], labels: LabelIds) -> Iterator[LabelledBatch]:
@@ -104,20 +109,21 @@ class LabelledExamples:
     """
 
     def __init__(
-        self, corpus: Corpus, labels: LabelIds, featuriser: Featuriser, seed: int, resources: Resources
+        self, batches: Iterable[LabelledBatch], most: int, features_of_empty_text: int, seed: int, folder: str
     ) -> None:
+        """`most` is how many documents of the batches have a label. `textless` lists those of them with no text."""
         self.count = 0
         self.held_out: list[LabelledBatch] = []
-        file = Scratch(resources.folder, np.int32)
+        file = Scratch(folder, np.int32)
         generator = np.random.default_rng([seed, _SHUFFLING_STREAM])
-        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / corpus.catalog.count)
+        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / max(most, 1))
         piece_starts = []
         lacks_text = []
         longest = 0
-        for batch in labelled_batches(featuriser.of_corpus(corpus, resources.pool), labels):
+        for batch in batches:
             lengths = np.diff(batch.features.ends)
             has_label = batch.labels.counts() > 0
-            has_text = lengths > featuriser.features_of_empty_text
+            has_text = lengths > features_of_empty_text
             order = generator.permutation(np.flatnonzero(has_label & has_text))
             is_held_out = held_out(batch.features.rows, batch.features.ends, share, seed)
             packed, starts = _packed(batch, order, is_held_out)
@@ -126,14 +132,15 @@ class LabelledExamples:
             self.count += len(order)
             lacks_text.append(has_label & ~has_text)
             longest = max(longest, int(lengths.max()))
-        _report_unusable(corpus, self.count, np.flatnonzero(np.concatenate(lacks_text)))
+        self.textless = np.flatnonzero(np.concatenate(lacks_text))
         edges = np.concatenate([*piece_starts, [len(file)]])
         steps = math.ceil((len(edges) - 1) / _PIECES_PER_STEP)
         self.pieces = Pieces(file, edges, steps, longest, seed)
 
 
-def _report_unusable(corpus: Corpus, usable: int, textless: Array) -> None:
-    if not usable:
+def report_unusable(corpus: Corpus, examples: LabelledExamples) -> None:
+    textless = examples.textless
+    if not examples.count:
         raise DataError(
             f"{corpus.name}: no document has both a label and a known word; check --text-field and --min-count"
         )

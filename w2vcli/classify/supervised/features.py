@@ -18,7 +18,7 @@ _BATCH_TOKENS = 1 << 16
 _SLOTS_PER_FEATURE = 4  # of the hash table in which the kernel counts a document's features
 
 
-def _joined(parts: list[Features]) -> Features:
+def joined_features(parts: list[Features]) -> Features:
     return Features(
         rows=np.concatenate([part.rows[: part.ends[-1]] for part in parts]),
         weights=np.concatenate([part.weights[: part.ends[-1]] for part in parts]),
@@ -78,7 +78,7 @@ class Featuriser:
             parts.append(counts.weighted(self._idf))
             done = stop
         parts.append(self._of_short_documents(tokens.between(done, len(tokens.words))))
-        return _joined(parts)
+        return joined_features(parts)
 
     def of_corpus(self, corpus: Corpus, pool: Pool) -> Iterator[Features]:
         """Batch after batch. A word of the corpus that has no row still has its n-grams."""

@@ -12,6 +12,7 @@ from w2vcli.classify.supervised.listing import Tokens, read_only
 from w2vcli.classify.supervised.output_layer import layer_of, output_rows
 from w2vcli.classify.supervised.sharpening import LEADING, sharpened
 from w2vcli.classify.supervised.word_sums import MOST_TEXT_BYTES, HiddenVectors, WordSums
+from w2vcli.classify.unknown_text import trust
 from w2vcli.corpus.records import label_pattern
 from w2vcli.corpus.scanner import Scanner
 from w2vcli.corpus.tokenizers import GIVEN, Tokenizer
@@ -71,11 +72,25 @@ class Predictor:
         """A line with no known feature gets no label. A model that fastText trained gives fastText's probabilities."""
         hidden, row_counts, tokens = self.hidden_of_text(text, tokenizer)
         if self.model.settings:
-            best = self._calibrated(hidden, tokens, k, threshold)
+            best = self._calibrated(hidden, k, threshold).above_threshold(
+                threshold, self._coverage.known_shares(tokens), self._coverage.usual_share, self.model.labels.size
+            )
         else:
             best = self.best(hidden, k, threshold)
         is_unknown = row_counts <= self._featuriser.features_of_empty_text
         best.labels[is_unknown] = NO_LABEL
+        return best
+
+    def predict_with_sums(self, text: bytes, tokenizer: Tokenizer, sums: Array, k: int, threshold: float) -> BestLabels:
+        """`sums` has each line's sum of further rows, from a static model. The less of a line its own features cover,
+        the more the answer rests on those."""
+        hidden, row_counts, tokens = self.hidden_of_text(text, tokenizer)
+        dimension = self.model.arguments.dim
+        hidden[:, :dimension] *= trust(self._coverage.known_shares(tokens), self._coverage.usual_share)[:, None]
+        hidden[:, :dimension] += sums
+        best = self._calibrated(hidden, k, threshold)
+        best.labels[best.probabilities < threshold] = NO_LABEL
+        best.labels[(row_counts == 0) & ~sums.any(axis=1)] = NO_LABEL
         return best
 
     def predict_as_fasttext(self, text: bytes, tokenizer: Tokenizer, k: int, threshold: float) -> BestLabels:
@@ -118,21 +133,17 @@ class Predictor:
             text = self._label_tokens.sub(b"", text)
         return tokenizer.scan(text, self._scanners.get())
 
-    def _calibrated(self, hidden: Array, tokens: Tokens, k: int, threshold: float) -> BestLabels:
+    def _calibrated(self, hidden: Array, k: int, threshold: float) -> BestLabels:
         model = self.model
         label_count = model.labels.size
         # Doubt moves probabilities towards an even guess, so it may lift one over a threshold that is below that.
         least = threshold if threshold > 1 / label_count else 0.0
         if model.exponent != 1:
             labels, probabilities = self.best(hidden, max(k, LEADING))
-            best = BestLabels(labels, sharpened(probabilities, model.exponent, label_count)).first(k)
-        elif model.arguments.loss in BINARY_LOSSES:
-            best = self._best_by_score(hidden, k, least)
-        else:
-            best = self.best(hidden, k, least)
-        return best.above_threshold(
-            threshold, self._coverage.known_shares(tokens), self._coverage.usual_share, label_count
-        )
+            return BestLabels(labels, sharpened(probabilities, model.exponent, label_count)).first(k)
+        if model.arguments.loss in BINARY_LOSSES:
+            return self._best_by_score(hidden, k, least)
+        return self.best(hidden, k, least)
 
     def _best_by_score(self, hidden: Array, k: int, threshold: float) -> BestLabels:
         """A sigmoid rounds high scores to the same probability, and then only the scores can tell which is best."""

@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from w2vcli.classify.supervised.trainer import SupervisedTrainer
+from w2vcli.classify.supervised.static_features import FeatureCorpus
+from w2vcli.classify.supervised.trainer import Lessons, SupervisedTrainer
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
@@ -34,6 +35,6 @@ def retrained(
         dropout=0.0,
         no_calibration=True,
     )
-    trainer = SupervisedTrainer(settings, model, corpus, None, resources)
+    trainer = SupervisedTrainer(settings, model, Lessons(FeatureCorpus(corpus)), resources)
     Loop(trainer, settings, resources.pool).run(lambda epoch: None, epochs)
     return dataclasses.replace(trainer.model(), privacy=model.privacy | Privacy.of(paths_of(source)))

@@ -70,10 +70,15 @@ class SupervisedScorer(Scorer):
     def _block_bytes(self, query: LabelQuery) -> int:
         return min(BLOCK_BYTES, _MOST_RESULTS // min(query.k, len(self.labels)))
 
-    def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
+    def blocks(self, batch: RecordBatch, query: LabelQuery) -> list[TextBlock]:
+        """The batch's texts, in pieces for the threads."""
         blocks: list[TextBlock] = []
         for block in blocks_of(batch, self.tokenizer):
             blocks += block.split(self._block_bytes(query))
+        return blocks
+
+    def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
+        blocks = self.blocks(batch, query)
         predictor = self.predictor  # made here, and not by each thread
         return BestLabels.joined(resources.pool.map(functools.partial(self.label_block, predictor, query), blocks))
 

@@ -7,17 +7,18 @@ output  (labels + 1, padded d + 1)   column d holds the biases, and the last row
 import dataclasses
 import zlib
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.classify.labels import LabelIds
-from w2vcli.classify.supervised.examples import MOST_HELD_OUT, LabelledExamples, labelled_batches
+from w2vcli.classify.supervised.examples import MOST_HELD_OUT, LabelledExamples, labelled_batches, report_unusable
 from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.learner import LabelLearner
 from w2vcli.classify.supervised.output_layer import output_rows
+from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, first_vector_row
 from w2vcli.classify.supervised.subspace import widened
 from w2vcli.classify.supervised.validation import Calibration, Validation
-from w2vcli.corpus.corpus import Corpus
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.runtime.arrays import Array, aligned_zeros
@@ -35,6 +36,22 @@ _LEAST_DISTINCT = 0.9  # of the held-out documents, for a corpus to count as hav
 _LOSS_CEILING = 100.0  # beyond one for each label, which `ova` sums over
 _ROWS_AT_ONCE = 1 << 14
 _NO_SCORE = -1.0
+
+
+class Guesses(NamedTuple):
+    """Labels for some documents that have none. A row of `labels` has several draws from a document's probabilities."""
+
+    documents: Array
+    labels: Array
+
+
+class Lessons(NamedTuple):
+    """What a classifier learns from, and is scored on."""
+
+    training: FeatureCorpus
+    valid: FeatureCorpus | None = None
+    static: StaticFeatures | None = None  # which gave those their vectors
+    guesses: Guesses | None = None
 
 
 def _first_weights(start: LabelModel) -> dict[str, Array]:
@@ -91,7 +108,9 @@ class LabelRun(Trainer):
 
     def result(self) -> Result:
         """Its word vectors, for --eval."""
-        return Result({"": words_of(self.model())})
+        model = self.model()
+        word_rows = rows_of(model.input)[: first_vector_row(model)]
+        return Result({"": words_of(dataclasses.replace(model, input=word_rows))})
 
     def stored_floats(self) -> int:
         rows = len(self.state["input"]) + len(self.state["output"])
@@ -106,17 +125,12 @@ class SupervisedTrainer(LabelRun):
     which would lose every copy of a frequent text.
     """
 
-    def __init__(
-        self,
-        settings: SupervisedSettings,
-        start: LabelModel,
-        corpus: Corpus,
-        valid: Corpus | None,
-        resources: Resources,
-    ) -> None:
+    def __init__(self, settings: SupervisedSettings, start: LabelModel, lessons: Lessons, resources: Resources) -> None:
+        self.lessons = lessons
         featuriser = Featuriser(start)
-        labels = LabelIds.of(corpus.catalog, start.labels.words.encoded())
-        examples = LabelledExamples(corpus, labels, featuriser, settings.seed, resources)
+        labels = LabelIds.of(lessons.training.corpus.catalog, start.labels.words.encoded())
+        examples = _examples_of(lessons, labels, start, featuriser, settings.seed, resources)
+        valid = lessons.valid
         self._has_valid = valid is not None
         if valid:
             self._validation = _validation_on(valid, start, featuriser, resources.pool)
@@ -178,14 +192,29 @@ class SupervisedTrainer(LabelRun):
         return run.model()
 
 
+def _examples_of(
+    lessons: Lessons, labels: LabelIds, start: LabelModel, featuriser: Featuriser, seed: int, resources: Resources
+) -> LabelledExamples:
+    """A held-out document with guessed labels is judged by one of them, which is right as often as the guess says."""
+    if lessons.guesses:
+        labels = labels.filled(*lessons.guesses)
+    batches = labelled_batches(lessons.training.features(start, featuriser, resources.pool), labels)
+    most = int(np.count_nonzero(labels.counts()))
+    examples = LabelledExamples(batches, most, featuriser.features_of_empty_text, seed, resources.folder)
+    report_unusable(lessons.training.corpus, examples)
+    if lessons.guesses:
+        examples.held_out = [batch._replace(labels=batch.labels.firsts()) for batch in examples.held_out]
+    return examples
+
+
 def _can_spare(held_out: Validation, documents: int) -> bool:
     return documents > _LARGE_CORPUS and held_out.distinct_documents() > _LEAST_DISTINCT * held_out.documents
 
 
-def _validation_on(valid: Corpus, start: LabelModel, featuriser: Featuriser, pool: Pool) -> Validation:
+def _validation_on(valid: FeatureCorpus, start: LabelModel, featuriser: Featuriser, pool: Pool) -> Validation:
     """The documents of --valid that have one of the classifier's labels."""
-    labels = LabelIds.of(valid.catalog, start.labels.words.encoded())
+    labels = LabelIds.of(valid.corpus.catalog, start.labels.words.encoded())
     if not len(labels.ids):
-        raise DataError(f"{valid.name}: no document has a label that the training corpus has")
-    batches = labelled_batches(featuriser.of_corpus(valid, pool), labels)
+        raise DataError(f"{valid.corpus.name}: no document has a label that the training corpus has")
+    batches = labelled_batches(valid.features(start, featuriser, pool), labels)
     return Validation([batch.take(np.flatnonzero(batch.labels.counts())) for batch in batches], featuriser)

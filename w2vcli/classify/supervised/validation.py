@@ -12,6 +12,7 @@ from w2vcli.classify.supervised.examples import LabelledBatch
 from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.predictor import BINARY_LOSSES, Predictor
 from w2vcli.classify.supervised.sharpening import LEADING, sharpened
+from w2vcli.classify.supervised.static_features import first_vector_row
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.runtime.arrays import Array
@@ -117,6 +118,7 @@ def _without_untrained_features(batch: LabelledBatch, model: LabelModel) -> Labe
     is_trained = rows_of(model.input, rows).any(axis=1)
     weights = np.where(is_trained.take(places), features.weights, np.float32(0))
     documents = np.repeat(np.arange(batch.size), np.diff(features.ends))
-    norms = np.sqrt(np.bincount(documents, weights**2))
-    weights = weights / np.maximum(norms[documents], _LEAST_NORM)
+    is_tfidf = features.rows < first_vector_row(model)
+    norms = np.sqrt(np.bincount(documents, np.where(is_tfidf, weights**2, 0)))
+    weights = np.where(is_tfidf, weights / np.maximum(norms[documents], _LEAST_NORM), weights)
     return batch._replace(features=features._replace(weights=weights.astype(np.float32)))

@@ -1,0 +1,204 @@
+"""Guessing the labels of the documents that have none, so that a classifier can learn from those too.
+
+A first classifier learns the labelled documents, and its answers are spread among similar documents. Both are also
+tried on labels that are hidden from them. That shows how to mix the two, how far to trust the mix, and whether it is
+any better than the first classifier alone. If it is not, there are no guesses.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vcli.classify.calibration import content_hashes, folds_of, score_factor, softmax
+from w2vcli.classify.labels import LabelIds, unlabelled_documents
+from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_epochs
+from w2vcli.classify.supervised.examples import LabelledBatch, LabelledExamples, labelled_batches
+from w2vcli.classify.supervised.features import Featuriser
+from w2vcli.classify.supervised.latent import latent_vectors
+from w2vcli.classify.supervised.predictor import Predictor
+from w2vcli.classify.supervised.spreading import Spreader
+from w2vcli.classify.supervised.static_features import FeatureCorpus, first_vector_row
+from w2vcli.classify.supervised.trainer import Guesses, LabelRun
+from w2vcli.formats.label_model import LabelModel
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.resources import Resources
+from w2vcli.training.settings import SupervisedSettings
+
+_FEWEST_UNLABELLED = 100
+_MOST_DOCUMENTS = 30_000  # with and without labels, since each is compared with every other
+_MOST_PROBABILITIES = 1 << 24  # documents times labels
+_FOLDS = 5
+_ENOUGH_HIDDEN = 300  # labels, after which no further fold is tried
+_SPREAD_SHARES = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)  # of the mix. With no evidence, the first is taken
+_DRAWS = 16  # labels for each document, of which a step takes one
+_LATENT_WEIGHT = 0.5  # of a document's latent vector, beside its vector from a static model
+_LEAST_PROBABILITY = 1e-6
+_SAMPLING_STREAM = 9
+
+
+class NoGuesses(Exception):
+    """Its message says why the documents with no label are of no use."""
+
+
+class _Answers(NamedTuple):
+    """Scores with a row for each document and a column for each label."""
+
+    first: Array  # the first classifier's
+    spread: Array
+
+    def take(self, documents: Array) -> "_Answers":
+        return _Answers(self.first[documents], self.spread[documents])
+
+
+def _logarithm(probabilities: Array) -> Array:
+    return np.log(probabilities + _LEAST_PROBABILITY)
+
+
+class _Guesser:
+    """For one batch of documents, with and without labels."""
+
+    def __init__(
+        self,
+        settings: SupervisedSettings,
+        start: LabelModel,
+        batch: LabelledBatch,
+        vectors: Array,
+        resources: Resources,
+    ) -> None:
+        self._settings = settings
+        self._start = start
+        self._featuriser = Featuriser(start)
+        self._batch = batch
+        self._resources = resources
+        self._spreader = Spreader(vectors)
+
+    def answers(self, known: Array) -> _Answers:
+        """From the labels of only these documents."""
+        examples = self._batch.take(known)
+        predictor = Predictor(self._first_classifier(examples), self._featuriser)
+        hidden = predictor.hidden(self._batch.features)
+        scores = hidden @ predictor.rows[:-1].T
+        return _Answers(scores, _logarithm(self._spreader.spread(scores, known, examples.labels.firsts().ids)))
+
+    def _first_classifier(self, batch: LabelledBatch) -> LabelModel:
+        """It learns on one thread, so that a resumed run gets the same guesses."""
+        settings = dataclasses.replace(self._settings, epochs=default_epochs(batch.size, is_hinge=False))
+        examples = LabelledExamples([batch], batch.size, 0, settings.seed, self._resources.folder)
+        run = LabelRun(
+            dataclasses.replace(settings, deterministic=True), self._start, examples, self._resources.pool, True
+        )
+        for epoch in range(settings.epochs):
+            for step in range(run.steps):
+                run.step(epoch, step)
+        return run.model()
+
+
+def _answers_when_hidden(guesser: _Guesser, batch: LabelledBatch, known: Array, seed: int) -> tuple[_Answers, Array]:
+    """The answers for some labelled documents, each from a run that was not told its label, and those labels."""
+    examples = batch.take(known)
+    labels = examples.labels.firsts().ids
+    folds = folds_of(content_hashes(examples.features.rows, examples.features.ends, seed), labels, _FOLDS)
+    parts = []
+    truths = np.zeros(0, np.int64)
+    with report.progress("trying guesses", _FOLDS, " folds") as advance:
+        for fold in range(_FOLDS):
+            is_hidden = (folds == fold) & np.isin(labels, labels[folds != fold])  # each label keeps an example
+            if is_hidden.any() and len(truths) < _ENOUGH_HIDDEN:
+                parts.append(guesser.answers(known[~is_hidden]).take(known[is_hidden]))
+                truths = np.concatenate([truths, labels[is_hidden]])
+            advance(1)
+    if not parts:
+        raise NoGuesses("to learn from such documents, a label needs two different examples")
+    return _Answers(
+        np.concatenate([part.first for part in parts]), np.concatenate([part.spread for part in parts])
+    ), truths
+
+
+class _Mix(NamedTuple):
+    """From both kinds of answers to one score for each label."""
+
+    first_factor: float
+    spread_factor: float
+    spread_share: float
+
+    def scores(self, answers: _Answers) -> Array:
+        first = softmax(self.first_factor * answers.first)
+        spread = softmax(self.spread_factor * answers.spread)
+        return _logarithm((1 - self.spread_share) * first + self.spread_share * spread)
+
+
+def _best_mix(hidden: _Answers, truths: Array) -> _Mix:
+    """That under which the hidden labels are likeliest."""
+    first_factor = score_factor(hidden.first, truths)
+    spread_factor = score_factor(hidden.spread, truths)
+    mixes = [_Mix(first_factor, spread_factor, share) for share in _SPREAD_SHARES]
+    return max(mixes, key=lambda mix: mix.scores(hidden)[np.arange(len(truths)), truths].sum())
+
+
+def _drawn_labels(probabilities: Array, generator: np.random.Generator) -> Array:
+    """_DRAWS for each row, evenly spaced so that they follow its probabilities closely, and in a random order."""
+    points = (np.arange(_DRAWS) + generator.random((len(probabilities), 1))) / _DRAWS
+    bounds = np.cumsum(probabilities, axis=1)[:, :-1]
+    labels = [np.count_nonzero(bounds < column[:, None], axis=1) for column in points.T]
+    return generator.permuted(np.column_stack(labels), axis=1)
+
+
+def _chosen_documents(
+    settings: SupervisedSettings, labels: LabelIds, unlabelled: Array, label_count: int, generator: np.random.Generator
+) -> Array:
+    """All labelled documents, and as many of the others as there is room for, in the corpus's order."""
+    labelled = np.flatnonzero(labels.counts())
+    if len(labels.ids) > MULTI_LABEL_MEAN * len(labelled):
+        raise NoGuesses("labels are guessed only where a document has one")
+    if settings.loss != "softmax":
+        raise NoGuesses("labels are guessed only under --loss softmax")
+    if len(unlabelled) < max(len(labelled), _FEWEST_UNLABELLED):
+        raise NoGuesses("so few would teach nothing new")
+    room = min(_MOST_DOCUMENTS, _MOST_PROBABILITIES // label_count) - len(labelled)
+    if room < len(labelled):
+        raise NoGuesses("there are too many labelled ones to compare them with")
+    return np.sort(np.concatenate([labelled, generator.permutation(unlabelled)[:room]]))
+
+
+def _batch_of(
+    chosen: Array, training: FeatureCorpus, labels: LabelIds, start: LabelModel, resources: Resources
+) -> LabelledBatch:
+    parts = []
+    first = 0
+    for batch in labelled_batches(training.features(start, Featuriser(start), resources.pool), labels):
+        last = first + batch.size
+        parts.append(batch.take(chosen[(first <= chosen) & (chosen < last)] - first))
+        first = last
+    return LabelledBatch.joined(parts)
+
+
+def guessed_labels(
+    settings: SupervisedSettings, start: LabelModel, training: FeatureCorpus, resources: Resources
+) -> Guesses:
+    """Raises `NoGuesses` where they would not help. `start` is the untrained model."""
+    catalog = training.corpus.catalog
+    generator = np.random.default_rng([settings.seed, _SAMPLING_STREAM])
+    labels = LabelIds.of(catalog, start.labels.words.encoded())
+    chosen = _chosen_documents(settings, labels, unlabelled_documents(catalog), start.labels.size, generator)
+    batch = _batch_of(chosen, training, labels, start, resources)
+    with_text = np.flatnonzero(np.diff(batch.features.ends))
+    chosen = chosen[with_text]
+    batch = batch.take(with_text)
+    known = np.flatnonzero(batch.labels.counts())
+    unknown = np.flatnonzero(batch.labels.counts() == 0)
+    if len(unknown) < _FEWEST_UNLABELLED or not len(known):
+        raise NoGuesses("too few documents have any text")
+
+    vectors = latent_vectors(batch.features, first_vector_row(start), settings.seed)
+    if training.vectors is not None:
+        vectors = unit(np.hstack([unit(training.vectors[chosen]), _LATENT_WEIGHT * vectors]))
+    guesser = _Guesser(settings, start, batch, vectors, resources)
+    hidden, truths = _answers_when_hidden(guesser, batch, known, settings.seed)
+    mix = _best_mix(hidden, truths)
+    if not mix.spread_share:
+        raise NoGuesses("they did not help to guess the labels that are known")
+    factor = score_factor(mix.scores(hidden), truths)
+    probabilities = softmax(factor * mix.scores(guesser.answers(known).take(unknown)))
+    return Guesses(chosen[unknown], _drawn_labels(probabilities, generator))
