@@ -62,8 +62,8 @@ class StaticScorer(SupervisedScorer):
     def save(self, path: str, format: str, max_size: int | None) -> None:
         if format != "w2v" or max_size:
             raise UsageError(
-                f"{path}: a classifier that holds a static model is saved whole, as .w2v; for a smaller one, start from "
-                "a smaller model, which `w2vcli convert --dtype int8` writes"
+                f"{path}: a classifier that holds a static model is saved whole, as .w2v; for a smaller one, start "
+                "from a smaller model, which `w2vcli convert --dtype int8` writes"
             )
         tensors = {"vector_rows": self.vector_rows, "centre": self.static.centre}
         tensors |= self.model.labels.words.tensors("labels")
