@@ -1,9 +1,11 @@
 """The supervised classifier: with its defaults, and beside fastText, which has to be on PATH.
 
-python benchmarks/classifiers.py [defaults] [training] [predicting] [languages]
+python benchmarks/classifiers.py [defaults] [few_labels] [training] [predicting] [languages]
 """
 
+import collections
 import csv
+import json
 import re
 from typing import NamedTuple
 
@@ -28,6 +30,9 @@ TUNED = "-lr 1.0 -epoch 25 -wordNgrams 2"
 IDENTIFIER = "-minn 2 -maxn 4 -dim 16"
 LANGUAGES = {"multi30k-train": ("de", "en", "fr"), "ntrex": ("de", "en", "es", "fr", "it")}
 LANGUAGE_EXAMPLES = 50_000
+TEACHER = "hf:sentence-transformers/all-MiniLM-L6-v2"
+LABELS_A_CLASS = (5, 20)
+DRAWS = 3  # of the documents that keep their labels
 PROGRAMS = {"fastText": "fasttext", "`w2vcli fasttext`": f"{W2VCLI} fasttext"}
 
 
@@ -92,6 +97,50 @@ def defaults():
             f"{megabytes_of('labels.w2v'):.0f}",
             f"{labelled.precision('small.w2v'):.1%}",
         )
+
+
+def write_few_labels(labelled, count, seed):
+    """Write the training set with `count` labels a class: as few.jsonl with the other texts, as only.jsonl without."""
+    if labelled.path("train").suffix == ".csv":
+        with open(labelled.path("train"), encoding="utf-8", newline="") as file:
+            examples = list(csv.DictReader(file))
+    else:
+        examples = list(records(labelled.pattern.format("train")))
+    np.random.default_rng(seed).shuffle(examples)
+    field = labelled.label_field or "label"
+    seen = collections.Counter()
+    for example in examples:
+        seen[example[field]] += 1
+        if count and seen[example[field]] > count:
+            example[field] = ""
+    write_lines("few.jsonl", map(json.dumps, examples))
+    write_lines("only.jsonl", [json.dumps(example) for example in examples if example[field]])
+
+
+def few_labels():
+    """The static model is distilled on each set's training texts, which needs the `distill` extra."""
+    commands = {
+        "`supervised`, the labelled texts alone": "train --model supervised only.jsonl",
+        "`supervised`": "train --model supervised few.jsonl",
+        "`supervised --init`": "train --model supervised few.jsonl --init static.w2v",
+        "`classify fit`, the same static model": "classify fit static.w2v only.jsonl",
+    }
+    for name in ("Banking77", "20 Newsgroups"):
+        labelled = SETS[name]
+        measure(f"{W2VCLI} distill {TEACHER} {labelled.path('train')} -o static.w2v")
+        heading(name, "labels a class", "seconds", "accuracy", "calibration error")
+        for count in (*LABELS_A_CLASS, None):
+            results = collections.defaultdict(list)
+            for seed in range(DRAWS if count else 1):
+                write_few_labels(labelled, count, seed)
+                for title, command in commands.items():
+                    seconds = measure(f"{W2VCLI} {command} {' '.join(labelled.flags())} -o few.w2v").seconds
+                    results[title].append(
+                        (seconds, labelled.precision("few.w2v"), calibration_error("few.w2v", labelled))
+                    )
+            for title, draws in results.items():
+                seconds, accuracy, error = np.mean(draws, axis=0)
+                row(title, str(count or "all"), f"{seconds:.1f}", f"{accuracy:.1%}", f"{error:.3f}")
 
 
 def prepared(name, part):
@@ -189,4 +238,4 @@ def languages():
 
 
 if __name__ == "__main__":
-    run_cases([defaults, training, predicting, languages])
+    run_cases([defaults, few_labels, training, predicting, languages])

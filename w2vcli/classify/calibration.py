@@ -43,9 +43,12 @@ def content_hashes(ids: Array, ends: Array, seed: int = 0) -> Array:
     return np.diff(running_sums[ends])
 
 
-def held_out(ids: Array, ends: Array, share: float, seed: int) -> Array:
-    """Whether each document is in a random `share` of all. A document and its copies are on the same side."""
-    return content_hashes(ids, ends, seed) / 2.0**64 < share
+def held_out(ids: Array, ends: Array, share: float, seed: int, fold: int = 0) -> Array:
+    """Whether each document is in a random `share` of all. A document and its copies are on the same side.
+
+    No two folds have a document in common.
+    """
+    return content_hashes(ids, ends, seed) / 2.0**64 // share == fold
 
 
 def fit_scaling(outcomes: Outcomes, with_shift: bool = False) -> Scaling:

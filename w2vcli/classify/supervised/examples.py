@@ -105,11 +105,17 @@ class LabelledExamples:
     """The `count` documents that have both a label and some text, in `pieces`.
 
     A tenth of them, or MOST_HELD_OUT, are marked as held out, and are also kept in `held_out`. The copies of a
-    document are held out together.
+    document are held out together. Each `fold` holds out other documents.
     """
 
     def __init__(
-        self, batches: Iterable[LabelledBatch], most: int, features_of_empty_text: int, seed: int, folder: str
+        self,
+        batches: Iterable[LabelledBatch],
+        most: int,
+        features_of_empty_text: int,
+        seed: int,
+        folder: str,
+        fold: int = 0,
     ) -> None:
         """`most` is how many documents of the batches have a label. `textless` lists those of them with no text."""
         self.count = 0
@@ -125,7 +131,7 @@ class LabelledExamples:
             has_label = batch.labels.counts() > 0
             has_text = lengths > features_of_empty_text
             order = generator.permutation(np.flatnonzero(has_label & has_text))
-            is_held_out = held_out(batch.features.rows, batch.features.ends, share, seed)
+            is_held_out = held_out(batch.features.rows, batch.features.ends, share, seed, fold)
             packed, starts = _packed(batch, order, is_held_out)
             piece_starts.append(file.append(packed) + starts[::_DOCUMENTS_PER_PIECE])
             self.held_out.append(batch.take(order[is_held_out[order]]))

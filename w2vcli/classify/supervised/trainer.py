@@ -5,6 +5,7 @@ output  (labels + 1, padded d + 1)   column d holds the biases, and the last row
 """
 
 import dataclasses
+import functools
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from w2vcli.classify.supervised.learner import LabelLearner
 from w2vcli.classify.supervised.output_layer import output_rows
 from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, first_vector_row
 from w2vcli.classify.supervised.subspace import widened
-from w2vcli.classify.supervised.validation import Calibration, Validation
+from w2vcli.classify.supervised.validation import Calibration, Trial, Validation, calibration_of
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.runtime.arrays import Array, aligned_zeros
@@ -31,6 +32,8 @@ from w2vcli.training.trainer import LossSum, Result, Trainer
 from w2vcli.vectors.fasttext_form import words_of
 
 _FEWEST_TO_CALIBRATE = 30  # different documents, from which calibration is worth more than its noise
+_ENOUGH_TO_CALIBRATE = 150  # held-out documents, after which no further fold is learnt
+_MOST_FOLDS = 5
 _LARGE_CORPUS = 40 * MOST_HELD_OUT  # documents, among which the held-out ones are not missed
 _LEAST_DISTINCT = 0.9  # of the held-out documents, for a corpus to count as having few copies
 _LOSS_CEILING = 100.0  # beyond one for each label, which `ova` sums over
@@ -129,7 +132,12 @@ class SupervisedTrainer(LabelRun):
         self.lessons = lessons
         featuriser = Featuriser(start)
         labels = LabelIds.of(lessons.training.corpus.catalog, start.labels.words.encoded())
-        examples = _examples_of(lessons, labels, start, featuriser, settings.seed, resources)
+        self._featuriser = featuriser
+        self._examples_of_fold = functools.partial(
+            _examples_of, lessons, labels, start, featuriser, settings.seed, resources
+        )
+        examples = self._examples_of_fold(0)
+        report_unusable(lessons.training.corpus, examples)
         valid = lessons.valid
         self._has_valid = valid is not None
         if valid:
@@ -158,16 +166,33 @@ class SupervisedTrainer(LabelRun):
         return f"  valid precision@1 {score:.4f}"
 
     def finish(self) -> None:
-        if self.settings.no_calibration or self._validation.distinct_documents() < _FEWEST_TO_CALIBRATE:
+        if self.settings.no_calibration:
             return
         if self._has_valid:
-            self._calibration = self._validation.calibration(self._uncalibrated_model())
+            if self._validation.distinct_documents() >= _FEWEST_TO_CALIBRATE:
+                self._calibration = calibration_of([self._validation.trial(self._uncalibrated_model())])
             return
+        folds = self._calibration_folds()
+        if sum(validation.distinct_documents() for _, validation in folds) >= _FEWEST_TO_CALIBRATE:
+            self._calibration = calibration_of([self._trial_of(*fold) for fold in folds])
+
+    def _calibration_folds(self) -> list[tuple[LabelledExamples, Validation]]:
+        """A small corpus holds out one part after another, since one part says too little."""
+        folds = [(self._examples, self._validation)]
+        documents = self._validation.documents
+        while documents < _ENOUGH_TO_CALIBRATE and len(folds) < _MOST_FOLDS:
+            examples = self._examples_of_fold(len(folds))
+            validation = Validation(examples.held_out, self._featuriser)
+            folds.append((examples, validation))
+            documents += validation.documents
+        return folds
+
+    def _trial_of(self, examples: LabelledExamples, validation: Validation) -> Trial:
         if self._with_held_out:
-            model = self._run_without_validation("calibrating", lambda: False)
+            model = self._run_without_validation(examples, "calibrating", lambda: False)
         else:
             model = self._uncalibrated_model()
-        self._calibration = self._validation.as_new_text(model).calibration(model)
+        return validation.as_new_text(model).trial(model)
 
     def model(self) -> LabelModel:
         return self._calibration.applied_to(self._uncalibrated_model())
@@ -178,30 +203,37 @@ class SupervisedTrainer(LabelRun):
 
     def trial_score(self, k: int, label: int | None, time_is_up: Callable[[], bool]) -> float:
         """For --tune: how well these settings do on documents that they have not learnt."""
-        return self._validation.score(self._run_without_validation("tuning", time_is_up), k, label)
+        return self._validation.score(self._run_without_validation(self._examples, "tuning", time_is_up), k, label)
 
     def _uncalibrated_model(self) -> LabelModel:
         if self._has_valid and self.state["best.score"][0] != _NO_SCORE:
             return self._model_of(self.state["best.input"], self.state["best.output"])
         return super().model()
 
-    def _run_without_validation(self, purpose: str, should_stop: Callable[[], bool]) -> LabelModel:
+    def _run_without_validation(
+        self, examples: LabelledExamples, purpose: str, should_stop: Callable[[], bool]
+    ) -> LabelModel:
         """The model that the same run gives on this machine, if it never sees the validation documents."""
-        run = LabelRun(self.settings, self._start, self._examples, self._pool, with_held_out=self._has_valid)
+        run = LabelRun(self.settings, self._start, examples, self._pool, with_held_out=self._has_valid)
         Loop(run, self.settings, self._pool, label=purpose).run(lambda epoch: should_stop(), self.settings.epochs)
         return run.model()
 
 
 def _examples_of(
-    lessons: Lessons, labels: LabelIds, start: LabelModel, featuriser: Featuriser, seed: int, resources: Resources
+    lessons: Lessons,
+    labels: LabelIds,
+    start: LabelModel,
+    featuriser: Featuriser,
+    seed: int,
+    resources: Resources,
+    fold: int,
 ) -> LabelledExamples:
     """A held-out document with guessed labels is judged by one of them, which is right as often as the guess says."""
     if lessons.guesses:
         labels = labels.filled(*lessons.guesses)
     batches = labelled_batches(lessons.training.features(start, featuriser, resources.pool), labels)
     most = int(np.count_nonzero(labels.counts()))
-    examples = LabelledExamples(batches, most, featuriser.features_of_empty_text, seed, resources.folder)
-    report_unusable(lessons.training.corpus, examples)
+    examples = LabelledExamples(batches, most, featuriser.features_of_empty_text, seed, resources.folder, fold)
     if lessons.guesses:
         examples.held_out = [batch._replace(labels=batch.labels.firsts()) for batch in examples.held_out]
     return examples

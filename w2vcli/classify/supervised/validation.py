@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.classify.calibration import Scaling, content_hashes, fit_scaling
+from w2vcli.classify.labels import LabelIds
 from w2vcli.classify.ranking import NO_LABEL
 from w2vcli.classify.supervised.examples import LabelledBatch
 from w2vcli.classify.supervised.features import Featuriser
@@ -71,44 +72,65 @@ class Validation:
             return self
         return Validation([_without_untrained_features(batch, model) for batch in self._batches], self._featuriser)
 
-    def calibration(self, model: LabelModel) -> Calibration:
+    def trial(self, model: LabelModel) -> "Trial":
         predictor = Predictor(model, self._featuriser)
         hidden = [predictor.hidden(batch.features) for batch in self._batches]
-        if model.arguments.loss == "hs":
-            return Calibration(exponent=self._tree_exponent(predictor, hidden))
-        return Calibration(scaling=self._score_scaling(predictor, hidden))
+        without_input_rows = dataclasses.replace(model, input=np.zeros((0, model.arguments.dim), np.float32))
+        truths = [batch.labels for batch in self._batches]
+        return Trial(Predictor(without_input_rows, self._featuriser), hidden, truths)
 
-    def _outcomes(self, predictor: Predictor, hidden: Sequence[Array], k: int) -> tuple[Array, Array]:
-        """The probabilities of each document's k best labels, and whether each label is right."""
-        probabilities = []
-        is_right = []
-        for batch, vectors in zip(self._batches, hidden):
-            best = predictor.best(vectors, k)
+
+class Trial(NamedTuple):
+    """A model's output layer, and batches of documents that it has not learnt: their hidden vectors and labels."""
+
+    predictor: Predictor
+    hidden: list[Array]
+    truths: list[LabelIds]
+
+
+def calibration_of(trials: Sequence[Trial]) -> Calibration:
+    """For models that were trained alike."""
+    if trials[0].predictor.model.arguments.loss == "hs":
+        return Calibration(exponent=_tree_exponent(trials))
+    return Calibration(scaling=_score_scaling(trials))
+
+
+def _outcomes(trials: Sequence[Trial], k: int) -> tuple[Array, Array]:
+    """The probabilities of each document's k best labels, and whether each label is right."""
+    probabilities = []
+    is_right = []
+    for trial in trials:
+        for vectors, truth in zip(trial.hidden, trial.truths):
+            best = trial.predictor.best(vectors, k)
             probabilities.append(best.probabilities)
-            is_right.append(batch.labels.are_right(best.labels))
-        return np.concatenate(probabilities), np.concatenate(is_right)
+            is_right.append(truth.are_right(best.labels))
+    return np.concatenate(probabilities), np.concatenate(is_right)
 
-    def _tree_exponent(self, predictor: Predictor, hidden: Sequence[Array]) -> float:
-        leading, is_right = self._outcomes(predictor, hidden, LEADING)
 
-        def outcomes(scaling: Scaling) -> tuple[Array, Array]:
-            probabilities = sharpened(leading, scaling.factor, predictor.model.labels.size)
-            return probabilities[:, :1], is_right[:, :1]
+def _tree_exponent(trials: Sequence[Trial]) -> float:
+    leading, is_right = _outcomes(trials, LEADING)
+    label_count = trials[0].predictor.model.labels.size
 
-        return fit_scaling(outcomes).factor
+    def outcomes(scaling: Scaling) -> tuple[Array, Array]:
+        probabilities = sharpened(leading, scaling.factor, label_count)
+        return probabilities[:, :1], is_right[:, :1]
 
-    def _score_scaling(self, predictor: Predictor, hidden: Sequence[Array]) -> Scaling:
-        """A softmax has no use for a shift, and a model without biases has no place for one."""
-        model = predictor.model
-        is_binary = model.arguments.loss in BINARY_LOSSES
-        unscaled_rows = predictor.rows.copy()
+    return fit_scaling(outcomes).factor
 
-        def outcomes(scaling: Scaling) -> tuple[Array, Array]:
-            predictor.rows[:] = unscaled_rows * scaling.factor
-            predictor.rows[:-1, model.arguments.dim] += scaling.shift
-            return self._outcomes(predictor, hidden, _BINARY_LABELS_FITTED if is_binary else 1)
 
-        return fit_scaling(outcomes, with_shift=is_binary and model.has_biases)
+def _score_scaling(trials: Sequence[Trial]) -> Scaling:
+    """A softmax has no use for a shift, and a model without biases has no place for one."""
+    model = trials[0].predictor.model
+    is_binary = model.arguments.loss in BINARY_LOSSES
+    unscaled = [trial.predictor.rows.copy() for trial in trials]
+
+    def outcomes(scaling: Scaling) -> tuple[Array, Array]:
+        for trial, unscaled_rows in zip(trials, unscaled):
+            trial.predictor.rows[:] = unscaled_rows * scaling.factor
+            trial.predictor.rows[:-1, model.arguments.dim] += scaling.shift
+        return _outcomes(trials, _BINARY_LABELS_FITTED if is_binary else 1)
+
+    return fit_scaling(outcomes, with_shift=is_binary and model.has_biases)
 
 
 def _without_untrained_features(batch: LabelledBatch, model: LabelModel) -> LabelledBatch:
