@@ -98,7 +98,7 @@ def test_sparse_products_and_latent_vectors_agree_with_numpy():
     sparse = sparse_rows(*np.nonzero(matrix), matrix[matrix > 0], 40)
     np.testing.assert_allclose(times(sparse, np.eye(12)), matrix, atol=1e-6)
     axes, singular_values, _ = np.linalg.svd(matrix, full_matrices=False)
-    expected = unit(axes * singular_values**0.3)
+    expected = unit(axes * singular_values)
     expected = unit(expected - expected.mean(axis=0))
     vectors = latent_vectors(sparse, 12, seed=1)
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=0.01)

@@ -1,12 +1,11 @@
 """Guessing the labels of the documents that have none, so that a classifier can learn from those too.
 
-A first classifier learns the labelled documents, and its answers are spread among similar documents. Both are also
-tried on labels that are hidden from them. That shows how to mix the two, how far to trust the mix, and whether it is
-any better than the first classifier alone. If it is not, there are no guesses.
+A first classifier learns the labelled documents, and `spreading.py` adds other opinions, which rest on all documents.
+Each is also tried on labels that are hidden from it. That shows how to weigh them, how far to trust their sum, and
+whether it is any better than the first classifier alone. If it is not, there are no guesses.
 """
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,45 +14,32 @@ from w2vcli.classify.labels import LabelIds, unlabelled_documents
 from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_epochs
 from w2vcli.classify.supervised.examples import LabelledBatch, LabelledExamples, labelled_batches
 from w2vcli.classify.supervised.features import Featuriser
-from w2vcli.classify.supervised.latent import latent_vectors
+from w2vcli.classify.supervised.latent import latent_vectors, mean_word_vectors
 from w2vcli.classify.supervised.predictor import Predictor
 from w2vcli.classify.supervised.spreading import Spreader
 from w2vcli.classify.supervised.static_features import FeatureCorpus, first_vector_row
 from w2vcli.classify.supervised.trainer import Guesses, LabelRun
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, unit
+from w2vcli.runtime.arrays import Array, row_dots, unit
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.settings import SupervisedSettings
 
 _FEWEST_UNLABELLED = 100
 _MOST_DOCUMENTS = 30_000  # with and without labels, since each is compared with every other
-_MOST_PROBABILITIES = 1 << 24  # documents times labels
+_MOST_PROBABILITIES = 1 << 23  # documents times labels
 _FOLDS = 5
 _ENOUGH_HIDDEN = 300  # labels, after which no further fold is tried
-_SPREAD_SHARES = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)  # of the mix. With no evidence, the first is taken
+_USUAL_WEIGHT = 0.2  # of an opinion, towards which its weight is drawn
+_WEIGHT_PENALTY = 5.0  # times the squared distance from that, beside the hidden labels' summed log loss
+_WEIGHT_SWEEPS = 30
 _DRAWS = 16  # labels for each document, of which a step takes one
 _LATENT_WEIGHT = 0.5  # of a document's latent vector, beside its vector from a static model
-_LEAST_PROBABILITY = 1e-6
 _SAMPLING_STREAM = 9
 
 
 class NoGuesses(Exception):
     """Its message says why the documents with no label are of no use."""
-
-
-class _Answers(NamedTuple):
-    """Scores with a row for each document and a column for each label."""
-
-    first: Array  # the first classifier's
-    spread: Array
-
-    def take(self, documents: Array) -> "_Answers":
-        return _Answers(self.first[documents], self.spread[documents])
-
-
-def _logarithm(probabilities: Array) -> Array:
-    return np.log(probabilities + _LEAST_PROBABILITY)
 
 
 class _Guesser:
@@ -74,13 +60,13 @@ class _Guesser:
         self._resources = resources
         self._spreader = Spreader(vectors)
 
-    def answers(self, known: Array) -> _Answers:
-        """From the labels of only these documents."""
+    def opinions(self, known: Array) -> Array:
+        """Scores of shape (opinions, documents, labels), from the labels of only these documents."""
         examples = self._batch.take(known)
         predictor = Predictor(self._first_classifier(examples), self._featuriser)
         hidden = predictor.hidden(self._batch.features)
         scores = hidden @ predictor.rows[:-1].T
-        return _Answers(scores, _logarithm(self._spreader.spread(scores, known, examples.labels.firsts().ids)))
+        return self._spreader.opinions(scores, known, examples.labels.firsts().ids)
 
     def _first_classifier(self, batch: LabelledBatch) -> LabelModel:
         """It learns on one thread, so that a resumed run gets the same guesses."""
@@ -95,8 +81,8 @@ class _Guesser:
         return run.model()
 
 
-def _answers_when_hidden(guesser: _Guesser, batch: LabelledBatch, known: Array, seed: int) -> tuple[_Answers, Array]:
-    """The answers for some labelled documents, each from a run that was not told its label, and those labels."""
+def _opinions_when_hidden(guesser: _Guesser, batch: LabelledBatch, known: Array, seed: int) -> tuple[Array, Array]:
+    """The opinions on some labelled documents, each from a run that was not told its label, and those labels."""
     examples = batch.take(known)
     labels = examples.labels.firsts().ids
     folds = folds_of(content_hashes(examples.features.rows, examples.features.ends, seed), labels, _FOLDS)
@@ -106,35 +92,40 @@ def _answers_when_hidden(guesser: _Guesser, batch: LabelledBatch, known: Array, 
         for fold in range(_FOLDS):
             is_hidden = (folds == fold) & np.isin(labels, labels[folds != fold])  # each label keeps an example
             if is_hidden.any() and len(truths) < _ENOUGH_HIDDEN:
-                parts.append(guesser.answers(known[~is_hidden]).take(known[is_hidden]))
+                parts.append(guesser.opinions(known[~is_hidden])[:, known[is_hidden]])
                 truths = np.concatenate([truths, labels[is_hidden]])
             advance(1)
     if not parts:
         raise NoGuesses("to learn from such documents, a label needs two different examples")
-    return _Answers(
-        np.concatenate([part.first for part in parts]), np.concatenate([part.spread for part in parts])
-    ), truths
+    return np.concatenate(parts, axis=1), truths
 
 
-class _Mix(NamedTuple):
-    """From both kinds of answers to one score for each label."""
+def _opinion_weights(opinions: Array, truths: Array) -> Array:
+    """Those, none below 0, under which the hidden labels are likeliest, by Newton's steps on one at a time."""
+    weights = np.full(len(opinions), _USUAL_WEIGHT)
+    for _ in range(_WEIGHT_SWEEPS):
+        for place, scores in enumerate(opinions):
+            probabilities = softmax(np.tensordot(weights, opinions, 1))
+            means = row_dots(probabilities, scores)
+            variances = row_dots(probabilities, scores**2) - means**2
+            slope = (means - scores[np.arange(len(truths)), truths]).sum()
+            slope += 2 * _WEIGHT_PENALTY * (weights[place] - _USUAL_WEIGHT)
+            step = slope / (variances.sum() + 2 * _WEIGHT_PENALTY)
+            weights[place] = max(weights[place] - np.clip(step, -_USUAL_WEIGHT, _USUAL_WEIGHT), 0)
+    return weights.astype(np.float32)
 
-    first_factor: float
-    spread_factor: float
-    spread_share: float
 
-    def scores(self, answers: _Answers) -> Array:
-        first = softmax(self.first_factor * answers.first)
-        spread = softmax(self.spread_factor * answers.spread)
-        return _logarithm((1 - self.spread_share) * first + self.spread_share * spread)
+def _expected_accuracy(scores: Array, truths: Array) -> float:
+    """The mean calibrated probability of the true labels, which is less noisy than a count of the right ones."""
+    probabilities = softmax(score_factor(scores, truths) * scores)
+    return float(probabilities[np.arange(len(truths)), truths].mean())
 
 
-def _best_mix(hidden: _Answers, truths: Array) -> _Mix:
-    """That under which the hidden labels are likeliest."""
-    first_factor = score_factor(hidden.first, truths)
-    spread_factor = score_factor(hidden.spread, truths)
-    mixes = [_Mix(first_factor, spread_factor, share) for share in _SPREAD_SHARES]
-    return max(mixes, key=lambda mix: mix.scores(hidden)[np.arange(len(truths)), truths].sum())
+def _document_vectors(batch: LabelledBatch, start: LabelModel, static_vectors: Array | None, seed: int) -> Array:
+    latent = latent_vectors(batch.features, first_vector_row(start), seed)
+    if static_vectors is None:
+        return unit(np.hstack([latent, mean_word_vectors(batch.features, start.words.size, seed)]))
+    return unit(np.hstack([_LATENT_WEIGHT * latent, unit(static_vectors)]))
 
 
 def _drawn_labels(probabilities: Array, generator: np.random.Generator) -> Array:
@@ -191,14 +182,14 @@ def guessed_labels(
     if len(unknown) < _FEWEST_UNLABELLED or not len(known):
         raise NoGuesses("too few documents have any text")
 
-    vectors = latent_vectors(batch.features, first_vector_row(start), settings.seed)
-    if training.vectors is not None:
-        vectors = unit(np.hstack([unit(training.vectors[chosen]), _LATENT_WEIGHT * vectors]))
+    static_vectors = None if training.vectors is None else training.vectors[chosen]
+    vectors = _document_vectors(batch, start, static_vectors, settings.seed)
     guesser = _Guesser(settings, start, batch, vectors, resources)
-    hidden, truths = _answers_when_hidden(guesser, batch, known, settings.seed)
-    mix = _best_mix(hidden, truths)
-    if not mix.spread_share:
+    hidden, truths = _opinions_when_hidden(guesser, batch, known, settings.seed)
+    weights = _opinion_weights(hidden, truths)
+    hidden_scores = np.tensordot(weights, hidden, 1)
+    if _expected_accuracy(hidden_scores, truths) <= _expected_accuracy(hidden[0], truths):
         raise NoGuesses("they did not help to guess the labels that are known")
-    factor = score_factor(mix.scores(hidden), truths)
-    probabilities = softmax(factor * mix.scores(guesser.answers(known).take(unknown)))
+    scores = np.tensordot(weights, guesser.opinions(known), 1)[unknown]
+    probabilities = softmax(score_factor(hidden_scores, truths) * scores)
     return Guesses(chosen[unknown], _drawn_labels(probabilities, generator))

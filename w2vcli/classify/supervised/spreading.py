@@ -1,7 +1,7 @@
-"""Spreading a few documents' labels to the documents that are like them.
+"""Spreading a few documents' labels to the documents that are like them, in several ways.
 
-Two steps take turns. Each document's probabilities are mixed with its nearest neighbours' (Zhou et al., 2004). Then a
-ridge regression on the documents' vectors learns the sharpened result, which carries it to related words.
+Which way is best depends on the corpus. Many close classes gain from their nearest neighbours (Zhou et al., 2004), and
+a few broad topics from a regression that learns its own answers again and again.
 """
 
 import numpy as np
@@ -15,12 +15,16 @@ from w2vcli.runtime.parallel import spans
 # These were chosen on training documents of Banking77 and 20 Newsgroups whose labels were hidden.
 _NEIGHBOURS = 10
 _COSINE_POWER = 3  # of an edge's weight, so that the nearest neighbours count most
-_NEIGHBOUR_SHARE = 0.7  # of a document's probabilities, in each hop
-_HOPS = 5
-_ROUNDS = 5
-_LABEL_WEIGHT = 5  # of a given label, where a guess has 1
-_SCORE_SPREAD = 2  # the standard deviation of the scores that the softmax gets
-_RIDGE = 1.0
+_NEIGHBOUR_SHARE = 0.85  # of a document's probabilities, in each hop
+_HOPS = 8
+_LABEL_WEIGHT = 20  # of a given label among its neighbours, where a guess has 1
+_SCORE_SPREAD = 2  # the standard deviation of the scores that a softmax gets
+_RIDGE = 0.5
+_SELF_TRAINING_ROUNDS = 5
+_SELF_TRAINING_HOPS = 2
+_SELF_TRAINING_LABEL_WEIGHT = 5
+_BALANCING_STEPS = 2
+_LEAST_PROBABILITY = 1e-3
 
 _COSINES_AT_ONCE = 1 << 22
 _TINY = 1e-12
@@ -52,33 +56,66 @@ def _normalised(weights: Array) -> Array:
     return weights / (weights.sum(axis=1, keepdims=True) + _TINY)
 
 
+def _standardised(scores: Array) -> Array:
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return centred / (centred.std() + _TINY)
+
+
+def _balanced(weights: Array, shares: Array) -> Array:
+    """Probabilities whose means come near these shares of the labels. Without that, some labels take over."""
+    for _ in range(_BALANCING_STEPS):
+        weights = _normalised(weights * (shares / (weights.mean(axis=0) + _TINY)))
+    return weights
+
+
+def _guesses(scores: Array, known: Array, given: Array, label_weight: float) -> Array:
+    """Probabilities from the scores, with the given labels in place of those of the known documents."""
+    guesses = _balanced(softmax(_SCORE_SPREAD * _standardised(scores)).astype(np.float32), given.mean(axis=0))
+    guesses[known] = label_weight * given
+    return guesses
+
+
+def _ridge_inverse(vectors: Array) -> Array:
+    """Times the vectors' products with some targets, it gives the weights of a ridge regression."""
+    return np.linalg.inv(vectors.T @ vectors + _RIDGE * np.eye(vectors.shape[1])).astype(np.float32)
+
+
 class Spreader:
     """For documents with these centred unit vectors."""
 
     def __init__(self, vectors: Array) -> None:
         self._vectors = vectors
         self._graph = _neighbour_graph(vectors)
-        covariance = vectors.T @ vectors + _RIDGE * np.eye(vectors.shape[1])
-        self._regression = np.linalg.inv(covariance).astype(np.float32) @ vectors.T
+        self._inverse = _ridge_inverse(vectors)
 
-    def spread(self, scores: Array, known: Array, labels: Array) -> Array:
-        """Every document's probabilities, from a first classifier's `scores` and the `labels` of the `known` ones."""
-        given = np.zeros((len(known), scores.shape[1]), np.float32)
-        given[np.arange(len(known)), labels] = _LABEL_WEIGHT
-        shares = given.mean(axis=0) / _LABEL_WEIGHT
-        for _ in range(_ROUNDS):
-            scores = scores - scores.mean(axis=1, keepdims=True)
-            guesses = softmax(scores * (_SCORE_SPREAD / (scores.std() + _TINY))).astype(np.float32)
-            guesses = _normalised(guesses * (shares / (guesses.mean(axis=0) + _TINY)))  # or some labels take over
-            guesses[known] = given
-            probabilities = self._smoothed(guesses)
+    def opinions(self, first: Array, known: Array, labels: Array) -> Array:
+        """Scores of shape (ways, documents, labels), from a `first` classifier's and the `known` documents' labels."""
+        given = np.zeros((len(known), first.shape[1]), np.float32)
+        given[np.arange(len(known)), labels] = 1
+        examples = self._vectors[known]
+        regressed = _standardised(self._vectors @ (_ridge_inverse(examples) @ (examples.T @ given)))
+        combined = _standardised(first) + regressed
+        only_given = np.zeros_like(first)
+        only_given[known] = given
+        probabilities = [
+            _balanced(self._smoothed(only_given, _HOPS), given.mean(axis=0)),
+            self._smoothed(_guesses(combined, known, given, _LABEL_WEIGHT), _HOPS),
+            self._self_trained(combined, known, given),
+        ]
+        logarithms = [np.log(_normalised(way) + _LEAST_PROBABILITY) for way in probabilities]
+        return np.stack([first, regressed, *logarithms])
+
+    def _self_trained(self, scores: Array, known: Array, given: Array) -> Array:
+        for _ in range(_SELF_TRAINING_ROUNDS):
+            guesses = _guesses(scores, known, given, _SELF_TRAINING_LABEL_WEIGHT)
+            probabilities = _normalised(self._smoothed(guesses, _SELF_TRAINING_HOPS))
             targets = _normalised(probabilities**2)
-            targets[known] = given
-            scores = self._vectors @ (self._regression @ targets)
+            targets[known] = _SELF_TRAINING_LABEL_WEIGHT * given
+            scores = self._vectors @ (self._inverse @ (self._vectors.T @ targets))
         return probabilities
 
-    def _smoothed(self, guesses: Array) -> Array:
-        smoothed = guesses
-        for _ in range(_HOPS):
-            smoothed = _NEIGHBOUR_SHARE * times(self._graph, smoothed) + (1 - _NEIGHBOUR_SHARE) * guesses
-        return _normalised(smoothed)
+    def _smoothed(self, weights: Array, hops: int) -> Array:
+        smoothed = weights
+        for _ in range(hops):
+            smoothed = _NEIGHBOUR_SHARE * times(self._graph, smoothed) + (1 - _NEIGHBOUR_SHARE) * weights
+        return smoothed
