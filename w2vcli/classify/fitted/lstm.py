@@ -66,14 +66,6 @@ def inputs(texts: Texts) -> Array:
     return np.fromiter(sequences, object, len(sequences))
 
 
-def _word_vectors(texts: Texts) -> VectorStore:
-    """A row for each of the corpus's ids. A model with subwords composes the words that it lacks."""
-    words = texts.encoder.words[texts.language]
-    if texts.rows is None:
-        return words.store
-    return words.for_words(texts.corpus.vocabulary.words, texts.rows).store
-
-
 @contextlib.contextmanager
 def _flushing_denormals() -> Iterator[None]:
     """Gradients that fade along a document would slow every step tenfold. The caller's arithmetic stays exact."""
@@ -154,7 +146,7 @@ def fit(
     torch = import_extra(*LIBRARY)
     torch.manual_seed(seed)
     generator = np.random.default_rng(seed)
-    vectors = _word_vectors(texts)
+    vectors = texts.word_vectors()
     standardisation = _standardisation(vectors, inputs)
     network = _LstmNetwork(vectors, label_count, texts.resources.pool.threads, **standardisation)
     optimiser = torch.optim.AdamW(network.layers.parameters(), _LEARNING_RATE)
@@ -181,7 +173,7 @@ def scores(texts: Texts, inputs: Array, parameters: dict[str, Array]) -> Array:
     torch = import_extra(*LIBRARY)
     label_count = len(parameters["head.bias"])
     threads = texts.resources.pool.threads
-    network = _LstmNetwork(_word_vectors(texts), label_count, threads, parameters["centre"], parameters["scale"])
+    network = _LstmNetwork(texts.word_vectors(), label_count, threads, parameters["centre"], parameters["scale"])
     network.layers.load_state_dict({name: torch.tensor(parameters[name]) for name in network.layers.state_dict()})
     found = np.empty((len(inputs), label_count), np.float32)
     with torch.no_grad(), np.errstate(all="ignore"):  # the caller refuses what damaged weights give
