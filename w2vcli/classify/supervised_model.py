@@ -20,7 +20,7 @@ from w2vcli.classify.labels import count_labels, report_labels, report_scarce_la
 from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_buckets, default_epochs, default_settings
 from w2vcli.classify.supervised.guessing import NoGuesses, guessed_labels
 from w2vcli.classify.supervised.start import chosen_words, untrained
-from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, with_vector_rows
+from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, with_vector_rows, word_rate
 from w2vcli.classify.supervised.static_scorer import StaticScorer
 from w2vcli.classify.supervised.trainer import Guesses, Lessons, SupervisedTrainer
 from w2vcli.classify.supervised.tuning import tuned
@@ -60,6 +60,8 @@ class _Preparation:
         report_scarce_labels(self._labels)
         self.lessons = self._read_lessons()
         self._corpus = self.lessons.training.corpus
+        if self.lessons.static and data.choices.lr is None:
+            settings = dataclasses.replace(settings, lr=word_rate(self._labels))
         self._pretrained = None
         if data.start and not self.lessons.static:
             self._pretrained = data.start.words[data.start.language(None)]
@@ -79,7 +81,9 @@ class _Preparation:
         if not data.start or not _gives_features(data.start, data.choices):
             return Lessons(FeatureCorpus(corpus), FeatureCorpus(valid) if valid else None)
         tokenizer = data.reading.tokenizer or WORDS
-        static, training = StaticFeatures.fitted(data.start.for_inference(), corpus, tokenizer, self._resources)
+        static, training = StaticFeatures.fitted(
+            data.start.for_inference(), corpus, self._labels, tokenizer, self._resources
+        )
         return Lessons(training, static.read(valid, tokenizer, self._resources) if valid else None, static)
 
     def _guesses(self, settings: SupervisedSettings) -> Guesses | None:

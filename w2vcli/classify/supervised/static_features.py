@@ -16,6 +16,7 @@ from w2vcli.corpus.sources import PythonDocuments
 from w2vcli.corpus.tokenizers import Tokenizer
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
+from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.kernels.features import Features
 from w2vcli.runtime.arrays import Array, centre_of, offsets_of, run_indices, unit
 from w2vcli.runtime.parallel import Pool
@@ -23,7 +24,12 @@ from w2vcli.runtime.resources import Resources
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.texts import Texts
 
-_VECTOR_LENGTH = 1.0  # of a text's vector as features, where its words and n-grams together have the length 1
+# Words and n-grams learn a few examples by heart, so with few they learn far more slowly than the vector does.
+# These were chosen on held-out training documents of Banking77.
+_VECTOR_RATE = 1.5
+_MOST_WORD_RATE = 0.5
+_EXAMPLES_FOR_MOST_RATE = 28  # of each label; below that, the rate falls with their square
+_ROTATION_SEED = 10
 _TOKENS_AT_ONCE = 1 << 18
 
 
@@ -34,6 +40,17 @@ def first_vector_row(model: LabelModel) -> int:
 def with_vector_rows(model: LabelModel, count: int) -> LabelModel:
     """With so many more input rows, which start at zero."""
     return dataclasses.replace(model, input=np.pad(rows_of(model.input), ((0, count), (0, 0))))
+
+
+def word_rate(labels: Vocabulary) -> float:
+    """The default of --lr, for labels with these counts."""
+    return _MOST_WORD_RATE * min(float(labels.counts.mean()) / _EXAMPLES_FOR_MOST_RATE, 1) ** 2
+
+
+def rotation(dimension: int) -> Array:
+    """Training turns the vectors by this. Their first numbers say most, and dropout would lose those whole."""
+    orthonormal, _ = np.linalg.qr(np.random.default_rng(_ROTATION_SEED).standard_normal((dimension, dimension)))
+    return orthonormal.astype(np.float32)
 
 
 def _with_vectors(features: Features, vectors: Array, first_row: int) -> Features:
@@ -94,27 +111,35 @@ class StaticFeatures:
 
     encoder: Encoder
     centre: Array  # of the training documents' unit vectors. What they all share says nothing of their labels
+    length: float = 1.0  # of a vector in training, where a text's words and n-grams together have the length 1
 
     @classmethod
     def fitted(
-        cls, encoder: Encoder, corpus: Corpus, tokenizer: Tokenizer, resources: Resources
+        cls, encoder: Encoder, corpus: Corpus, labels: Vocabulary, tokenizer: Tokenizer, resources: Resources
     ) -> tuple["StaticFeatures", FeatureCorpus]:
         """For a training corpus, which is also returned as `read` would."""
         vectors = _unit_vectors(encoder, corpus, resources)
-        static = cls(encoder, centre_of(vectors))
-        return static, FeatureCorpus(_cut_again(corpus, tokenizer, resources), static._centred(vectors))
+        static = cls(encoder, centre_of(vectors), length=(_VECTOR_RATE / word_rate(labels)) ** 0.5)
+        return static, FeatureCorpus(_cut_again(corpus, tokenizer, resources), static._turned(vectors))
 
     def read(self, corpus: Corpus, tokenizer: Tokenizer, resources: Resources) -> FeatureCorpus:
         """The corpus's words, as `tokenizer` cuts them, and its vectors."""
         vectors = _unit_vectors(self.encoder, corpus, resources)
-        return FeatureCorpus(_cut_again(corpus, tokenizer, resources), self._centred(vectors))
+        return FeatureCorpus(_cut_again(corpus, tokenizer, resources), self._turned(vectors))
 
     def of_texts(self, texts: Sequence[str], resources: Resources) -> Array:
         """A text of which the model knows no token gets zeros."""
         read = Texts.read(self.encoder, PythonDocuments(texts), Reading(), resources, "")
         return self._centred(unit(read.vectors()))
 
+    def turning(self) -> Array:
+        """The matrix from centred unit vectors to the features of training."""
+        return self.length * rotation(len(self.centre))
+
+    def _turned(self, vectors: Array) -> Array:
+        return self._centred(vectors) @ self.turning()
+
     def _centred(self, vectors: Array) -> Array:
-        centred = _VECTOR_LENGTH * unit(vectors - self.centre)
+        centred = unit(vectors - self.centre)
         centred[~vectors.any(axis=1)] = 0
         return centred

@@ -35,9 +35,9 @@ class StaticScorer(SupervisedScorer):
 
     @classmethod
     def of_trained(cls, model: LabelModel, static: StaticFeatures) -> "StaticScorer":
-        """From a model whose last input rows are those of the vector."""
+        """From a model whose last input rows are those of the turned vector."""
         word_rows, vector_rows = np.split(rows_of(model.input), [first_vector_row(model)])
-        return cls(dataclasses.replace(model, input=word_rows), static, vector_rows)
+        return cls(dataclasses.replace(model, input=word_rows), static, static.turning() @ vector_rows)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.model, self.static, self.vector_rows)
