@@ -15,7 +15,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import aligned_rows, row_addresses
 from w2vcli.training.choices import Choices
 from w2vcli.training.models import model_type
-from w2vcli.training.prediction.cbow_learner import POSITION_RATE_FACTOR
+from w2vcli.training.prediction.cbow_learner import POSITION_RATE_FACTOR, longest_stretch
 from w2vcli.training.prediction.chunks import new_learner
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.learner import Chunk
@@ -165,6 +165,12 @@ def test_a_fixed_window_matches_its_twin(per, model):
 @pytest.mark.parametrize("rate", [0.1, 0.5])
 def test_the_short_stretches_of_a_high_rate_match_their_twin(model, rate):
     assert_matches_twin(model, lr=rate)
+
+
+def test_a_positional_stretch_leaves_room_for_its_vectors_to_grow():
+    """At the default rate on Wikipedia, stretches of 32 words diverge, and those of 8 do not."""
+    assert longest_stretch(network_of("cbow", window=1, sample=1e-4, combine="mean", vectors="input")) == 32
+    assert longest_stretch(network_of("cbow", window=1, sample=1e-4, combine="positional")) == 8
 
 
 @pytest.mark.parametrize("model, combine", [("cbow", "mean"), ("cbow", "positional"), ("pv-dm", "mean")])
