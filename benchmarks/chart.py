@@ -16,16 +16,14 @@ TICKS = [3, 10, 30, 100, 300, 1000]
 # The saved result, its label, and where the label stands.
 POINTS = [
     ("skipgram w2vcli", "skip-gram", (8, -3)),
-    ("skipgram w2vcli defaults", "skip-gram, defaults", (8, 3)),
-    ("skipgram w2vcli --preset fast", "--preset fast", (-8, 0)),
-    ("glove w2vcli defaults, from the text", "GloVe, defaults", (8, -4)),
-    ("cbow w2vcli", "CBOW", (8, -4)),
-    ("glove w2vcli", "GloVe", (8, -4)),
-    ("skipgram w2vcli --preset best", "--preset best", (-8, -4)),
-    ("skipgram gensim", "gensim skip-gram", (8, -4)),
-    ("skipgram pWord2Vec", "pWord2Vec", (-8, -4)),
-    ("cbow gensim", "gensim CBOW", (8, -4)),
-    ("glove Stanford glove", "Stanford GloVe", (-8, -4)),
+    ("skipgram w2vcli defaults", "skip-gram, defaults", (8, -3)),
+    ("skipgram w2vcli --preset fast", "--preset fast", (8, -3)),
+    ("skipgram w2vcli --preset best", "--preset best", (8, -3)),
+    ("cbow w2vcli", "CBOW", (8, -3)),
+    ("cbow w2vcli defaults", "CBOW, defaults", (0, 8)),
+    ("skipgram gensim", "gensim skip-gram", (-8, -3)),
+    ("skipgram pWord2Vec", "pWord2Vec", (-8, -3)),
+    ("cbow gensim", "gensim CBOW", (8, -3)),
 ]
 
 
