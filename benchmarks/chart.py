@@ -20,7 +20,7 @@ POINTS = [
     ("skipgram w2vcli --preset fast", "--preset fast", (8, -3)),
     ("skipgram w2vcli --preset best", "--preset best", (8, -3)),
     ("cbow w2vcli", "CBOW", (8, -3)),
-    ("cbow w2vcli defaults", "CBOW, defaults", (0, 8)),
+    ("cbow w2vcli defaults", "CBOW, defaults", (2, 8)),
     ("skipgram gensim", "gensim skip-gram", (-8, -3)),
     ("skipgram pWord2Vec", "pWord2Vec", (-8, -3)),
     ("cbow gensim", "gensim CBOW", (8, -3)),
