@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import pathlib
 import time
 
 from w2vcli.api.arguments import Corpus, Path, optional_path, optional_source, options_of
@@ -52,6 +53,11 @@ def _format(output: str | None, options: Options) -> str:
     return format
 
 
+def _refuse_checkpoint_in(folder: str, checkpoint: str) -> None:
+    if pathlib.Path(checkpoint).resolve().is_relative_to(pathlib.Path(folder).resolve()):
+        raise UsageError(f"{folder}: is written whole, so --checkpoint cannot go there; name a file outside it")
+
+
 def _files_of(teacher: str) -> list[str]:
     return [os.path.join(folder, name) for folder, _, names in os.walk(teacher) for name in names]
 
@@ -64,10 +70,12 @@ def distill_model(teacher: str, source: Source | None, output: str | None, optio
     corpus_inputs = [] if source is None else list(paths_of(source))
     inputs = [*corpus_inputs, *_files_of(teacher)]
     checkpoint_path = options.text("checkpoint")
+    if output and checkpoint_path and format == MODEL2VEC:
+        _refuse_checkpoint_in(output, checkpoint_path)
     check_outputs([checkpoint_path, output if format == "w2v" else None], inputs)
     if output:
         check_model_output(output, format, inputs)
-    privacy = Privacy.of(corpus_inputs)
+    privacy = Privacy.of(inputs)
     keep_private([output, checkpoint_path], privacy)
 
     import_extra("tokenizers", "distill")

@@ -168,6 +168,30 @@ def test_unsafe_and_unfit_teachers_are_refused(classes, files, message):
 
 
 @pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("model.safetensors.index.json", {"weight_map": {"a": "model-1.safetensors", "b": "pytorch_model.bin"}}),
+        ("config.json", {"transformers_weights": "adapter_model.bin"}),
+        ("sentence_bert_config.json", {"config_args": {"transformers_weights": "adapter_model.bin"}}),
+        ("adapter_config.json", {}),
+    ],
+)
+def test_a_teacher_whose_files_lead_to_a_pickle_is_refused(name, content):
+    Path("teacher").mkdir()
+    Path("teacher/modules.json").write_text(json.dumps([{"type": TRANSFORMER, "path": ""}]))
+    Path("teacher/model.safetensors").touch()
+    assert teacher_folder("teacher") == "teacher"
+    Path("teacher", name).write_text(json.dumps(content))
+    with pytest.raises(DataError, match="opens no pickle"):
+        teacher_folder("teacher")
+
+
+@pytest.mark.parametrize("checkpoint", ["out", "out/run.ckpt"])
+def test_a_checkpoint_cannot_lie_where_the_folder_goes(cli, checkpoint):
+    assert "--checkpoint" in cli(f"distill teacher -o out --format model2vec --checkpoint {checkpoint}", code=2).err
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [("-o m.w2v --resume", "needs --checkpoint"), ("-o m.w2v --sheet a", "there is none"), ("-o m.vec", "tokenizer")],
 )

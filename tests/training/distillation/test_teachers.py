@@ -14,6 +14,8 @@ import w2vcli
 from tests import samples
 from tests.running import command_of
 from tests.static_models import FAMILIES, WORDS, tiny_tokenizer
+from w2vcli.formats.hub import local_folder
+from w2vcli.runtime.errors import DataError
 from w2vcli.training.distillation.teacher import Teacher, teacher_folder
 
 pytestmark = [
@@ -71,6 +73,14 @@ def test_a_fitted_model_agrees_with_its_teacher(family):
     assert "zebra" in model
 
 
+def test_teachers_that_differ_only_in_a_later_layer_are_told_apart():
+    model = tiny_teacher()
+    first = Teacher(teacher_folder("teacher"), "teacher").checksum
+    model[2].linear.bias.data += 1
+    model.save("other", create_model_card=False)
+    assert Teacher(teacher_folder("other"), "other").checksum != first
+
+
 def test_a_run_that_is_stopped_goes_on(cli):
     tiny_teacher()
     samples.write_lines("corpus.txt", sentences(20_000))
@@ -86,7 +96,11 @@ def test_a_run_that_is_stopped_goes_on(cli):
 
 
 def test_a_real_teacher_gives_meaning_and_gains_from_a_corpus(cli, data):
+    try:
+        local_folder(MINILM, ["modules.json"])
+    except DataError as error:
+        pytest.skip(str(error))
     said = cli(f"distill {MINILM} --time 40 -o m.w2v", data / "labelled/banking77-test.csv").err
     after, before = map(float, re.search(r"Spearman (\S+) \((\S+) before", said).groups())
     assert after > before + 0.03
-    assert "doctors" in [row[-2] for row in cli("query similar m.w2v doctor").rows]
+    assert "doctors" in [row[-2] for row in cli("query nn m.w2v doctor").rows]

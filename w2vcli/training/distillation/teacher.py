@@ -40,6 +40,31 @@ def _module_folders(folder: str, name: str) -> list[tuple[str, str]]:
         raise DataError(f"{name}: its modules.json is damaged; get the model again") from None
 
 
+def _json_objects(folder: str, name: str, ending: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The name and the content of each of the folder's files with this ending."""
+    for file_name in sorted(os.listdir(folder)):
+        if not file_name.endswith(ending):
+            continue
+        try:
+            with open(os.path.join(folder, file_name), encoding="utf-8") as file:
+                content = dict(json.load(file))
+        except (OSError, ValueError, TypeError, RecursionError):
+            raise DataError(f"{name}: its {shown(file_name)} is damaged; get the model again") from None
+        yield file_name, content
+
+
+def _file_naming_other_weights(folder: str, name: str) -> str | None:
+    """transformers opens the weights that an index or a config names, even pickles when it is told not to."""
+    for file_name, index in _json_objects(folder, name, ".safetensors.index.json"):
+        shards = index.get("weight_map")
+        if not isinstance(shards, dict) or not all(str(shard).endswith(".safetensors") for shard in shards.values()):
+            return file_name
+    for file_name, config in _json_objects(folder, name, "config.json"):
+        if file_name == "adapter_config.json" or '"transformers_weights"' in json.dumps(config):  # at any depth
+            return file_name
+    return None
+
+
 def check_folder(folder: str, name: str) -> None:
     """Refuse a folder that is no transformer, or whose loading would run its code or open a pickle."""
     has_transformer = False
@@ -62,6 +87,11 @@ def check_folder(folder: str, name: str) -> None:
             raise DataError(
                 f"{name}: its {class_name} module has no model.safetensors, and w2vcli opens no pickle such as "
                 "pytorch_model.bin; get the model in the safetensors format"
+            )
+        if class_name == "Transformer" and (file_name := _file_naming_other_weights(module_folder, name)):
+            raise DataError(
+                f"{name}: its {shown(file_name)} asks for weights that may be a pickle, and w2vcli opens no pickle; "
+                "get the whole model as model.safetensors"
             )
     if not has_transformer:
         raise DataError(f"{name}: its modules.json names no Transformer; choose another teacher")
@@ -165,7 +195,10 @@ class Teacher:
     def checksum(self) -> int:
         """It tells teachers apart, and their prompts and pooling."""
         described = f"{self.prompt} {self._modules_text} {self.token_count}"
-        return zlib.crc32(np.ascontiguousarray(self._inputs).data, zlib.crc32(described.encode()))
+        checksum = zlib.crc32(described.encode())
+        for weights in self._model.parameters():
+            checksum = zlib.crc32(weights.detach().float().contiguous().numpy().data, checksum)
+        return checksum
 
     @property
     def _modules_text(self) -> str:
