@@ -49,7 +49,7 @@ def find_pieces(data: Array, size: int, kinds: Array, places: Array, spans: Arra
 
     The text ends in a newline, and `data` has SLACK further bytes. `places` and `spans` have an entry for each byte.
     """
-    found = 0
+    found = np.int64(0)
     for place in range(np.uint64(size)):  # with no branch, which would be mispredicted at every word
         byte = data[place]
         places[np.uint64(found)] = place
