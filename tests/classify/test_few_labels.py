@@ -113,6 +113,13 @@ def test_a_static_model_brings_words_that_the_examples_lack(family):
     assert pickle.loads(pickle.dumps(classifier)).predict("fish") == fish
 
 
+def test_a_script_that_the_static_model_lacks_gets_an_even_guess():
+    classifier = w2vcli.train(EXAMPLES, "supervised", init=static_model(), threads=1)
+    known, foreign = classifier.predict(["fish", "fish " + "привет как дела " * 9])
+    assert known[0][1] > 0.8
+    assert foreign[0][1] == pytest.approx(0.5, abs=0.03)
+
+
 def test_the_file_needs_no_model_beside_it(cli):
     samples.write_lines("examples.jsonl", map(json.dumps, EXAMPLES))
     cli(f"train --model supervised examples.jsonl --init {static_model()} --valid examples.jsonl --dim 7 -o c.w2v")

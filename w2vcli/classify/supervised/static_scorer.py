@@ -1,13 +1,17 @@
 """A supervised classifier that started from a static model. Its file holds that model."""
 
 import dataclasses
+import functools
+import itertools
 
 import numpy as np
 
-from w2vcli.classify.ranking import BestLabels
+from w2vcli.classify.known_scripts import KnownScripts
+from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.classify.supervised.scorer import SupervisedScorer
 from w2vcli.classify.supervised.static_features import StaticFeatures, first_vector_row
+from w2vcli.classify.unknown_text import discounted
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
@@ -57,13 +61,24 @@ class StaticScorer(SupervisedScorer):
             sums = np.einsum("nv,vd->nd", block_vectors, self.vector_rows)
             return predictor.predict_with_sums(block.text, block.tokenizer, sums, query.k, query.threshold)
 
-        return BestLabels.joined(resources.pool.map(label, zip(blocks, np.split(vectors, np.cumsum(line_counts)[:-1]))))
+        best = BestLabels.joined(resources.pool.map(label, zip(blocks, np.split(vectors, np.cumsum(line_counts)[:-1]))))
+        return self._less_sure_of_other_scripts(best, batch, query.threshold)
+
+    @functools.cached_property
+    def _known_scripts(self) -> KnownScripts:
+        return KnownScripts(itertools.chain(self.static.encoder.words[""].keys, self.model.words.words))
+
+    def _less_sure_of_other_scripts(self, best: BestLabels, batch: RecordBatch, threshold: float) -> BestLabels:
+        shares = self._known_scripts.shares(batch.texts)
+        probabilities = discounted(best.probabilities, shares, usual_share=1, label_count=self.model.labels.size)
+        labels = np.where(probabilities < threshold, NO_LABEL, best.labels)
+        return best._replace(labels=labels.astype(best.labels.dtype), probabilities=probabilities)
 
     def save(self, path: str, format: str, max_size: int | None) -> None:
         if format != "w2v" or max_size:
             raise UsageError(
-                f"{path}: a classifier that holds a static model is saved whole, as .w2v; for a smaller one, start "
-                "from a smaller model, which `w2vcli convert --dtype int8` writes"
+                f"{path}: a classifier that holds a static model is saved whole, as .w2v; for a smaller one, "
+                "shrink that model with `w2vcli convert --dtype int8`, and train again"
             )
         tensors = {"vector_rows": self.vector_rows, "centre": self.static.centre}
         tensors |= self.model.labels.words.tensors("labels")

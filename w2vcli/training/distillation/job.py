@@ -248,5 +248,5 @@ def _with_table(encoder: StaticEncoder, table: Array) -> StaticEncoder:
 def _with_corpus_words(encoder: StaticEncoder, counts: terms.TermCounts) -> StaticEncoder:
     """The corpus's words are listed first, and then the tokenizer's others."""
     frequent = [word for word, count in counts.words.most_common() if count >= _LEAST_LISTED_COUNT]
-    others = [word for word in words_in_vocabulary(encoder.static_tokenizer) if " " not in word]
+    others = words_in_vocabulary(encoder.static_tokenizer)
     return encoder.with_words(list(dict.fromkeys([*frequent, *others])))

@@ -94,4 +94,5 @@ def words_in_vocabulary(tokenizer: StaticTokenizer) -> list[str]:
     starts, inner = _starts_and_inner_parts(ids, tokenizer.library.model)
     words = [text for text, id in starts.items() if not _is_ending(text, id, inner)]
     added_words = [token.content.strip() for _, token in sorted(added.items()) if not token.special]
+    added_words = [word for word in added_words if " " not in word]  # a phrase is no neighbour
     return sorted(filter(_is_word, dict.fromkeys(words + added_words)), key=lambda word: len(word) == 1)
