@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from w2vcli.classify.encoded import decoded_batches
 from w2vcli.classify.evaluation import Tally
+from w2vcli.classify.explanation import Explainer, Explanation
 from w2vcli.classify.label_matching import LabelMatcher
 from w2vcli.classify.labels import missing_label
 from w2vcli.classify.ranking import BestLabels
@@ -35,6 +36,7 @@ class Predictions(NamedTuple):
     records: RecordBatch
     labels: Array
     probabilities: Array
+    because: list[list[Explanation]] | None = None  # for each label of each document, if the query asks
 
     def named(self, names: list[str]) -> list[list[tuple[str, float]]]:
         """For each document, its (label, probability) pairs."""
@@ -132,7 +134,11 @@ class TextClassifier:
             batches = read_batches(source, reading, size=size)
 
         def answer(batch: RecordBatch) -> Predictions:
-            return Predictions(batch, *self.scorer.best_labels(batch, query, resources))
+            labels, probabilities = self.scorer.best_labels(batch, query, resources)
+            if not query.explain:
+                return Predictions(batch, labels, probabilities)
+            because = Explainer(self.scorer, query, resources).explain(batch.texts, labels)
+            return Predictions(batch, labels, probabilities, because)
 
         paths = paths_of(source)
         if paths and "-" not in paths:  # one batch is scored while the next is read, and the last is written

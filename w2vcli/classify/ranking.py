@@ -10,6 +10,18 @@ from w2vcli.runtime.arrays import Array
 NO_LABEL = -1
 
 
+def softmax_log_odds(scores: Array, labels: Array) -> Array:
+    """For each row of scores, its label's against those of all others. A label with no rival has just its score."""
+    rows = np.arange(len(labels))
+    rivals = scores.astype(np.float64)
+    label_scores = rivals[rows, labels]
+    if scores.shape[1] == 1:
+        return label_scores
+    rivals[rows, labels] = -np.inf
+    highest = rivals.max(axis=1)
+    return label_scores - highest - np.log(np.exp(rivals - highest[:, None]).sum(axis=1))
+
+
 class BestLabels(NamedTuple):
     """Two arrays of shape (documents, k), likeliest first. Where a document gets no more labels, NO_LABEL follows."""
 

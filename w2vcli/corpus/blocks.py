@@ -1,7 +1,7 @@
 """From batches of documents to the blocks of text that a tokenizer scans."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from w2vcli.corpus.records.batch import LineTexts, RecordBatch
@@ -34,11 +34,15 @@ class TextBlock(NamedTuple):
 
 def blocks_of(batch: RecordBatch, tokenizer: Tokenizer) -> Iterator[TextBlock]:
     """The batch's texts in order. It is one block, unless it mixes text with tokens that are cut already."""
-    if isinstance(batch.texts, LineTexts):
-        yield TextBlock(batch.texts.data, tokenizer)
+    return blocks_of_texts(batch.texts, tokenizer)
+
+
+def blocks_of_texts(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[TextBlock]:
+    if isinstance(texts, LineTexts):
+        yield TextBlock(texts.data, tokenizer)
         return
-    for text_type, texts in itertools.groupby(batch.texts, type):
-        lines = [text.replace("\n", " ") for text in texts]
+    for text_type, run in itertools.groupby(texts, type):
+        lines = [text.replace("\n", " ") for text in run]
         data = "\n".join([*lines, ""]).encode()
         yield TextBlock(data, GIVEN if text_type is Joined else tokenizer)
 

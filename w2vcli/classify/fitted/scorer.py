@@ -1,18 +1,21 @@
 """A classifier that `classify fit` made. Its file holds all that it needs of the model that it was fitted on."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
 from w2vcli.classify.calibration import softmax
 from w2vcli.classify.fitted.methods import METHODS
-from w2vcli.classify.ranking import NO_LABEL, BestLabels
+from w2vcli.classify.ranking import NO_LABEL, BestLabels, softmax_log_odds
 from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.unknown_text import document_shares, known_ngram_shares
 from w2vcli.corpus.corpus import END
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
 from w2vcli.corpus.sources import PythonDocuments, Source
+from w2vcli.corpus.tokenizer_choice import tokenizer_for_keys
+from w2vcli.corpus.tokenizers import WORDS, Tokenizer
 from w2vcli.formats.atomic import keep_private
 from w2vcli.formats.label_model import stored_fields
 from w2vcli.formats.native import NativeFile, StoredForm, write_native
@@ -23,6 +26,7 @@ from w2vcli.runtime.resources import Resources
 from w2vcli.runtime.rules import Scalar
 from w2vcli.vectors.best import best_of_each
 from w2vcli.vectors.encoder import Encoder, stored_encoder
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.texts import Texts, reading_for
 
 _BATCH_CHARACTERS = 1 << 24  # large, since the model's words are indexed anew for each batch
@@ -60,13 +64,29 @@ class FittedScorer(Scorer):
     def batch_size(self, query: LabelQuery, threads: int) -> int:
         return _BATCH_CHARACTERS
 
-    def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
+    def _read(self, texts: Sequence[str], query: LabelQuery, resources: Resources) -> Texts:
         language = self.encoder.language(query.language)
-        texts = Texts.read(self.encoder, PythonDocuments(batch.texts), Reading(), resources, language)
+        return Texts.read(self.encoder, PythonDocuments(texts), Reading(), resources, language)
+
+    def _scores(self, texts: Texts) -> Array:
         method = METHODS[self.method]
         scores = method.scores(texts, method.inputs(texts), self.parameters)
         if not all_finite(scores):
             raise DataError(f"{self.encoder.name}: its weights are damaged; copy it again or fit it anew")
+        return scores
+
+    def log_odds(self, texts: Sequence[str], labels: Array, query: LabelQuery, resources: Resources) -> Array:
+        return softmax_log_odds(self._scores(self._read(texts, query, resources)), labels)
+
+    def word_tokenizer(self, query: LabelQuery) -> Tokenizer:
+        if isinstance(self.encoder, StaticEncoder):  # whose own tokens are pieces of words
+            return WORDS
+        keys = self.encoder.words[self.encoder.language(query.language)].keys
+        return (self.encoder.tokenizer or tokenizer_for_keys(keys)).with_joining(None)
+
+    def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
+        texts = self._read(batch.texts, query, resources)
+        scores = self._scores(texts)
         labels = best_of_each(scores, query.k)
         probabilities = np.take_along_axis(softmax(scores), labels, axis=1)
         shares = known_shares(texts)

@@ -24,7 +24,7 @@ def output_rows(model: LabelModel) -> Array:
     return rows
 
 
-def _tree_turns(model: LabelModel) -> Array:
+def tree_turns(model: LabelModel) -> Array:
     """The Huffman tree that fastText builds, which takes the labels from the last to the first."""
     if model.arguments.loss != "hs":
         return np.zeros(0, np.int64)
@@ -51,5 +51,5 @@ def layer_of(model: LabelModel, rows: Array, most_scored: int = 0) -> Layer:
         hidden=hidden,
         hidden_rows=row_addresses(hidden, np.arange(2 * HEIGHT)),
         scores=aligned_zeros((HEIGHT * max(_SCORES_PER_LABEL * len(listed), most_scored),)),
-        turns=_tree_turns(model),
+        turns=tree_turns(model),
     )

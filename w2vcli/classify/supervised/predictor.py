@@ -81,13 +81,18 @@ class Predictor:
         best.labels[is_unknown] = NO_LABEL
         return best
 
-    def predict_with_sums(self, text: bytes, tokenizer: Tokenizer, sums: Array, k: int, threshold: float) -> BestLabels:
+    def hidden_with_sums(self, text: bytes, tokenizer: Tokenizer, sums: Array) -> HiddenVectors:
         """`sums` has each line's sum of further rows, from a static model. The less of a line its own features cover,
         the more the answer rests on those."""
         hidden, row_counts, tokens = self.hidden_of_text(text, tokenizer)
         dimension = self.model.arguments.dim
         hidden[:, :dimension] *= trust(self._coverage.known_shares(tokens), self._coverage.usual_share)[:, None]
         hidden[:, :dimension] += sums
+        return HiddenVectors(hidden, row_counts, tokens)
+
+    def predict_with_sums(self, text: bytes, tokenizer: Tokenizer, sums: Array, k: int, threshold: float) -> BestLabels:
+        """From `hidden_with_sums`."""
+        hidden, row_counts, _ = self.hidden_with_sums(text, tokenizer, sums)
         best = self._calibrated(hidden, k, threshold)
         best.labels[best.probabilities < threshold] = NO_LABEL
         best.labels[(row_counts == 0) & ~sums.any(axis=1)] = NO_LABEL

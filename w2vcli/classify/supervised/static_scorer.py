@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from w2vcli.classify.known_scripts import KnownScripts
 from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.scorer import LabelQuery
-from w2vcli.classify.supervised.scorer import SupervisedScorer
+from w2vcli.classify.supervised.scorer import SupervisedScorer, split_by_block
 from w2vcli.classify.supervised.static_features import StaticFeatures, first_vector_row
 from w2vcli.classify.unknown_text import discounted
 from w2vcli.corpus.blocks import TextBlock
@@ -52,8 +53,7 @@ class StaticScorer(SupervisedScorer):
 
     def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
         vectors = self.static.of_texts(batch.texts, resources)
-        blocks = self.blocks(batch, query)
-        line_counts = [block.text.count(b"\n") for block in blocks]
+        blocks = self.blocks(batch.texts, query)
         predictor = self.predictor  # made here, and not by each thread
 
         def label(part: tuple[TextBlock, Array]) -> BestLabels:
@@ -61,8 +61,22 @@ class StaticScorer(SupervisedScorer):
             sums = np.einsum("nv,vd->nd", block_vectors, self.vector_rows)
             return predictor.predict_with_sums(block.text, block.tokenizer, sums, query.k, query.threshold)
 
-        best = BestLabels.joined(resources.pool.map(label, zip(blocks, np.split(vectors, np.cumsum(line_counts)[:-1]))))
+        best = BestLabels.joined(resources.pool.map(label, zip(blocks, split_by_block(vectors, blocks))))
         return self._less_sure_of_other_scripts(best, batch, query.threshold)
+
+    def log_odds(self, texts: Sequence[str], labels: Array, query: LabelQuery, resources: Resources) -> Array:
+        vectors = self.static.of_texts(texts, resources)
+        blocks = self.blocks(texts, query)
+        predictor = self.predictor  # made here, and not by each thread
+        odds = self.odds
+
+        def of_block(part: tuple[TextBlock, Array, Array]) -> Array:
+            block, block_vectors, block_labels = part
+            sums = np.einsum("nv,vd->nd", block_vectors, self.vector_rows)
+            return odds.log_odds(predictor.hidden_with_sums(block.text, block.tokenizer, sums).vectors, block_labels)
+
+        parts = zip(blocks, split_by_block(vectors, blocks), split_by_block(labels, blocks))
+        return np.concatenate(resources.pool.map(of_block, parts))
 
     @functools.cached_property
     def _known_scripts(self) -> KnownScripts:
