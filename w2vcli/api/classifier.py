@@ -8,7 +8,7 @@ from w2vcli.api.arguments import Corpus, Path, options_of
 from w2vcli.api.options import Options
 from w2vcli.corpus.sources import source_of
 from w2vcli.formats.atomic import check_outputs
-from w2vcli.runtime.rules import memory_size
+from w2vcli.runtime.rules import checked, memory_size
 
 if TYPE_CHECKING:
     from w2vcli.classify.classifier import TextClassifier
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 
 
 def label_query(options: Options) -> "LabelQuery":
-    """From -k, --threshold and --lang."""
+    """From -k, --threshold, --lang and --explain."""
     from w2vcli.classify.scorer import LabelQuery
 
-    return LabelQuery(options.get("k", 1), options.get("threshold", 0.0), options.text("lang"))
+    return LabelQuery(
+        options.get("k", 1), options.get("threshold", 0.0), options.text("lang"), options.get("explain", 0)
+    )
 
 
 class Classifier:
@@ -56,6 +58,24 @@ class Classifier:
         answers = []
         for predictions in self._classifier.predict(source, given.reading(), given.compute(), label_query(given)):
             answers += predictions.named(self.labels)
+        return answers
+
+    def explain(
+        self, documents: Corpus, words: int = 5, *, k: int = 1, threshold: float = 0.0, **options: Any
+    ) -> list[Any]:
+        """As `predict`, with (label, probability, because) in place of each pair.
+
+        `because` has a (word, share) pair for up to `words` words that counted most for that label, the largest first.
+        """
+        if isinstance(documents, str):
+            options.setdefault("threads", 1)
+            return self.explain([documents], words, k=k, threshold=threshold, **options)[0]
+        count = checked("words", words)
+        given = options_of(options, "threads", "lang", "cluster", "workers", k=k, threshold=threshold, explain=count)
+        source = source_of(documents, given.reading())
+        answers = []
+        for predictions in self._classifier.predict(source, given.reading(), given.compute(), label_query(given)):
+            answers += predictions.explained(self.labels)
         return answers
 
     def test(self, corpus: Corpus, k: int = 1, threshold: float = 0.0, **options: Any) -> dict[str, float]:

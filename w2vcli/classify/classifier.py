@@ -42,6 +42,14 @@ class Predictions(NamedTuple):
         """For each document, its (label, probability) pairs."""
         return BestLabels(self.labels, self.probabilities).named(names)
 
+    def explained(self, names: list[str]) -> list[list[tuple[str, float, Explanation]]]:
+        """For each document, its (label, probability, explanation) triples. The query must have asked for them."""
+        assert self.because is not None
+        documents = []
+        for pairs, explanations in zip(self.named(names), self.because):
+            documents.append([(*pair, explanation) for pair, explanation in zip(pairs, explanations)])
+        return documents
+
 
 def _renumbered(records: RecordBatch, earlier: int) -> RecordBatch:
     """A batch of a part of the corpus, before which there are `earlier` documents."""

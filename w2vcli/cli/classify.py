@@ -86,9 +86,11 @@ def _rows(predictions: "Predictions", labels: list[str]) -> list[Row]:
 
 
 def _print_predictions(predictions: "Predictions", labels: list[str], as_json: bool) -> None:
-    from w2vcli.classify.prediction_table import tab_separated
+    from w2vcli.classify.prediction_table import explained_rows, tab_separated
 
-    if as_json:
+    if predictions.because is not None:
+        print_rows((*_COLUMNS, "because"), explained_rows(predictions, labels, as_json), as_json)
+    elif as_json:
         print_rows(_COLUMNS, _rows(predictions, labels), as_json)
     elif os.isatty(1):
         rows = [(id, label or "", probability) for id, label, probability in _rows(predictions, labels)]
@@ -99,6 +101,7 @@ def _print_predictions(predictions: "Predictions", labels: list[str], as_json: b
 
 
 @command.command()
+@shared.ruled("explain")
 @shared.cluster
 @_applying
 def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:

@@ -125,6 +125,7 @@ OTHER_RULES = {
     "tune_label": Rule(str, "With --tune: score the F1 of this label alone."),
     "order": Rule(int, "ngram: words in an n-gram.  [default: 3]", 2, limits.NGRAM_ORDER),
     "k": Rule(int, "Answers for each query.  [default: 10]", 1),
+    "explain": Rule(int, "Also give the N words that counted most for each label, with their shares.", 1),
     "words": Rule(int, "Words to show for each topic.  [default: 10]", 1),
     "restrict": Rule(int, "Answer only with the first N keys: the most frequent words.", 1),
     "method": _choice("3cosadd 3cosmul", "Add and subtract the cosines (default), or multiply and divide them."),
