@@ -6,6 +6,7 @@ from w2vcli.version import __version__ as __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import, and the command has yet to take over Ctrl-C
 if TYPE_CHECKING:
+    from w2vcli.api.auditing import audit as audit
     from w2vcli.api.classifier import Classifier as Classifier
     from w2vcli.api.distilling import distill as distill
     from w2vcli.api.jobs import convert as convert
@@ -28,6 +29,7 @@ _MODULES = {
     "train": "api.training",
     "distill": "api.distilling",
     "index": "api.jobs",
+    "audit": "api.auditing",
     "vocab": "api.jobs",
     "cooc": "api.jobs",
     "phrases": "api.jobs",

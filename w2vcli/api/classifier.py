@@ -78,12 +78,18 @@ class Classifier:
             answers += predictions.explained(self.labels)
         return answers
 
-    def test(self, corpus: Corpus, k: int = 1, threshold: float = 0.0, **options: Any) -> dict[str, float]:
-        """The rows of `w2vcli classify test`, such as `accuracy`, on labelled documents. It also takes `confusion`."""
-        from w2vcli.classify.testing import report_on
+    def test(
+        self, corpus: Corpus, k: int = 1, threshold: float = 0.0, *, by_label: bool = False, **options: Any
+    ) -> Any:
+        """The rows of `w2vcli classify test` on labelled documents, as a dictionary with keys such as `accuracy`.
+
+        With `by_label`, it is a list of named tuples of `label`, `precision`, `recall`, `f1` and `support`, whose last
+        is `macro`. It also takes `confusion`.
+        """
+        from w2vcli.classify.testing import tally_on
 
         given = options_of(options, "threads", "lang", "confusion", k=k, threshold=threshold)
-        rows = report_on(
+        tally = tally_on(
             self._classifier,
             source_of(corpus, given.reading()),
             given.reading(),
@@ -91,7 +97,7 @@ class Classifier:
             label_query(given),
             confusion=given.text("confusion"),
         )
-        return dict(rows)
+        return tally.rows_by_label() if by_label else dict(tally.rows(k))
 
     def save(self, path: Path, format: str | None = None, *, max_size: str | int | None = None) -> None:
         """The names .bin and .ftz select fastText's formats. `max_size`, such as "2M", prunes and quantises."""

@@ -1,6 +1,7 @@
 """How well predicted labels match the true ones: what `classify test` reports."""
 
 import collections
+import statistics
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,16 @@ class LabelMetrics(NamedTuple):
     precision: float
     recall: float
     f1: float
+
+
+class LabelRow(NamedTuple):
+    """A row of `classify test --by-label`."""
+
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    support: int  # the documents that have the label
 
 
 class Tally:
@@ -48,13 +59,29 @@ class Tally:
             f1=2 * right / (given + wanted) if given or wanted else undefined,
         )
 
+    def rows_by_label(self) -> list[LabelRow]:
+        """One for each label that was wanted or given. The last, `macro`, has their plain means and total support."""
+        rows = [LabelRow(label, *self.metrics([label]), self.wanted[label]) for label in self._labels()]
+        macro = LabelRow(
+            label="macro",
+            precision=statistics.fmean(row.precision for row in rows),
+            recall=statistics.fmean(row.recall for row in rows),
+            f1=statistics.fmean(row.f1 for row in rows),
+            support=self.wanted.total(),
+        )
+        return [*rows, macro]
+
+    def _labels(self) -> list[str]:
+        return sorted(self.wanted.keys() | self.given.keys())
+
     def rows(self, k: int) -> list[tuple[str, float]]:
-        """Accuracy, each label's precision, recall and F1, and then precision and recall over all labels."""
+        """Accuracy, each label's precision, recall and F1, their mean F1, and precision and recall over all labels."""
         rows = [("accuracy", self.best_is_right / self.documents)]
-        labels = sorted(self.wanted.keys() | self.given.keys())
+        labels = self._labels()
         for label in labels:
             metrics = self.metrics([label])
             rows += [(f"{name}:{label}", value) for name, value in metrics._asdict().items()]
+        rows.append(("macro_f1", self.rows_by_label()[-1].f1))
         overall = self.metrics(labels)
         return [*rows, (f"precision@{k}", overall.precision), (f"recall@{k}", overall.recall)]
 

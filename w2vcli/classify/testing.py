@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from w2vcli.classify.classifier import TextClassifier
+from w2vcli.classify.evaluation import Tally
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Source, paths_of
@@ -11,7 +12,7 @@ from w2vcli.formats.tables import check_table_name
 from w2vcli.runtime.resources import Compute
 
 
-def report_on(
+def tally_on(
     classifier: TextClassifier,
     source: Source,
     reading: Reading,
@@ -20,11 +21,11 @@ def report_on(
     *,
     confusion: str | None = None,
     protected: Sequence[str] = (),
-) -> list[tuple[str, float]]:
-    """The rows of the report. The table of confusions may replace neither the corpus nor a `protected` file."""
+) -> Tally:
+    """The counts behind the report. The table of confusions may replace neither the corpus nor a `protected` file."""
     check_table_name(confusion)
     check_outputs([confusion], [*paths_of(source), *protected])
     tally = classifier.test(source, reading, compute, query)
     if confusion:
         tally.write_confusions(confusion)
-    return tally.rows(query.k)
+    return tally

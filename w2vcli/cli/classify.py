@@ -7,6 +7,7 @@ import click
 
 from w2vcli.api.options import Options
 from w2vcli.cli import options as shared
+from w2vcli.cli.audit import audit
 from w2vcli.cli.commands import Group
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
 
@@ -120,20 +121,29 @@ def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Op
 @shared.file_option(
     "--confusion", "Write how often each label was taken for each other: tab-separated, or .csv by name."
 )
+@click.option("--by-label", is_flag=True, help="A row for each label, with its support, and last their macro average.")
 @_applying
-def test(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
-    """Accuracy, each label's precision, recall and F1, and precision and recall at k."""
+def test(classifier: str, corpus: tuple[str, ...], by_label: bool, as_json: bool, options: Options) -> None:
+    """Accuracy, each label's precision, recall and F1, macro F1, and precision and recall at k."""
     from w2vcli.api.classifier import label_query
     from w2vcli.classify.classifier import TextClassifier
-    from w2vcli.classify.testing import report_on
+    from w2vcli.classify.evaluation import LabelRow
+    from w2vcli.classify.testing import tally_on
 
-    rows = report_on(
+    query = label_query(options)
+    tally = tally_on(
         TextClassifier.load(classifier),
         shared.corpus_files(corpus, options),
         options.reading(),
         options.compute(),
-        label_query(options),
+        query,
         confusion=options.text("confusion"),
         protected=[classifier],
     )
-    print_rows(("name", "value"), rows, as_json)
+    if by_label:
+        print_rows(LabelRow._fields, tally.rows_by_label(), as_json)
+    else:
+        print_rows(("name", "value"), tally.rows(query.k), as_json)
+
+
+command.add_command(audit)
