@@ -101,9 +101,9 @@ class CrossValidation:
     def _predicted(self, classifier: TextClassifier, examples: Array) -> Iterator[HeldOut]:
         learnt_labels = np.array([int(label) for label in classifier.labels])
         texts = PythonDocuments(self.texts[example] for example in examples.tolist())
-        for records, places, probabilities in classifier.predict(
-            texts, Reading(), self.compute, LabelQuery(k=_MOST_RANKED)
-        ):
+        for predictions in classifier.predict(texts, Reading(), self.compute, LabelQuery(k=_MOST_RANKED)):
+            records = predictions.records
+            places = predictions.labels
             labels = np.where(places == NO_LABEL, NO_LABEL, learnt_labels[places])
             batch = examples[records.first : records.first + len(records)]
-            yield HeldOut(batch, BestLabels(labels, probabilities), learnt_labels)
+            yield HeldOut(batch, BestLabels(labels, predictions.probabilities), learnt_labels)
