@@ -18,6 +18,19 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return next(_reader([line.replace("\0", " ")], delimiter, strict=False), [])
 
 
+def exact_cells(row: str, cells: list[str], delimiter: str) -> list[str]:
+    """The `cells` that were parsed from this text, with the leading spaces and line ends that parsing changed."""
+    if "\r" not in row and f"{delimiter} " not in row and not row.startswith(" "):
+        return cells
+    try:
+        exact = next(csv.reader([row], delimiter=delimiter, strict=True), [])
+    except csv.Error:
+        return cells
+    if [cell.split() for cell in exact] != [cell.split() for cell in cells]:  # a quote after a space
+        return cells
+    return exact
+
+
 class DelimitedRows:
     """Iterates over the rows, each with the number of its first line.
 
@@ -59,6 +72,11 @@ class DelimitedRows:
                 parser = self._new_parser()
             width = width or len(row)
             yield self._line_number, row
+
+    @property
+    def row_line_count(self) -> int:
+        """The number of lines that the latest row spans."""
+        return len(self._row_lines)
 
     def _place(self) -> str:
         return f"{self._name}, line {self._line_number}"

@@ -75,20 +75,29 @@ class TableRows:
         self._wanted = {name for field in self._found for name in field.names}
 
     def items(self) -> Iterator[Item]:
+        names = [column.name for column in self._table.schema if self._is_read(column)]
         if self._file.pool and self._has_plain_columns():
-            for items in self._file.pool.stream(self._whole_columns, self._batches()):
+            for items in self._file.pool.stream(self._whole_columns, self._batches(names)):
                 yield from items
         else:
-            for batch in self._batches():
+            for batch in self._batches(names):
                 yield from self._records(batch)
+
+    def with_all_columns(self) -> Iterator[tuple[Iterable[Item], Any, range]]:
+        """Each batch's documents, its columns as they are stored, and its rows' numbers."""
+        are_plain = self._has_plain_columns()
+        for batch in self._batches(self._table.schema.names):
+            numbers = [number for number, name in enumerate(batch.columns.schema.names) if name in self._wanted]
+            wanted = batch._replace(columns=batch.columns.select(numbers))
+            items = self._whole_columns(wanted) if self._file.pool and are_plain else self._records(wanted)
+            yield items, batch.columns, batch.rows
 
     def _is_read(self, column: Any) -> bool:
         if column.name in self._wanted:
             return True
         return self._file.with_fields and not holds_bytes(column.type) and not column.name.startswith(_UNNAMED_INDEX)
 
-    def _batches(self) -> Iterator[_Batch]:
-        names = [column.name for column in self._table.schema if self._is_read(column)]
+    def _batches(self, names: list[str]) -> Iterator[_Batch]:
         start = self._table.first_row
         for columns in self._table.batches(names):
             rows = range(start, start + columns.num_rows)

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from w2vcli.corpus.records.verbatim import NO_ROWS, Rows
 from w2vcli.runtime.arrays import Array
 
 Value = TypeVar("Value")
@@ -92,6 +93,7 @@ class RecordBatch:
     originals: Sequence[Mapping[str, object] | None]  # each record whole, if the reader was asked for fields
     files: Sequence[FileStart]  # those that its documents come from
     unterminated: int = 0  # how many of those end here, and lack their last newline
+    verbatim: Rows = NO_ROWS  # the records as they were read, if the batch comes from `read_verbatim`
 
     def __len__(self) -> int:
         return len(self.texts)

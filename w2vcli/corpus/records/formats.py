@@ -77,6 +77,11 @@ class FileOpener:
         self._announced: set[str] = set()
 
     def open(self, piece: Piece) -> Part:
+        input_format, file = self.unread(piece)
+        return Part(file.name, FORMATS[input_format].read(file, self._reading))
+
+    def unread(self, piece: Piece) -> tuple[str, OpenFile]:
+        """The piece's format, and what the reader of that format is given."""
         name = piece.name
         if piece.start:
             name += f" from byte {piece.start:,}"
@@ -85,8 +90,7 @@ class FileOpener:
             raise DataError(f"{name}: is a model or a vector file, not text; {FOR_VECTORS}")
         input_format = self._format(piece, head, name)
         _check_options(input_format, name, self._reading)
-        file = OpenFile(name, piece, blocks, self._with_fields, self._pool)
-        return Part(name, FORMATS[input_format].read(file, self._reading))
+        return input_format, OpenFile(name, piece, blocks, self._with_fields, self._pool)
 
     def _format(self, piece: Piece, head: bytes, name: str) -> str:
         given = self._reading.input_format

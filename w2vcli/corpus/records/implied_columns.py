@@ -28,7 +28,7 @@ def _partition_value(quoted: str) -> object:
     return int(quoted) if _WHOLE_NUMBER.fullmatch(quoted) else urllib.parse.unquote(quoted)
 
 
-def partition_values(table: ArrowTable, path: str) -> dict[str, object]:
+def partitions_in(path: str) -> dict[str, object]:
     """A partitioned table keeps a column in the names of the folders right above its files, as in `label=news`."""
     values = {}
     for folder in PurePath(path).parents:
@@ -36,4 +36,8 @@ def partition_values(table: ArrowTable, path: str) -> dict[str, object]:
         if not name or not equals:
             break
         values[urllib.parse.unquote(name)] = _partition_value(value)
-    return {name: value for name, value in reversed(values.items()) if name not in table.schema.names}
+    return dict(reversed(values.items()))
+
+
+def partition_values(table: ArrowTable, path: str) -> dict[str, object]:
+    return {name: value for name, value in partitions_in(path).items() if name not in table.schema.names}

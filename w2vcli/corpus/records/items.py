@@ -1,9 +1,10 @@
 """What the reader of a format yields, before it is gathered into batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from w2vcli.corpus.records.batch import CodedLabels
+from w2vcli.corpus.records.verbatim import Rows
 from w2vcli.corpus.sources import Piece
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import Pool
@@ -58,3 +59,10 @@ class Part(NamedTuple):
 
     name: str
     items: Iterator[Item]
+
+
+class Stretch(NamedTuple):
+    """Some documents, and the same records as they were read. One with no record tells a table's columns."""
+
+    items: Iterable[Item]  # all of one kind, and only one if it is `Columns`
+    rows: Rows

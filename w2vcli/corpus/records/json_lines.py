@@ -28,8 +28,8 @@ class SpeltFloat(float):
 
 
 # Where only the text, the id and the label are wanted, no number need be converted.
-_NUMBERS_AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
-_NUMBERS_AS_NUMBERS = json.JSONDecoder(parse_float=SpeltFloat, strict=False)
+NUMBERS_AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
+NUMBERS_AS_NUMBERS = json.JSONDecoder(parse_float=SpeltFloat, strict=False)
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -73,12 +73,12 @@ def _replace_surrogates(values: dict[str, object], reading: Reading, place: str)
             continue
         if reading.errors == "strict":
             raise DataError(f"{place}: {name!r} holds half of an escaped character; pass --errors replace")
-        values[name] = _NUMBERS_AS_TEXT.decode(_SURROGATE.sub("\ufffd", spelt))
+        values[name] = NUMBERS_AS_TEXT.decode(_SURROGATE.sub("\ufffd", spelt))
 
 
-def _records_in(lines: Iterable[tuple[int, str]], file: OpenFile, reading: Reading) -> Iterator[Record]:
+def records_in(lines: Iterable[tuple[int, str]], file: OpenFile, reading: Reading) -> Iterator[Record]:
     fields = wanted_fields(reading)
-    decoder = _NUMBERS_AS_NUMBERS if file.with_fields else _NUMBERS_AS_TEXT
+    decoder = NUMBERS_AS_NUMBERS if file.with_fields else NUMBERS_AS_TEXT
     for number, line in lines:
         if not line or line.isspace():
             continue
@@ -93,16 +93,16 @@ def _in_columns(file: OpenFile, reading: Reading, pool: Pool) -> Iterator[Record
     """A block that the kernel declines is read line by line."""
     from w2vcli.corpus.records.json_columns import ColumnParser  # it loads Numba
 
-    parser = ColumnParser(wanted_fields(reading), _NUMBERS_AS_TEXT)
+    parser = ColumnParser(wanted_fields(reading), NUMBERS_AS_TEXT)
     blocks = utf8_blocks(file.blocks, file.name, reading)
     for block, columns in parsed_blocks(blocks, file.name, parser.parse, pool):
         if columns:
             yield columns
         else:
-            yield from _records_in(block.numbered_lines(), file, reading)
+            yield from records_in(block.numbered_lines(), file, reading)
 
 
 def read_json_lines(file: OpenFile, reading: Reading) -> Iterator[Record | Columns]:
     if file.pool and all(len(field.names) <= 1 for field in wanted_fields(reading)):
         return _in_columns(file, reading, file.pool)
-    return _records_in(numbered_lines(file.blocks, file.name, reading), file, reading)
+    return records_in(numbered_lines(file.blocks, file.name, reading), file, reading)

@@ -26,7 +26,7 @@ def _characters_in(data: bytes) -> int:
     return len(data.translate(None, _CONTINUATION_BYTES))
 
 
-def _line_blocks(blocks: Iterable[bytes], name: str) -> Iterator[LineBlock]:
+def line_blocks(blocks: Iterable[bytes], name: str) -> Iterator[LineBlock]:
     unfinished = bytearray()
     counted_bytes = 0  # of the unfinished line; its characters are counted only once they might be too many
     characters = 0
@@ -64,7 +64,7 @@ def parsed_blocks(
 
     def until_an_error() -> Iterator[LineBlock]:
         try:
-            yield from _line_blocks(blocks, name)
+            yield from line_blocks(blocks, name)
         except DataError as error:
             errors.append(error)
 

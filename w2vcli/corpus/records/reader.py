@@ -16,7 +16,7 @@ from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
 
 BATCH_SIZE = 1 << 18
-_LEAST_READ = 1 << 16  # bytes, which are enough to tell a file's format from its first block
+LEAST_READ = 1 << 16  # bytes, which are enough to tell a file's format from its first block
 
 
 def read_batches(
@@ -38,7 +38,7 @@ def read_batches(
     With a `pool`, records may be parsed on its threads, and a text may have spaces for its newlines.
     """
     as_they_arrive = "-" in paths_of(source) and not cut_lines
-    block_bytes = min(max(size, _LEAST_READ), BLOCK_BYTES)
+    block_bytes = min(max(size, LEAST_READ), BLOCK_BYTES)
     if with_fields or as_they_arrive or reading.group_by or reading.tag_field:
         pool = None  # these need each record by itself
     opener = FileOpener(reading, block_bytes=block_bytes, with_fields=with_fields, eager=as_they_arrive, pool=pool)

@@ -18,7 +18,7 @@ from w2vcli.runtime.rules import flag
 _TABLE_OPTIONS = ("text_field", "id_field", "label_field", "tag_field", "group_by", "delimiter", "no_header")
 
 
-def _is_blank(row: list[str]) -> bool:
+def is_blank(row: list[str]) -> bool:
     return not any(map(str.strip, row))
 
 
@@ -47,52 +47,52 @@ def _numbered_header(width: int, reading: Reading) -> list[str]:
     return [str(number) for number in range(1, width + 1)]
 
 
-class _TableColumns:
+class TableColumns:
     """Turns the rows of one table into records."""
 
     def __init__(self, first_row: list[str], name: str, line: int, reading: Reading) -> None:
         place = f"{name}, line {line}"
         self._name = name
-        self._header = _numbered_header(len(first_row), reading) if reading.no_header else first_row
-        self.width = len(self._header)
+        self._first_row = "first row" if reading.no_header else "header"
+        self.header = _numbered_header(len(first_row), reading) if reading.no_header else first_row
+        self.width = len(self.header)
         # Spreadsheets add empty columns at the end, which a row may lack.
         self._least_width = 1 + max(index for index, cell in enumerate(first_row) if cell.strip())
         self._fields = wanted_fields(reading)
         for field in self._fields:
             for column in field.names:
-                _check_column(column, field, self._header, place, reading)
-        self._found = found_fields(self._header, self._fields, place)
+                _check_column(column, field, self.header, place, reading)
+        self._found = found_fields(self.header, self._fields, place)
 
-    def fits(self, row: list[str]) -> bool:
-        return len(row) >= self._least_width and not any(row[self.width :])
+    def check_width(self, row: list[str], line: int, delimiter: str) -> None:
+        if len(row) < self._least_width or any(row[self.width :]):
+            raise DataError(
+                f"{self._name}, line {line}: has {len(row)} fields, and the {self._first_row} has {self.width}; "
+                f"quote any field that holds {delimiter!r}, or check --delimiter"
+            )
 
     def record(self, row: list[str], line: int) -> Record:
         if len(row) < self.width:
             row = row + [""] * (self.width - len(row))
-        return record_with(dict(zip(self._header, row)), self._fields, self._found, f"{self._name}, line {line}", line)
+        return record_with(dict(zip(self.header, row)), self._fields, self._found, f"{self._name}, line {line}", line)
 
 
 def records_of(rows: Iterator[tuple[int, list[str]]], name: str, delimiter: str, reading: Reading) -> Iterator[Record]:
-    first_line, first_row = next(((line, row) for line, row in rows if not _is_blank(row)), (0, []))
+    first_line, first_row = next(((line, row) for line, row in rows if not is_blank(row)), (0, []))
     if not first_row:
         return
-    columns = _TableColumns(first_row, name, first_line, reading)
+    columns = TableColumns(first_row, name, first_line, reading)
     if reading.no_header:
         yield columns.record(first_row, first_line)
     for line, row in rows:
         # In a table of one column, an empty cell is an empty document.
-        if not row or (columns.width > 1 and _is_blank(row)):
+        if not row or (columns.width > 1 and is_blank(row)):
             continue
-        if not columns.fits(row):
-            first = "first row" if reading.no_header else "header"
-            raise DataError(
-                f"{name}, line {line}: has {len(row)} fields, and the {first} has {columns.width}; "
-                f"quote any field that holds {delimiter!r}, or check --delimiter"
-            )
+        columns.check_width(row, line, delimiter)
         yield columns.record(row, line)
 
 
-def _holds_labelled_lines(head: list[str], delimiter: str, reading: Reading) -> bool:
+def holds_labelled_lines(head: list[str], delimiter: str, reading: Reading) -> bool:
     """Whether label tokens stand where the header should, and no option says that this is a table."""
     if reading.input_format or any(map(reading.is_set, _TABLE_OPTIONS)):
         return False
@@ -101,7 +101,7 @@ def _holds_labelled_lines(head: list[str], delimiter: str, reading: Reading) -> 
     return bool(has_label) and not columns_named(reading.text_field, cells)
 
 
-def _without_cells(line: str, delimiter: str, prefix: str) -> str:
+def without_cells(line: str, delimiter: str, prefix: str) -> str:
     """A line that was saved as a row: in quotes, or with its label in a cell. Any other keeps its delimiters."""
     cells = split_line(line, delimiter)
     has_label_cell = any(cell.startswith(prefix) and " " not in cell for cell in cells)
@@ -112,9 +112,9 @@ def _read_table(file: OpenFile, reading: Reading, usual_delimiter: str) -> Itera
     lines = numbered_lines(file.blocks, file.name, reading)
     head = list(itertools.islice(lines, TITLE_LINES + 1))
     layout = find_layout([line for _, line in head], file.name, reading, usual_delimiter)
-    if _holds_labelled_lines([line for _, line in head[layout.start :]], layout.delimiter, reading):
+    if holds_labelled_lines([line for _, line in head[layout.start :]], layout.delimiter, reading):
         numbered = itertools.chain(head, lines)
-        plain = ((number, _without_cells(line, layout.delimiter, reading.label_prefix)) for number, line in numbered)
+        plain = ((number, without_cells(line, layout.delimiter, reading.label_prefix)) for number, line in numbered)
         return labelled_records(plain, reading)
     rows = DelimitedRows(itertools.chain(head[layout.start :], lines), file.name, layout.delimiter)
     return records_of(iter(rows), file.name, layout.delimiter, reading)

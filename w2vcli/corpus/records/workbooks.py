@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import os
+import sys
 import zipfile
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -22,6 +23,7 @@ WORKBOOK_BYTES = 512 << 20  # unpacked; a sheet is held in memory whole
 _EXCEL_DIGITS = 15  # that Excel shows of a number; the rest is rounding error
 
 Row = tuple[int, list[str]]  # its number in the sheet, and its cells
+TypedRow = tuple[int, list[Any]]  # whose cells may be numbers, dates or None
 
 
 class _MergedCell(NamedTuple):
@@ -33,6 +35,7 @@ class _Sheet(NamedTuple):
     name: str
     top: list[Row]  # its first rows that are not blank, among which the header is
     rest: Iterator[Row]
+    stored: Any  # as calamine holds it
 
 
 @contextlib.contextmanager
@@ -88,9 +91,9 @@ def _merged_downwards(sheet: Any) -> dict[int, list[_MergedCell]]:
     return cells
 
 
-def _with_merged_cells(rows: Iterator[Row], merged: dict[int, list[_MergedCell]]) -> Iterator[Row]:
+def _with_merged_cells(rows: Iterator[TypedRow], merged: dict[int, list[_MergedCell]]) -> Iterator[TypedRow]:
     """A merged cell's value is stored in its first row, and holds for all of them."""
-    values: dict[_MergedCell, str] = {}
+    values: dict[_MergedCell, Any] = {}
     for number, cells in rows:
         values = {cell: value for cell, value in values.items() if number <= cell.last_row}
         for cell, value in values.items():
@@ -113,7 +116,7 @@ def _rows_of(sheet: Any) -> Iterator[Row]:
 def _read_sheet(workbook: Any, name: str) -> _Sheet:
     sheet = workbook.get_sheet_by_name(name)
     rows = _with_merged_cells(_rows_of(sheet), _merged_downwards(sheet))
-    return _Sheet(name, list(itertools.islice(rows, TITLE_LINES + 1)), rows)
+    return _Sheet(name, list(itertools.islice(rows, TITLE_LINES + 1)), rows, sheet)
 
 
 def _missing_fields(header: list[str], reading: Reading) -> list[tuple[str, str]]:
@@ -175,16 +178,41 @@ def _chosen_sheet(sheets: list[_Sheet], name: str, reading: Reading) -> _Sheet:
     return fitting[0]
 
 
-def read_workbook(file: OpenFile, reading: Reading) -> Iterator[Record]:
+def _table_in(file: OpenFile, reading: Reading) -> _Sheet | None:
+    """The sheet to read, from its header on."""
     with _explaining_damage(file.name):
         workbook = _open_workbook(file)
         sheets = [_read_sheet(workbook, name) for name in _sheet_names(workbook, file.name, reading)]
     filled_sheets = [sheet for sheet in sheets if sheet.top]
     if not filled_sheets:
-        return
+        return None
     sheet = _chosen_sheet(filled_sheets, file.name, reading)
     header_index = _header_index(sheet.top, reading)
     if header_index:
         header_number, _ = sheet.top[header_index]
         report.notice(f"{file.name}: row {header_number} is read as the header, and what stands above it as a title")
-    yield from records_of(itertools.chain(sheet.top[header_index:], sheet.rest), file.name, ",", reading)
+    return sheet._replace(top=sheet.top[header_index:])
+
+
+def read_workbook(file: OpenFile, reading: Reading) -> Iterator[Record]:
+    if sheet := _table_in(file, reading):
+        yield from records_of(itertools.chain(sheet.top, sheet.rest), file.name, ",", reading)
+
+
+def _cell_value(value: object) -> object:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**sys.float_info.mant_dig:
+        return int(value)
+    return None if value == "" else value
+
+
+def typed_rows(file: OpenFile, reading: Reading) -> Iterator[tuple[int, list[str], list[object]]]:
+    """From the header on, blank ones too: each row's number, its cells as text, and their values."""
+    sheet = _table_in(file, reading)
+    if not sheet:
+        return
+    header_number, _ = sheet.top[0]
+    _, first_column = sheet.stored.start
+    cells = ([None] * first_column + list(map(_cell_value, values)) for values in sheet.stored.iter_rows())
+    for number, values in _with_merged_cells(enumerate(cells, 1), _merged_downwards(sheet.stored)):
+        if number >= header_number:
+            yield number, ["" if value is None else _cell_text(value) for value in values], values

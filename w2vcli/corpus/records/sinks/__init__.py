@@ -1,0 +1,1 @@
+"""A writer of records for each format. `output.py` chooses among them."""

@@ -1,0 +1,71 @@
+"""What the writers of all formats share."""
+
+import base64
+import datetime
+import decimal
+import json
+import math
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from w2vcli.corpus.records.verbatim import Column, Rows, unused_names
+from w2vcli.formats.tables import json_text
+from w2vcli.runtime import report
+
+FieldTypes = Mapping[str, Any]  # of the added fields: str, int, float, list[str] or list[float]
+
+
+class Chunk(NamedTuple):
+    """Records, and the values to add to them."""
+
+    rows: Rows
+    added: list[Column]  # in the order of the `FieldTypes`
+
+
+def added_names(added: FieldTypes, used: Collection[str], path: str) -> list[str]:
+    """An added field never replaces one that the records have."""
+    names = unused_names(added, used)
+    if clashes := [name for name in added if name in used]:
+        report.notice(f"{path}: a record has a field {clashes[0]!r} already, so what is added is {', '.join(names)}")
+    return names
+
+
+def _scalar_text(value: object) -> str:
+    """For a value that JSON has no type for."""
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return str(value)
+
+
+def as_json(value: object) -> str:
+    """A decimal keeps all of its digits. JSON has no NaN and no infinity, so those are null and a string."""
+    if isinstance(value, dict):
+        pairs = [f"{as_json(cell_text(name))}: {as_json(part)}" for name, part in value.items()]
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join(map(as_json, value)) + "]"
+    if isinstance(value, (float, decimal.Decimal)):
+        if math.isfinite(value):
+            return str(value)
+        return "null" if math.isnan(value) else f'"{value}"'
+    if value is None or isinstance(value, int):
+        return json.dumps(value)
+    return json_text(_scalar_text(value))[:-1]
+
+
+def cell_text(value: object) -> str:
+    """A value where only text can stand. A list or an object is JSON."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    return as_json(value) if isinstance(value, (dict, list, tuple, bool)) else _scalar_text(value)
+
+
+def padded_columns(chunk: Chunk, names: Collection[str]) -> list[Column]:
+    """The columns of these names, and then the added ones."""
+    columns = chunk.rows.columns()
+    blank = [None] * len(chunk.rows)
+    return [columns.get(name, blank) for name in names] + chunk.added
