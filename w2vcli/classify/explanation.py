@@ -26,6 +26,7 @@ from w2vcli.runtime.resources import Resources
 MOST_WORDS_TRIED = 200  # distinct words; a text with more gets a shortlist
 _SHORTLIST = 64  # words, beyond those that are asked for
 _PASSAGE_WORDS = 32
+_OPENING_WORDS = (400, 800, 1600)  # an LSTM reads only a text's start, and so may a static model
 _LEAST_EFFECT = 1e-4  # in log-odds; less may be the rounding of float32 sums
 _LEAST_SHARE = 0.005  # less would be shown as 0%
 _CHARACTERS_AT_ONCE = 1 << 22  # of the texts that are scored in one call
@@ -110,10 +111,21 @@ class Explainer:
         shortlist_length = self._query.explain + _SHORTLIST
         if len(text.by_word) <= max(MOST_WORDS_TRIED, shortlist_length):
             return _Trial(text, label, list(text.by_word))
-        ranked = self._effects_in_passages(text, label).most_common()
+        ranked = self._effects_in_passages(self._part_that_is_read(text, label), label).most_common()
         words = [word for word, _ in ranked[:shortlist_length]]
         in_favour = np.maximum([effect for _, effect in ranked], _LEAST_EFFECT)
         return _Trial(text, label, words, float(in_favour.sum() / in_favour[:shortlist_length].sum()))
+
+    def _part_that_is_read(self, text: PlacedWords, label: int) -> PlacedWords:
+        """The shortest opening that has the score of the whole text, or else all of it."""
+        parts = [next(text.passages(length)) for length in _OPENING_WORDS if length < len(text.places)]
+        if not parts:
+            return text
+        parts.append(text)
+        labels = np.full(len(parts), label)
+        log_odds = self._scorer.log_odds([part.text for part in parts], labels, self._query, self._resources)
+        scores_as_whole = np.abs(log_odds - log_odds[-1]) < _LEAST_EFFECT
+        return parts[scores_as_whole.argmax()]
 
     def _effects_in_passages(self, text: PlacedWords, label: int) -> collections.Counter[str]:
         trials = [_Trial(passage, label, list(passage.by_word)) for passage in text.passages(_PASSAGE_WORDS)]
