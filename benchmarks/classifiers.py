@@ -1,6 +1,6 @@
 """The supervised classifier: with its defaults, and beside fastText, which has to be on PATH.
 
-python benchmarks/classifiers.py [defaults] [few_labels] [training] [predicting] [languages]
+python benchmarks/classifiers.py [defaults] [few_labels] [audit] [training] [predicting] [languages]
 """
 
 import collections
@@ -33,6 +33,8 @@ LANGUAGE_EXAMPLES = 50_000
 TEACHER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 LABELS_A_CLASS = (5, 20)
 DRAWS = 3  # of the documents that keep their labels
+CHANGED_LABELS = 100
+AUDITED = 150  # rows of the audit, among which the changed labels are sought
 PROGRAMS = {"fastText": "fasttext", "`w2vcli fasttext`": f"{W2VCLI} fasttext"}
 
 
@@ -99,13 +101,16 @@ def defaults():
         )
 
 
-def write_few_labels(labelled, count, seed):
-    """Write the training set with `count` labels a class: as few.jsonl with the other texts, as only.jsonl without."""
+def training_examples(labelled):
     if labelled.path("train").suffix == ".csv":
         with open(labelled.path("train"), encoding="utf-8", newline="") as file:
-            examples = list(csv.DictReader(file))
-    else:
-        examples = list(records(labelled.pattern.format("train")))
+            return list(csv.DictReader(file))
+    return list(records(labelled.pattern.format("train")))
+
+
+def write_few_labels(labelled, count, seed):
+    """Write the training set with `count` labels a class: as few.jsonl with the other texts, as only.jsonl without."""
+    examples = training_examples(labelled)
     np.random.default_rng(seed).shuffle(examples)
     field = labelled.label_field or "label"
     seen = collections.Counter()
@@ -141,6 +146,33 @@ def few_labels():
             for title, draws in results.items():
                 seconds, accuracy, error = np.mean(draws, axis=0)
                 row(title, str(count or "all"), f"{seconds:.1f}", f"{accuracy:.1%}", f"{error:.3f}")
+
+
+def write_changed_labels(labelled, seed):
+    """Write the training set as changed.jsonl, with some labels changed at random. Returns those records' ids."""
+    field = labelled.label_field or "label"
+    examples = [
+        {"id": str(number), "text": example["text"], "label": example[field]}
+        for number, example in enumerate(training_examples(labelled))
+    ]
+    labels = {example["label"] for example in examples}
+    generator = np.random.default_rng(seed)
+    changed = sorted(generator.choice(len(examples), CHANGED_LABELS, replace=False))
+    for number in changed:
+        other_labels = sorted(labels - {examples[number]["label"]})
+        examples[number]["label"] = str(generator.choice(other_labels))
+    write_lines("changed.jsonl", map(json.dumps, examples))
+    return {examples[number]["id"] for number in changed}
+
+
+def audit():
+    heading(f"`classify audit`, {CHANGED_LABELS} labels changed", "draw", "seconds", f"among the first {AUDITED}")
+    for name in ("Banking77", "20 Newsgroups"):
+        for seed in range(1, DRAWS + 1):
+            changed = write_changed_labels(SETS[name], seed)
+            seconds = measure(f"{W2VCLI} classify audit changed.jsonl -k {AUDITED} > suspects.tsv").seconds
+            listed = {line.partition("\t")[0] for line in read_lines("suspects.tsv")}
+            row(name, str(seed), f"{seconds:.1f}", str(len(changed & listed)))
 
 
 def prepared(name, part):
@@ -238,4 +270,4 @@ def languages():
 
 
 if __name__ == "__main__":
-    run_cases([defaults, few_labels, training, predicting, languages])
+    run_cases([defaults, few_labels, audit, training, predicting, languages])
