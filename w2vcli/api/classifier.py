@@ -44,12 +44,21 @@ class Classifier:
         """Each epoch's mean loss, if `train` has just made it."""
         return self._history
 
-    def predict(self, documents: Corpus, k: int = 1, threshold: float = 0.0, **options: Any) -> list[Any]:
+    def predict(
+        self, documents: Corpus, k: int = 1, threshold: float = 0.0, *, output: Path | None = None, **options: Any
+    ) -> list[Any]:
         """For each document, a list of up to `k` (label, probability) pairs, likeliest first.
 
         One string alone gives one such list. A text with no known feature gets an empty one. The options are `threads`,
         `lang`, `cluster`, `workers`, and those on how to read text.
+
+        With `output`, the records are written there instead, as by `classify predict -o`, and the list is empty. A
+        string is then a path, and `explain` is an option too.
         """
+        if output is not None:
+            given = options_of(options, "threads", "lang", "cluster", "workers", "explain", k=k, threshold=threshold)
+            self._write_predictions(documents, os.fspath(output), given)
+            return []
         if isinstance(documents, str):
             options.setdefault("threads", 1)  # counting the usable cores would take longer than one text does
             return self.predict([documents], k, threshold, **options)[0]
@@ -59,6 +68,26 @@ class Classifier:
         for predictions in self._classifier.predict(source, given.reading(), given.compute(), label_query(given)):
             answers += predictions.named(self.labels)
         return answers
+
+    def _write_predictions(self, corpus: Corpus, output: str, given: Options) -> None:
+        from w2vcli.classify.predicted_records import write_predictions
+
+        parts = corpus if isinstance(corpus, (list, tuple)) else [corpus]
+        paths = (
+            [corpus]
+            if isinstance(corpus, str)
+            else [os.fspath(part) for part in parts if isinstance(part, os.PathLike)]
+        )
+        source = source_of(corpus, given.reading())
+        write_predictions(
+            self._classifier,
+            source,
+            given.reading(),
+            given.compute(),
+            label_query(given),
+            output=output,
+            given_paths=paths,
+        )
 
     def explain(
         self, documents: Corpus, words: int = 5, *, k: int = 1, threshold: float = 0.0, **options: Any

@@ -17,6 +17,7 @@ from w2vcli.classify.supervised.scorer import SupervisedScorer
 from w2vcli.corpus.loading import encoded_file
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch, listed, read_batches
+from w2vcli.corpus.records.verbatim_reader import read_verbatim
 from w2vcli.corpus.remembered import with_fields
 from w2vcli.corpus.sources import Source, paths_of, source_name
 from w2vcli.formats.label_model import LabelModel
@@ -103,9 +104,15 @@ class TextClassifier:
     def predict(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery) -> Iterator[Predictions]:
         """In the corpus's order. The documents of stdin are answered as they arrive."""
         source, reading = with_fields(source, reading, self.scorer.fields, with_labels=False)
+        return self.predict_as_read(source, reading, compute, query)
+
+    def predict_as_read(
+        self, source: Source, reading: Reading, compute: Compute, query: LabelQuery, verbatim: bool = False
+    ) -> Iterator[Predictions]:
+        """With no remembered fields. With `verbatim`, the batches carry their records, to be written again."""
         if compute.cluster:
-            return self._predict_on_cluster(source, reading, compute, query)
-        return self.stream(source, reading, compute, query, with_labels=False)
+            return self._predict_on_cluster(source, reading, compute, query, verbatim)
+        return self.stream(source, reading, compute, query, with_labels=verbatim, verbatim=verbatim)
 
     def test(self, source: Source, reading: Reading, compute: Compute, query: LabelQuery) -> Tally:
         """Compare the predicted labels with the documents' own, which each must have."""
@@ -130,13 +137,21 @@ class TextClassifier:
         return tally
 
     def stream(
-        self, source: Source, reading: Reading, compute: Compute, query: LabelQuery, with_labels: bool
+        self,
+        source: Source,
+        reading: Reading,
+        compute: Compute,
+        query: LabelQuery,
+        with_labels: bool,
+        verbatim: bool = False,
     ) -> Iterator[Predictions]:
         """On this machine, and with no remembered fields. With `with_labels`, the records have their own labels."""
         reading = self.scorer.reading_for(source, dataclasses.replace(reading, labelled=True), query, with_labels)
         resources = compute.resources()
         size = self.scorer.batch_size(query, resources.pool.threads)
-        if encoded_file(source):
+        if verbatim:
+            batches = read_verbatim(source, reading, size=size, pool=resources.pool)
+        elif encoded_file(source):
             batches = decoded_batches(source, reading, resources)
         else:
             batches = read_batches(source, reading, size=size)
@@ -154,19 +169,21 @@ class TextClassifier:
         return map(answer, batches)
 
     def _predict_on_cluster(
-        self, source: Source, reading: Reading, compute: Compute, query: LabelQuery
+        self, source: Source, reading: Reading, compute: Compute, query: LabelQuery, verbatim: bool
     ) -> Iterator[Predictions]:
         from w2vcli.training.executors import on_cluster
 
         done = 0
-        for part in on_cluster(functools.partial(self._predict_part, query), source, reading, compute):
+        for part in on_cluster(functools.partial(self._predict_part, query, verbatim), source, reading, compute):
             for predictions in part:
                 yield predictions._replace(records=_renumbered(predictions.records, done))
             done += sum(len(predictions.records) for predictions in part)
 
-    def _predict_part(self, query: LabelQuery, part: Source, reading: Reading, compute: Compute) -> list[Predictions]:
+    def _predict_part(
+        self, query: LabelQuery, verbatim: bool, part: Source, reading: Reading, compute: Compute
+    ) -> list[Predictions]:
         """A worker's job. It numbers the part's documents from 0."""
-        return list(self.stream(part, reading, compute, query, with_labels=False))
+        return list(self.stream(part, reading, compute, query, with_labels=verbatim, verbatim=verbatim))
 
     def _warn_of_unseen_labels(self, tally: Tally, corpus_name: str) -> None:
         unseen = sorted(tally.wanted.keys() - set(self.labels))

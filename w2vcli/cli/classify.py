@@ -10,6 +10,7 @@ from w2vcli.cli import options as shared
 from w2vcli.cli.audit import audit
 from w2vcli.cli.commands import Group
 from w2vcli.cli.printing import emit, print_header, print_path, print_rows
+from w2vcli.runtime.errors import UsageError
 
 if TYPE_CHECKING:
     from w2vcli.classify.classifier import Predictions
@@ -102,19 +103,41 @@ def _print_predictions(predictions: "Predictions", labels: list[str], as_json: b
 
 
 @command.command()
+@shared.output(
+    "Write the records, with the fields predicted and probability added: .jsonl, .csv, .tsv, .parquet, .arrow or "
+    ".xlsx by name, or - for stdout in the corpus's format.",
+    required=False,
+)
 @shared.ruled("explain")
 @shared.cluster
 @_applying
-def predict(classifier: str, corpus: tuple[str, ...], as_json: bool, options: Options) -> None:
-    """Give each document its likeliest labels, a row for each."""
+def predict(classifier: str, corpus: tuple[str, ...], output: str | None, as_json: bool, options: Options) -> None:
+    """Give each document its likeliest labels: a row for each, or with -o beside its record."""
     from w2vcli.api.classifier import label_query
     from w2vcli.classify.classifier import TextClassifier
 
+    if output is not None and (as_json or click.get_current_context().meta.get("header")):
+        raise UsageError("the name of -o gives the format, so it has no use for --json or --header; leave that out")
     loaded = TextClassifier.load(classifier)
-    for predictions in loaded.predict(
-        shared.corpus_files(corpus, options), options.reading(), options.compute(), label_query(options)
-    ):
-        _print_predictions(predictions, loaded.labels, as_json)
+    source = shared.corpus_files(corpus, options)
+    query = label_query(options)
+    if output is None:
+        for predictions in loaded.predict(source, options.reading(), options.compute(), query):
+            _print_predictions(predictions, loaded.labels, as_json)
+        return
+    from w2vcli.classify.predicted_records import write_predictions
+
+    write_predictions(
+        loaded,
+        source,
+        options.reading(),
+        options.compute(),
+        query,
+        output=output,
+        given_paths=corpus,
+        protected=[classifier],
+    )
+    print_path(output)
 
 
 @command.command()

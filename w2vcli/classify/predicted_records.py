@@ -1,0 +1,78 @@
+"""`classify predict -o`: the records as they were, with their predictions beside them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from w2vcli.classify.classifier import Predictions, TextClassifier
+from w2vcli.classify.explanation import as_phrase
+from w2vcli.classify.ranking import NO_LABEL
+from w2vcli.classify.scorer import LabelQuery
+from w2vcli.corpus.loading import encoded_file
+from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.output import check_record_outputs, open_output
+from w2vcli.corpus.records.shards import shard_outputs
+from w2vcli.corpus.remembered import with_fields
+from w2vcli.corpus.sources import Source, source_name
+from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.resources import Compute
+
+_DECIMALS = 6  # of a probability, as it is printed
+
+
+def _added_types(query: LabelQuery) -> dict[str, Any]:
+    text = str if query.k == 1 else list[str]
+    types = {"predicted": text, "probability": float if query.k == 1 else list[float]}
+    if query.explain:
+        types["because"] = text
+    return types
+
+
+def _first_or_all(values: list[Any], k: int) -> Any:
+    if not values:
+        return None
+    return values[0] if k == 1 else values
+
+
+def _added_values(predictions: Predictions, labels: list[str], k: int) -> dict[str, list[Any]]:
+    """None for a document that gets no label."""
+    is_given = predictions.labels != NO_LABEL
+    columns = {
+        "predicted": np.array([*labels, None], object)[predictions.labels],  # NO_LABEL indexes the last
+        "probability": predictions.probabilities.astype(np.float64).round(_DECIMALS),
+    }
+    added = {}
+    for name, table in columns.items():
+        if k == 1:
+            added[name] = np.where(is_given, table.astype(object), np.array(None))[:, 0].tolist()
+        else:
+            added[name] = [row[given].tolist() or None for row, given in zip(table, is_given)]
+    if predictions.because is not None:
+        added["because"] = [_first_or_all(list(map(as_phrase, reasons)), k) for reasons in predictions.because]
+    return added
+
+
+def write_predictions(
+    classifier: TextClassifier,
+    source: Source,
+    reading: Reading,
+    compute: Compute,
+    query: LabelQuery,
+    *,
+    output: str,
+    given_paths: Sequence[str],
+    protected: Iterable[str] = (),
+) -> None:
+    """`given_paths` are the corpus as it was typed: for a folder, `output` may be a folder too."""
+    if encoded_file(source):
+        raise UsageError(f"{source_name(source)}: an encoded corpus has no records to write; give the original files")
+    jobs: list[tuple[Source, str]] = [(source, output)]
+    if shards := shard_outputs(given_paths, source, output):
+        jobs = [([shard.piece], shard.output) for shard in shards]
+    check_record_outputs([path for _, path in jobs], source, [*protected, *classifier.inputs()])
+    for part, path in jobs:
+        part, part_reading = with_fields(part, reading, classifier.scorer.fields, with_labels=False)
+        with open_output(path, part, part_reading, _added_types(query)) as records:
+            for predictions in classifier.predict_as_read(part, part_reading, compute, query, verbatim=True):
+                records.write(predictions.records.verbatim, _added_values(predictions, classifier.labels, query.k))
