@@ -1,13 +1,11 @@
 """`query duplicates` on exact copies, on unknown words and with --groups."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 import w2vcli
 from tests import samples
-from w2vcli.search import duplicates
+from w2vcli.search import duplicates, textless_duplicates
 
 
 @pytest.fixture
@@ -22,19 +20,21 @@ def test_texts_whose_words_the_model_lacks_are_compared(model):
     assert [pair.score for pair in found] == pytest.approx([1, 1, 0.999])
 
 
-def test_no_pair_of_unknown_texts_is_missed(model):
+def test_a_title_counts_as_part_of_its_text(model):
+    records = [{"title": title, "text": "a1 a2"} for title in ("north", "south", "north")]
+    assert model.index(records).duplicates() == [("1", "3", 1)]
+
+
+@pytest.mark.parametrize("groups", [False, True])
+def test_hashing_finds_what_all_pairs_find_in_a_trained_model(monkeypatch, groups):
     generator = np.random.default_rng(1)
-    counts = np.unique(generator.poisson(1.5 / np.arange(1, 13), (80, 12)), axis=0)[1:]
-    texts = [" ".join(f"zq{word}" for word in np.repeat(np.arange(12), row)) for row in counts]
-    having = (counts > 0).sum(axis=0)
-    idf = 1 + np.log(1 + (len(texts) - having + 0.5) / (having + 0.5))
-    rows = np.where(counts, 1 + np.log(np.maximum(counts, 1)), 0) * idf
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    scores = np.minimum(np.sqrt(rows @ rows.T), 0.999)
-    pairs = itertools.combinations(range(len(texts)), 2)
-    expected = {(str(a + 1), str(b + 1)): scores[a, b] for a, b in pairs if scores[a, b] >= 0.9}
-    assert len(expected) > 10
-    assert {(a, b): score for a, b, score in model.index(texts).duplicates()} == pytest.approx(expected)
+    texts = [[f"w{number}" for number in generator.integers(300, size=30)] for _ in range(100)]
+    copies = [[*text[start:], "w0"] for start in (1, 2) for text in texts]
+    model = w2vcli.train([*texts, *copies, texts[0]], model="docmodel", dim=16, min_count=1, threads=1)
+    expected = model.duplicates(groups=groups)
+    assert len(expected) > 200
+    monkeypatch.setattr(textless_duplicates, "_MOST_FOR_ALL_PAIRS", 0)
+    assert sorted(row[:2] for row in model.duplicates(groups=groups)) == sorted(row[:2] for row in expected)
 
 
 def test_many_identical_texts_are_each_listed_once(cli, model):
@@ -55,9 +55,11 @@ def test_identical_texts_score_1_though_training_gave_them_different_vectors():
 
 
 def test_groups_are_what_the_pairs_link(model, monkeypatch):
-    monkeypatch.setattr(duplicates, "_BLOCK", 16)
+    monkeypatch.setattr(duplicates, "_BATCH", 16)
     generator = np.random.default_rng(2)
-    collection = model.index([" ".join(generator.choice(model.keys[:14], 3)) for _ in range(90)])
+    choices = generator.integers(2, size=(90, 12))
+    texts = [" ".join(f"{letter}{'xy'[choice]}" for letter, choice in zip("abcdefghijkl", row)) for row in choices]
+    collection = model.index(texts)
     groups = {key: {key} for key in range(1, 91)}
     for a, b, _ in collection.duplicates(0.8):
         merged = groups[int(a)] | groups[int(b)]

@@ -59,11 +59,11 @@ def search(text: tuple[str, ...], k: int, lexical: float | None, feedback: int |
     return asking.answer(searches(searcher.rows, k, columns), queries)
 
 
-def _print_groups(collection: "Collection", least: float, with_text: bool, as_json: bool) -> None:
+def _print_groups(collection: "Collection", least: float, threads: int, with_text: bool, as_json: bool) -> None:
     from w2vcli.search.duplicates import Member, group_rows
 
     keys = collection.documents.keys
-    groups, rows = group_rows(collection, least)
+    groups, rows = group_rows(collection, least, threads)
     members = zip(groups.tolist(), rows.tolist())
     if with_text:
         lines = ((group, keys[row], collection.snippet(row)) for group, row in members)
@@ -72,11 +72,11 @@ def _print_groups(collection: "Collection", least: float, with_text: bool, as_js
         print_rows(Member._fields, ((group, keys[row]) for group, row in members), as_json)
 
 
-def _print_pairs(collection: "Collection", least: float, with_text: bool, as_json: bool) -> None:
+def _print_pairs(collection: "Collection", least: float, threads: int, with_text: bool, as_json: bool) -> None:
     from w2vcli.search.duplicates import Pair, duplicate_rows
 
     keys = collection.documents.keys
-    found = duplicate_rows(collection, least)
+    found = duplicate_rows(collection, least, threads)
     pairs = zip(found.firsts.tolist(), found.seconds.tolist(), found.scores.tolist())
     if with_text:
         lines = ((keys[a], keys[b], score, collection.snippet(a), collection.snippet(b)) for a, b, score in pairs)
@@ -98,12 +98,14 @@ def duplicates(groups: bool, as_json: bool, options: Options) -> None:
     """
     from w2vcli.files.collections import collection_of
     from w2vcli.files.opening import open_model
+    from w2vcli.runtime.machine import usable_cores
     from w2vcli.search.duplicates import DEFAULT_MIN_SCORE
 
     collection = collection_of(open_model(shared.given_model(options)))
     least = options.get("min_score", DEFAULT_MIN_SCORE)
+    threads = options.get("threads", usable_cores())
     with_text = collection.has_snippets and os.isatty(1) and not as_json
     if groups:
-        _print_groups(collection, least, with_text, as_json)
+        _print_groups(collection, least, threads, with_text, as_json)
     else:
-        _print_pairs(collection, least, with_text, as_json)
+        _print_pairs(collection, least, threads, with_text, as_json)

@@ -60,7 +60,7 @@ def _hashed_words(texts: Sequence[str]) -> tuple[Array, Array]:
     return words[: word_offsets[-1]].copy(), word_offsets
 
 
-def band_size(jaccard: float) -> int:
+def _band_size(jaccard: float) -> int:
     """The most MinHash values in a band with which two sets of this similarity are still likely to share one."""
     size = 1
     while size < _LARGEST_BAND and jaccard ** (size + 1) >= _BAND_CHANCE:
@@ -76,7 +76,7 @@ class Fingerprinter:
         changed_shingles = self._shingle_words * (1 - min_score)
         jaccard = (1 - changed_shingles) / (1 + changed_shingles)
         generator = np.random.RandomState(0)  # whose numbers are the same in every release of NumPy
-        self._factors = generator.randint(1 << 32, size=BANDS * band_size(jaccard), dtype=np.uint32) | np.uint32(1)
+        self._factors = generator.randint(1 << 32, size=BANDS * _band_size(jaccard), dtype=np.uint32) | np.uint32(1)
         # A shorter text reaches the score only with the very same words, and so needs no bands.
         self._fewest_words = math.floor(LEAST_COST * min_score / max(1 - min_score, ROUNDING))
 

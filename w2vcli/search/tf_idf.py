@@ -1,46 +1,42 @@
-"""The documents' tf-idf rows, by which `query duplicates` compares their words."""
+"""The documents' tf-idf rows, by which `query duplicates` compares their words where it has no texts."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 from w2vcli.runtime.parallel import spans
 from w2vcli.search.bm25 import idf
-from w2vcli.search.postings import Postings
 from w2vcli.search.word_index import WordIndex
 
 _TERM_BITS = 32  # an entry's key has its document above these bits, and its term in them
 _TERM_MASK = (1 << _TERM_BITS) - 1
 _ENTRIES_AT_ONCE = 1 << 21  # which bounds the memory for cosines
+_DOCUMENTS_AT_ONCE = 1024  # which bounds the memory for likely pairs
+_BANDS = 24
+_BAND_CHANCE = 0.18  # that a pair at the least cosine shares one band, so that it shares some band 99 times in 100
+_LARGEST_BAND = 6  # terms
+_NEIGHBOURS = 8  # that a document meets in a bucket, so that a crowded one takes linear time
+_KEY_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # odd, and mixes bits well
 
 
-class ScoredPairs(NamedTuple):
-    """Three arrays of one length. The first document of a pair is the earlier one."""
-
-    firsts: Array
-    seconds: Array
-    scores: Array
-
-    def take(self, chosen: Array) -> "ScoredPairs":
-        return ScoredPairs(self.firsts[chosen], self.seconds[chosen], self.scores[chosen])
+def _band_size(least: float) -> int:
+    """For rows whose cosine is `least`. They agree least often if one is a part of the other."""
+    agreement = least**2
+    return max((size for size in range(1, _LARGEST_BAND + 1) if agreement**size >= _BAND_CHANCE), default=1)
 
 
-def _ceilings(terms: Array, weights: Array, postings: Postings, frequencies: Array, least: float) -> Array:
-    """For one row, a ceiling on its cosine with each row of the postings.
+def _neighbours(keys: Array, order: Array, places: Array) -> Array:
+    """The pairs that the documents at these places of `order` make with the few before them that have their key.
 
-    A part of a row adds at most its length to a cosine. So its commonest terms, up to a length of half of `least`, are
-    not looked up.
+    A pair's code is its first document * the number of documents + its second.
     """
-    commonest_first = np.argsort(-frequencies[terms])
-    running_lengths = np.sqrt(np.cumsum(weights[commonest_first] ** 2))
-    is_skipped = running_lengths < least / 2
-    rare = commonest_first[~is_skipped]
-    rare_frequencies = frequencies[terms[rare]]
-    found = run_indices(postings.offsets[terms[rare]], rare_frequencies)
-    products = postings.counts[found] * np.repeat(weights[rare], rare_frequencies)
-    return np.bincount(postings.units[found], products) + running_lengths[is_skipped].max(initial=0)
+    codes = []
+    for distance in range(1, _NEIGHBOURS + 1):
+        places = places[places >= distance]
+        places = places[keys[order[places - distance]] == keys[order[places]]]
+        codes.append(order[places - distance] * len(keys) + order[places])
+    return np.concatenate(codes)
 
 
 class TfIdfRows:
@@ -69,22 +65,37 @@ class TfIdfRows:
         entries = slice(self._offsets[document], self._offsets[document + 1])
         return self._terms(entries).tobytes() + self._weights[entries].tobytes()
 
-    def likely_pairs(self, documents: Array, least: float) -> Iterator[ScoredPairs]:
-        """The pairs of these documents whose cosine may reach `least`, each with a ceiling on that cosine."""
-        sizes = self._sizes[documents]
+    def likely_pairs(self, documents: Array, least: float) -> Iterator[tuple[Array, Array]]:
+        """In pieces, pairs of these documents that share a band, each once. Those whose cosine is `least` mostly do."""
+        documents = documents[self._sizes[documents] > 0]
+        keys = self._band_keys(documents, _band_size(least))
+        orders = np.argsort(keys, axis=1, kind="stable")
+        places = np.empty_like(orders)
+        np.put_along_axis(places, orders, np.arange(len(documents)), axis=1)
+        for start, stop in spans(len(documents), _DOCUMENTS_AT_ONCE):
+            codes = [_neighbours(keys[band], orders[band], places[band, start:stop]) for band in range(_BANDS)]
+            firsts, seconds = np.divmod(np.unique(np.concatenate(codes)), len(documents))
+            yield documents[firsts], documents[seconds]
+
+    def _band_keys(self, documents: Array, band_size: int) -> Array:
+        """uint64 (bands, documents), by weighted MinHash.
+
+        Each term draws an exponential time, which a row divides by the term's squared weight. A row's least time
+        then belongs to a term in proportion to that square, and similar rows tend to agree on the term.
+        """
         entries = self._entries(documents)
         terms = self._terms(entries)
-        weights = self._weights[entries]
-        places = np.repeat(np.arange(len(documents)), sizes)
-        postings = Postings.of(terms, places, weights, term_count=0, lengths=sizes)
-        frequencies = np.diff(postings.offsets)
-        starts = offsets_of(sizes)
-        for place in np.flatnonzero(sizes).tolist():
-            row = slice(starts[place], starts[place + 1])
-            ceilings = _ceilings(terms[row], weights[row], postings, frequencies, least)
-            later = place + 1 + np.flatnonzero(ceilings[place + 1 :] >= least)
-            if len(later):
-                yield ScoredPairs(np.full(len(later), documents[place]), documents[later], ceilings[later])
+        slowness = (self._weights[entries] ** -2).astype(np.float32)
+        starts = offsets_of(self._sizes[documents])[:-1]
+        term_count = int(terms.max(initial=0)) + 1
+        generator = np.random.default_rng(0)
+        keys = np.zeros((_BANDS, len(documents)), np.uint64)
+        for band in np.repeat(np.arange(_BANDS), band_size):
+            times = generator.standard_exponential(term_count, np.float32)[terms] * slowness
+            timed_terms = times.view(np.int32).astype(np.int64) << _TERM_BITS | terms  # such floats sort as their bits
+            winners = np.minimum.reduceat(timed_terms, starts) & _TERM_MASK
+            keys[band] = keys[band] * _KEY_FACTOR + winners.astype(np.uint64)
+        return keys
 
     def cosines(self, firsts: Array, seconds: Array) -> Array:
         """Of each pair of documents."""
