@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from w2vcli.api.auditing import audit as audit
     from w2vcli.api.classifier import Classifier as Classifier
     from w2vcli.api.distilling import distill as distill
+    from w2vcli.api.filtering import filter as filter
     from w2vcli.api.jobs import convert as convert
     from w2vcli.api.jobs import cooc as cooc
     from w2vcli.api.jobs import index as index
@@ -30,6 +31,7 @@ _MODULES = {
     "distill": "api.distilling",
     "index": "api.jobs",
     "audit": "api.auditing",
+    "filter": "api.filtering",
     "vocab": "api.jobs",
     "cooc": "api.jobs",
     "phrases": "api.jobs",

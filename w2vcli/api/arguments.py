@@ -25,6 +25,15 @@ def optional_path(path: Path | None) -> str | None:
     return os.fspath(path) if path else None
 
 
+def paths_in(corpus: Corpus | None) -> list[str]:
+    """There are none if the corpus is documents, or an iterator that can be read only once."""
+    if isinstance(corpus, str | os.PathLike):
+        return [os.fspath(corpus)]
+    if isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike):
+        return [os.fspath(path) for path in corpus]
+    return []
+
+
 def optional_source(corpus: Corpus | None, options: Options, *, allow_empty: bool = False) -> Source | None:
     if corpus is not None:
         return source_of(corpus, options.reading(), allow_empty=allow_empty)

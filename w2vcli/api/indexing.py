@@ -1,20 +1,10 @@
 """From the arguments of `w2vcli.index` and `Model.index` to a request."""
 
-import os
 from collections.abc import Mapping, Sequence
 
-from w2vcli.api.arguments import Corpus, optional_source, options_of
+from w2vcli.api.arguments import Corpus, optional_source, options_of, paths_in
 from w2vcli.search.changes import IndexRequest
 from w2vcli.search.indexing import IndexSettings
-
-
-def _paths_in(corpus: Corpus | None) -> list[str]:
-    """There are none if the corpus is documents, or an iterator that can be read only once."""
-    if isinstance(corpus, str | os.PathLike):
-        return [os.fspath(corpus)]
-    if isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike):
-        return [os.fspath(path) for path in corpus]
-    return []
 
 
 def index_request(
@@ -30,7 +20,7 @@ def index_request(
     )
     return IndexRequest(
         source=optional_source(corpus, given, allow_empty=True),
-        given_paths=_paths_in(corpus),
+        given_paths=paths_in(corpus),
         removed=removed,
         split=given.text("split"),
         settings=settings,

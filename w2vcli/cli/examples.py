@@ -31,6 +31,10 @@ EXAMPLES = {
     "classify predict": ["w2vcli classify predict classifier.w2v new.txt -k 2"],
     "classify audit": ["w2vcli classify audit examples.csv --label-field category -k 20"],
     "classify test": ["w2vcli classify test classifier.w2v held-out.jsonl"],
+    "filter": [
+        "w2vcli filter articles.jsonl --drop-duplicates -o unique.jsonl",
+        "w2vcli filter articles.jsonl --classifier classifier.w2v --keep a -o kept.jsonl",
+    ],
     "plot": ["w2vcli plot words.w2v france spain king woman -o words.svg"],
     "explore": ["w2vcli explore library.w2v -o page.html"],
     "distill": ["w2vcli distill hf:sentence-transformers/all-MiniLM-L6-v2 corpus.txt -o static.w2v"],

@@ -28,6 +28,7 @@ COMMANDS = (
     "info",
     "topics",
     "classify",
+    "filter",
     "plot",
     "explore",
     "phrases",

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Iterator
 
-import numpy as np
-
 from w2vcli.classify.classifier import Predictions, TextClassifier
 from w2vcli.classify.evaluation import Tally
 from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery
-from w2vcli.classify.supervised.predictor import Predictor
-from w2vcli.classify.supervised.scorer import BLOCK_BYTES, SupervisedScorer
+from w2vcli.classify.supervised.as_fasttext import ScorerAsFastText, as_reported
+from w2vcli.classify.supervised.scorer import BLOCK_BYTES
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import list_pieces
@@ -20,18 +18,10 @@ from w2vcli.runtime.resources import Compute
 Path = str | os.PathLike[str]
 ALL_LABELS = -1  # as a k
 READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True, exact_labels=True)
-_ADDED = np.float32(1e-5)  # to a probability, by fastText, before it takes the logarithm
 
 
-def _as_reported(best: BestLabels) -> BestLabels:
-    return BestLabels(best.labels, best.probabilities + _ADDED)
-
-
-class FastTextScorer(SupervisedScorer):
-    """It never doubts unknown text, and gives a line with no known word the labels of an empty line."""
-
-    def label_block(self, predictor: Predictor, query: LabelQuery, block: TextBlock) -> BestLabels:
-        return _as_reported(predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold))
+class FastTextScorer(ScorerAsFastText):
+    """With the calls of fastText's module and commands."""
 
     def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:
         """On the caller's thread, since programs often give one line a call."""
@@ -39,7 +29,7 @@ class FastTextScorer(SupervisedScorer):
         whole = TextBlock(lines.encode(), self.tokenizer)
         blocks = list(whole.split(BLOCK_BYTES)) or [whole]
         parts = [self.predictor.predict_as_fasttext(block.text, block.tokenizer, most, threshold) for block in blocks]
-        return _as_reported(BestLabels.joined(parts))
+        return as_reported(BestLabels.joined(parts))
 
     def predict_file(self, path: Path, k: int, threshold: float, with_labels: bool = False) -> Iterator[Predictions]:
         source = list_pieces([os.fspath(path)])

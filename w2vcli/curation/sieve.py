@@ -1,0 +1,141 @@
+"""Sending each record to the kept ones, or with its reason to the rejected ones."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from w2vcli.corpus.records import RecordBatch
+from w2vcli.corpus.records.output import RecordOutput, open_output
+from w2vcli.corpus.records.verbatim_reader import read_verbatim
+from w2vcli.corpus.sources import Piece, PythonDocuments, Source
+from w2vcli.curation.counts import FilterCounts
+from w2vcli.curation.judging import Judge, open_judge
+from w2vcli.curation.label_rule import Verdicts
+from w2vcli.curation.request import FilterRequest
+from w2vcli.runtime import report
+from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.parallel import Pool
+from w2vcli.search.copy_finder import CopyFinder
+
+_NO_ORIGINAL = -1
+_PROBABILITY_DIGITS = 6  # about as many as a float32 has
+
+
+class Originals:
+    """The records that were kept so far, which a later one may copy."""
+
+    def __init__(self, finder: CopyFinder, request: FilterRequest) -> None:
+        self._finder = finder
+        self._keeps_names = request.rejected is not None
+        self._names: list[str] = []  # of all records that the finder has had
+        pieces = [] if isinstance(request.source, PythonDocuments) else request.source
+        self._short_file_names = {piece.name: piece.id or piece.name for piece in pieces}
+
+    def copied_by(self, batch: RecordBatch, is_candidate: Array) -> Array:
+        """For each record, the number of its original or _NO_ORIGINAL. A candidate that has none becomes one."""
+        originals = np.full(len(batch), _NO_ORIGINAL, np.int64)
+        rows = np.flatnonzero(is_candidate).tolist()
+        if not rows:
+            return originals
+        texts = list(batch.texts)
+        originals[rows] = self._finder.add([texts[row] for row in rows]).originals
+        if self._keeps_names:
+            self._names += self._names_in(batch, rows)
+        return originals
+
+    def _names_in(self, batch: RecordBatch, rows: list[int]) -> list[str]:
+        """A record's id, or else its place, which does not say where the corpus lies on this machine."""
+        files = [file._replace(name=self._short_file_names.get(file.name, file.name)) for file in batch.files]
+        batch = dataclasses.replace(batch, files=files)
+        ids = list(batch.ids)
+        return [ids[row] or batch.place(row) for row in rows]
+
+    def names(self, originals: Array) -> list[str | None]:
+        return [None if number == _NO_ORIGINAL else self._names[number] for number in originals.tolist()]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Sieve:
+    request: FilterRequest
+    judge: Judge
+    originals: Originals | None  # None if copies are kept
+    pool: Pool
+    advance: Callable[[float], object]  # the progress bar
+
+    def sift(self, source: Source, outputs: Sequence[str]) -> tuple[FilterCounts, Array]:
+        """Write the kept records to the first output, and the others to the second if there is one.
+
+        The array says which records were kept. It is empty unless copies are dropped, as only `recall` needs it.
+        """
+        reading = self.request.reading
+        counts = FilterCounts()
+        kept_rows = [np.zeros(0, bool)]
+        with contextlib.ExitStack() as stack:
+            kept = stack.enter_context(open_output(outputs[0], source, reading))
+            rejected = None
+            if self.request.rejected:
+                rejected = stack.enter_context(open_output(outputs[1], source, reading, self._reason_fields()))
+            for batch, verdicts in self.judge.judged(source):
+                originals = np.full(len(batch), _NO_ORIGINAL)
+                if self.originals:
+                    originals = self.originals.copied_by(batch, verdicts.passes)
+                is_kept = verdicts.passes & (originals == _NO_ORIGINAL)
+                kept.write(batch.verbatim.take(is_kept))
+                if rejected:
+                    self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
+                if self.originals:
+                    kept_rows.append(is_kept)
+                counts = counts.plus(_counts_of(verdicts.passes, is_kept))
+                self.advance(len(batch))
+        return counts, np.concatenate(kept_rows)
+
+    def recall(self, piece: Piece, is_kept: Array) -> None:
+        """Learn the records that an earlier run kept of this shard, without judging or writing them again."""
+        if not self.originals:
+            return
+        for batch in read_verbatim([piece], self.request.reading, pool=self.pool):
+            self.originals.copied_by(batch, is_kept[batch.first : batch.first + len(batch)])
+            self.advance(len(batch))
+
+    def _reason_fields(self) -> dict[str, type]:
+        fields: dict[str, type] = {"reason": str}
+        if self.request.label_rule:
+            fields |= {"predicted": str, "probability": float}
+        if self.originals:
+            fields |= {"duplicate_of": str}
+        return fields
+
+    def _write_rejected(
+        self, output: RecordOutput, batch: RecordBatch, rows: Array, verdicts: Verdicts, originals: Array
+    ) -> None:
+        added = {"reason": np.where(verdicts.passes[rows], "duplicate", "label").tolist()}
+        if rule := self.request.label_rule:
+            names = rule.names(verdicts.labels[rows])
+            probabilities = verdicts.probabilities[rows].astype(np.float64).clip(0, 1).round(_PROBABILITY_DIGITS)
+            added["predicted"] = names
+            added["probability"] = [None if name is None else p for name, p in zip(names, probabilities.tolist())]
+        if self.originals:
+            added["duplicate_of"] = self.originals.names(originals[rows])
+        output.write(batch.verbatim.take(rows), added)
+
+
+def _counts_of(passes: Array, is_kept: Array) -> FilterCounts:
+    passed = int(np.count_nonzero(passes))
+    kept = int(np.count_nonzero(is_kept))
+    return FilterCounts(kept=kept, other_label=len(passes) - passed, duplicates=passed - kept)
+
+
+@contextlib.contextmanager
+def open_sieve(request: FilterRequest, source: Source) -> Iterator[Sieve]:
+    """`source` is the part of the request's that is still to be sifted."""
+    resources = request.compute.resources(request.output)
+    with contextlib.ExitStack() as stack:
+        judge = stack.enter_context(open_judge(request.label_rule, source, request.reading, request.compute, resources))
+        originals = None
+        if request.min_score is not None:
+            finder = CopyFinder(min_score=request.min_score, threads=resources.pool.threads, folder=resources.folder)
+            originals = Originals(stack.enter_context(finder), request)
+        advance = stack.enter_context(report.progress("filtering", None, " records"))
+        yield Sieve(request=request, judge=judge, originals=originals, pool=resources.pool, advance=advance)
