@@ -1,6 +1,6 @@
 """A million short documents: making the collection, adding to it, and searching it.
 
-python benchmarks/large_collection.py [make] [add] [search] [duplicates]
+python benchmarks/large_collection.py [make] [add] [search]
 
 The other cases use the files that `make` leaves in the work folder.
 """
@@ -89,12 +89,5 @@ def search():
     row(f"{QUERIES[0]}, where {CONDITION}", *milliseconds(model, QUERIES[0], CONDITION))
 
 
-def duplicates():
-    words = (WORK / word_corpus()).read_text().split()
-    write_lines("tenth.jsonl", short_documents(words, range(DOCUMENTS // 10)))
-    measure(f"{W2VCLI} index words.w2v tenth.jsonl -o tenth.w2v --overwrite")
-    report_commands({"`query duplicates`, 100,000": "query duplicates tenth.w2v"}, runs=1)
-
-
 if __name__ == "__main__":
-    run_cases([make, add, search, duplicates])
+    run_cases([make, add, search])
