@@ -11,12 +11,13 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import w2vcli
-from w2vcli.corpus.records.sinks import workbook
+from w2vcli.corpus.records.sinks import arrow, workbook
 from w2vcli.runtime.errors import DataError, UsageError
 
 
@@ -207,3 +208,20 @@ def test_an_output_that_would_lose_something_is_refused(labelled):
         labelled(source, "out.txt")
     with pytest.raises(UsageError, match=r"\.xlsx"):
         labelled(source, "out.xls")
+
+
+def test_categories_may_grow_from_batch_to_batch(labelled, monkeypatch):
+    monkeypatch.setattr(arrow, "_GROUP_BYTES", 1)
+    for kind in "abc":
+        pq.write_table(pa.table({"text": ["parcel"], "kind": pa.array([kind]).dictionary_encode()}), f"{kind}.parquet")
+    output = labelled([Path(f"{kind}.parquet") for kind in "abc"], "out.arrow")
+    assert pa.ipc.open_file(output).read_all()["kind"].to_pylist() == list("abc")
+
+
+def test_the_categories_of_polars_go_to_parquet(labelled):
+    pl.DataFrame({"text": ["parcel"], "kind": pl.Series(["a"], dtype=pl.Categorical)}).write_ipc("in.arrow")
+    assert pq.read_table(labelled("in.arrow", "out.parquet"))["kind"].to_pylist() == ["a"]
+
+
+def test_a_table_of_no_records_has_a_header(labelled):
+    assert labelled(written("in.jsonl", ""), "out.csv").read_text() == "text,predicted,probability\n"

@@ -8,7 +8,7 @@ import contextlib
 import os
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any, Protocol
 
@@ -18,7 +18,7 @@ from w2vcli.corpus.records.implied_columns import partitions_in
 from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes
 from w2vcli.corpus.records.sinks.delimited import DelimitedSink
 from w2vcli.corpus.records.sinks.lines import JsonLinesSink, TextSink
-from w2vcli.corpus.records.verbatim import NO_ROWS, Column, Rows
+from w2vcli.corpus.records.verbatim import NO_ROWS, Column, Rows, ValueRows
 from w2vcli.corpus.records.verbatim_reader import no_rows_of
 from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of, places_of
 from w2vcli.formats.atomic import atomic_write, check_outputs, suffix_of
@@ -175,9 +175,12 @@ class RecordOutput:
         self._stack.callback(sink.abandon)
         return sink
 
-    def finish(self) -> None:
+    def finish(self, text_fields: Sequence[str]) -> None:
+        """A table that no record has given a column gets the `text_fields`, so that it can be read as a corpus."""
         self._wait()
         if self._spool:
+            if not any(chunk.rows.columns() for chunk in self._spool):
+                self._spool.append(Chunk(ValueRows([], text_fields), [[] for _ in self._added]))
             self._sink = self._new_sink(self._spool)
             for chunk in self._spool:
                 self._sink.write(chunk)
@@ -205,6 +208,6 @@ def open_output(path: str, source: Source, reading: Reading, added: FieldTypes |
             yield output
             if not output.has_begun:
                 output.write(_no_rows(source, reading), {name: [] for name in added})
-            output.finish()
+            output.finish(reading.text_fields)
         finally:
             output.stop()

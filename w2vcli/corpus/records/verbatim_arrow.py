@@ -1,5 +1,6 @@
 """The rows of Parquet and Arrow files, in the columns that were read."""
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping
@@ -25,6 +26,10 @@ def _integers(numbers: Any) -> Any:
 
 
 def _values(field: Any, column: Any) -> Column:
+    if field.type == pa.time64("ns"):  # Python's times end at microseconds
+        with contextlib.suppress(pa.ArrowInvalid):
+            return column.cast(pa.time64("us")).to_pylist()
+        return column.cast(pa.string()).to_pylist()
     if holds_bytes(field.type):
         return column.to_pylist(maps_as_pydicts="lossy")
     return values_of(field, column, f"column {field.name!r}", Reading())

@@ -27,6 +27,8 @@ from w2vcli.formats.streams import BLOCK_BYTES, decoded, utf8_blocks, with_head
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
 
+_MOST_READ = 8 * BLOCK_BYTES  # a block is a batch, and the threads hold one each
+
 
 def _json_stretch(block: LineBlock, file: OpenFile, reading: Reading, no_rows: LineRows) -> Stretch:
     records = list(records_in(block.numbered_lines(), file, reading))
@@ -85,7 +87,7 @@ def _whole_file(file: OpenFile, reading: Reading) -> Stretch:
 
 
 def _stretches_of(piece: Piece, reading: Reading, size: int, pool: Pool | None) -> Iterable[Stretch]:
-    block_bytes = min(max(size, LEAST_READ), BLOCK_BYTES)
+    block_bytes = min(max(size, LEAST_READ), _MOST_READ)
     format, file = FileOpener(reading, block_bytes=block_bytes, with_fields=False, eager=True, pool=pool).unread(piece)
     if piece.path == "-":
         file = file._replace(pool=None)  # threads that work ahead would hold back what has arrived

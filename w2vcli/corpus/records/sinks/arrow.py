@@ -49,6 +49,13 @@ def _inferred_schema(chunks: Iterable[Chunk]) -> Any:
     return pa.schema({name: column_type.arrow_type() for name, column_type in types.items()})
 
 
+def _for_parquet(field: Any) -> Any:
+    """pyarrow cannot write the categories of Polars, which are string views."""
+    if pa.types.is_dictionary(field.type) and field.type.value_type == pa.string_view():
+        return field.with_type(pa.dictionary(field.type.index_type, pa.large_string(), field.type.ordered))
+    return field
+
+
 def _stored_columns(table: Any, schema: Any) -> list[Any]:
     if table.schema == schema:
         return table.columns
@@ -71,18 +78,20 @@ class ArrowSink:
             stored = _stored_schema(chunks)
             self._is_stored = stored is not None
             self._fields = stored if self._is_stored else _inferred_schema(chunks)
+            if format == "parquet":
+                self._fields = pa.schema(map(_for_parquet, self._fields), self._fields.metadata)
             added_fields = map(pa.field, added_names(added, self._fields.names, path), self._added_types)
             self._schema = pa.schema([*self._fields, *added_fields], self._fields.metadata)
             self._writer = self._new_writer(file, format)
 
     def _new_writer(self, file: IO[bytes], format: str) -> Any:
-        """Arrow's file format allows a column one dictionary, and its stream format one for each batch."""
+        """Hugging Face's `datasets` opens only Arrow's stream format."""
         if format == "parquet":
             return pq.ParquetWriter(file, self._schema)
         is_from_datasets = b"huggingface" in (self._schema.metadata or {}) and suffix_of(self._path) == ".arrow"
         if is_from_datasets or suffix_of(self._path) == ".arrows":
             return pa.ipc.new_stream(file, self._schema)
-        return pa.ipc.new_file(file, self._schema)
+        return pa.ipc.new_file(file, self._schema, options=pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True))
 
     @contextlib.contextmanager
     def _explaining_refusals(self) -> Iterator[None]:
@@ -103,15 +112,20 @@ class ArrowSink:
             columns += map(pa.array, chunk.added, self._added_types)
             table = pa.Table.from_arrays(columns, schema=self._schema)
             self._tables.append(table)
-            self._held += table.get_total_buffer_size()
+            self._held += table.nbytes
             if self._held >= _GROUP_BYTES:
                 self._write_group()
 
     def _write_group(self) -> None:
-        if any(map(len, self._tables)):
-            self._writer.write_table(pa.concat_tables(self._tables).unify_dictionaries())
+        if not any(map(len, self._tables)):
+            return
+        table = pa.concat_tables(self._tables)
         self._tables = []
         self._held = 0
+        if isinstance(self._writer, pa.ipc.RecordBatchFileWriter):
+            table = table.unify_dictionaries()
+            self._tables = [table.slice(0, 0)]  # this format lets the next group's categories only extend these
+        self._writer.write_table(table)
 
     def close(self) -> None:
         with self._explaining_refusals():
