@@ -41,7 +41,7 @@ def test_the_command_lists_a_wrong_label_from_a_pipe(cli):
     assert row[:3] == ["t-9", "ship", "bill"]
     assert float(row[3]) > 0.8
     assert row[4] == "billa billb billc billd"
-    assert "fold 5/5" in done.err
+    assert "fold 10/10" in done.err
 
 
 def test_copies_do_not_vouch_for_each_other_and_the_result_repeats():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.classify.cross_validation import FOLDS, CrossValidation, HeldOut
+from w2vcli.classify.cross_validation import CrossValidation, HeldOut
 from w2vcli.classify.encoded import decoded_batches
 from w2vcli.classify.label_classes import CorpusClasses
 from w2vcli.classify.labels import LabelIds, count_labels, report_labels
@@ -59,8 +59,8 @@ def audit_labels(source: Source, reading: Reading, compute: Compute, *, count: i
     documents = _usable_documents(texts, all_labels, catalog)
     labels = all_labels.take(documents)
 
-    report.notice(f"judging {report.counted(len(documents), 'example')} in {FOLDS} folds")
     validation = CrossValidation([texts[document] for document in documents], labels, reading.tokenizer, compute, seed)
+    report.notice(f"judging {report.counted(len(documents), 'example')} in {validation.fold_count} folds")
     verdicts = [verdict for held_out in validation.predictions() for verdict in _verdicts(held_out, labels)]
     if not verdicts:
         raise DataError(

@@ -50,9 +50,12 @@ def _loss(corpus: CorpusSummary) -> str:
     return "ova" if corpus.is_multi_label else "softmax"
 
 
+def has_short_documents(corpus: CorpusSummary) -> bool:
+    return corpus.tokens < _SHORT_DOCUMENT * corpus.documents
+
+
 def _subwords(corpus: CorpusSummary, is_tfidf: bool) -> str:
-    has_short_documents = corpus.tokens < _SHORT_DOCUMENT * corpus.documents
-    return "3-5" if is_tfidf and has_short_documents else ""
+    return "3-5" if is_tfidf and has_short_documents(corpus) else ""
 
 
 def _dimension(corpus: CorpusSummary) -> int:
