@@ -20,7 +20,7 @@ from w2vcli.search.tf_idf import TfIdfRows
 
 _BEST_OF_DIFFERENT = 0.999  # so that only copies score 1, though vectors and tf-idf are blind to order and punctuation
 _BLOCK = 2048  # documents, whose cosines with as many others are taken at once
-_MOST_FOR_ALL_PAIRS = 20_000  # documents; up to here, comparing all pairs is as quick as hashing
+_MOST_FOR_ALL_PAIRS = 2000  # documents, which are few enough to compare all pairs and so miss none
 _PAIRS_AT_ONCE = 32_768  # few enough that pairs within a group, which need no score, are soon known as such
 _ROUNDING = 1e-6  # by which a float32 cosine may fall short of the true one
 
