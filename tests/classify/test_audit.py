@@ -32,6 +32,7 @@ def write_records(path, records):
     return path
 
 
+@pytest.mark.slow
 def test_the_command_lists_a_wrong_label_from_a_pipe(cli):
     wrong = {"id": "t-9", **mislabelled("billa billb\r\nbillc\tbilld")}
     lines = "".join(json.dumps(record) + "\n" for record in [*examples(), wrong])
@@ -44,6 +45,7 @@ def test_the_command_lists_a_wrong_label_from_a_pipe(cli):
     assert "fold 10/10" in done.err
 
 
+@pytest.mark.slow
 def test_copies_do_not_vouch_for_each_other_and_the_result_repeats():
     copies = [mislabelled("billa billb odd words" + "!" * marks) for marks in range(4)]
     records = [*copies, mislabelled("billa billb odd words", "bill"), *examples()]
@@ -63,6 +65,7 @@ def test_what_cannot_be_judged_is_reported_and_keeps_its_number():
     assert "shp" in said
 
 
+@pytest.mark.slow
 def test_of_several_labels_the_wrong_one_is_named():
     wrong = {"text": "billa billb billc billd logina loginb loginc logind", "label": ["bill", "ship"]}
     first = w2vcli.audit([wrong, *examples(labels_each=2)], threads=1)[0]

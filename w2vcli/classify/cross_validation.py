@@ -12,7 +12,6 @@ from w2vcli.classify.labels import LabelIds
 from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.classify.supervised.defaults import has_short_documents
-from w2vcli.classify.supervised_model import MODEL
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Joined, PythonDocuments
 from w2vcli.corpus.tokenizers import WORDS, Tokenizer
@@ -21,6 +20,7 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.resources import Compute
 from w2vcli.training.choices import Choices
 from w2vcli.training.job import Training
+from w2vcli.training.models import model_type
 from w2vcli.training.request import TrainingRequest
 from w2vcli.training.settings import EpochSettings
 from w2vcli.training.summary import CorpusSummary
@@ -72,7 +72,8 @@ class CrossValidation:
         shuffled = np.random.default_rng(seed).permutation(len(texts))
         self._folds = folds_of(shuffled[originals], labels.firsts().ids, self.fold_count)
         dropout = _SUBWORD_DROPOUT if has_short_documents(size) else None
-        self._choices = Choices(seed=seed, deterministic=True, dropout=dropout).filled_from(MODEL.implied)
+        self._model = model_type("supervised")
+        self._choices = Choices(seed=seed, deterministic=True, dropout=dropout).filled_from(self._model.implied)
 
     def predictions(self) -> Iterator[HeldOut]:
         """A fold is passed over if the other folds have under two labels between them."""
@@ -93,7 +94,7 @@ class CrossValidation:
 
     def _trained(self, examples: Array, advance: Callable[[float], object]) -> TextClassifier:
         request = TrainingRequest(
-            model=MODEL,
+            model=self._model,
             choices=self._choices,
             reading=Reading(tokenizer=self.tokenizer, exact_labels=True),
             compute=self.compute,
