@@ -196,10 +196,12 @@ def test_a_model_of_fasttext_keeps_what_fasttext_would(loss):
     samples.write_lines("train.txt", (f"__label__{samples.topic_of(n)} {text}" for n, text in enumerate(TEXTS)))
     options = f"-minn 2 -maxn 4 -dim 8 -bucket 999 -epoch 50 -lr 1 -thread 1 -verbose 0 -loss {loss}"
     subprocess.run(f"fasttext supervised -input train.txt -output model {options}".split(), check=True)
-    texts = [*TEXTS, "", " ", "unknown\nwords", "é\r\n😀", f"__label__x\t{TEXTS[0]}"]
-    samples.write_lines("texts.jsonl", (json.dumps({"text": text}) for text in texts))
+    texts = [*TEXTS, "", " ", "__label__", "unknown\nwords", "é\r\n😀", f"__label__x\t{TEXTS[0]}"]
     lines = "".join(text.replace("\n", " ") + "\n" for text in texts).encode()
     answers = subprocess.check_output(["fasttext", "predict", "model.bin", "-"], input=lines).decode().split()
+    texts.append(f"{TEXTS[0]} </s> {TEXTS[1]} {TEXTS[1]}")  # of which fastText's module reads only the first part
+    answers.append(answers[0])
+    samples.write_lines("texts.jsonl", (json.dumps({"text": text}) for text in texts))
     for label in set(answers):
         w2vcli.filter("texts.jsonl", "kept.jsonl", classifier="model.bin", keep=label)
         expected = [text for text, answer in zip(texts, answers, strict=True) if answer == label]

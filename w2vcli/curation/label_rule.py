@@ -95,7 +95,8 @@ class LabelRule:
     def verdicts(self, best: BestLabels) -> Verdicts:
         is_wanted = np.isin(best.labels, self.kept_labels)
         is_sure = best.probabilities.astype(np.float64) >= self.threshold
-        return Verdicts((is_wanted & is_sure).any(axis=1), best.labels[:, 0], best.probabilities[:, 0])
+        passes = np.logical_or.reduce(is_wanted & is_sure, axis=1)
+        return Verdicts(passes, best.labels[:, 0], best.probabilities[:, 0])
 
     def names(self, labels: Array) -> list[str | None]:
         return [None if label == NO_LABEL else self.classifier.labels[label] for label in labels.tolist()]

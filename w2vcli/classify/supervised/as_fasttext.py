@@ -1,5 +1,7 @@
 """A supervised classifier that answers as fastText does, where that differs from our way."""
 
+import re
+
 import numpy as np
 
 from w2vcli.classify.ranking import BestLabels
@@ -9,6 +11,9 @@ from w2vcli.classify.supervised.scorer import SupervisedScorer
 from w2vcli.corpus.blocks import TextBlock
 
 _ADDED = np.float32(1e-5)  # to a probability, by fastText, before it takes the logarithm
+# fastText stops reading a text at the token `</s>`. The pattern opens with that, which makes the search quick.
+_FROM_END_TOKEN = re.compile(rb"</s>(?<![^\s\0]</s>)(?![^\s\0]).*")
+_NAMELESS_LABEL = re.compile(rb"__label__(?<![^\s\0]__label__)(?![^\s\0])")  # which it skips as it does any label
 
 
 def as_reported(best: BestLabels) -> BestLabels:
@@ -19,4 +24,6 @@ class ScorerAsFastText(SupervisedScorer):
     """It never doubts unknown text, and gives a line with no known word the labels of an empty line."""
 
     def label_block(self, predictor: Predictor, query: LabelQuery, block: TextBlock) -> BestLabels:
-        return as_reported(predictor.predict_as_fasttext(block.text, block.tokenizer, query.k, query.threshold))
+        text = _FROM_END_TOKEN.sub(b"", block.text)
+        text = _NAMELESS_LABEL.sub(b"", text)
+        return as_reported(predictor.predict_as_fasttext(text, block.tokenizer, query.k, query.threshold))
