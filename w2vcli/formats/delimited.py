@@ -19,14 +19,14 @@ def split_line(line: str, delimiter: str) -> list[str]:
 
 
 def exact_cells(row: str, cells: list[str], delimiter: str) -> list[str]:
-    """The `cells` that were parsed from this text, with the leading spaces and line ends that parsing changed."""
-    if "\r" not in row and f"{delimiter} " not in row and not row.startswith(" "):
+    """The `cells` that were parsed from this text, with the leading spaces, line ends and NULs that parsing changed."""
+    if not row.startswith(" ") and not any(mark in row for mark in ("\r", "\0", f"{delimiter} ")):
         return cells
     try:
         exact = next(csv.reader([row], delimiter=delimiter, strict=True), [])
     except csv.Error:
         return cells
-    if [cell.split() for cell in exact] != [cell.split() for cell in cells]:  # a quote after a space
+    if [cell.replace("\0", " ").split() for cell in exact] != [cell.split() for cell in cells]:  # a quote after a space
         return cells
     return exact
 
