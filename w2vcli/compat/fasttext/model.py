@@ -245,7 +245,7 @@ class _FastText:
             raise UsageError(
                 "quantize needs a model that is not quantised, a dsub of 1 or more, and for retrain an input"
             )
-        classifier = TextClassifier(self.scorer).pruned(cutoff or None)
+        classifier = TextClassifier.supervised(self.scorer.model).pruned(cutoff or None)
         if retrain and cutoff and input:
             given = Options({"epochs": epoch or None, "lr": lr or None, "threads": thread})
             with report.speaking(bool(verbose)):
