@@ -30,10 +30,20 @@ def added_names(added: FieldTypes, used: Collection[str], path: str) -> list[str
     return names
 
 
+def _iso_duration(duration: datetime.timedelta) -> str:
+    sign = "-" if duration < datetime.timedelta(0) else ""
+    hours, rest = divmod(abs(duration), datetime.timedelta(hours=1))
+    minutes, rest = divmod(rest, datetime.timedelta(minutes=1))
+    fraction = f".{rest.microseconds:06}" if rest.microseconds else ""
+    return f"{sign}PT{hours}H{minutes}M{rest.seconds}{fraction}S"
+
+
 def _scalar_text(value: object) -> str:
     """For a value that JSON has no type for."""
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return _iso_duration(value)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return str(value)
