@@ -174,6 +174,16 @@ def test_shards_of_an_earlier_run_never_pass_for_results(settings, monkeypatch):
         w2vcli.filter("raw", "clean", **settings)
 
 
+@pytest.mark.parametrize("options", [{"output": "raw"}, {"output": "new", "rejected": "raw"}])
+@pytest.mark.parametrize("resume", [False, True])
+def test_shards_that_filter_did_not_write_are_never_replaced(options, resume):
+    for _ in range(2):  # its own are
+        w2vcli.filter("raw", "clean", rejected="rest", drop_duplicates=True)
+    with pytest.raises(w2vcli.DataError, match="raw: holds files that filter did not write"):
+        w2vcli.filter("clean", drop_duplicates=True, resume=resume, **options)
+    assert records_in("raw") == RECORDS
+
+
 def test_two_runs_cannot_write_one_folder():
     os.mkdir("clean")
     with Journal("clean").locked(), pytest.raises(w2vcli.DataError, match="another run"):

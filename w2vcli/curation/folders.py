@@ -57,6 +57,15 @@ def _refuse_other_files(folder: str, planned: Collection[str]) -> None:
         )
 
 
+def _refuse_unmarked_files(folder: str) -> None:
+    """With the corpus and the output swapped, these would be the original shards."""
+    if not Journal(folder).exists() and any(files_in(folder)):
+        raise DataError(
+            f"{folder}: holds files that filter did not write, and that would be lost; "
+            "choose another folder, or delete them first"
+        )
+
+
 def _check_folders(request: FilterRequest, tasks: Sequence[ShardTask]) -> None:
     if request.rejected and (
         _is_within(request.rejected, request.output) or _is_within(request.output, request.rejected)
@@ -67,6 +76,7 @@ def _check_folders(request: FilterRequest, tasks: Sequence[ShardTask]) -> None:
         if any(_is_within(path, folder) for path in paths_of(request.source)):
             raise DataError(f"{folder}: holds files of the corpus; choose another folder")
         _refuse_other_files(folder, set(map(os.path.normpath, planned)))
+        _refuse_unmarked_files(folder)
     check_record_outputs(planned, request.source, request.other_inputs)
 
 
@@ -121,6 +131,8 @@ def _finished_in_turn(
     waiting = [task for task in tasks if task.piece.id not in finished]
     with open_sieve(request, [task.piece for task in waiting]) as sieve:
         journal.begin(plan, finished)
+        if request.rejected:
+            Journal(request.rejected).begin(plan, {})
         _remove_earlier_results(waiting)
         for task in tasks:
             shard = finished.get(task.piece.id)
@@ -140,7 +152,8 @@ def filter_shards(request: FilterRequest, tasks: Sequence[ShardTask]) -> FilterC
     journal = Journal(request.output)
     total = FilterCounts()
     _check_folders(request, tasks)
-    check_outputs([journal.path], [*paths_of(request.source), *request.other_inputs])
+    journal_paths = [Journal(folder).path for folder in request.outputs]
+    check_outputs(journal_paths, [*paths_of(request.source), *request.other_inputs])
     with journal.locked():
         for shard in _finished_in_turn(request, tasks, journal, _plan_of(request, tasks)):
             total = total.plus(shard.counts)
