@@ -14,6 +14,7 @@ from tests import samples
 from tests.simulated_ray import simulated_ray
 from w2vcli.curation.journal import JOURNAL_NAME, Journal
 from w2vcli.curation.sieve import Sieve
+from w2vcli.search.copy_finder import CopyFinder
 
 TEXTS = samples.planted()[:60]
 WANTED = samples.topic_of(0)
@@ -142,6 +143,24 @@ def test_a_resumed_run_gives_the_records_of_an_unbroken_one(settings, owner, met
     assert w2vcli.filter("raw", "clean", rejected="rest", resume=True, **settings) == counts
     assert all(os.path.samestat(status, os.stat(f"clean/{name}")) for name, status in finished.items())
     assert (records_in("clean"), records_in("rest")) == (records_in("whole"), records_in("whole-rest"))
+
+
+def test_resuming_shows_the_finder_the_texts_of_an_unbroken_run(settings, monkeypatch):
+    add = CopyFinder.add
+    seen = []
+
+    def noting(finder, texts):
+        seen.extend(texts)
+        return add(finder, texts)
+
+    monkeypatch.setattr(CopyFinder, "add", noting)
+    shutil.copy(f"raw/{SHARDS[0]}", f"raw/{SHARDS[1]}")  # a finished shard of copies
+    w2vcli.filter("raw", "clean", **settings)
+    unbroken = seen.copy()
+    seen.clear()
+    os.remove(f"clean/{SHARDS[2]}")
+    w2vcli.filter("raw", "clean", resume=True, **settings)
+    assert seen == unbroken
 
 
 def test_resuming_writes_a_shard_that_is_gone(settings):

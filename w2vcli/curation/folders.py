@@ -137,11 +137,11 @@ def _finished_in_turn(
         for task in tasks:
             shard = finished.get(task.piece.id)
             if shard is None:
-                counts, is_kept = sieve.sift([task.piece], task.outputs)
-                shard = FinishedShard(counts, list(map(os.path.getsize, task.outputs)), is_kept)
+                counts, passes = sieve.sift([task.piece], task.outputs)
+                shard = FinishedShard(counts, list(map(os.path.getsize, task.outputs)), passes)
                 journal.add(task.piece.id, shard)
             elif waiting:
-                sieve.recall(task.piece, shard.is_kept)
+                sieve.recall(task.piece, shard.passes)
             yield shard
 
 

@@ -27,15 +27,15 @@ Plan = Mapping[str, object]  # by the words that name each part in a message
 class FinishedShard(NamedTuple):
     counts: FilterCounts
     sizes: list[int]  # of the files that it gave
-    is_kept: Array  # for each record, if copies are dropped; a later shard may copy those
+    passes: Array  # if copies are dropped: for each record, whether it passed the classifier
 
     def stored_form(self) -> dict[str, object]:
-        bits = base64.b64encode(np.packbits(self.is_kept).tobytes()).decode()
-        return {"counts": list(self.counts), "sizes": self.sizes, "is_kept": bits}
+        bits = base64.b64encode(np.packbits(self.passes).tobytes()).decode()
+        return {"counts": list(self.counts), "sizes": self.sizes, "passes": bits}
 
     @classmethod
     def stored_in(cls, entry: Mapping[str, Any]) -> "FinishedShard":
-        bits = np.frombuffer(base64.b64decode(entry["is_kept"]), np.uint8)
+        bits = np.frombuffer(base64.b64decode(entry["passes"]), np.uint8)
         counts = FilterCounts(*entry["counts"])
         return cls(counts, entry["sizes"], np.unpackbits(bits)[: counts.records].astype(bool))
 

@@ -67,11 +67,11 @@ class Sieve:
     def sift(self, source: Source, outputs: Sequence[str]) -> tuple[FilterCounts, Array]:
         """Write the kept records to the first output, and the others to the second if there is one.
 
-        The array says which records were kept. It is empty unless copies are dropped, as only `recall` needs it.
+        The array says which records passed the classifier. Only `recall` needs it, so it is empty if copies are kept.
         """
         reading = self.request.reading
         counts = FilterCounts()
-        kept_rows = [np.zeros(0, bool)]
+        passes = [np.zeros(0, bool)]
         with contextlib.ExitStack() as stack:
             kept = stack.enter_context(open_output(outputs[0], source, reading))
             rejected = None
@@ -86,17 +86,20 @@ class Sieve:
                 if rejected:
                     self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
                 if self.originals:
-                    kept_rows.append(is_kept)
+                    passes.append(verdicts.passes)
                 counts = counts.plus(_counts_of(verdicts.passes, is_kept))
                 self.advance(len(batch))
-        return counts, np.concatenate(kept_rows)
+        return counts, np.concatenate(passes)
 
-    def recall(self, piece: Piece, is_kept: Array) -> None:
-        """Learn the records that an earlier run kept of this shard, without judging or writing them again."""
+    def recall(self, piece: Piece, passes: Array) -> None:
+        """Give the finder the texts that an earlier run gave it of this shard, without judging or writing them again.
+
+        The copies are among them, since each leads a later identical text to its original.
+        """
         if not self.originals:
             return
         for batch in read_verbatim([piece], self.request.reading, pool=self.pool):
-            self.originals.copied_by(batch, is_kept[batch.first : batch.first + len(batch)])
+            self.originals.copied_by(batch, passes[batch.first : batch.first + len(batch)])
             self.advance(len(batch))
 
     def _reason_fields(self) -> dict[str, type]:
