@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from w2vcli.api.arguments import Corpus, Path, options_of
+from w2vcli.api.arguments import Corpus, Path, options_of, paths_in
 from w2vcli.api.options import Options
 from w2vcli.corpus.sources import source_of
 from w2vcli.formats.atomic import check_outputs
@@ -72,12 +72,6 @@ class Classifier:
     def _write_predictions(self, corpus: Corpus, output: str, given: Options) -> None:
         from w2vcli.classify.predicted_records import write_predictions
 
-        parts = corpus if isinstance(corpus, (list, tuple)) else [corpus]
-        paths = (
-            [corpus]
-            if isinstance(corpus, str)
-            else [os.fspath(part) for part in parts if isinstance(part, os.PathLike)]
-        )
         source = source_of(corpus, given.reading())
         write_predictions(
             self._classifier,
@@ -86,7 +80,7 @@ class Classifier:
             given.compute(),
             label_query(given),
             output=output,
-            given_paths=paths,
+            given_paths=paths_in(corpus),
         )
 
     def explain(

@@ -14,12 +14,12 @@ from w2vcli.curation.counts import FilterCounts
 from w2vcli.curation.judging import Judge, open_judge
 from w2vcli.curation.label_rule import Verdicts
 from w2vcli.curation.request import FilterRequest
+from w2vcli.kernels.buckets import NO_TEXT
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.parallel import Pool
 from w2vcli.search.copy_finder import CopyFinder
 
-_NO_ORIGINAL = -1
 _PROBABILITY_DIGITS = 6  # about as many as a float32 has
 
 
@@ -34,8 +34,8 @@ class Originals:
         self._short_file_names = {piece.name: piece.id or piece.name for piece in pieces}
 
     def copied_by(self, batch: RecordBatch, is_candidate: Array) -> Array:
-        """For each record, the number of its original or _NO_ORIGINAL. A candidate that has none becomes one."""
-        originals = np.full(len(batch), _NO_ORIGINAL, np.int64)
+        """For each record, the number of its original or NO_TEXT. A candidate that has none becomes one."""
+        originals = np.full(len(batch), NO_TEXT, np.int64)
         rows = np.flatnonzero(is_candidate).tolist()
         if not rows:
             return originals
@@ -53,7 +53,7 @@ class Originals:
         return [ids[row] or batch.place(row) for row in rows]
 
     def names(self, originals: Array) -> list[str | None]:
-        return [None if number == _NO_ORIGINAL else self._names[number] for number in originals.tolist()]
+        return [None if number == NO_TEXT else self._names[number] for number in originals.tolist()]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,10 +78,10 @@ class Sieve:
             if self.request.rejected:
                 rejected = stack.enter_context(open_output(outputs[1], source, reading, self._reason_fields()))
             for batch, verdicts in self.judge.judged(source):
-                originals = np.full(len(batch), _NO_ORIGINAL)
+                originals = np.full(len(batch), NO_TEXT)
                 if self.originals:
                     originals = self.originals.copied_by(batch, verdicts.passes)
-                is_kept = verdicts.passes & (originals == _NO_ORIGINAL)
+                is_kept = verdicts.passes & (originals == NO_TEXT)
                 kept.write(batch.verbatim.take(is_kept))
                 if rejected:
                     self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
