@@ -50,7 +50,12 @@ def write_stand_ins():
     samples.write_lines("questions-words.txt", [": family", "he man she woman"])
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+def page_to_run(page):
+    """The tutorial trains a model of every kind."""
+    return pytest.param(page, marks=[pytest.mark.slow] if page == "tutorial.md" else [])
+
+
+@pytest.mark.parametrize("page", [page_to_run(page) for page in PAGES if blocks(page)])
 def test_the_examples_run(page):
     write_stand_ins()
     environment = os.environ | {"PATH": f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -98,10 +103,15 @@ def test_the_examples_of_the_help_and_the_readme_work_on_raw_prose(cli):
     samples.write_lines("corpus.txt", prose)
     write_notes(prose)
     samples.write_lines("articles.jsonl", (json.dumps({"text": text}) for text in prose))
-    for text in (cli("--help").out, PAGES["README.md"]):
-        lines = re.findall(r"^(?: +|\$ )w2vcli (.*)", text, re.MULTILINE)
-        outcomes = [cli(line) for line in lines]
-        assert len(lines) >= 2 and outcomes[-1].rows[0][0] == "france" and not outcomes[-1].err
+    tickets = ["label,text", *(f"{samples.topic_of(number)},{text}" for number, text in enumerate(texts))]
+    for name in ("tickets.csv", "new.csv"):
+        samples.write_lines(name, tickets)
+    first_screen, _ = PAGES["README.md"].split("\n## ", 1)
+    for text in (cli("--help").out, first_screen):
+        outcomes = {line: cli(line) for line in re.findall(r"^(?: +|\$ )w2vcli (.*)", text, re.MULTILINE)}
+        [neighbours] = [outcome for line, outcome in outcomes.items() if line.startswith("query nn")]
+        assert neighbours.rows[0][0] == "france" and not neighbours.err
+    assert Path("labelled.csv").read_text().startswith("label,text,predicted,probability")
 
 
 def test_help_does_not_load_numpy():

@@ -115,6 +115,7 @@ def test_the_shell_is_offered_commands_and_flags(cli):
     assert cli("", env=asking).out == "plain,--subwords\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("train_words", [False, True])
 def test_the_words_nearest_posts_on_space_flight_are_about_it(train_words, data):
     path = data / "documents/20news-train.jsonl.xz"

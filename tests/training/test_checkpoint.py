@@ -62,7 +62,7 @@ def test_another_choice_is_refused_before_the_corpus_is_read(corpus):
 
 def test_a_choice_that_is_left_out_is_refused(corpus):
     w2vcli.train(corpus, dim=16, window=2, epochs=1, checkpoint="c")
-    with pytest.raises(DataError, match="--window was 2 and is now 5"):
+    with pytest.raises(DataError, match="--window was 2 and is now 3"):
         w2vcli.train(corpus, dim=16, epochs=1, checkpoint="c", resume=True)
 
 

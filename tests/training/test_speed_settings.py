@@ -15,7 +15,7 @@ from w2vcli.training.summary import CorpusSummary
 def test_a_preset_takes_fewer_epochs_on_more_text(corpus):
     for tokens, epochs in {14_400: 9, 17_000_000: 3, 10**10: 1}.items():
         assert model_type("sgns").settings(Choices(preset="fast"), CorpusSummary(known_tokens=tokens)).epochs == epochs
-    assert w2vcli.train(corpus, preset="fast").settings["epochs"] == 18
+    assert w2vcli.train(corpus, preset="fast").settings["epochs"] == 9
     assert w2vcli.train(corpus, preset="fast", epochs=2).settings["epochs"] == 2
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, aligned_zeros, row_dots
 from w2vcli.runtime.parallel import Pool, spans
-from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, has_digit
+from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, digit_counts
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
@@ -48,7 +48,7 @@ class Spelt(NamedTuple):
 
 def _rows_of_words(words: Vectors, counts: Array) -> Array:
     """The most frequent first. A key with a digit is a number or an id, and one with no vector has no direction."""
-    rows = np.flatnonzero(~has_digit(words.keys) & (words.store.norms > 0))
+    rows = np.flatnonzero((digit_counts(words.keys) == 0) & (words.store.norms > 0))
     return rows[np.argsort(-counts[rows], kind="stable")]
 
 

@@ -9,13 +9,14 @@ from w2vcli.formats.ngrams import BUCKETS
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
-from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, has_digit
+from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, digit_counts
 from w2vcli.vectors.vectors import Vectors
 
 # Three passes with little noise come close to the exact ridge regression. More gain nothing.
 _NOISE = 0.4
 _PASSES = 3
 _LEAST_COUNT = 5  # the usual --min-count
+_DIGITS_OF_AN_ID = 4  # with fewer, a key may well be a word such as mp3 or b52
 _MOST_IDS = 0.5  # as a share of the keys
 
 
@@ -28,7 +29,8 @@ def _counts_of(words: Vectors) -> Array:
 
 def with_fitted_ngrams(words: Vectors, lengths: tuple[int, int], pool: Pool, name: str) -> Vectors:
     """The same vectors, with n-grams in place of any that they had. `name` is their model's, for a message."""
-    if has_digit(words.keys).mean() > _MOST_IDS:
+    is_id = digit_counts(words.keys) >= _DIGITS_OF_AN_ID
+    if is_id.mean() > _MOST_IDS:
         raise DataError(
             f"{name}: most of its keys are numbers or ids, so --subwords would give an unseen one a false vector"
         )

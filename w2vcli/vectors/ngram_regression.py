@@ -32,10 +32,10 @@ class NgramModel(NamedTuple):
     noise: float  # the variance of a frequent word's vector around its prediction
 
 
-def has_digit(keys: Strings) -> Array:
-    """Which keys are numbers or ids, whose spelling says little."""
+def digit_counts(keys: Strings) -> Array:
+    """Digits mark the numbers and ids, whose spelling says little."""
     is_digit = (keys.text >= ord("0")) & (keys.text <= ord("9"))
-    return np.diff(offsets_of(is_digit)[keys.offsets]) > 0
+    return np.diff(offsets_of(is_digit)[keys.offsets])
 
 
 def _marked(words: Strings) -> Strings:

@@ -22,7 +22,7 @@ from tests import samples
 from tests.running import EXECUTABLE, ROOT, command_of, read_until, start
 
 ray = pytest.importorskip("ray")
-pytestmark = pytest.mark.xdist_group("ray")
+pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.slow]
 TOPICS = [samples.topic_of(number) for number in range(240)]
 
 
@@ -127,7 +127,6 @@ def test_glove_gives_the_bytes_of_one_machine_though_a_worker_is_lost(address, c
     assert Path("one").read_bytes() == Path("many").read_bytes()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("model", ["pv-dbow --sample 0", "docmodel"])
 def test_a_model_is_good_though_a_worker_is_lost(model, address, corpus):
     run_losing_a_worker(
@@ -139,7 +138,6 @@ def test_a_model_is_good_though_a_worker_is_lost(model, address, corpus):
     assert samples.purity(np.array(trained.docs.vectors), TOPICS) > 0.95
 
 
-@pytest.mark.slow
 def test_the_drivers_checkpoint_resumes_the_job(address, cli, corpus):
     line = f"train --model pv-dbow corpus.txt --dim 16 --sample 0 --epochs 40 --checkpoint c --cluster {address}"
     with start(line) as process:
@@ -171,7 +169,6 @@ def test_a_driver_without_the_token_is_told_so(address, cli, corpus):
     assert "token is missing" in cli(f"vocab corpus.txt --cluster {address}", env={"HOME": os.getcwd()}, code=1).err
 
 
-@pytest.mark.slow
 def test_a_classifier_trains_and_labels_as_on_one_machine(address, cli, posts, corpus):
     cli(f"train --model supervised posts.jsonl -o c.w2v --cluster {address}")
     line = "classify predict c.w2v corpus.txt posts.jsonl"
@@ -182,7 +179,6 @@ def test_a_classifier_trains_and_labels_as_on_one_machine(address, cli, posts, c
     assert Path("one.vec").read_bytes() == Path("many.vec").read_bytes()
 
 
-@pytest.mark.slow
 def test_a_job_finishes_on_the_machine_that_is_left(nodes, corpus):
     """It is the last test that needs two nodes."""
     with start(f"train --model sgns corpus.txt --dim 16 --sample 0 --epochs 200 --cluster {nodes.address}") as process:
@@ -198,7 +194,6 @@ def test_a_driver_whose_token_is_turned_off_is_refused(cli, corpus):
     assert "needs Ray's token" in said
 
 
-@pytest.mark.slow
 def test_a_cluster_that_has_no_token_is_refused(cli, corpus, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps the open cluster and its driver to loopback
     monkeypatch.setenv("PATH", f"{Path(EXECUTABLE).parent}{os.pathsep}{os.environ['PATH']}")
@@ -232,7 +227,6 @@ assert ray.util.get_node_ip_address() == address_before
 """
 
 
-@pytest.mark.slow
 def test_a_local_cluster_listens_on_loopback_though_ray_was_imported_first():
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     run = subprocess.run([sys.executable, "-c", LISTENING], env=environment, capture_output=True, text=True)
