@@ -33,7 +33,7 @@ RULES = {
     "window": Rule(int, "Words on each side that count as context.", 1, limits.WINDOW),
     "fixed_window": Rule(bool, "Always use the whole window, not one of a random width up to it."),
     "negative": Rule(int, "Noise words for each prediction.  [default: 5]", 0, limits.NEGATIVE),
-    "ns_exponent": Rule(float, "Noise words are drawn by their counts to this power.  [default: 0.75]", -1, 1),
+    "ns_exponent": Rule(float, "Noise words are drawn by their counts to this power.  [default: 0.75]", -10, 10),
     "sample": Rule(float, "Subsample words more frequent than this share; 0 keeps all.", 0, 1),
     "min_count": Rule(int, "Leave out words seen fewer times.  [default: 5]", 0, _UNBOUNDED),
     "max_vocab": Rule(int, "Keep only this many of the most frequent words.", 1, limits.VOCABULARY),

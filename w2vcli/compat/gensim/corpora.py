@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from w2vcli.compat.gensim.utils import to_unicode
 from w2vcli.formats.decoding import UTF8
 from w2vcli.formats.privacy import Privacy
@@ -16,19 +18,30 @@ File = str | os.PathLike[str] | IO[Any]
 
 
 def existing(path: str | os.PathLike[str]) -> str:
-    """gensim's callers expect a `FileNotFoundError`."""
-    os.stat(path)
-    return os.fspath(path)
+    """With `~` expanded. gensim's callers expect a `FileNotFoundError`."""
+    name = os.path.expanduser(path)
+    os.stat(name)
+    return name
 
 
 def privacy_of(source: Any) -> Privacy:
     """Of a path, an open file, or a corpus of ours. What a caller's own iterable reads cannot be known."""
     if isinstance(source, (str, os.PathLike)):
-        return Privacy.of([os.fspath(source)])
+        return Privacy.of([os.path.expanduser(source)])
     name = getattr(source, "name", None)
     if isinstance(source, io.IOBase) and isinstance(name, str):
         return Privacy.of([name])
     return getattr(source, "_file_privacy", Privacy())
+
+
+def is_fixed(corpus: Any) -> bool:
+    """Whether every pass is known to give the same text. A caller's own class may shuffle, or draw new walks."""
+    if isinstance(corpus, (str, os.PathLike)):
+        return True
+    if hasattr(corpus, "_is_fixed"):
+        return bool(corpus._is_fixed)
+    readers = (list, tuple, np.ndarray, LineSentence, PathLineSentences, Text8Corpus, TaggedLineDocument)
+    return any(getattr(type(corpus), "__iter__", None) is reader.__iter__ for reader in readers)
 
 
 def _texts(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -83,9 +96,10 @@ class PathLineSentences(LineSentence):
         self, source: str | os.PathLike[str], max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
     ) -> None:
         super().__init__(source, max_sentence_length, limit)
-        if not os.path.exists(source):
+        path = os.path.expanduser(source)
+        if not os.path.exists(path):
             raise ValueError(f"{source}: no such file or folder")
-        self.input_files = list(files_in(os.fspath(source))) if os.path.isdir(source) else [os.fspath(source)]
+        self.input_files = list(files_in(path)) if os.path.isdir(path) else [path]
 
     @property
     def _file_privacy(self) -> Privacy:

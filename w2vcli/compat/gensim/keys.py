@@ -1,6 +1,7 @@
-"""gensim's tokens as ours. Its keys may be whole numbers, or any string; ours are strings without newline or NUL."""
+"""gensim's tokens as ours. Its keys may be numbers, or any string; ours are strings without newline or NUL."""
 
 import json
+import math
 import operator
 import os
 from collections.abc import Iterable, Sequence
@@ -18,8 +19,8 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits, machine
 from w2vcli.runtime.resources import Compute
 
-Key = Any  # a string or a whole number; gensim's own signatures say no more
-KEY_TYPES = (str, int, np.integer)
+Key = Any  # a string or a number; gensim's own signatures say no more
+KEY_TYPES = (str, int, float, np.integer, np.floating)
 _ESCAPE = "\x1f"  # starts a token that holds its key as JSON
 
 
@@ -28,19 +29,31 @@ def spelt(key: Key) -> str:
     if isinstance(key, str):
         is_plain = key and "\n" not in key and "\0" not in key and _ESCAPE not in key
         return key if is_plain else _ESCAPE + json.dumps(key)
+    if isinstance(key, (float, np.floating)) and math.isfinite(key):
+        number = float(key)
+        return f"{_ESCAPE}{int(number) if number.is_integer() else number}"  # 1.0 and 1 are one key of a dict
     try:
         return f"{_ESCAPE}{operator.index(key)}"
     except TypeError:
-        raise TypeError(f"a word or a tag must be a string or a whole number, not {key!r}") from None
+        raise TypeError(f"a word or a tag must be a string or a finite number, not {key!r}") from None
 
 
 def key_of(token: str) -> Key:
     return json.loads(token[1:]) if token[0] == _ESCAPE else token
 
 
+def _listed_words(sentence: Iterable[Key]) -> list[Key]:
+    if isinstance(sentence, (str, bytes)) and sentence:
+        raise TypeError(
+            f"a sentence must be a list of words, not the string {sentence[:40]!r}; split each one, as with "
+            "text.split(), or with list(text) to train on its characters"
+        )
+    return list(sentence)
+
+
 def joined(sentence: Iterable[Key]) -> Joined:
     """A sentence as tokens. Nearly all are plain strings, and one test of the joined text is enough to show that."""
-    words = sentence if isinstance(sentence, list) else list(sentence)
+    words = sentence if isinstance(sentence, list) else _listed_words(sentence)
     try:
         text = "\0".join(words)
         if "\n" not in text and _ESCAPE not in text and text.count("\0") == len(words) - 1 and all(words):

@@ -49,7 +49,7 @@ class SavedModel(NamedTuple):
 def path_of(name: object) -> str:
     if not isinstance(name, (str, os.PathLike)):
         raise UsageError("give a file's name: a native file is mapped, so it cannot go through an open file")
-    return os.fspath(name)
+    return os.path.expanduser(name)
 
 
 def output_path(name: object) -> str:

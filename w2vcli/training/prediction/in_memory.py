@@ -4,7 +4,8 @@ This is the way of gensim's classes: the vocabulary is fixed first, and the arra
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,11 @@ from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS, bucket_lists
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.runtime.arrays import Array, centre_of
+from w2vcli.runtime.arrays import Array, aligned_zeros, centre_of, padded
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
 from w2vcli.training.loop import EndedEpoch, Loop
+from w2vcli.training.prediction.chunks import Shard, chunk_tokens
 from w2vcli.training.prediction.export import export
 from w2vcli.training.prediction.inference import ParagraphInferrer
 from w2vcli.training.prediction.model import PredictionModel
@@ -56,6 +58,35 @@ class _Link(NamedTuple):
     array: Array
     rows: Array | slice
     view: Array
+
+
+class EpochText(NamedTuple):
+    """What an epoch trains on."""
+
+    corpus: Corpus
+    document_rows: Array | None  # each document's row of `documents`; one past their end is a vector that is not kept
+
+
+class _ChangingTextTrainer(HogwildTrainer):
+    """Between two epochs it can be given another text."""
+
+    def __init__(self, network: Network, text: EpochText, threads: int, documents: Array | None) -> None:
+        super().__init__(network, None, text.corpus, threads, text.document_rows)
+        self._threads = threads
+        if documents is not None:  # a later text may name any row
+            self.state["documents"] = aligned_zeros((len(documents) + 1, padded(self.settings.dim)))
+
+    def change_text(self, text: EpochText) -> None:
+        tokens = len(text.corpus.tokens)
+        self.steps = math.ceil(tokens / chunk_tokens(self.network, tokens))
+        self._shard = Shard(
+            text.corpus,
+            self.settings,
+            span=range(tokens),
+            chunks=self.steps,
+            document_rows=text.document_rows,
+            threads=self._threads,
+        )
 
 
 @dataclasses.dataclass
@@ -112,24 +143,18 @@ class InMemoryModel:
         return weights
 
     def train(
-        self,
-        corpus: Corpus,
-        *,
-        threads: int,
-        document_rows: Array | None,
-        on_epoch: Callable[[EndedEpoch], object],
-        live: bool,
+        self, texts: Iterator[EpochText], *, threads: int, on_epoch: Callable[[EndedEpoch], object], live: bool
     ) -> None:
-        """`document_rows` has each document's row of `documents`. One past its end is a vector that is not kept.
+        """Each epoch takes the next of `texts`. Once they run out, the last one serves the remaining epochs.
 
         If the arrays are `live`, `on_epoch` finds them up to date, and what it changes in them is trained on.
         However the run ends, the arrays have what it learnt, unless it diverged.
         """
-        trainer = HogwildTrainer(self._network, None, corpus, threads, document_rows)
+        trainer = _ChangingTextTrainer(self._network, next(texts), threads, self.documents)
         self._copy_into(trainer.state)
         arrays_are_newest = False
 
-        def end_epoch(epoch: EndedEpoch) -> None:
+        def report_epoch(epoch: EndedEpoch) -> None:
             nonlocal arrays_are_newest
             if not live:
                 on_epoch(epoch)
@@ -140,6 +165,11 @@ class InMemoryModel:
             self._copy_into(trainer.state)
             trainer.gather()  # the threads' hot rows take the caller's changes
             arrays_are_newest = False
+
+        def end_epoch(epoch: EndedEpoch) -> None:
+            report_epoch(epoch)
+            if epoch.number < self.settings.epochs and (text := next(texts, None)):
+                trainer.change_text(text)
 
         pool = Pool(threads)
         try:

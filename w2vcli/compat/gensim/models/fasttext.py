@@ -148,8 +148,8 @@ class FastText(Word2Vec):
         min_count: int = 5,
         max_vocab_size: int | None = None,
         word_ngrams: int = 1,
-        sample: float = 1e-3,
-        seed: int = 1,
+        sample: float | None = 1e-3,
+        seed: int | None = 1,
         workers: int = 3,
         min_alpha: float = 0.0001,
         negative: int = 5,
@@ -296,7 +296,7 @@ def _as_facebook(model: FastText, encoding: str, lr_update_rate: int, word_ngram
         shortest=wv.min_n,
         longest=wv.max_n,
         rate_interval=lr_update_rate,
-        sample=model.sample,
+        sample=model._sample_frequency(),
     )
     words = Strings.of_bytes([str(key).encode(encoding) for key in wv.index_to_key])
     return FastTextFile(
@@ -317,7 +317,7 @@ def save_facebook_model(
     if not isinstance(path, (str, os.PathLike)):
         write_fasttext(path, content)
         return
-    name = os.fspath(path)
+    name = os.path.expanduser(path)
     check_outputs([name], [])
     keep_private([name], model.wv._file_privacy)
     with atomic_write(name) as file:

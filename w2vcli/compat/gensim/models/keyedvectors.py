@@ -67,7 +67,7 @@ def _read_counts(path: Path, decoding: Decoding) -> dict[str, int]:
 @contextlib.contextmanager
 def _writing(path: Path, privacy: Privacy, append: bool) -> Iterator[IO[bytes]]:
     """To `append`, the old content is copied first, so that the write is still atomic."""
-    name = os.fspath(path)
+    name = os.path.expanduser(path)
     keep_private([name], privacy)
     with atomic_write(name) as file:
         if append and os.path.exists(name):
@@ -317,7 +317,7 @@ class KeyedVectors(Similarities):
             raise ValueError(f"Cannot store vocabulary with '{sort_attr}' because that attribute does not exist")
         order = np.argsort(-self.expandos.get(sort_attr, np.zeros(len(self))), kind="stable")
         keys = Strings.of(f"{prefix}{self.index_to_key[row]}" for row in order)
-        check_outputs([os.fspath(name) for name in (fvocab, fname) if name], [])
+        check_outputs([os.path.expanduser(name) for name in (fvocab, fname) if name], [])
         if fvocab:
             counts = self.expandos[sort_attr][order]
             with _writing(fvocab, self._file_privacy, append) as file:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.compat.gensim import saving
-from w2vcli.compat.gensim.corpora import privacy_of
+from w2vcli.compat.gensim.corpora import is_fixed, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.corpus.corpus_builder import CorpusBuilder
@@ -58,6 +58,10 @@ class _PhrasedCorpus:
     @property
     def _file_privacy(self) -> Privacy:
         return self.obj._file_privacy | privacy_of(self.corpus)
+
+    @property
+    def _is_fixed(self) -> bool:
+        return is_fixed(self.corpus)
 
     def __iter__(self) -> Iterator[list[str]]:
         return map(self.obj._with_phrases, self.corpus)

@@ -22,7 +22,7 @@ def one_corpus(sentences: Any, path: Any) -> Any:
     """Whichever of the two the caller gave."""
     if (sentences is None) == (path is None):
         raise TypeError("give exactly one of corpus_iterable and corpus_file")
-    if path is not None and not os.path.isfile(path):
+    if path is not None and not os.path.isfile(os.path.expanduser(path)):
         raise TypeError(f"corpus_file must be the path of a file, not {path!r}")
     if path is None and (not isinstance(sentences, Iterable) or isinstance(sentences, (str, os.PathLike))):
         raise TypeError(
@@ -86,13 +86,16 @@ class VocabularyStage(abc.ABC):
         return first_count_left_out + 1
 
     def _set_vocabulary(self, new_counts: dict[Key, int], update: bool) -> None:
+        """An old word's count grows even if the new text alone has too few of it."""
+        counts = {}
         if update:
-            counts = dict(zip(self.wv.index_to_key, self.wv.expandos["count"].tolist()))
+            raw = self.raw_vocab or {}
+            for word, count in zip(self.wv.index_to_key, self.wv.expandos["count"].tolist()):
+                counts[word] = count + raw.get(word, 0)
         else:
-            counts = {}
             self.wv.expandos = {}
         for word, count in new_counts.items():
-            counts[word] = counts.get(word, 0) + count
+            counts.setdefault(word, count)
         self.wv._set_keys(list(counts))
         self.wv.expandos["count"] = np.array(list(counts.values()), np.int64)
 

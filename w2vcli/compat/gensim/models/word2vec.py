@@ -3,16 +3,26 @@
 import dataclasses
 import functools
 import itertools
+import math
+import secrets
 import time
 import types
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from w2vcli.api.options import Options
 from w2vcli.compat.gensim import saving
-from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus, privacy_of
+from w2vcli.compat.gensim.corpora import (
+    MAX_WORDS_IN_BATCH,
+    LineSentence,
+    PathLineSentences,
+    Text8Corpus,
+    is_fixed,
+    privacy_of,
+)
 from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
 from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
@@ -20,12 +30,13 @@ from w2vcli.compat.gensim.models.vocabulary import TrimRule, VocabularyStage, on
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
 from w2vcli.training.loop import EndedEpoch
 from w2vcli.training.models import model_type
-from w2vcli.training.prediction.in_memory import InMemoryModel
+from w2vcli.training.prediction.in_memory import EpochText, InMemoryModel
 from w2vcli.training.prediction.model import PredictionModel
 from w2vcli.training.settings import PredictionSettings
 from w2vcli.training.summary import CorpusSummary
@@ -39,6 +50,9 @@ Callbacks = Sequence[CallbackAny2Vec]
 
 _LOWEST_RATE = 1e-30  # gensim takes an alpha of 0, where the library needs a rate above it
 _SEED_RANGE = 2**63
+_DRAWN_SEED_BITS = 32
+# A word with this many times the threshold's count is the first that subsampling ever drops: √(1/x) + 1/x = 1.
+_FIRST_SUBSAMPLED = (3 + math.sqrt(5)) / 2
 _BYTES_PER_KEY = 200  # about what a word's string, its entry in `key_to_index` and its count take
 _BYTES_PER_NUMBER = 4
 
@@ -58,6 +72,7 @@ class Word2Vec(VocabularyStage):
     _SAVED_AS = "Word2Vec"  # the class that a file names, even if a caller's subclass wrote it
     syn1neg: Array  # the output rows of negative sampling
     syn1: Array  # those of the hierarchical softmax
+    _longest_sentence = limits.WINDOW  # in known words; it is measured only for a window above the library's limit
 
     def __init__(
         self,
@@ -68,8 +83,8 @@ class Word2Vec(VocabularyStage):
         window: int = 5,
         min_count: int = 5,
         max_vocab_size: int | None = None,
-        sample: float = 1e-3,
-        seed: int = 1,
+        sample: float | None = 1e-3,
+        seed: int | None = 1,
         workers: int = 3,
         min_alpha: float = 0.0001,
         sg: int = 0,
@@ -104,7 +119,7 @@ class Word2Vec(VocabularyStage):
         self.cbow_mean = int(cbow_mean)
         self.window = int(window)
         self.shrink_windows = bool(shrink_windows)
-        self.sample = sample
+        self.sample = sample or 0
         self.hs = int(hs)
         self.negative = int(negative)
         self.ns_exponent = ns_exponent
@@ -112,7 +127,7 @@ class Word2Vec(VocabularyStage):
         self.epochs = epochs
         self.alpha = float(alpha)
         self.min_alpha = float(min_alpha)
-        self.seed = seed
+        self.seed = secrets.randbits(_DRAWN_SEED_BITS) if seed is None else int(seed)
         self.workers = int(workers)
         self.compute_loss = compute_loss
         self.batch_words = batch_words
@@ -183,21 +198,25 @@ class Word2Vec(VocabularyStage):
         self.prepare_weights()
 
     def _window_options(self) -> dict[str, object]:
+        if self.window > limits.WINDOW:  # such a window is a way to ask for the whole sentence
+            return {"window": min(max(self._longest_sentence, 1), limits.WINDOW), "fixed_window": True}
         return {"window": self.window, "fixed_window": not self.shrink_windows}
 
     def _model_options(self) -> tuple[str, dict[str, object]]:
         """The library's name for the model, and the options that only this model has."""
         options = self._window_options() | {"vectors": "input"}  # which also keeps one rate, and leaves out --spelling
+        if self.sg and self.negative and self.window > limits.WINDOW:
+            options["negatives_per"] = "pair"  # a noise word that a whole sentence shares would take too long a step
         if self.sg:
             return "sgns", options
         return "cbow", options | {"combine": "mean" if self.cbow_mean else "sum"}
 
     def _sample_frequency(self) -> float:
-        """From 1 on, gensim's `sample` is a count."""
-        if self.sample < 1:
-            return self.sample
+        """From 1 on, gensim's `sample` is a count, which it scales to get the threshold."""
+        if not self.sample or self.sample < 1:
+            return self.sample or 0
         total = max(int(self.wv.expandos["count"].sum()), 1)
-        return min(self.sample / total, 1)
+        return min(int(self.sample * _FIRST_SUBSAMPLED) / total, 1)
 
     def _settings(self) -> PredictionSettings:
         name, values = self._model_options()
@@ -207,7 +226,7 @@ class Word2Vec(VocabularyStage):
             "lr": max(self.alpha, _LOWEST_RATE),
             "min_lr": max(self.min_alpha, 0),
             "sample": self._sample_frequency(),
-            "seed": (self.seed + self.train_count) % _SEED_RANGE,
+            "seed": (int(self.seed) + self.train_count) % _SEED_RANGE,
             "loss": "+".join(self._output_layers()),
         }
         if self.negative:
@@ -239,16 +258,21 @@ class Word2Vec(VocabularyStage):
         if not len(self.wv):
             raise RuntimeError("you must first build vocabulary before training the model")
 
-    def _in_memory(self) -> InMemoryModel:
-        """The library's model, on this object's arrays."""
+    def _vocabulary(self) -> Vocabulary:
         self._require_vocabulary()
+        return vocabulary_of(self.wv.index_to_key, self.wv.expandos["count"].tolist())
+
+    def _in_memory(self, vocabulary: Vocabulary | None = None) -> InMemoryModel:
+        """The library's model, on this object's arrays."""
+        if vocabulary is None:
+            vocabulary = self._vocabulary()
         if len(self.wv.vectors) != len(self.wv):
             raise RuntimeError("you must initialize vectors before training the model")
         settings = self._settings()
         return InMemoryModel(
             model=cast(PredictionModel[Any], model_type(settings.model)),
             settings=settings,
-            vocabulary=vocabulary_of(self.wv.index_to_key, self.wv.expandos["count"].tolist()),
+            vocabulary=vocabulary,
             targets=self._output_rows("syn1neg") if self.negative else None,
             nodes=self._output_rows("syn1") if self.hs else None,
             **self._input_arrays(),
@@ -276,6 +300,37 @@ class Word2Vec(VocabularyStage):
         if epoch.number < epochs:
             self._notify(callbacks, "on_epoch_begin")
 
+    def _fit_window_to(self, text: EpochText) -> None:
+        if self.window <= limits.WINDOW:
+            return
+        self._longest_sentence = int(text.corpus.known_lengths().max(initial=0))
+        if self._longest_sentence > limits.WINDOW + 1:
+            warnings.warn(f"window={self.window} reaches only {limits.WINDOW} words on each side", stacklevel=2)
+
+    def _run_epochs(self, corpus: Any, first: EpochText, model: InMemoryModel, callbacks: Callbacks) -> tuple[int, int]:
+        """Returns the numbers of words that were trained on, and that were read."""
+        epochs = model.settings.epochs
+        kept_counts = []
+        read_counts = []
+
+        def counted(text: EpochText) -> EpochText:
+            kept_counts.append(model.kept_words(text.corpus))
+            read_counts.append(len(text.corpus.tokens) - text.corpus.catalog.count)
+            return text
+
+        def texts() -> Iterator[EpochText]:
+            yield counted(first)
+            while not is_fixed(corpus):
+                text, document_rows = self._read(corpus, None, model.vocabulary)
+                if not text.words:  # an iterator has only one pass, which then serves every epoch
+                    return
+                yield counted(EpochText(text.finish(model.vocabulary), document_rows))
+
+        on_epoch = functools.partial(self._end_epoch, epochs=epochs, callbacks=callbacks)
+        model.train(texts(), threads=threads_for(self.workers), on_epoch=on_epoch, live=bool(callbacks))
+        repeats = epochs - len(read_counts)
+        return round(sum(kept_counts) + repeats * kept_counts[-1]), sum(read_counts) + repeats * read_counts[-1]
+
     def _train(self, corpus: Any, text: CorpusBuilder | None, callbacks: Callbacks) -> tuple[int, int]:
         """`text` is the corpus as `_scan` has read it, if it has."""
         started = time.monotonic()
@@ -283,21 +338,24 @@ class Word2Vec(VocabularyStage):
         self._keep_private(privacy_of(corpus))
         self._notify(callbacks, "on_train_begin")
         self._notify(callbacks, "on_epoch_begin")
-        model = self._in_memory()
-        epochs = model.settings.epochs
-        text, document_rows = self._read(corpus, text, model.vocabulary)
-        ids = text.finish(model.vocabulary)
-        on_epoch = functools.partial(self._end_epoch, epochs=epochs, callbacks=callbacks)
+        vocabulary = self._vocabulary()
+        text, document_rows = self._read(corpus, text, vocabulary)
+        if not text.catalog.count and not is_fixed(corpus):
+            raise ValueError(
+                "the corpus gave no sentence, so nothing would be trained. A generator or an iterator is spent after "
+                "build_vocab; give a list, or an object whose __iter__ starts again"
+            )
+        first = EpochText(text.finish(vocabulary), document_rows)
+        self._fit_window_to(first)
+        model = self._in_memory(vocabulary)
         try:
-            if text.words:
-                threads = threads_for(self.workers)
-                model.train(ids, threads=threads, document_rows=document_rows, on_epoch=on_epoch, live=bool(callbacks))
+            word_counts = self._run_epochs(corpus, first, model, callbacks) if text.words else (0, 0)
         finally:
             self._weights_changed()
             self.train_count += 1
             self.total_train_time += time.monotonic() - started
         self._notify(callbacks, "on_train_end")
-        return round(model.kept_words(ids) * epochs), text.words * epochs
+        return word_counts
 
     def train(
         self,
