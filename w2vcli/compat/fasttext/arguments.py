@@ -44,6 +44,8 @@ UNSUPERVISED: Flags = {"input": "", "model": "skipgram"} | _SHARED
 SUPERVISED: Flags = {"input": ""} | _SHARED | _FOR_LABELS | _AUTOTUNE
 QUANTISING: Flags = {"cutoff": 0, "dsub": 2, "retrain": False, "qnorm": False, "qout": False}
 _OF_COMMANDS: Flags = SUPERVISED | QUANTISING | {"output": "", "saveOutput": False}
+# What a loaded model has for the flags that its file does not record.
+UNRECORDED: Flags = _OF_COMMANDS | _SHARED
 
 # The flags that a file records, with their fields of `Arguments`, in the order in which `dump` prints them.
 RECORDED = {

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from w2vcli.classify.classifier import Predictions
-from w2vcli.compat.fasttext import load_model
 from w2vcli.compat.fasttext.arguments import QUANTISING, RECORDED, SUPERVISED, of_command_line
+from w2vcli.compat.fasttext.FastText import load_model
 from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING
 from w2vcli.compat.fasttext.model import _FastText
 from w2vcli.corpus.tokenizers import WHITESPACE

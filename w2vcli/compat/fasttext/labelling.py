@@ -36,15 +36,21 @@ class FastTextScorer(ScorerAsFastText):
         query = LabelQuery(self._most(k), min(max(threshold, 0.0), 1.0))
         return TextClassifier(self).stream(source, READING, Compute(), query, with_labels)
 
-    def test_file(self, path: Path, k: int, threshold: float) -> Tally:
-        """Labels that the model does not know are left out, and so are the lines that have no other."""
-        tally = Tally()
+    def labelled_lines(
+        self, path: Path, k: int, threshold: float
+    ) -> Iterator[tuple[set[str], list[tuple[str, float]]]]:
+        """Each line's true labels and its predictions. Unknown labels are left out, and so are lines with no other."""
         known = set(self.labels)
         for predictions in self.predict_file(path, k, threshold, with_labels=True):
             for truth, pairs in zip(predictions.records.labels, predictions.named(self.labels)):
                 wanted = known.intersection(truth)
                 if wanted:
-                    tally.add(wanted, [label for label, _ in pairs])
+                    yield wanted, pairs
+
+    def test_file(self, path: Path, k: int, threshold: float) -> Tally:
+        tally = Tally()
+        for truth, pairs in self.labelled_lines(path, k, threshold):
+            tally.add(truth, [label for label, _ in pairs])
         return tally
 
     def hidden_vector(self, line: str) -> Array:

@@ -12,8 +12,11 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.ranking import NO_LABEL
-from w2vcli.compat.fasttext.arguments import RECORDED, Flags
-from w2vcli.compat.fasttext.labelling import READING, FastTextScorer, Path
+from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, Flags
+from w2vcli.compat.fasttext.binding import Binding
+from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING, FastTextScorer, Path
+from w2vcli.compat.fasttext.meter import _Meter
+from w2vcli.compat.fasttext.opening import open_model
 from w2vcli.compat.fasttext.rows import EOS, FastTextRows
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
@@ -26,13 +29,12 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import LABEL_PREFIX
-from w2vcli.vectors.encoder import Encoder
-from w2vcli.vectors.fasttext_form import as_fasttext, words_of
+from w2vcli.vectors.fasttext_form import words_of
 from w2vcli.vectors.ranking import Question, rank
 from w2vcli.vectors.vectors import Vectors
 
 _OUTPUT_WIDTH = 2  # numbers of an output row that `qout` makes one byte, whatever `dsub` is
-_UNRECORDED_RATE = 0.05  # at which fastText retrains a loaded model, since a file does not record its rate
+_REPLACE = "replace"  # what becomes of bytes that are not UTF-8, unless `on_unicode_error` says otherwise
 _CACHED = ("scorer", "word_vectors", "words", "labels")
 
 
@@ -49,19 +51,19 @@ def _line(text: str) -> str:
 class _FastText:
     """A model of words, or a classifier. As in fastText, the flags of its training are its attributes."""
 
-    def __init__(self, file: FastTextFile, privacy: Privacy, flags: Flags | None = None) -> None:
-        self._privacy = privacy
-        flags = flags or {}
-        self._rate: float = flags.get("lr", _UNRECORDED_RATE)
-        self._hold(file)
-        recorded = {theirs: getattr(file.arguments, ours) for theirs, ours in RECORDED.items()}
-        vars(self).update(flags | recorded)
+    def __init__(self, model_path: Path) -> None:
+        self._start(*open_model(os.fspath(model_path)), {})
 
     @classmethod
-    def of_encoder(cls, encoder: Encoder, flags: Flags | None = None) -> "_FastText":
-        """The words of its first language."""
-        words = encoder.words[encoder.language(None)]
-        return cls(as_fasttext(words, encoder.settings, encoder.weights.get("output")), encoder.origin.privacy, flags)
+    def of_training(cls, file: FastTextFile, privacy: Privacy, flags: Flags) -> "_FastText":
+        model = cls.__new__(cls)
+        model._start(file, privacy, flags)
+        return model
+
+    def _start(self, file: FastTextFile, privacy: Privacy, flags: Flags) -> None:
+        self._privacy = privacy
+        self._flags = UNRECORDED | flags
+        self._hold(file)
 
     def _hold(self, file: FastTextFile) -> None:
         """Take these numbers, and forget all that was made from the last ones."""
@@ -70,6 +72,12 @@ class _FastText:
         self._label_model = file if isinstance(file, LabelModel) else None
         for name in _CACHED:
             vars(self).pop(name, None)
+        self._flags = self._flags | {theirs: getattr(file.arguments, ours) for theirs, ours in RECORDED.items()}
+        vars(self).update(self._flags)
+
+    @property
+    def f(self) -> Binding:
+        return Binding(self, self._flags)
 
     @functools.cached_property
     def scorer(self) -> FastTextScorer:
@@ -97,17 +105,19 @@ class _FastText:
     def __contains__(self, word: str) -> bool:
         return word in self._rows.word_ids
 
-    def get_words(self, include_freq: bool = False) -> Any:
+    def get_words(self, include_freq: bool = False, on_unicode_error: str = _REPLACE) -> Any:
+        words = [word.decode(errors=on_unicode_error) for word in self.file.words.words.encoded()]
         if include_freq:
-            return list(self.words), np.array(self.file.words.counts)
-        return list(self.words)
+            return words, np.array(self.file.words.counts)
+        return words
 
-    def get_labels(self, include_freq: bool = False) -> Any:
+    def get_labels(self, include_freq: bool = False, on_unicode_error: str = _REPLACE) -> Any:
         if not self._label_model:
-            return self.get_words(include_freq)
+            return self.get_words(include_freq, on_unicode_error)
+        labels = self._label_names(list(range(len(self.labels))), on_unicode_error)
         if include_freq:
-            return list(self.labels), np.array(self.file.labels.counts)
-        return list(self.labels)
+            return labels, np.array(self.file.labels.counts)
+        return labels
 
     def get_word_id(self, word: str) -> int:
         return self._rows.word_ids.get(word, -1)
@@ -120,17 +130,18 @@ class _FastText:
     def get_subword_id(self, subword: str) -> int:
         return self._rows.ngram_id(subword)
 
-    def get_subwords(self, word: str) -> tuple[list[str], Array]:
-        """The word, if it is known, and its n-grams; and their rows of the input matrix."""
+    def get_subwords(self, word: str, on_unicode_error: str = _REPLACE) -> tuple[list[str], Array]:
+        """The word, if it is known, and its n-grams; and their rows of the input matrix. Parts of a `str` are always UTF-8."""
         return self._rows.parts_of(word)
 
-    def get_line(self, text: Any) -> tuple[list[Any], list[Any]]:
+    def get_line(self, text: Any, on_unicode_error: str = _REPLACE) -> tuple[list[Any], list[Any]]:
         """A line's words and its known labels; or those of each of several lines."""
-        if isinstance(text, list):
+        if not isinstance(text, str):
             lines = [self.get_line(line) for line in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
         prefix = self._label_model.prefix if self._label_model else LABEL_PREFIX
         tokens = tokenize(_line(text))
+        del tokens[tokens.index(EOS) + 1 :]
         words = [token for token in tokens if not token.startswith(prefix)]
         labels = [token for token in tokens if self.get_label_id(token) >= 0]
         return words, labels
@@ -159,18 +170,22 @@ class _FastText:
             return np.zeros(self.get_dimension(), np.float32)
         return np.mean(directions, axis=0)
 
-    def get_nearest_neighbors(self, word: str, k: int = 10) -> list[tuple[float, str]]:
-        return self._nearest(self[word], k, [word])
+    def get_nearest_neighbors(
+        self, word: str, k: int = 10, on_unicode_error: str = _REPLACE
+    ) -> list[tuple[float, str]]:
+        return self._nearest(self[word], k, [word], on_unicode_error)
 
-    def get_analogies(self, wordA: str, wordB: str, wordC: str, k: int = 10) -> list[tuple[float, str]]:
+    def get_analogies(
+        self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = _REPLACE
+    ) -> list[tuple[float, str]]:
         """Nearest A - B + C."""
         target = unit(self[wordA]) - unit(self[wordB]) + unit(self[wordC])
-        return self._nearest(target, k, [wordA, wordB, wordC])
+        return self._nearest(target, k, [wordA, wordB, wordC], on_unicode_error)
 
-    def _nearest(self, target: Array, k: int, left_out: Sequence[str]) -> list[tuple[float, str]]:
+    def _nearest(self, target: Array, k: int, left_out: Sequence[str], errors: str) -> list[tuple[float, str]]:
         question = Question(target[None], [self.get_word_id(word) for word in left_out])
         (neighbours,) = rank(self.word_vectors.store, [question], k)
-        return [(score, self.words[row]) for row, score in neighbours]
+        return [(score, self.file.words.words.raw(row).decode(errors=errors)) for row, score in neighbours]
 
     # Matrices.
 
@@ -190,28 +205,48 @@ class _FastText:
         return np.array(rows_of(self.file.output))
 
     def set_matrices(self, input_matrix: Array, output_matrix: Array) -> None:
-        inputs = np.array(input_matrix, np.float32)
-        outputs = np.array(output_matrix, np.float32)
-        dimension = self.get_dimension()
-        if inputs.shape != (self._rows.count, dimension) or outputs.shape != (len(self.labels), dimension):
-            raise ValueError("the matrices must have the shapes of get_input_matrix and get_output_matrix")
-        every_bucket = np.arange(self.file.arguments.buckets, dtype=np.int32)
-        self._hold(dataclasses.replace(self.file, input=inputs, output=outputs, used=every_bucket))
+        """They may have another dimension than the model had."""
+        if self._label_model and self._label_model.has_idf:
+            raise ValueError("the matrices of a classifier with --weighting tfidf cannot be replaced")
+        inputs = np.array(input_matrix, np.float32, order="C")
+        outputs = np.array(output_matrix, np.float32, order="C")
+        dimension = inputs.shape[-1]
+        fits = inputs.shape == (self._rows.count, dimension) and outputs.shape == (len(self.labels), dimension)
+        if not fits or not dimension:
+            raise ValueError("the matrices must have the rows of get_input_matrix and get_output_matrix, and one width")
+        arguments = self.file.arguments._replace(dim=dimension)
+        every_bucket = np.arange(arguments.buckets, dtype=np.int32)
+        self._hold(dataclasses.replace(self.file, arguments=arguments, input=inputs, output=outputs, used=every_bucket))
 
     # A classifier's methods.
 
-    def predict(self, text: Any, k: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
-        """The labels of one line and their probabilities; or lists of those for a list of lines. A k of -1 is all."""
-        if not isinstance(text, list):
+    def predict(
+        self, text: Any, k: int = 1, threshold: float = 0.0, on_unicode_error: str = _REPLACE
+    ) -> tuple[Any, Any]:
+        """The labels of one line and their probabilities; or lists of those for several lines. A k of -1 is all."""
+        if isinstance(text, str):
             best = self.scorer.predict_lines(_line(text), k, threshold)
-            labels = self._label_names(best.labels[0].tolist())
+            labels = self._label_names(best.labels[0].tolist(), on_unicode_error)
             return tuple(labels), best.probabilities[0, : len(labels)].astype(np.float64)
         best = self.scorer.predict_lines("".join(map(_line, text)), k, threshold)
-        names = [self._label_names(row) for row in best.labels.tolist()]
+        names = [self._label_names(row, on_unicode_error) for row in best.labels.tolist()]
         return names, [row[: len(given)] for row, given in zip(best.probabilities, names)]
 
-    def _label_names(self, labels: list[int]) -> list[str]:
-        return [self.labels[label] for label in labels if label != NO_LABEL]
+    def _label_names(self, labels: list[int], errors: str) -> list[str]:
+        if errors == _REPLACE:
+            names = self.labels
+            return [names[label] for label in labels if label != NO_LABEL]
+        prefix = self.scorer.model.prefix
+        spellings = self.file.labels.words
+        return [prefix + spellings.raw(label).decode(errors=errors) for label in labels if label != NO_LABEL]
+
+    def get_meter(self, path: Path, k: int = ALL_LABELS) -> _Meter:
+        prefix = self.scorer.model.prefix
+        lines = (
+            ({prefix + label for label in truth}, [(prefix + label, probability) for label, probability in predicted])
+            for truth, predicted in self.scorer.labelled_lines(path, k, threshold=0.0)
+        )
+        return _Meter(self.labels, lines)
 
     def test(self, path: Path, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """The number of lines, and the precision and recall at k."""
@@ -254,7 +289,7 @@ class _FastText:
                     READING,
                     given.compute(),
                     epochs=given.get("epochs", self.file.arguments.epochs),
-                    lr=given.get("lr", self._rate),
+                    lr=given.get("lr", self._flags["lr"]),
                 )
         classifier = classifier.quantised(dsub, norms_apart=qnorm, output_width=_OUTPUT_WIDTH if qout else None)
         self._privacy |= classifier.label_model.privacy

@@ -7,6 +7,7 @@ from w2vcli.api.training_job import training_request
 from w2vcli.classify.supervised.shrinking import within_size
 from w2vcli.compat.fasttext.arguments import Flags, defaults_of, in_their_names, translated
 from w2vcli.compat.fasttext.model import _FastText
+from w2vcli.compat.fasttext.opening import file_of_encoder
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.formats.label_model import METHOD
 from w2vcli.runtime import report
@@ -31,10 +32,10 @@ def trained(model: str, given: Flags) -> _FastText:
     except UsageError as error:
         raise in_their_names(error) from None
     if model != METHOD:
-        return _FastText.of_encoder(product, flags)
+        return _FastText.of_training(file_of_encoder(product), product.origin.privacy, flags)
     label_model = within_size(product.label_model, max_size) if max_size else product.label_model
     rate = label_model.settings["lr"]  # which autotune may have chosen, and `quantize` goes on with
-    return _FastText(label_model, label_model.privacy, flags | {"lr": rate})
+    return _FastText.of_training(label_model, label_model.privacy, flags | {"lr": rate})
 
 
 def _max_size(flags: Flags) -> int | None:
