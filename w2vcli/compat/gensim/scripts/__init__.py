@@ -1,0 +1,1 @@
+"""As `gensim.scripts`."""

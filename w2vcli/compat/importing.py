@@ -1,0 +1,129 @@
+"""The import hook that makes `import gensim` and `import fasttext` give our modules.
+
+Each module that we have is imported as a facade: a new module, under the other tool's name, that holds our names and
+looks any other up in the real package. A facade's `__path__` is the real package's, so Python itself imports the
+modules that we lack, under their usual names. When those import `gensim.models.KeyedVectors`, they get ours.
+"""
+
+import dis
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from w2vcli.compat import real_packages
+
+_PACKAGES = ("gensim", "fasttext")
+_UNRELATED = {"gensim.corpora"}  # our module of this name holds the corpus classes of `gensim.models`
+_REAL_FIRST = {"gensim.utils.open"}  # gensim's own modules open files in modes that ours does not have
+
+
+def install() -> None:
+    """From here on, `import gensim` and `import fasttext` give ours, in this process and in its new workers."""
+    if any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        return
+    for name in list(sys.modules):
+        if _our_source(name):
+            del sys.modules[name]
+    sys.meta_path.insert(0, _Finder())
+    if real_packages.REDIRECTS not in sys.path:
+        sys.path.insert(1, real_packages.REDIRECTS)  # programs take the first entry for their own folder
+
+
+def _our_source(name: str) -> Path | None:
+    parts = name.split(".")
+    if parts[0] not in _PACKAGES or name in _UNRELATED:
+        return None
+    stem = Path(__file__).parent.joinpath(*parts)
+    if not stem.parent.is_dir():
+        return None
+    entries = os.listdir(stem.parent)  # `exists` ignores case on some systems, and `models.Word2Vec` is no module
+    if f"{stem.name}.py" in entries:
+        return stem.with_suffix(".py")
+    if stem.name in entries and (stem / "__init__.py").exists():
+        return stem / "__init__.py"
+    return None
+
+
+def _why_missing(name: str) -> str:
+    package = name.partition(".")[0]
+    if real_packages.find(package):
+        return f"{name} is neither in w2vcli, which stands in for {package} here, nor in the installed {package}"
+    return (
+        f"w2vcli stands in for {package} here, and has no {name}. "
+        f"It takes what it lacks from {package} itself, which is not installed: pip install {package}"
+    )
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.partition(".")[0] not in _PACKAGES:
+            return None
+        source = _our_source(name)
+        if source is None:
+            if real_packages.find(name.partition(".")[0]):
+                return PathFinder.find_spec(name, path)
+            raise ModuleNotFoundError(_why_missing(name), name=name)
+        spec = ModuleSpec(name, _FacadeLoader(source), origin=str(source))
+        spec.has_location = True
+        real_folders = real_packages.folders(name)
+        if real_folders or source.name == "__init__.py":
+            spec.submodule_search_locations = real_folders
+        return spec
+
+
+class _FacadeLoader(Loader):
+    def __init__(self, source: Path) -> None:
+        self._source = str(source)
+
+    def get_code(self, name: str) -> CodeType | None:
+        """For `-m gensim.scripts.glove2word2vec`."""
+        return SourceFileLoader(name, self._source).get_code(name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        ours = importlib.import_module(f"w2vcli.compat.{module.__name__}")
+        for name, value in vars(ours).items():
+            is_import_state = name.startswith("__") and name not in ("__all__", "__doc__", "__version__")
+            if is_import_state or isinstance(value, ModuleType) or f"{module.__name__}.{name}" in _REAL_FIRST:
+                continue
+            setattr(module, name, value)
+        vars(module)["__getattr__"] = _Fallback(module, ours)
+
+
+class _Fallback:
+    """A facade's `__getattr__`, which finds its submodules and the real module's names."""
+
+    def __init__(self, facade: ModuleType, ours: ModuleType) -> None:
+        self._facade = facade
+        self._ours = ours
+
+    def __call__(self, name: str) -> Any:
+        module_name = self._facade.__name__
+        full_name = f"{module_name}.{name}"
+        if name.startswith("__") or not name.isidentifier():
+            raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
+        try:
+            if _our_source(full_name) or real_packages.find(full_name):
+                return importlib.import_module(full_name)
+            return real_packages.attribute(module_name, name)
+        except real_packages.NotThere:
+            cause = None
+            message = _why_missing(full_name)
+        except Exception as error:  # a release that does not suit NumPy or SciPy fails with errors of many kinds
+            cause = error
+            message = f"w2vcli has no {full_name}, and the installed package fails to give it: {error}"
+        if full_name in _REAL_FIRST:
+            return getattr(self._ours, name)
+        if _is_importing_from(sys._getframe(1)):
+            raise ImportError(message, name=full_name) from cause
+        raise AttributeError(message) from cause
+
+
+def _is_importing_from(frame: FrameType) -> bool:
+    """`hasattr` needs an AttributeError, but `from module import name` would drop that error's message."""
+    return frame.f_code.co_code[frame.f_lasti] == dis.opmap["IMPORT_FROM"]
