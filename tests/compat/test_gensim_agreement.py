@@ -1,5 +1,6 @@
 """Arguments, corpora and saved state on which a program for gensim relies."""
 
+import random
 
 import gensim
 import numpy as np
@@ -86,3 +87,95 @@ def test_each_epoch_trains_on_a_new_pass_of_a_callers_corpus():
     _, read = model.train(corpus, total_examples=1, epochs=3)
     assert read == (1 + 2 + 3) * len(FEW[0])
     assert (model.dv.vectors != before).any(axis=1).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_partly_filled_vectors_come_back_whole(dtype):
+    vectors = KeyedVectors(3, count=4, dtype=dtype)
+    vectors.add_vector("a", np.array([0.1, 0.2, 0.3]))
+    vectors.add_vector(1.5, np.array([0.4, 0.5, 0.6]))
+    vectors.set_vecattr("a", "kind", "noun")
+    vectors.save("saved")
+    loaded = KeyedVectors.load("saved", mmap="c")
+    assert loaded.vectors.dtype == dtype
+    assert np.array_equal(loaded.vectors, vectors.vectors)
+    assert loaded.key_to_index == vectors.key_to_index
+    assert loaded.get_vecattr("a", "kind") == "noun"
+    assert loaded.add_vector("c", np.ones(3)) == 2
+
+
+def test_vectors_mapped_to_be_copied_can_be_written_and_their_file_stays():
+    Word2Vec(FEW, **TINY).wv.save("saved")
+    KeyedVectors.load("saved", mmap="c").vectors[:] = 0
+    assert KeyedVectors.load("saved", mmap="r").vectors.all()
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: Word2Vec(FEW, **TINY), lambda: Word2Vec(FEW, **TINY).wv, lambda: models.Phrases(FEW)]
+)
+def test_a_callers_attribute_survives_or_is_refused(make):
+    model = make()
+    model.source = {"years": (2020, 2021), 3: [{"a"}, b"\xff", None]}
+    model.centre = np.eye(2, dtype=np.float16)
+    model.hook = print
+    with pytest.raises(ValueError, match="ignore=.'hook'"):
+        model.save("saved")
+    model.save("saved", ignore=["hook"])
+    loaded = type(model).load("saved")
+    assert (loaded.source, loaded.hook, model.hook) == (model.source, None, print)
+    np.testing.assert_array_equal(loaded.centre, model.centre, strict=True)
+
+
+def test_doc2vec_keeps_words_and_tags_apart_as_gensim_does():
+    model = Doc2Vec([TaggedDocument(["cat", "dog"], ["cat"]), TaggedDocument(["dog"], ["cat", "pet"])], **TINY)
+    assert np.array_equal(model["cat"], model.wv["cat"])
+    assert np.array_equal(model["pet"], model.dv["pet"])
+    assert [model.dv.get_vecattr("cat", name) for name in ("doc_count", "word_count")] == [2, 3]
+    assert str(model) == str(gensim.models.Doc2Vec(**TINY))
+    words = model.wv.vectors.copy()
+    model.init_sims(replace=True)
+    assert np.array_equal(model.wv.vectors, words)
+    assert np.linalg.norm(model.dv.vectors, axis=1) == pytest.approx(1)
+
+
+def test_tags_that_would_give_useless_vectors_are_pointed_out():
+    with pytest.raises(TypeError, match="must be a list"):
+        Doc2Vec([TaggedDocument(["a"], "1000")], **TINY)
+    with pytest.warns(UserWarning, match="100 of the document vectors"):
+        Doc2Vec([TaggedDocument(["a"], [100])], **TINY)
+
+
+@pytest.mark.parametrize("kind, options", [(Word2Vec, {}), (FastText, {"bucket": 50}), (FastText, {"max_n": 0})])
+def test_sorting_moves_all_of_a_words_rows(kind, options):
+    model = kind(FEW, **TINY, **options)
+    model.build_vocab([["late"] * 999], update=True)
+    vector = model.wv["a1"].copy()
+    predicted = dict(model.predict_output_word(["a1"], topn=999))
+    model.wv.sort_by_descending_frequency()
+    model.train([["b1", "b2"]], total_examples=1, epochs=1, start_alpha=1e-9, end_alpha=1e-9)
+    assert model.wv.index_to_key[0] == "late"
+    assert model.wv["a1"] == pytest.approx(vector, abs=1e-6)
+    assert dict(model.predict_output_word(["a1"], topn=999)) == pytest.approx(predicted, abs=1e-7)
+
+
+def test_frozen_phrases_of_a_second_pass_join_the_same_words():
+    generator = random.Random(0)
+    text = [generator.choices(["a", "b", "c", "d", "of"], [9, 5, 3, 1, 4], k=12) for _ in range(200)]
+    options = {"min_count": 2, "threshold": 0.02, "scoring": "npmi", "connector_words": ["of"]}
+    paired = list(models.Phrases(text, **options)[text])
+    longer = models.Phrases(paired, **options)
+    longer.freeze().save("saved")
+    assert list(models.Phrases.load("saved")[paired]) == list(longer[paired]) != paired
+
+
+def test_floats_are_words():
+    model = Word2Vec([[101.0, np.float32(102), 0.5]], **TINY)
+    model.save("saved")
+    assert set(Word2Vec.load("saved").wv.index_to_key) == {101, 102, 0.5}
+    assert model.wv.most_similar(101.0)[0][0] in (102, 0.5)
+
+
+def test_a_vec_file_is_not_called_a_damaged_model():
+    Word2Vec(FEW, **TINY).wv.save_word2vec_format("model.vec")
+    with pytest.raises(ValueError, match="load_word2vec_format"):
+        models.fasttext.load_facebook_vectors("model.vec")

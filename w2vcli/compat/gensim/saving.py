@@ -1,9 +1,11 @@
 """`save` and `load` of gensim's classes, on the native file. What only gensim's interface needs is in its notes."""
 
+import copy
 import importlib
+import json
 import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from xopen import xopen
@@ -19,6 +21,7 @@ from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.vectors import Vectors
 
 Path = str | os.PathLike[str]
+Saved = TypeVar("Saved", bound=Any)
 _PICKLE_START = b"\x80"
 # The module of each class that a file may name in its notes. They import this one, so they are imported late.
 _MODULES = {
@@ -91,8 +94,19 @@ def _class_for(saved: SavedModel, wanted: type) -> Any:
     return wanted if is_callers_subclass else writer
 
 
+def without(model: Saved, ignore: Iterable[str]) -> Saved:
+    """A shallow copy, with None for those of the caller's own attributes that `save` is to ignore."""
+    shallow = copy.copy(model)
+    for name in ignore:
+        if name in vars(shallow) and name not in shallow._STORED_APART:
+            setattr(shallow, name, None)
+    return shallow
+
+
 def load(wanted: type, name: Path, mmap: str | None) -> Any:
-    mapped = bool(mmap)
+    if mmap not in (None, False, "", "r", "c"):
+        raise UsageError(f"mmap must be 'r' or 'c', not {mmap!r}: a saved file is never changed in place")
+    mapped = mmap == "r"  # "c" asks for vectors that can be changed while the file is not, which a copy gives
     file = open_native(name, "model", mapped)
     if Collection.is_in(file):
         collection = Collection.stored_in(file)
@@ -118,5 +132,5 @@ def typed_keys(strings: Strings, changes: Sequence[int]) -> list[Key]:
     starts = changes[::2]
     stops = [*changes[1::2], len(keys)]
     for start, stop in zip(starts, stops):
-        keys[start:stop] = map(int, keys[start:stop])
+        keys[start:stop] = map(json.loads, keys[start:stop])
     return keys

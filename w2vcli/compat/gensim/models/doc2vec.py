@@ -1,9 +1,11 @@
 """As `gensim.models.doc2vec`."""
 
+import collections
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, cast
 
 import numpy as np
@@ -28,10 +30,19 @@ from w2vcli.vectors.ranking import similarity
 __all__ = ["Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
 
 
+def _tags_of(document: Any) -> list[Key]:
+    """A string of one character is the same tag however it is read."""
+    if isinstance(document.tags, str) and len(document.tags) > 1:
+        raise TypeError(f"a document's tags must be a list, not the string {document.tags!r}; give [{document.tags!r}]")
+    return list(document.tags)
+
+
 class Doc2Vec(Word2Vec):
     """Paragraph vectors: PV-DM, or with `dm=0` PV-DBOW. `dv` has a vector for each tag."""
 
     _SAVED_AS = "Doc2Vec"
+    _STORED_APART = Word2Vec._STORED_APART | {"dv", "_tags", "_lengths", "_inferrer"}
+    _lengths: Sequence[int] = ()  # in words, of the documents that were scanned last
     _inferrer: ParagraphInferrer | None = None  # kept until the weights change
 
     def __init__(
@@ -81,10 +92,35 @@ class Doc2Vec(Word2Vec):
         return {name: value for name, value in vars(self).items() if name != "_inferrer"}
 
     def __getitem__(self, tag: Any) -> Array:
-        """A document's vector, or else a word's."""
+        """A word's vector, or else a document's."""
         if isinstance(tag, KEY_TYPES):
-            return self.dv[tag] if tag in self.dv else self.wv[tag]
+            return self.wv[tag] if tag in self.wv.key_to_index else self.dv[tag]
         return np.vstack([self[key] for key in tag])
+
+    def __str__(self) -> str:
+        """gensim's short form, which programs use to name a model in their results."""
+        parts = [f'"{self.comment}"'] if self.comment else []
+        parts += [self._mode(), f"d{self.vector_size}"]
+        is_shown = {
+            f"n{self.negative}": self.negative,
+            "hs": self.hs,
+            f"w{self.window}": self.dm or self.dbow_words,
+            f"mc{self.min_count}": self.min_count > 1,
+            f"s{self.sample:g}": self.sample,
+            f"t{self.workers}": self.workers > 1,
+        }
+        parts += filter(is_shown.get, is_shown)
+        return f"{type(self).__name__}<{','.join(parts)}>"
+
+    def _mode(self) -> str:
+        if self.dbow:
+            return "dbow+w" if self.dbow_words else "dbow"
+        if self.dm_concat:
+            return "dm/c"
+        return "dm/m" if self.cbow_mean else "dm/s"
+
+    def init_sims(self, replace: bool = False) -> None:
+        self.dv.init_sims(replace)
 
     @property
     def dm(self) -> bool:
@@ -113,9 +149,13 @@ class Doc2Vec(Word2Vec):
 
         def words() -> Iterator[Iterable[Key]]:
             for document in corpus:
-                self._tags.append(list(document.tags))
-                yield document.words
+                self._tags.append(_tags_of(document))
+                sentence = document.words if isinstance(document.words, Sized) else list(document.words)
+                lengths.append(len(sentence))
+                yield sentence
 
+        lengths: list[int] = []
+        self._lengths = lengths
         self._tags = []
         if isinstance(corpus, (str, os.PathLike)):
             text = super()._scan(corpus)
@@ -134,7 +174,27 @@ class Doc2Vec(Word2Vec):
         if not update:
             self.dv.vectors = self.dv.vectors[:0]
         self.dv.resize_vectors(self.seed + 1)
+        self._count_tags(update)
         self._weights_changed()
+        unused = len(self.dv) - len({*old_tags, *tags})
+        if unused > 1:  # tags that count from 1 leave only the first row unused
+            warnings.warn(
+                f"whole numbers as tags are rows from 0, so {unused:,} of the document vectors belong to no document "
+                "and stay random; number the documents from 0, or give the tags as strings",
+                stacklevel=2,
+            )
+
+    def _count_tags(self, update: bool) -> None:
+        """Add the scanned documents to each string tag's `doc_count` and `word_count`."""
+        counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+        for tags, length in zip(self._tags, self._lengths):
+            for tag in tags:
+                if isinstance(tag, str):
+                    counts["doc_count"][tag] += 1
+                    counts["word_count"][tag] += length
+        for name, by_tag in counts.items():
+            values = np.array([by_tag[tag] for tag in self.dv.index_to_key], np.int64)
+            self.dv.expandos[name] = values + self.dv.expandos.get(name, 0) if update else values
 
     def reset_from(self, other_model: Any) -> None:
         self._tags = []
@@ -171,7 +231,7 @@ class Doc2Vec(Word2Vec):
 
         def once_for_each_tag() -> Iterator[Iterable[Key]]:
             for document in corpus:
-                for tag in list(document.tags) or [None]:
+                for tag in _tags_of(document) or [None]:
                     tags.append(tag)
                     yield document.words
 

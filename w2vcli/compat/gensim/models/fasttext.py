@@ -1,11 +1,13 @@
 """As `gensim.models.fasttext`."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from xopen import xopen
 
 from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.evaluation import decoding_of
@@ -23,10 +25,11 @@ from w2vcli.formats.strings import Strings
 from w2vcli.formats.subword_rows import SubwordRows
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array, unit
-from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.training.prediction.in_memory import with_ngrams_of
 from w2vcli.vectors.vectors import Vectors
 
+_LONGEST_HEADER = 64  # bytes, of a first line of two numbers
 _WORD_ROWS = "own"  # the name under which a file stores `vectors_vocab`
 
 
@@ -39,6 +42,7 @@ class FastTextKeyedVectors(KeyedVectors):
     """A word's vector is the mean of its row of `vectors_vocab` and its n-grams' rows, so any word has one."""
 
     _SAVED_AS = "FastTextKeyedVectors"
+    _STORED_APART = KeyedVectors._STORED_APART | {"min_n", "max_n", "bucket", "vectors_vocab", "_ngrams"}
 
     def __init__(
         self, vector_size: int, min_n: int, max_n: int, bucket: int, count: int = 0, dtype: DTypeLike = REAL
@@ -99,6 +103,12 @@ class FastTextKeyedVectors(KeyedVectors):
             self.vectors = self.vectors_vocab.copy()
         self.norms = None
 
+    def _take_rows(self, rows: Array) -> None:
+        self.vectors_vocab_lockf = self._locks_of(self.vectors_vocab_lockf, rows)
+        if len(self.vectors_vocab):
+            self.vectors_vocab = self.vectors_vocab[rows]
+        super()._take_rows(rows)
+
     def _tokens(self) -> Strings:
         return Strings.of(map(spelt, self.index_to_key))
 
@@ -112,7 +122,7 @@ class FastTextKeyedVectors(KeyedVectors):
         return super()._notes() | {"ngrams": [self.min_n, self.max_n, self.bucket]}
 
     def _weights(self) -> dict[str, Array]:
-        return {_WORD_ROWS: self.vectors_vocab}
+        return {_WORD_ROWS: np.asarray(self.vectors_vocab, REAL)}
 
     @classmethod
     def _restored(cls, saved: SavedModel) -> "FastTextKeyedVectors":
@@ -122,6 +132,7 @@ class FastTextKeyedVectors(KeyedVectors):
         else:  # a command wrote the file
             vectors = cls(saved.encoder.dimension, ngrams.shortest, ngrams.longest, ngrams.buckets)
         vectors._restore(saved.words, saved.word_notes, saved.mapped)
+        vectors._restore_layout(saved)
         vectors._file_privacy = saved.encoder.origin.privacy
         vectors.vectors_vocab = np.array(saved.encoder.weights.get(_WORD_ROWS, vectors.vectors))
         if ngrams:
@@ -249,8 +260,20 @@ def _untrained_with(arguments: Arguments) -> FastText:
     )
 
 
+def _refuse_text(name: str) -> None:
+    """A `.vec` file lies beside each of fastText's models, and starts with its numbers of rows and columns."""
+    with xopen(name, "rb", threads=0) as file:
+        first_line = file.readline(_LONGEST_HEADER)
+    if re.fullmatch(rb"\d+ \d+\s*", first_line):
+        raise DataError(
+            f"{name}: holds vectors in word2vec's format, not a fastText model; give the .bin file, or open this one "
+            "with KeyedVectors.load_word2vec_format"
+        )
+
+
 def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
     name = existing(path)
+    _refuse_text(name)
     file = open_fasttext(name, output)
     if file.arguments.model == "supervised":
         raise NotImplementedError(f"{name}: is a classifier; open it with w2vcli.load")
@@ -306,7 +329,7 @@ def _as_facebook(model: FastText, encoding: str, lr_update_rate: int, word_ngram
         tokens=model.corpus_total_words,
         used=wv._ngrams.used,
         input=np.concatenate([wv.vectors_vocab, wv._ngrams.rows]),
-        output=model.syn1 if model.hs else model.syn1neg,
+        output=model._output_rows("syn1" if model.hs else "syn1neg"),
     )
 
 

@@ -1,6 +1,7 @@
 """As `gensim.models.keyedvectors`."""
 
 import contextlib
+import copy
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,8 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from w2vcli.compat.gensim import evaluation, saving
+from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
 from w2vcli.compat.gensim.corpora import existing, privacy_of
-from w2vcli.compat.gensim.keys import KEY_TYPES, Key
+from w2vcli.compat.gensim.keys import KEY_TYPES, Key, spelt
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.compat.gensim.similarity import Similarities
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
@@ -32,6 +34,7 @@ from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
 REAL = np.float32
+_EXACT_ROWS = "exact"  # the name under which a file stores the bits of vectors that float32 cannot hold
 _REMOVED = {"vocab": "key_to_index and get_vecattr", "index2word": "index_to_key", "index2entity": "index_to_key"}
 
 
@@ -80,6 +83,22 @@ class KeyedVectors(Similarities):
 
     _SAVED_AS = "KeyedVectors"  # the class that a file names, even if a caller's subclass wrote it
     _file_privacy = Privacy()  # of the files that they were made or loaded from
+    _former_rows: Array | None = None  # where each key was before sorting, until its model has followed suit
+    # The attributes that a file holds in places of their own, or that are computed again.
+    _STORED_APART = frozenset(
+        [
+            "vector_size",
+            "vectors",
+            "norms",
+            "index_to_key",
+            "next_index",
+            "key_to_index",
+            "expandos",
+            "vectors_lockf",
+            "_file_privacy",
+            "_former_rows",
+        ]
+    )
 
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = REAL, mapfile_path: None = None) -> None:
         if mapfile_path is not None:
@@ -230,9 +249,25 @@ class KeyedVectors(Similarities):
     def sort_by_descending_frequency(self) -> None:
         if len(self):
             order = np.argsort(-self.expandos["count"], kind="stable")
-            self._set_keys([self.index_to_key[row] for row in order])
-            self.expandos = {name: values[order] for name, values in self.expandos.items()}
-            self.vectors = self.vectors[order] if len(self.vectors) else self.vectors
+            self._former_rows = order if self._former_rows is None else self._padded_former_rows()[order]
+            self._take_rows(order)
+
+    def _padded_former_rows(self) -> Array:
+        """A key that was added after sorting has not moved."""
+        rows = np.arange(len(self))
+        if self._former_rows is not None:
+            rows[: len(self._former_rows)] = self._former_rows
+        return rows
+
+    def _take_rows(self, rows: Array) -> None:
+        """Keep these keys, in this order, with all that belongs to them."""
+        self.vectors_lockf = self._locks_of(self.vectors_lockf, rows)
+        self.expandos = {name: values[rows] for name, values in self.expandos.items()}
+        self.vectors = self.vectors[rows] if len(self.vectors) else self.vectors
+        self._set_keys([self.index_to_key[row] for row in rows])
+
+    def _locks_of(self, locks: Array, rows: Array) -> Array:
+        return locks if len(locks) == 1 else np.resize(locks, len(self))[rows]
 
     def unit_normalize_all(self) -> None:
         self.vectors[:] = unit(self.vectors)
@@ -257,9 +292,14 @@ class KeyedVectors(Similarities):
 
     def _notes(self) -> dict[str, object]:
         """What `_vectors` leaves out, as JSON."""
+        for key in self.index_to_key:
+            spelt(key)  # refuses a key that would not come back the same
+        expandos = {name: values for name, values in self.expandos.items() if name != "count"}
         return {
+            "dtype": self.vectors.dtype.str,
+            "extras": encoded_attributes(vars(self), self._STORED_APART),
             "numbers": saving.type_changes(self.index_to_key),
-            "attributes": {name: values.tolist() for name, values in self.expandos.items() if name != "count"},
+            "attributes": encoded_attributes(expandos),
             "locks": self.vectors_lockf.tolist(),
         }
 
@@ -272,7 +312,10 @@ class KeyedVectors(Similarities):
         self._set_keys(saving.typed_keys(stored.keys, notes.get("numbers", [])))
         self.vectors = stored.store.matrix() if mapped else np.array(stored.store.matrix())
         self.vectors_lockf = np.array(notes.get("locks", [1]), REAL)
-        self.expandos = {name: np.array(values) for name, values in notes.get("attributes", {}).items()}
+        self.expandos = {}
+        for name, values in decoded_attributes(notes.get("attributes", {})).items():
+            self.expandos[name] = np.asarray(values)
+        vars(self).update(decoded_attributes(notes.get("extras", {})))
         if stored.counts is not None:
             self.expandos["count"] = np.array(stored.counts)
 
@@ -280,26 +323,66 @@ class KeyedVectors(Similarities):
     def _restored(cls, saved: SavedModel) -> "KeyedVectors":
         vectors = cls(saved.encoder.dimension)
         vectors._restore(saved.words, saved.word_notes, saved.mapped)
+        vectors._restore_layout(saved)
         vectors._file_privacy = saved.encoder.origin.privacy
         return vectors
 
+    def _restore_layout(self, saved: SavedModel) -> None:
+        """The vectors' own type, and the rows that no key had taken."""
+        dtype = np.dtype(saved.word_notes.get("dtype", REAL))
+        if _EXACT_ROWS in saved.encoder.weights:
+            exact = saved.encoder.weights[_EXACT_ROWS].view(dtype).reshape(self.vectors.shape)
+            self.vectors = exact if saved.mapped else exact.copy()
+        self.vectors = self.vectors.astype(dtype, copy=False)
+        free_rows = saved.word_notes.get("free_rows")
+        if not free_rows:
+            return
+        places = np.array(free_rows) - np.arange(len(free_rows))
+        self.vectors = np.insert(self.vectors, places, 0, axis=0)
+        self.expandos = {name: np.insert(values, places, 0) for name, values in self.expandos.items()}
+        if len(self.vectors_lockf) > 1:
+            self.vectors_lockf = np.insert(self.vectors_lockf, places, 1)
+        self._set_keys(np.insert(np.array(self.index_to_key, object), places, None).tolist())
+        del self.key_to_index[None]
+        self.next_index = free_rows[0]
+
+    def _without_rows(self, free_rows: list[int]) -> "KeyedVectors":
+        if self.vectors[free_rows].any():
+            raise UsageError("some vectors have no key; give them keys with add_vector before saving")
+        filled = copy.copy(self)
+        filled._take_rows(np.delete(np.arange(len(self)), free_rows))
+        return filled
+
     def _encoder(self) -> Encoder:
+        """A command sees float32 vectors, and no row that lacks a key."""
+        free_rows = [row for row, key in enumerate(self.index_to_key) if key is None]
+        filled = self._without_rows(free_rows) if free_rows else self
+        weights = filled._weights()
+        if not np.can_cast(filled.vectors.dtype, REAL):
+            weights[_EXACT_ROWS] = np.ascontiguousarray(filled.vectors).view(REAL)
         return MeanEncoder(
-            words={"": self._vectors()},
-            weights=self._weights(),
-            notes={"gensim": self._SAVED_AS, "words": self._notes()},
+            words={"": filled._vectors()},
+            weights=weights,
+            notes={"gensim": self._SAVED_AS, "words": filled._notes() | {"free_rows": free_rows}},
             origin=Origin(privacy=self._file_privacy),
         )
 
-    def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
+    def save(
+        self,
+        fname_or_handle: Path,
+        separately: object = None,
+        sep_limit: object = None,
+        ignore: Iterable[str] = (),
+        pickle_protocol: object = None,
+    ) -> None:
         """As one native file, so gensim's arguments on which arrays to store apart have nothing to decide."""
-        if not len(self):
+        if all(key is None for key in self.index_to_key):
             raise UsageError("there are no vectors to save")
-        self._encoder().save(saving.output_path(fname_or_handle))
+        saving.without(self, ignore)._encoder().save(saving.output_path(fname_or_handle))
 
     @classmethod
     def load(cls, fname: Path, mmap: str | None = None) -> Any:
-        """Any native file. With `mmap`, the vectors stay in the file, and cannot be written."""
+        """Any native file. With `mmap='r'`, the vectors stay in the file, and cannot be written."""
         return saving.load(cls, fname, mmap)
 
     def save_word2vec_format(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from w2vcli.compat.gensim import saving
+from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
 from w2vcli.compat.gensim.corpora import is_fixed, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
@@ -76,6 +77,7 @@ class _PhrasedCorpus:
 class _PhrasesTransformation:
     _TABLE = ""  # the attribute that maps tokens to numbers
     _file_privacy = Privacy()  # of the files that it was made or loaded from
+    _STORED_APART = frozenset({"vocab", "phrasegrams", "connector_words", "scoring", "_file_privacy"})
     scoring: Any
 
     def __init__(self, connector_words: Iterable[str]) -> None:
@@ -119,12 +121,17 @@ class _PhrasesTransformation:
         found = itertools.chain.from_iterable(map(self.analyze_sentence, sentences))
         return {phrase: score for phrase, score in found if score is not None}
 
-    def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
+    def save(
+        self,
+        fname_or_handle: Path,
+        separately: object = None,
+        sep_limit: object = None,
+        ignore: Iterable[str] = (),
+        pickle_protocol: object = None,
+    ) -> None:
         """A scoring function is stored by its name."""
         table = getattr(self, self._TABLE)
-        attributes: dict[str, Any] = {
-            name: value for name, value in vars(self).items() if isinstance(value, (str, int, float))
-        }
+        attributes = encoded_attributes(vars(saving.without(self, ignore)), self._STORED_APART)
         attributes |= {
             "connector_words": sorted(self.connector_words),
             "scoring": [self.scoring.__module__, self.scoring.__name__],
@@ -154,6 +161,10 @@ class _PhrasesTransformation:
             values = values.astype(np.int64)
         else:
             phrases = object.__new__(FrozenPhrases)
+        try:
+            attributes = decoded_attributes(attributes)
+        except (KeyError, TypeError, ValueError):
+            raise file.damaged("its settings are wrong") from None
         vars(phrases).update(attributes, scoring=scorer, connector_words=frozenset(attributes["connector_words"]))
         setattr(phrases, phrases._TABLE, dict(zip(tokens, values.tolist())))
         phrases._file_privacy = file.privacy
@@ -243,11 +254,31 @@ class Phrases(_PhrasesTransformation):
         )
         return (phrase, score) if score > self.threshold else (None, None)
 
+    def _readings(self, token: str) -> Iterator[tuple[str, str, list[str]]]:
+        """Each way in which two known words, and connector words between them, make up this token.
+
+        A word may hold the delimiter itself, as the phrases of an earlier pass do.
+        """
+        parts = token.split(self.delimiter)
+        for first_stop in range(1, len(parts)):
+            for second_start in range(first_stop, len(parts)):
+                word_a = self.delimiter.join(parts[:first_stop])
+                word_b = self.delimiter.join(parts[second_start:])
+                if word_a in self.vocab and word_b in self.vocab:
+                    yield word_a, word_b, parts[first_stop:second_start]
+                if parts[second_start] not in self.connector_words:
+                    break
+
     def export_phrases(self) -> dict[str, float]:
+        """A phrase that can be read in several ways has the best of their scores."""
         least = self.min_count if self.scoring in _SCORERS.values() else 0
-        parts = (token.split(self.delimiter) for token, count in self.vocab.items() if count >= least)
-        scored = (self.score_candidate(words[0], words[-1], words[1:-1]) for words in parts if len(words) > 1)
-        return {phrase: score for phrase, score in scored if phrase is not None and score is not None}
+        phrases = {}
+        for token, count in self.vocab.items():
+            if count >= least and self.delimiter in token:
+                scored = itertools.starmap(self.score_candidate, self._readings(token))
+                if scores := [score for _, score in scored if score is not None]:
+                    phrases[token] = max(scores)
+        return phrases
 
     def freeze(self) -> "FrozenPhrases":
         return FrozenPhrases(self)
@@ -257,6 +288,7 @@ class FrozenPhrases(_PhrasesTransformation):
     """Only the phrases and their scores, in `phrasegrams`."""
 
     _TABLE = "phrasegrams"
+    _weak_readings: frozenset[tuple[str, str, str]] = frozenset()  # a phrase, and two words that score too low for it
 
     def __init__(self, phrases_model: Phrases) -> None:
         super().__init__(phrases_model.connector_words)
@@ -266,6 +298,12 @@ class FrozenPhrases(_PhrasesTransformation):
         self.scoring = phrases_model.scoring
         self._file_privacy = phrases_model._file_privacy
         self.phrasegrams = phrases_model.export_phrases()
+        self._weak_readings = frozenset(
+            (phrase, word_a, word_b)
+            for phrase in self.phrasegrams
+            for word_a, word_b, in_between in phrases_model._readings(phrase)
+            if phrases_model.score_candidate(word_a, word_b, in_between) == (None, None)
+        )
 
     def __str__(self) -> str:
         return f"FrozenPhrases<{len(self.phrasegrams)} phrases, min_count={self.min_count}, threshold={self.threshold}>"
@@ -273,7 +311,9 @@ class FrozenPhrases(_PhrasesTransformation):
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, -math.inf)
-        return (phrase, score) if score > self.threshold else (None, None)
+        if score > self.threshold and (phrase, word_a, word_b) not in self._weak_readings:
+            return phrase, score
+        return None, None
 
 
 Phraser = FrozenPhrases

@@ -15,6 +15,7 @@ import numpy as np
 
 from w2vcli.api.options import Options
 from w2vcli.compat.gensim import saving
+from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
 from w2vcli.compat.gensim.corpora import (
     MAX_WORDS_IN_BATCH,
     LineSentence,
@@ -70,6 +71,8 @@ class Word2Vec(VocabularyStage):
     """Skip-gram (`sg=1`) or CBOW, with gensim's arguments and defaults."""
 
     _SAVED_AS = "Word2Vec"  # the class that a file names, even if a caller's subclass wrote it
+    # The attributes that a file holds in places of their own, or that change nothing.
+    _STORED_APART = frozenset({"wv", "syn1neg", "syn1", "hashfxn"})
     syn1neg: Array  # the output rows of negative sampling
     syn1: Array  # those of the hierarchical softmax
     _longest_sentence = limits.WINDOW  # in known words; it is measured only for a window above the library's limit
@@ -173,6 +176,8 @@ class Word2Vec(VocabularyStage):
         """New words get a random input row, and output rows of zeros."""
         if not update:
             self.wv.vectors = self.wv.vectors[:0]
+            self.wv._former_rows = None
+        self._follow_sorting()
         self.wv.resize_vectors(self.seed)
         for attribute in self._output_layers().values():
             rows = np.zeros((len(self.wv), self.layer1_size), REAL)
@@ -244,8 +249,18 @@ class Word2Vec(VocabularyStage):
             "frozen_words": locked_rows(self.wv.vectors_lockf, len(self.wv), "vectors_lockf"),
         }
 
+    def _follow_sorting(self) -> None:
+        """If `wv` has been sorted, move each word's output row to its new place."""
+        if self.wv._former_rows is None:
+            return
+        former_rows = self.wv._padded_former_rows()
+        self.wv._former_rows = None
+        if hasattr(self, "syn1neg"):
+            self.syn1neg = self._output_rows("syn1neg")[former_rows]
+
     def _output_rows(self, attribute: str) -> Array:
         """Writable, and with a row of zeros for each word that has been added to `wv` since they were made."""
+        self._follow_sorting()
         rows = getattr(self, attribute)
         missing = len(self.wv) - len(rows)
         if missing > 0:
@@ -413,6 +428,7 @@ class Word2Vec(VocabularyStage):
         context = self.wv.vectors[rows].sum(axis=0)
         if self.cbow_mean:
             context /= len(rows)
+        self._follow_sorting()
         scores = self.syn1neg @ context
         probabilities = np.exp(scores - scores.max())
         probabilities /= probabilities.sum()
@@ -431,36 +447,37 @@ class Word2Vec(VocabularyStage):
             report[attribute] = _BYTES_PER_NUMBER * words * self.layer1_size
         return report | {"total": sum(report.values())}
 
-    def _scalar_attributes(self) -> dict[str, object]:
-        """The attributes that JSON can hold, a caller's own among them."""
-        attributes = {}
-        for name, value in vars(self).items():
-            if value is None or np.isscalar(value):
-                attributes[name] = value.item() if isinstance(value, np.generic) else value
-        return attributes
-
     def _encoder(self) -> Encoder:
         """The library's encoder for these weights, with all that `_restored` needs in its notes."""
         encoder = self._in_memory().encoder()
+        attributes = encoded_attributes(vars(self), self._STORED_APART)
         return dataclasses.replace(
             encoder,
             words={"": self.wv._vectors()},
             weights=encoder.weights | self.wv._weights(),
-            notes={"gensim": self._SAVED_AS, "words": self.wv._notes(), "attributes": self._scalar_attributes()},
+            notes={"gensim": self._SAVED_AS, "words": self.wv._notes(), "attributes": attributes},
             origin=Origin(privacy=self.wv._file_privacy),
         )
 
     def _write(self, path: str) -> None:
         self._encoder().save(path)
 
-    def save(self, fname_or_handle: Path, *layout: object, **more_layout: object) -> None:
+    def save(
+        self,
+        fname_or_handle: Path,
+        separately: object = None,
+        sep_limit: object = None,
+        ignore: Iterable[str] = (),
+        pickle_protocol: object = None,
+    ) -> None:
         """As one native file, which every command of w2vcli takes too."""
-        self._write(saving.output_path(fname_or_handle))
+        self._follow_sorting()
+        saving.without(self, ignore)._write(saving.output_path(fname_or_handle))
 
     @classmethod
     def _restored(cls, saved: SavedModel) -> Any:
         model = cls.__new__(cls)
-        vars(model).update(saved.encoder.notes["attributes"], hashfxn=hash)
+        vars(model).update(decoded_attributes(saved.encoder.notes["attributes"]), hashfxn=hash)
         model.wv = type(model._new_vectors())._restored(saved)
         output = saved.encoder.weights["output"].reshape(-1, model.layer1_size)
         first_node = len(model.wv) if model.negative else 0
