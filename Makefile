@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORPUS ?= .demo/python.txt
 WORDS ?= list error socket directory integer
+WINDOWS_TESTS := tests/systems
 
-.PHONY: demo test test-slow lint bench reference
+.PHONY: demo test test-slow test-windows test-arm lint bench reference
 
 .venv/core: setup.cfg
 	$(PYTHON) -m venv .venv
@@ -11,7 +12,7 @@ WORDS ?= list error socket directory integer
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/pip install -q -e ".[analysis,cluster,gensim,languages,pretrained,tables,tune,dev]"
+	$(BIN)/pip install -q -e ".[all,dev]"
 	touch $@
 
 .demo/python.txt: demo/python_text.py | .venv/core
@@ -36,6 +37,13 @@ test: .venv/dev
 
 test-slow: .venv/dev
 	$(BIN)/python -m pytest -q -n auto --dist loadgroup -m slow
+
+# Other systems, from Debian on x86-64 with micromamba. TESTS names other tests, or gives pytest other arguments.
+test-windows:
+	PYTHON=$(PYTHON) tests/systems/windows.sh -q $(or $(TESTS),$(WINDOWS_TESTS))
+
+test-arm:
+	PYTHON=$(PYTHON) tests/systems/arm.sh -q $(or $(TESTS),tests/kernels)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -2,14 +2,13 @@
 
 import json
 import os
-import pty
 import shlex
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-EXECUTABLE = str(Path(sys.executable).with_name("w2vcli"))
+EXECUTABLE = str(Path(sysconfig.get_path("scripts"), "w2vcli"))
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -59,6 +58,7 @@ def read_until(process, words):
 def on_terminal(line, typed=(), env=None):
     """What a command shows on a terminal. `typed` is pairs of a prompt to wait for and the keys to press."""
     import fcntl
+    import pty
     import struct
     import termios
 

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from w2vcli.formats.scratch import Scratch
+from w2vcli.runtime import system
 
 # What a Python on Windows lacks, and its refusal to replace a file that is open or mapped.
 LIKE_WINDOWS = """
@@ -45,6 +49,8 @@ def test_everything_works_without_the_posix_only_names(cli, corpus):
     python(command, *line.split(), "-o", "m.w2v", "--checkpoint", "c", "--resume", "--checkpoint-every", "0")
     assert Path("m.w2v").read_bytes() == Path("posix.w2v").read_bytes()
     python(LIKE_WINDOWS + "import w2vcli; model = w2vcli.load('m.w2v'); model.save('m.w2v'); model.nearest('a1')")
+    cli("index m.w2v corpus.txt -o c.w2v")
+    python(command, "index", "c.w2v", "corpus.txt", "-o", "c.w2v")
     ours, theirs = os.openpty()
     os.write(ours, b"a1\nquit\n")
     assert "a1\t1\ta" in python(command, "query", "shell", "m.w2v", stdin=theirs)
@@ -78,3 +84,39 @@ def test_the_kernels_compile_for_64_bit_arm(corpus):
     vectorised = [line.split()[0] for line in python(FOR_ARM, env=environment).splitlines() if line.endswith("True")]
     for name in ("skipgram_sgd", "context_sgd", "learn_cells", "softmax_panels"):
         assert any(kernel.startswith(name) for kernel in vectorised), name
+
+
+def test_no_read_or_write_is_larger_than_the_system_takes(monkeypatch):
+    limit = 64
+    sizes = []
+
+    def preadv(descriptor, buffers, place, real=os.preadv):
+        sizes.append(len(buffers[0]))
+        return real(descriptor, buffers, place)
+
+    def pwrite(descriptor, data, place, real=os.pwrite):
+        sizes.append(len(data))
+        return real(descriptor, data, place)
+
+    assert system.MOST_BYTES_A_CALL < 2**31
+    monkeypatch.setattr(system, "MOST_BYTES_A_CALL", limit)
+    monkeypatch.setattr(os, "preadv", preadv)
+    monkeypatch.setattr(os, "pwrite", pwrite)
+    scratch = Scratch(os.curdir, np.int64)
+    scratch.append(np.arange(100))
+    assert scratch.read(0, 100).tolist() == list(range(100))
+    assert max(sizes) == limit
+
+
+def test_a_folder_that_windows_refuses_is_tried_once(monkeypatch):
+    tried = []
+
+    def refuse(path, flags):
+        tried.append(path)
+        raise PermissionError(13, "Access is denied")
+
+    with monkeypatch.context() as windows:
+        windows.setattr(os, "O_TEMPORARY", 0, raising=False)
+        windows.setattr(os, "open", refuse)
+        assert not system.may_write_in(os.curdir)
+    assert len(tried) == 1

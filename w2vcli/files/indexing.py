@@ -104,9 +104,11 @@ def _model_to_use(
     in_place = is_output and holds_collection(output)
     if in_place and overwrite:
         raise UsageError(f"{output}: is changed in place, so there is no use for --overwrite; leave it out")
-    if isinstance(model, ModelFile) and not in_place:
+    if isinstance(model, ModelFile) and in_place:
+        return open_model(dataclasses.replace(model, mapped=system.REPLACES_MAPPED_FILES))
+    if isinstance(model, ModelFile):
         check_outputs([output], model.inputs(), replaces_collection=True)
-    if holds_collection(output) and not in_place and not overwrite:
+    if holds_collection(output) and not overwrite:
         return _collection_to_update(output, request, model)
     return None if model is None else open_model(model)
 

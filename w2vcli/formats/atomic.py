@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
 
@@ -93,7 +92,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Input], replac
         if output is None or is_stream(output):
             continue
         target = os.path.realpath(output)
-        if os.path.isdir(target) or output.endswith(os.sep):
+        if os.path.isdir(target) or output.endswith((os.sep, "/")):
             raise DataError(f"{output or repr(output)}: is a folder; give the name of a file to write")
         if sources.intersection(_identities([target])):
             raise DataError(f"{output}: is also an input, which would be lost; choose another output name")
@@ -129,7 +128,7 @@ def check_output_folder(output: str, inputs: Iterable[Input]) -> None:
 def _check_writable(output: str, target: str) -> None:
     folder = os.path.dirname(target)
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        system.temporary_file(folder).close()
         with contextlib.suppress(FileNotFoundError):
             os.stat(target)  # fails for a name that is too long
     except OSError as error:

@@ -5,9 +5,10 @@ import dataclasses
 import os
 import pathlib
 import stat
-import tempfile
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+from w2vcli.runtime import system
 
 _OWNER = 0o700
 _OWNER_AND_GROUP = 0o770
@@ -34,7 +35,7 @@ def _folders_above(path: str) -> set[str]:
 
 
 def _group_of_new_files(folder: str) -> int:
-    with tempfile.TemporaryFile(dir=folder) as file:
+    with system.temporary_file(folder) as file:
         return os.fstat(file.fileno()).st_gid
 
 

@@ -1,6 +1,5 @@
 """Arrays on disk, read and written by position so that they never count as resident memory."""
 
-import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
@@ -49,7 +48,7 @@ class Scratch(DiskArray):
     """A growing array in a file with no name, which vanishes however the process ends."""
 
     def __init__(self, folder: str, dtype: DTypeLike) -> None:
-        super().__init__(tempfile.TemporaryFile(dir=folder, buffering=0), dtype)
+        super().__init__(system.temporary_file(folder, buffering=0), dtype)
         weakref.finalize(self, self.file.close)
         self.folder = folder
         self._lock = threading.Lock()

@@ -15,7 +15,7 @@ def scratch_folder(output: str | None) -> str:
     """Scratch files go beside the output, since the system's temporary folder is often memory."""
     if output and not system.is_stream(output):
         return os.path.dirname(os.path.realpath(output))
-    return os.getcwd() if os.access(".", os.W_OK) else tempfile.gettempdir()
+    return os.getcwd() if system.may_write_in(os.curdir) else tempfile.gettempdir()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,9 +9,12 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from types import ModuleType
+from typing import IO
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 REPLACES_MAPPED_FILES = hasattr(mmap, "MAP_PRIVATE")  # Windows cannot replace a file that is open or mapped
+
+MOST_BYTES_A_CALL = 1 << 30  # macOS refuses a read or a write of 2 GiB
 
 _seeking = threading.Lock()
 
@@ -60,6 +63,24 @@ def short_temporary_folder() -> str:
     return "/tmp" if os.path.isdir("/tmp") else tempfile.gettempdir()
 
 
+def temporary_file(folder: str, buffering: int = -1) -> IO[bytes]:
+    """A file to write and read, which vanishes however the process ends."""
+    if not hasattr(os, "O_TEMPORARY"):
+        return tempfile.TemporaryFile(dir=folder, buffering=buffering)
+    # On Windows `tempfile` takes a refusal for a name that is in use, and tries two billion others.
+    path = os.path.join(folder, f".{os.urandom(8).hex()}.scratch")
+    return open(path, "xb+", buffering, opener=lambda name, flags: os.open(name, flags | os.O_TEMPORARY))
+
+
+def may_write_in(folder: str) -> bool:
+    """By trying, since `os.access` allows every folder on Windows."""
+    try:
+        temporary_file(folder).close()
+    except OSError:
+        return False
+    return True
+
+
 def is_stream(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
@@ -70,6 +91,7 @@ def open_for_reading(path: str) -> int:
 
 def read_at(descriptor: int, buffer: memoryview, place: int) -> int:
     """Read into `buffer` from a place in a file, from any thread. Returns the number of bytes, which may be fewer."""
+    buffer = buffer[:MOST_BYTES_A_CALL]
     if hasattr(os, "preadv"):
         return os.preadv(descriptor, [buffer], place)
     with _seeking, open(descriptor, "rb", buffering=0, closefd=False) as file:
@@ -78,6 +100,8 @@ def read_at(descriptor: int, buffer: memoryview, place: int) -> int:
 
 
 def write_at(descriptor: int, data: memoryview, place: int) -> int:
+    """Write at a place in a file, from any thread. Returns the number of bytes, which may be fewer."""
+    data = data[:MOST_BYTES_A_CALL]
     if hasattr(os, "pwrite"):
         return os.pwrite(descriptor, data, place)
     with _seeking:

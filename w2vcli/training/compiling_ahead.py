@@ -17,13 +17,16 @@ from w2vcli.training.choices import Choices
 from w2vcli.training.request import TrainingRequest
 
 # It imports from where this process does, and never imports `__main__`, as `multiprocessing` would. Its input is
-# closed however this process ends, and it then ends too.
+# closed however this process ends, and it then ends too. It waits on a copy of that input, because on Windows a library
+# that looks at stdin as it loads, as SciPy's BLAS does, would wait for the read to end.
 _PROGRAM = """
 import sys
 sys.path[:] = sys.argv[2:]
 import gc, os, threading
 gc.disable()
-threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+parent = os.dup(0)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+threading.Thread(target=lambda: (os.read(parent, 1), os._exit(0)), daemon=True).start()
 from w2vcli.training.rehearsal import rehearse
 rehearse(bytes.fromhex(sys.argv[1]))
 os._exit(0)

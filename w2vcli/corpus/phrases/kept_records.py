@@ -2,19 +2,19 @@
 
 import itertools
 import json
-import tempfile
 from collections.abc import Iterable, Iterator
 
 from w2vcli.corpus.records import RecordBatch
 from w2vcli.corpus.records.writer import columns_of
 from w2vcli.corpus.sources import Joined
+from w2vcli.runtime import system
 
 
 class KeptRecords:
     def __init__(self, text_fields: tuple[str, ...], folder: str) -> None:
         self._text_field = text_fields[0]  # it gets the text of them all
         self._emptied = dict.fromkeys(text_fields, "")
-        self._file = tempfile.TemporaryFile("w+", encoding="ascii", dir=folder)
+        self._file = system.temporary_file(folder)
         self._columns: dict[str, None] = {}
 
     @property
@@ -27,7 +27,7 @@ class KeptRecords:
         for batch in batches:
             self._columns |= dict.fromkeys(columns_of(batch))
             kept = {"ids": batch.ids, "labels": batch.labels, "originals": self._without_texts(batch)}
-            self._file.write(json.dumps(kept) + "\n")
+            self._file.write(json.dumps(kept).encode() + b"\n")
             yield batch
 
     def _without_texts(self, batch: RecordBatch) -> list[dict[str, object] | None]:

@@ -24,8 +24,8 @@ from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of, 
 from w2vcli.formats.atomic import atomic_write, check_outputs, suffix_of
 from w2vcli.formats.names import check_name
 from w2vcli.formats.privacy import Input
+from w2vcli.runtime import system
 from w2vcli.runtime.errors import UsageError, import_extra
-from w2vcli.runtime.system import is_stream
 
 _SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".arrow", ".feather", ".xlsx", ".txt")
 _UNWRITTEN_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods")
@@ -104,8 +104,8 @@ class RecordOutput:
         self._path = path
         self._added = added
         self._stack = stack
-        self._is_stream = is_stream(path)
-        self._scratch_folder = None if self._is_stream else os.path.dirname(os.path.realpath(path))
+        self._is_stream = system.is_stream(path)
+        self._scratch_folder = tempfile.gettempdir() if self._is_stream else os.path.dirname(os.path.realpath(path))
         self._is_from_one_file = len(paths_of(source)) == 1
         self._format = _named_format(path, _suffixes_of(source))
         self._sink: Sink | None = None
@@ -147,7 +147,7 @@ class RecordOutput:
         if self._format in ("jsonl", *_TEXT_FORMATS) or self._tells_all_columns(chunk.rows):
             self._sink = self._new_sink([chunk])
         else:
-            self._spool = _Spool(self._stack.enter_context(tempfile.TemporaryFile(dir=self._scratch_folder)))
+            self._spool = _Spool(self._stack.enter_context(system.temporary_file(self._scratch_folder)))
 
     def _tells_all_columns(self, rows: Rows) -> bool:
         if not self._is_from_one_file or self._format == "excel":
@@ -193,7 +193,7 @@ class RecordOutput:
 
 def _no_rows(source: Source, reading: Reading) -> Rows:
     """A table that has no record still has its columns. A pipe cannot be asked for them again."""
-    if isinstance(source, PythonDocuments) or not source or is_stream(source[0].path):
+    if isinstance(source, PythonDocuments) or not source or system.is_stream(source[0].path):
         return NO_ROWS
     return no_rows_of(source[0]._replace(head=None), reading)
 

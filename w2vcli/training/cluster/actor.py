@@ -6,6 +6,7 @@ import threading
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from w2vcli.runtime import system
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.runtime.parallel import Pool
 from w2vcli.runtime.resources import Resources, scratch_folder
@@ -71,7 +72,7 @@ class Worker:
     peers: Peers
 
     def __init__(self, threads: int, memory: int, folder: str) -> None:
-        if not os.access(folder, os.W_OK):  # this machine may not have the output's folder
+        if not system.may_write_in(folder):  # this machine may not have the output's folder
             folder = scratch_folder(None)
         self.resources = Resources(Pool(threads), folder, memory)
         self.roles: dict[str, object] = {}
