@@ -179,3 +179,39 @@ def test_a_vec_file_is_not_called_a_damaged_model():
     Word2Vec(FEW, **TINY).wv.save_word2vec_format("model.vec")
     with pytest.raises(ValueError, match="load_word2vec_format"):
         models.fasttext.load_facebook_vectors("model.vec")
+
+
+def test_a_wide_fixed_window_does_not_diverge():
+    assert purity(Word2Vec(SENTENCES, sg=1, window=50, shrink_windows=False, epochs=2, **SMALL).wv) > 0.9
+
+
+@pytest.mark.parametrize("dm", [0, 1])
+def test_the_nearest_label_is_right_for_a_large_and_a_small_class(dm):
+    generator = random.Random(2)
+
+    def note(label):
+        ranks = generator.choices(range(200), [1 / (rank + 5) for rank in range(200)], k=12)
+        return [f"{label if generator.random() < 0.3 else 'any'}{rank}" for rank in ranks]
+
+    labels = generator.choices("ab", [6, 1], k=1500)
+    documents = [TaggedDocument(note(label), [number, label]) for number, label in enumerate(labels)]
+    model = Doc2Vec(documents, dm=dm, vector_size=20, epochs=15, workers=1)
+    for row, label in enumerate("ab"):
+        vectors = [model.infer_vector(note(label)) for _ in range(100)]
+        nearest = [model.dv.distances(vector, ["a", "b"]).argmin() for vector in vectors]
+        assert nearest.count(row) > 75
+
+
+def test_load_on_a_model_is_refused():
+    with pytest.raises(AttributeError, match="returns a new model"):
+        Word2Vec().load("saved")
+
+
+def test_huffman_codes_are_as_short_as_gensims():
+    def total_length(kind):
+        model = kind(hs=1, negative=0)
+        model.build_vocab(SENTENCES)
+        attribute = model.wv.get_vecattr
+        return sum(attribute(key, "count") * len(attribute(key, "code")) for key in model.wv.index_to_key)
+
+    assert total_length(Word2Vec) == total_length(gensim.models.Word2Vec)

@@ -3,6 +3,7 @@
 import codecs
 import logging
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from w2vcli.compat.gensim.saving import Path
 from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.testsets import Analogies, Analogy, read_testset
-from w2vcli.runtime.errors import DataError, UsageError, import_extra
+from w2vcli.runtime.errors import DataError, import_extra
 from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator
 from w2vcli.vectors.ranking import similarity
 
@@ -42,7 +43,7 @@ def evaluate_word_analogies(
 ) -> tuple[float, list[dict[str, Any]]]:
     """The share of right answers; and each section's questions by outcome, with the total last."""
     if similarity_function != "most_similar":
-        raise UsageError("analogies are scored with most_similar only")
+        warnings.warn("similarity_function changes nothing: as in gensim, most_similar answers", stacklevel=2)
     testset = read_testset(existing(analogies), UTF8)
     if not isinstance(testset, Analogies):
         raise DataError(f"{os.fspath(analogies)}: holds rated pairs, not analogies; use evaluate_word_pairs")

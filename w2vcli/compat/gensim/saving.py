@@ -4,7 +4,8 @@ import copy
 import importlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+import types
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -47,6 +48,18 @@ class SavedModel(NamedTuple):
     @property
     def word_notes(self) -> dict[str, Any]:
         return self.encoder.notes.get("words", {})
+
+
+class ClassOnly:
+    """A class method that an instance refuses, since `model.load(name)` looks as if it changed the model."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, instance: object, owner: type) -> Callable[..., Any]:
+        if instance is not None:
+            raise AttributeError(f"load returns a new model; write model = {owner.__name__}.load(name)")
+        return types.MethodType(self._method, owner)
 
 
 def path_of(name: object) -> str:

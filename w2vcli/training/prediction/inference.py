@@ -44,7 +44,7 @@ class ParagraphInferrer:
         self._network = network
         self._settings = network.settings
         self._start = 0 if mean_document is None else mean_document
-        self._rate_factor = inference_rate_factor(network.inputs)
+        self.rate_factor = inference_rate_factor(network.inputs)
         self._learners = PerThread(functools.partial(new_learner, network, weights, inferring=True))
         epochs = max(self._settings.epochs, _LEAST_EPOCHS)
         self._epoch_seeds = [seed_of(self._settings.seed, epoch) for epoch in range(epochs)]
@@ -54,7 +54,7 @@ class ParagraphInferrer:
     def _learn_epochs(self, chunk: Chunk) -> None:
         learner = self._learners.get()
         for epoch, seed in enumerate(self._epoch_seeds):
-            rate = self._settings.lr * (1 - epoch / len(self._epoch_seeds)) * self._rate_factor
+            rate = self._settings.lr * (1 - epoch / len(self._epoch_seeds)) * self.rate_factor
             learner.learn(chunk, seed, rate, rate)
 
     def infer(self, tokens: Array) -> Array:
@@ -92,8 +92,8 @@ class ParagraphInferrer:
         vector[:] = self._start
         tokens = np.tile(np.array([*ids, END], np.int32), epochs)
         chunk = Chunk(tokens, row_addresses(rows, np.zeros(epochs, np.int64)), repeated=True)
-        rate *= self._rate_factor
-        final_rate *= self._rate_factor
+        rate *= self.rate_factor
+        final_rate *= self.rate_factor
 
         learner = self._learners.get()
         _, predictions = learner.learn(chunk, self._single_seed, rate, final_rate)

@@ -22,6 +22,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.search.collection import DOCUMENT_NOUN, Collection
+from w2vcli.training.prediction.in_memory import EpochText, InMemoryModel
 from w2vcli.training.prediction.inference import ParagraphInferrer
 from w2vcli.training.settings import ParagraphSettings, PredictionSettings
 from w2vcli.vectors.encoder import Encoder
@@ -41,8 +42,10 @@ class Doc2Vec(Word2Vec):
     """Paragraph vectors: PV-DM, or with `dm=0` PV-DBOW. `dv` has a vector for each tag."""
 
     _SAVED_AS = "Doc2Vec"
-    _STORED_APART = Word2Vec._STORED_APART | {"dv", "_tags", "_lengths", "_inferrer"}
+    _STORED_APART = Word2Vec._STORED_APART | {"dv", "_tags", "_lengths", "_trained_tags", "_inferrer"}
     _lengths: Sequence[int] = ()  # in words, of the documents that were scanned last
+    _trained_tags: Sequence[list[Key]] = ()  # of each document in the last pass of training
+    _has_several_tags = False  # on some document that it was trained on
     _inferrer: ParagraphInferrer | None = None  # kept until the weights change
 
     def __init__(
@@ -228,10 +231,13 @@ class Doc2Vec(Word2Vec):
     def _read(self, corpus: Any, text: CorpusBuilder | None, words: Vocabulary) -> tuple[CorpusBuilder, Array | None]:
         """A document with several tags is read once for each."""
         tags: list[Key] = []
+        trained_tags: list[list[Key]] = []
+        self._trained_tags = trained_tags
 
         def once_for_each_tag() -> Iterator[Iterable[Key]]:
             for document in corpus:
-                for tag in _tags_of(document) or [None]:
+                trained_tags.append(_tags_of(document))
+                for tag in trained_tags[-1] or [None]:
                     tags.append(tag)
                     yield document.words
 
@@ -245,6 +251,32 @@ class Doc2Vec(Word2Vec):
         self._tags = []
         unkept_row = len(self.dv)  # for a tag that has no vector
         return text, np.array([self.dv.get_index(tag, unkept_row) for tag in tags], np.int64)
+
+    def _run_epochs(self, corpus: Any, first: EpochText, model: InMemoryModel, callbacks: Callbacks) -> tuple[int, int]:
+        self._has_several_tags |= any(len(tags) > 1 for tags in self._trained_tags)
+        word_counts = super()._run_epochs(corpus, first, model, callbacks)
+        if self._has_several_tags:
+            self._centre_shared_tags()
+        self._trained_tags = ()
+        return word_counts
+
+    def _centre_shared_tags(self) -> None:
+        """Give a label the mean of its documents' vectors, if each was trained and also has a tag to itself.
+
+        A label that is trained alone takes far more steps than a document, and ends far from all of its documents.
+        """
+        uses = collections.Counter(itertools.chain.from_iterable(self._trained_tags))
+        member_rows = collections.defaultdict(list)
+        for tags in self._trained_tags:
+            rows = [self.dv.get_index(tag) for tag in tags if uses[tag] == 1 and tag in self.dv]
+            for tag in tags:
+                if rows and uses[tag] > 1 and tag in self.dv:
+                    member_rows[tag].append(rows[0])
+        document_counts = self.dv.expandos.get("doc_count")
+        for tag, rows in member_rows.items():
+            row = self.dv.get_index(tag)
+            if document_counts is not None and len(rows) == document_counts[row]:
+                self.dv.vectors[row] = self.dv.vectors[rows].mean(axis=0)
 
     def _weights_changed(self) -> None:
         super()._weights_changed()
@@ -263,11 +295,13 @@ class Doc2Vec(Word2Vec):
             raise TypeError("doc_words must be a list of words, not a string")
         if self._inferrer is None:
             self._inferrer = self._in_memory().paragraph_inferrer()
+        # Near its start a vector says little of its label, so a model with labels infers at the whole rate.
+        boost = 1 / self._inferrer.rate_factor if self._has_several_tags else 1
         return self._inferrer.infer_one(
             self._known_rows(doc_words),
             epochs=epochs or self.epochs,
-            rate=alpha or self.alpha,
-            final_rate=min_alpha or self.min_alpha,
+            rate=boost * (alpha or self.alpha),
+            final_rate=boost * (min_alpha or self.min_alpha),
         )
 
     def similarity_unseen_docs(

@@ -84,6 +84,7 @@ class KeyedVectors(Similarities):
     _SAVED_AS = "KeyedVectors"  # the class that a file names, even if a caller's subclass wrote it
     _file_privacy = Privacy()  # of the files that they were made or loaded from
     _former_rows: Array | None = None  # where each key was before sorting, until its model has followed suit
+    _tree: tuple[Array, Array] | None = None  # the Huffman paths, once they have been asked for
     # The attributes that a file holds in places of their own, or that are computed again.
     _STORED_APART = frozenset(
         [
@@ -97,6 +98,7 @@ class KeyedVectors(Similarities):
             "vectors_lockf",
             "_file_privacy",
             "_former_rows",
+            "_tree",
         ]
     )
 
@@ -176,12 +178,26 @@ class KeyedVectors(Similarities):
         self.expandos[attr][self.get_index(key)] = val
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
+        if attr in ("code", "point") and attr not in self.expandos:
+            return self._huffman_path(key)[attr]
         return self.expandos[attr][self.get_index(key)]
+
+    def _huffman_path(self, key: Key) -> dict[str, Array]:
+        """From the root of the counts' tree to a key: the branches taken, and the nodes' rows of `syn1`."""
+        from w2vcli.training.prediction.huffman import huffman_paths
+
+        if self._tree is None:
+            self._tree = huffman_paths(self.expandos["count"].astype(np.int64))
+        offsets, steps = self._tree
+        row = self.get_index(key)
+        nodes, branches = np.divmod(steps[offsets[row] : offsets[row + 1]], 2)
+        return {"code": branches.astype(np.uint8), "point": nodes.astype(np.uint32)}
 
     def _set_keys(self, keys: list[Key]) -> None:
         self.index_to_key = keys
         self.key_to_index = dict(zip(keys, range(len(keys))))
         self.next_index = len(keys)
+        self._tree = None
         self.norms = None
 
     def _resized(self, rows: Array, seed: int) -> Array:

@@ -51,6 +51,8 @@ Callbacks = Sequence[CallbackAny2Vec]
 
 _LOWEST_RATE = 1e-30  # gensim takes an alpha of 0, where the library needs a rate above it
 _SEED_RANGE = 2**63
+# In a wider fixed window, a noise word that all pairs share can take so long a step that training diverges.
+_WIDEST_SHARING_WINDOW = 20
 _DRAWN_SEED_BITS = 32
 # A word with this many times the threshold's count is the first that subsampling ever drops: √(1/x) + 1/x = 1.
 _FIRST_SUBSAMPLED = (3 + math.sqrt(5)) / 2
@@ -210,8 +212,9 @@ class Word2Vec(VocabularyStage):
     def _model_options(self) -> tuple[str, dict[str, object]]:
         """The library's name for the model, and the options that only this model has."""
         options = self._window_options() | {"vectors": "input"}  # which also keeps one rate, and leaves out --spelling
-        if self.sg and self.negative and self.window > limits.WINDOW:
-            options["negatives_per"] = "pair"  # a noise word that a whole sentence shares would take too long a step
+        is_wide = self.window > (limits.WINDOW if self.shrink_windows else _WIDEST_SHARING_WINDOW)
+        if self.sg and self.negative and is_wide:
+            options["negatives_per"] = "pair"
         if self.sg:
             return "sgns", options
         return "cbow", options | {"combine": "mean" if self.cbow_mean else "sum"}
@@ -487,8 +490,8 @@ class Word2Vec(VocabularyStage):
             model.syn1 = np.pad(output[first_node:], ((0, 1), (0, 0)))
         return model
 
-    @classmethod
-    def load(cls, fname: Path, mmap: str | None = None) -> Any:
+    @saving.ClassOnly
+    def load(cls: Any, fname: Path, mmap: str | None = None) -> Any:
         """A file that `save` wrote."""
         model = saving.load(cls, fname, mmap)
         if not isinstance(model, cls):
