@@ -7,9 +7,10 @@ import numpy as np
 from w2vcli.corpus.corpus import Corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.files.model_facts import Facts, model_facts, printable_facts, supervised_facts
-from w2vcli.files.opening import stored_model
+from w2vcli.files.opening import open_model, stored_model
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.formats.decoding import UTF8, Decoding
+from w2vcli.formats.gensim_objects import is_pickle_file
 from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.matrix import read_native_matrix
 from w2vcli.formats.matrix_export import name_paths
@@ -149,6 +150,9 @@ def _is_vocabulary(encoder: Encoder) -> bool:
 
 
 def _describe_other(path: str, reading: Reading, limit: int | None) -> Facts:
+    if is_pickle_file(path):
+        model = open_model(ModelFile(path, reading, reading.tokenizer, limit))
+        return {"kind": "model", "format": "gensim", **model_facts(model), "text": "none"}
     if not is_model_folder(path) and _is_matrix(path, reading):
         return _describe_matrix(path, reading)
     if is_classifier(path):

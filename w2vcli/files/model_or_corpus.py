@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from w2vcli.formats import projector, vector_csv
 from w2vcli.formats.archives import member_at, open_archive
+from w2vcli.formats.gensim_objects import is_pickle_file
 from w2vcli.formats.recognition import is_binary_model, is_vector_text
 from w2vcli.formats.static_folder import is_model_folder
 from w2vcli.formats.streams import byte_blocks
@@ -73,7 +74,7 @@ def _head(path: str) -> bytes:
 
 def _is_model(path: str, *, is_alone: bool) -> bool:
     """A pipe can be read only once, so it is taken for a model unless nothing follows it."""
-    if is_model_folder(path):
+    if is_model_folder(path) or is_pickle_file(path):
         return True
     if os.path.isdir(path):
         return False

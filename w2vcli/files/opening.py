@@ -3,8 +3,10 @@
 A model file holds one of three things. Jobs that take any of them ask here for the part that they need.
 """
 
+import dataclasses
+
 from w2vcli.formats.native import NativeFile
-from w2vcli.search.collection import Collection
+from w2vcli.search.collection import DOCUMENT_NOUN, Collection
 from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.inferred import InferredVectors
 from w2vcli.vectors.loading import ModelFile
@@ -32,6 +34,8 @@ def open_model(source: ModelFile | AnyModel) -> AnyModel:
         return source
     if file := source.native_model():
         return stored_model(file, source.limit)
+    if documents := source.gensim_documents:
+        return Collection(source.encoder(), dataclasses.replace(documents, noun=DOCUMENT_NOUN))
     return source.encoder()
 
 

@@ -21,6 +21,7 @@ _DESCRIPTION = re.compile(
     r"|_?(meta|metadata|manifest|schema|config|state|stats|info|dataset_(infos?|dict)|.*[-_.]metadata)\.json",
     re.IGNORECASE,
 )
+_PICKLE = rb"\x80[\x02-\x05]|ccopy_reg\n_reconstructor\n"  # the second starts an object in protocols 0 and 1
 _FOREIGN = [
     (_OFFICE, "an office document; save it as plain text"),
     (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive; {_UNPACK}"),
@@ -30,9 +31,9 @@ _FOREIGN = [
     (rb"%PDF-\d", "a PDF document; extract its text first"),
     (rb"version https://git-lfs\.github\.com/spec/", "a Git LFS pointer, not the file itself; run `git lfs pull`"),
     (
-        rb"\x80[\x02-\x05]",
-        "a Python pickle, such as gensim's own files are, which is never opened since it can run code.\n"
-        "Export it from gensim: model.wv.save_word2vec_format('vectors.bin', binary=True)",
+        _PICKLE,
+        "a Python pickle. A model that gensim saved can be given as a MODEL, if it is a file of its own, and neither "
+        "in an archive nor from a pipe",
     ),
 ]
 _WEIGHT_EXPONENTS = {0, *range(0x30, 0x43)}  # a float32's top byte without its sign, for 0 and for 2**-31 to 2**7
@@ -59,6 +60,10 @@ def archive_format(head: bytes) -> str | None:
 def describes_data(path: str) -> bool:
     """Whether it is named as a README, a licence or a file of metadata is."""
     return bool(_DESCRIPTION.fullmatch(path.rpartition("/")[2]))
+
+
+def is_pickle(head: bytes) -> bool:
+    return bool(re.match(_PICKLE, head))
 
 
 def is_foreign(head: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib
 import os
 import time
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from w2vcli.formats.archives import file_holding
 from w2vcli.formats.atomic import with_second_files
 from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.fasttext import MAGIC
+from w2vcli.formats.gensim_models import GensimModel, model_in
+from w2vcli.formats.gensim_objects import is_pickle_file, saved_object
 from w2vcli.formats.label_model import METHOD, LabelModel, open_fasttext_classifier
 from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.privacy import Input, Privacy
@@ -25,6 +28,7 @@ from w2vcli.runtime import report, system
 from w2vcli.runtime.errors import DataError
 from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.fasttext_form import words_of
+from w2vcli.vectors.gensim_form import vectors_of
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.store import VectorStore
@@ -34,6 +38,7 @@ _SLOW_SECONDS = 2.0  # of loading, after which a hint is worth its line
 _HEAD_BYTES = 64
 _MODEL_FIELD = slice(36, 40)  # where fastText's header says what kind of model follows
 _SUPERVISED = (3).to_bytes(4, "little")
+_FROM_GENSIM = "w2vcli.training.prediction.from_gensim"  # named, as those of `KINDS` are, since it lies above
 
 
 def _head(path: str) -> bytes:
@@ -44,7 +49,7 @@ def is_classifier(path: str) -> bool:
     """Whether the file holds a classifier, ours or fastText's. A pipe is not read, since it can be read only once."""
     if is_native(path):
         return NativeFile(path).kind == "classifier"
-    if not os.path.isfile(file_holding(path)):
+    if not os.path.isfile(file_holding(path)) or is_pickle_file(path):
         return False
     head = _head(path)
     return head.startswith(MAGIC) and head[_MODEL_FIELD] == _SUPERVISED
@@ -83,10 +88,30 @@ class ModelFile:
         """Asking for it fetches a model from the Hub."""
         return StaticFolder.named(self.path) if is_model_folder(self.path) else None
 
+    @functools.cached_property
+    def _gensim_model(self) -> GensimModel | None:
+        """Asking for it reads the file, since only that says which files beside it belong to it."""
+        if not is_pickle_file(self.path):
+            return None
+        started = time.monotonic()
+        model = model_in(saved_object(self.path), self.decoding)
+        self._hint_if_slow(time.monotonic() - started)
+        return model
+
+    @functools.cached_property
+    def gensim_documents(self) -> Vectors | None:
+        """Those of a Doc2Vec model that gensim saved."""
+        model = self._gensim_model
+        if model is None or model.documents is None or not model.documents.keys:
+            return None
+        return vectors_of(model.documents)
+
     def inputs(self) -> list[str]:
-        """A folder's files; or the file, and the Embedding Projector's file of keys if one lies beside it."""
+        """A folder's files; or the file, with gensim's arrays or the Embedding Projector's keys beside it."""
         if self._folder:
             return self._folder.files()
+        if self._gensim_model:
+            return [self.path, *self._gensim_model.side_files]
         keys_path = projector.metadata_beside(self.path)
         return [self.path, keys_path] if keys_path else [self.path]
 
@@ -104,6 +129,9 @@ class ModelFile:
             encoder = encoder_in(self._folder)
         elif file := self.native_model():
             encoder = stored_encoder(file)
+        elif model := self._gensim_model:
+            encoder_of = importlib.import_module(_FROM_GENSIM).encoder_of
+            encoder = encoder_of(model, self.gensim_documents, self.tokenizer, self._origin("gensim"))
         elif is_classifier(self.path):
             encoder = self._words_of_classifier()
         else:
@@ -120,6 +148,11 @@ class ModelFile:
         origin = self._origin("w2v" if is_native(self.path) else "fasttext")
         return MeanEncoder({"": words_of(model)}, STORED_TOKENIZERS[model.tokenizer], origin=origin)
 
+    def _hint_if_slow(self, seconds: float) -> None:
+        if self.hint and seconds > _SLOW_SECONDS:
+            mend = f"after `w2vcli convert {self.path} model.w2v` it opens at once"
+            report.notice(f"loading took {seconds:.0f} s; {mend}")
+
     def _other_tools_vectors(self) -> Encoder:
         from w2vcli.formats.vector_files import read_vector_file
 
@@ -127,10 +160,7 @@ class ModelFile:
             raise DataError(f"{self.path}: is a folder, but holds no model2vec or sentence-transformers model")
         started = time.monotonic()
         format, rows = read_vector_file(self.path, self.decoding, self.limit)
-        seconds = time.monotonic() - started
-        if self.hint and seconds > _SLOW_SECONDS:
-            mend = f"after `w2vcli convert {self.path} model.w2v` it opens at once"
-            report.notice(f"loading took {seconds:.0f} s; {mend}")
+        self._hint_if_slow(time.monotonic() - started)
         store = VectorStore(np.asarray(rows.vectors, np.float32))
         words = Vectors(Strings.of(rows.keys), store, rows.counts, rows.ngrams)
         return MeanEncoder({"": words}, self.tokenizer, origin=self._origin(format))
