@@ -9,7 +9,6 @@ import gensim
 import numpy as np
 import pytest
 
-import w2vcli
 from tests import samples
 from tests.open_files import files_left_open
 from tests.running import ROOT
@@ -213,9 +212,6 @@ def test_the_readers_and_the_tokenizer_are_gensims():
 
 
 def test_what_cannot_be_honoured_is_refused():
-    gensim.models.KeyedVectors(3).save("theirs.kv")
-    with pytest.raises(w2vcli.DataError, match="(?s)is a pickle.*save_word2vec_format"):
-        KeyedVectors.load("theirs.kv")
     with pytest.raises(ValueError, match="sorted_vocab"):
         Word2Vec(sorted_vocab=0)
     model = Word2Vec(SENTENCES, **SMALL, epochs=1)

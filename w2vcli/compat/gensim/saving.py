@@ -9,21 +9,21 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from xopen import xopen
 
+from w2vcli.compat.gensim import pickled
 from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import Key
 from w2vcli.formats.atomic import check_outputs
-from w2vcli.formats.native import NativeFile, is_native
+from w2vcli.formats.gensim_objects import is_pickle_file
+from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
-from w2vcli.runtime.errors import DataError, UsageError
+from w2vcli.runtime.errors import UsageError
 from w2vcli.search.collection import Collection
 from w2vcli.vectors.encoder import Encoder, stored_encoder
 from w2vcli.vectors.vectors import Vectors
 
 Path = str | os.PathLike[str]
 Saved = TypeVar("Saved", bound=Any)
-_PICKLE_START = b"\x80"
 # The module of each class that a file may name in its notes. They import this one, so they are imported late.
 _MODULES = {
     "KeyedVectors": "keyedvectors",
@@ -75,25 +75,16 @@ def output_path(name: object) -> str:
     return path
 
 
-def refuse_pickle(path: str) -> None:
-    with xopen(path, "rb", threads=0) as file:
-        first = file.read(1)
-    if first == _PICKLE_START:
-        raise DataError(
-            f"{path}: is a pickle, as gensim saves them, and opening one runs the code in it. Export its vectors with "
-            f"gensim:\n    model = gensim.utils.SaveLoad.load({path!r})\n"
-            "    getattr(model, 'wv', model).save_word2vec_format('vectors.bin', binary=True)"
-        )
-
-
 def open_native(name: Path, kind: str, mapped: bool) -> NativeFile:
     path = existing(path_of(name))
-    if not is_native(path):
-        refuse_pickle(path)
     file = NativeFile(path, kind, mapped=mapped)
     if not mapped:
         file.verify()
     return file
+
+
+def _class_named(name: str) -> Any:
+    return getattr(importlib.import_module(f"w2vcli.compat.gensim.models.{_MODULES[name]}"), name)
 
 
 def _class_for(saved: SavedModel, wanted: type) -> Any:
@@ -101,8 +92,7 @@ def _class_for(saved: SavedModel, wanted: type) -> Any:
     name = str(saved.encoder.notes.get("gensim"))
     if name not in _MODULES:
         name = "FastTextKeyedVectors" if saved.words.ngrams else "KeyedVectors"
-    module = importlib.import_module(f"w2vcli.compat.gensim.models.{_MODULES[name]}")
-    writer = getattr(module, name)
+    writer = _class_named(name)
     is_callers_subclass = issubclass(wanted, writer) and wanted.__name__ not in _MODULES
     return wanted if is_callers_subclass else writer
 
@@ -120,6 +110,9 @@ def load(wanted: type, name: Path, mmap: str | None) -> Any:
     if mmap not in (None, False, "", "r", "c"):
         raise UsageError(f"mmap must be 'r' or 'c', not {mmap!r}: a saved file is never changed in place")
     mapped = mmap == "r"  # "c" asks for vectors that can be changed while the file is not, which a copy gives
+    path = existing(path_of(name))
+    if is_pickle_file(path):
+        return pickled.load_model(path, _class_named, wanted, mapped)
     file = open_native(name, "model", mapped)
     if Collection.is_in(file):
         collection = Collection.stored_in(file)

@@ -398,7 +398,7 @@ class KeyedVectors(Similarities):
 
     @classmethod
     def load(cls, fname: Path, mmap: str | None = None) -> Any:
-        """Any native file. With `mmap='r'`, the vectors stay in the file, and cannot be written."""
+        """Any native file, or one that gensim saved. With `mmap='r'`, the vectors stay in the file, and cannot be written."""
         return saving.load(cls, fname, mmap)
 
     def save_word2vec_format(

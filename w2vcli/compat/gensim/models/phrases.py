@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.compat.gensim import saving
+from w2vcli.compat.gensim import pickled, saving
 from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
-from w2vcli.compat.gensim.corpora import is_fixed, privacy_of
+from w2vcli.compat.gensim.corpora import existing, is_fixed, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.counts.collocations import count_collocations
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS
 from w2vcli.formats.atomic import keep_private
+from w2vcli.formats.gensim_objects import is_pickle_file
 from w2vcli.formats.native import write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.strings import Strings
@@ -144,6 +145,9 @@ class _PhrasesTransformation:
     @classmethod
     def load(cls, fname: Path, mmap: None = None) -> Any:
         """A scoring function of the caller's own is looked up in its module, which must have been imported."""
+        path = existing(saving.path_of(fname))
+        if is_pickle_file(path):
+            return pickled.load_phrases(path, (Phrases, FrozenPhrases), _SCORERS, _is_scorer)
         file = saving.open_native(fname, "phrases", mapped=False)
         tokens = file.strings("tokens")
         values = file.tensor("values", np.float64, len(tokens))

@@ -492,7 +492,7 @@ class Word2Vec(VocabularyStage):
 
     @saving.ClassOnly
     def load(cls: Any, fname: Path, mmap: str | None = None) -> Any:
-        """A file that `save` wrote."""
+        """A file that `save` wrote, here or in gensim."""
         model = saving.load(cls, fname, mmap)
         if not isinstance(model, cls):
             raise AttributeError(
