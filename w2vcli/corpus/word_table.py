@@ -11,7 +11,7 @@ from w2vcli.runtime.errors import DataError
 _ANY_LENGTH = 2**31 - 1
 _LEAST_CAPACITY = 256  # words
 _FIRST_TEXT_BYTES = 16  # for each word that a new table has room for
-_KEY_NUMBERS = 3  # with which the kernel looks a token up: two for its first bytes, and its slot
+KEY_NUMBERS = 3  # with which the kernel looks a token up: two for its first bytes, and its slot
 
 # The places in `Table.totals`.
 _WORDS = 0
@@ -58,6 +58,11 @@ class WordTable:
         return int(self._table.totals[_WORDS])
 
     @property
+    def table(self) -> Table:
+        """For a kernel that looks words up. Adding words may replace it."""
+        return self._table
+
+    @property
     def words(self) -> Strings:
         return Strings(self._table.text, self._table.offsets).first(len(self))
 
@@ -72,7 +77,7 @@ class WordTable:
     def ids(self, data: Array, spans: Array, insert: bool, longest: int = _ANY_LENGTH) -> tuple[Array, int]:
         """The id of each span, and how many were longer than `longest`."""
         ids = np.empty(len(spans), np.int32)
-        keys = np.empty((AHEAD, _KEY_NUMBERS), np.int64)
+        keys = np.empty((AHEAD, KEY_NUMBERS), np.int64)
         done = 0
         dropped = 0
         while True:

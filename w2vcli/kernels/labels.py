@@ -482,7 +482,7 @@ def _to_probabilities(layer: Layer, tabled: bool) -> None:
 
 
 @helper
-def _insert(labels: Array, probabilities: Array, row: int, label: int, probability: float) -> None:
+def insert_label(labels: Array, probabilities: Array, row: int, label: int, probability: float) -> None:
     """Put a label among a row's best, and drop the last. Of equal ones, the later comes first, as in fastText."""
     place = labels.shape[1] - 1
     while place and probabilities[row, place - 1] <= probability:
@@ -513,5 +513,5 @@ def best_labels(
             for label in range(layer.labels):
                 probability = layer.scores[np.uint64(HEIGHT * label + row - first)]
                 if probability >= least:
-                    _insert(labels, probabilities, row, label, probability)
+                    insert_label(labels, probabilities, row, label, probability)
                     least = max(least, probabilities[row, k - 1])

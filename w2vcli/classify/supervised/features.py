@@ -8,6 +8,7 @@ from w2vcli.classify.supervised import long_documents
 from w2vcli.classify.supervised.listing import Tokens, listed_features, most_features, read_only
 from w2vcli.corpus.corpus import END, UNKNOWN, Corpus
 from w2vcli.corpus.word_table import WordTable
+from w2vcli.formats.fasttext import FastTextFile
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.features import LINE_END, Features, Hashing, weigh_features
@@ -15,7 +16,7 @@ from w2vcli.runtime.arrays import Array, offsets_of
 from w2vcli.runtime.parallel import Pool
 
 _BATCH_TOKENS = 1 << 16
-_SLOTS_PER_FEATURE = 4  # of the hash table in which the kernel counts a document's features
+SLOTS_PER_FEATURE = 4  # of the hash table in which the kernel counts a document's features
 
 
 def joined_features(parts: list[Features]) -> Features:
@@ -27,11 +28,11 @@ def joined_features(parts: list[Features]) -> Features:
     )
 
 
-def _hashing_of(model: LabelModel, line_end: int) -> Hashing:
+def hashing_of(model: FastTextFile, line_end: int, counts_missing: bool) -> Hashing:
     arguments = model.arguments
     bucket_rows = np.zeros(arguments.buckets, np.int32)
     bucket_rows[model.used] = model.words.size + 1 + np.arange(len(model.used))
-    is_hashed = arguments.buckets > 0 and (len(model.used) > 0 or model.counts_missing)
+    is_hashed = arguments.buckets > 0 and (len(model.used) > 0 or counts_missing)
     return Hashing(
         word_ngrams=max(arguments.word_ngrams, 1) if is_hashed else 1,
         shortest=arguments.shortest,
@@ -39,7 +40,7 @@ def _hashing_of(model: LabelModel, line_end: int) -> Hashing:
         buckets=arguments.buckets,
         bucket_rows=bucket_rows,
         line_end=line_end,
-        counts_missing=model.counts_missing,
+        counts_missing=counts_missing,
     )
 
 
@@ -56,7 +57,7 @@ class Featuriser:
             line_end = END
         else:  # fastText's kind of model takes the end of a line as a token
             line_end = int(self.words.find(Strings.of_bytes([LINE_END]))[0])
-        self.hashing = _hashing_of(model, line_end)
+        self.hashing = hashing_of(model, line_end, model.counts_missing)
         self._idf = read_only(model.idf)
         self._row_count = model.words.size + len(model.used)
 
@@ -97,7 +98,7 @@ class Featuriser:
         if self._rows_only:
             return features
         longest = np.diff(features.ends).max(initial=1)
-        weigh_features(features, self._idf, np.empty(_SLOTS_PER_FEATURE * longest, np.int64))
+        weigh_features(features, self._idf, np.empty(SLOTS_PER_FEATURE * longest, np.int64))
         return features
 
     def _long_documents(self, tokens: Tokens) -> list[tuple[int, int]]:

@@ -5,6 +5,7 @@ import numpy as np
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import rows_of
 from w2vcli.kernels.block_step import HEIGHT
+from w2vcli.kernels.label_tree import Tree
 from w2vcli.kernels.labels import LOSSES, Layer
 from w2vcli.kernels.simd import vectors_in
 from w2vcli.runtime.arrays import Array, aligned_zeros, padded, row_addresses
@@ -32,6 +33,20 @@ def tree_turns(model: LabelModel) -> Array:
     turns = huffman_turns(model.labels.counts, np.arange(count)[::-1], leaves_first=False)
     turns[:count] = turns[:count][::-1].copy()
     return turns
+
+
+def tree_of(model: LabelModel, rows: Array) -> Tree:
+    """One thread's view of the output `rows` as a tree, which is empty unless the loss is `hs`."""
+    turns = tree_turns(model)[:-1]  # the root has no parent
+    children = np.empty(len(turns), np.int64)
+    children[turns] = np.arange(len(turns))
+    return Tree(
+        rows=rows,
+        width=model.arguments.dim + 1,
+        children=children.reshape(-1, 2),
+        waiting=np.empty(model.labels.size, np.int64),
+        reached=np.empty(model.labels.size, np.float32),
+    )
 
 
 def layer_of(model: LabelModel, rows: Array, most_scored: int = 0) -> Layer:

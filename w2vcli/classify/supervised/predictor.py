@@ -9,7 +9,7 @@ from w2vcli.classify.ranking import NO_LABEL, BestLabels
 from w2vcli.classify.supervised.coverage import Coverage
 from w2vcli.classify.supervised.features import Featuriser
 from w2vcli.classify.supervised.listing import Tokens, read_only
-from w2vcli.classify.supervised.output_layer import layer_of, output_rows
+from w2vcli.classify.supervised.output_layer import layer_of, output_rows, tree_of
 from w2vcli.classify.supervised.sharpening import LEADING, sharpened
 from w2vcli.classify.supervised.word_sums import MOST_TEXT_BYTES, HiddenVectors, WordSums
 from w2vcli.classify.unknown_text import trust
@@ -19,6 +19,7 @@ from w2vcli.corpus.tokenizers import GIVEN, Tokenizer
 from w2vcli.formats.label_model import LabelModel
 from w2vcli.formats.quantised import InSubspace, Quantised
 from w2vcli.kernels.features import Features
+from w2vcli.kernels.label_tree import ADDED, search_tree
 from w2vcli.kernels.labels import best_labels, sum_quantised, sum_rows
 from w2vcli.runtime.arrays import Array, all_finite, padded
 from w2vcli.runtime.parallel import PerThread, spans
@@ -57,14 +58,15 @@ class Predictor:
     def __init__(self, model: LabelModel, featuriser: Featuriser | None = None) -> None:
         self.model = model
         self.rows = output_rows(model)
-        self._featuriser = featuriser or Featuriser(model)
-        self._coverage = Coverage(model, self._featuriser.hashing)
+        self.featuriser = featuriser or Featuriser(model)
+        self._coverage = Coverage(model, self.featuriser.hashing)
         self._layers = PerThread(functools.partial(layer_of, model, self.rows))
+        self._trees = PerThread(functools.partial(tree_of, model, self.rows))
         self._scanners = PerThread(Scanner)
-        self._has_word_sums = self._featuriser.hashing.longest > 0 and not model.has_idf
+        self._has_word_sums = self.featuriser.hashing.longest > 0 and not model.has_idf
         sum_rows_of_model = functools.partial(_summed_rows, model)
         self._word_sums = PerThread(
-            functools.partial(WordSums, self._featuriser, sum_rows_of_model, model.arguments.dim)
+            functools.partial(WordSums, self.featuriser, sum_rows_of_model, model.arguments.dim)
         )
         self._label_tokens = re.compile(label_pattern(model.prefix).encode()) if model.prefix else None
 
@@ -77,7 +79,7 @@ class Predictor:
             )
         else:
             best = self.best(hidden, k, threshold)
-        is_unknown = row_counts <= self._featuriser.features_of_empty_text
+        is_unknown = row_counts <= self.featuriser.features_of_empty_text
         best.labels[is_unknown] = NO_LABEL
         return best
 
@@ -99,9 +101,14 @@ class Predictor:
         return best
 
     def predict_as_fasttext(self, text: bytes, tokenizer: Tokenizer, k: int, threshold: float) -> BestLabels:
-        """With fastText's probabilities. A line with no known word gets the labels of an empty line."""
+        """With the probabilities that fastText reports. A line with no known word gets the labels of an empty line."""
         hidden, row_counts, _ = self.hidden_of_text(text, tokenizer)
-        best = self.best(hidden, k, threshold)
+        if self.model.arguments.loss == "hs":
+            best = self._no_labels(len(hidden), k)
+            search_tree(hidden, self._trees.get(), float(threshold), *best)
+        else:
+            labels, probabilities = self.best(hidden, k, threshold)
+            best = BestLabels(labels, probabilities + ADDED)
         best.labels[row_counts == 0] = NO_LABEL
         return best
 
@@ -112,9 +119,9 @@ class Predictor:
             found = self._word_sums.get().hidden(data, token_spans)
             found.vectors[:, self.model.arguments.dim] = 1
             return found
-        words = self._featuriser.words.ids(data, token_spans, insert=False)[0]
+        words = self.featuriser.words.ids(data, token_spans, insert=False)[0]
         tokens = Tokens(data, token_spans, words)
-        features = self._featuriser.of_tokens(tokens)
+        features = self.featuriser.of_tokens(tokens)
         return HiddenVectors(self.hidden(features), np.diff(features.ends), tokens)
 
     def hidden(self, features: Features) -> Array:
@@ -125,12 +132,15 @@ class Predictor:
 
     def best(self, hidden: Array, k: int, threshold: float = 0.0) -> BestLabels:
         """By the probabilities that the loss defines. A kernel keeps the best k as it scores the labels."""
-        shape = (len(hidden), min(k, self.model.labels.size))
-        labels = np.full(shape, NO_LABEL, np.int32)
-        probabilities = np.full(shape, -1, np.float32)
+        labels, probabilities = self._no_labels(len(hidden), k)
         has_sigmoid_table = not self.model.has_idf  # as fastText has
         best_labels(hidden, self._layers.get(), has_sigmoid_table, threshold, labels, probabilities)
         return BestLabels(labels, probabilities)
+
+    def _no_labels(self, documents: int, k: int) -> BestLabels:
+        """Room for a kernel's results."""
+        shape = (documents, min(k, self.model.labels.size))
+        return BestLabels(np.full(shape, NO_LABEL, np.int32), np.full(shape, -1, np.float32))
 
     def _scan(self, text: bytes, tokenizer: Tokenizer) -> tuple[Array, Array]:
         """Without label tokens, unless the caller has cut the tokens and so meant every one."""

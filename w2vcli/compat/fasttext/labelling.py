@@ -7,7 +7,7 @@ from w2vcli.classify.classifier import Predictions, TextClassifier
 from w2vcli.classify.evaluation import Tally
 from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery
-from w2vcli.classify.supervised.as_fasttext import ScorerAsFastText, as_reported
+from w2vcli.classify.supervised.as_fasttext import ScorerAsFastText, as_fasttext_reads
 from w2vcli.classify.supervised.scorer import BLOCK_BYTES
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
@@ -24,16 +24,16 @@ class FastTextScorer(ScorerAsFastText):
     """With the calls of fastText's module and commands."""
 
     def predict_lines(self, lines: str, k: int, threshold: float) -> BestLabels:
-        """On the caller's thread, since programs often give one line a call."""
-        most = self._most(k)
-        whole = TextBlock(lines.encode(), self.tokenizer)
+        """On the caller's thread, as in fastText."""
+        most = self.most_labels(k)
+        whole = TextBlock(as_fasttext_reads(lines.encode()), self.tokenizer)
         blocks = list(whole.split(BLOCK_BYTES)) or [whole]
         parts = [self.predictor.predict_as_fasttext(block.text, block.tokenizer, most, threshold) for block in blocks]
-        return as_reported(BestLabels.joined(parts))
+        return BestLabels.joined(parts)
 
     def predict_file(self, path: Path, k: int, threshold: float, with_labels: bool = False) -> Iterator[Predictions]:
         source = list_pieces([os.fspath(path)])
-        query = LabelQuery(self._most(k), min(max(threshold, 0.0), 1.0))
+        query = LabelQuery(self.most_labels(k), min(max(threshold, 0.0), 1.0))
         return TextClassifier(self).stream(source, READING, Compute(), query, with_labels)
 
     def labelled_lines(
@@ -54,10 +54,10 @@ class FastTextScorer(ScorerAsFastText):
         return tally
 
     def hidden_vector(self, line: str) -> Array:
-        hidden = self.predictor.hidden_of_text(line.encode(), self.tokenizer)
+        hidden = self.predictor.hidden_of_text(as_fasttext_reads(line.encode()), self.tokenizer)
         return hidden.vectors[0, : self.model.arguments.dim]
 
-    def _most(self, k: int) -> int:
+    def most_labels(self, k: int) -> int:
         if k < 1 and k != ALL_LABELS:
             raise ValueError("k needs to be 1 or higher!")
         return len(self.labels) if k == ALL_LABELS else k

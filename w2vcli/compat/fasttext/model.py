@@ -16,6 +16,7 @@ from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, Flags
 from w2vcli.compat.fasttext.binding import Binding
 from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING, FastTextScorer, Path
 from w2vcli.compat.fasttext.meter import _Meter
+from w2vcli.compat.fasttext.one_text import LineCalls, WordCalls
 from w2vcli.compat.fasttext.opening import open_model
 from w2vcli.compat.fasttext.rows import EOS, FastTextRows
 from w2vcli.corpus.sources import list_pieces
@@ -35,7 +36,7 @@ from w2vcli.vectors.vectors import Vectors
 
 _OUTPUT_WIDTH = 2  # numbers of an output row that `qout` makes one byte, whatever `dsub` is
 _REPLACE = "replace"  # what becomes of bytes that are not UTF-8, unless `on_unicode_error` says otherwise
-_CACHED = ("scorer", "word_vectors", "words", "labels")
+_CACHED = ("scorer", "word_vectors", "words", "labels", "_word_calls", "_line_calls")
 
 
 def tokenize(text: str) -> list[str]:
@@ -75,6 +76,10 @@ class _FastText:
         self._flags = self._flags | {theirs: getattr(file.arguments, ours) for theirs, ours in RECORDED.items()}
         vars(self).update(self._flags)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, since some of that holds addresses."""
+        return {name: value for name, value in vars(self).items() if name not in _CACHED}
+
     @property
     def f(self) -> Binding:
         return Binding(self, self._flags)
@@ -88,6 +93,14 @@ class _FastText:
     @functools.cached_property
     def word_vectors(self) -> Vectors:
         return words_of(self.file)
+
+    @functools.cached_property
+    def _word_calls(self) -> WordCalls:
+        return WordCalls(self.file)
+
+    @functools.cached_property
+    def _line_calls(self) -> LineCalls | None:
+        return LineCalls(self.scorer.predictor) if self.scorer.tokenizer == WHITESPACE else None
 
     # Words and labels.
 
@@ -131,7 +144,7 @@ class _FastText:
         return self._rows.ngram_id(subword)
 
     def get_subwords(self, word: str, on_unicode_error: str = _REPLACE) -> tuple[list[str], Array]:
-        """The word, if it is known, and its n-grams; and their rows of the input matrix. Parts of a `str` are always UTF-8."""
+        """The word, if it is known, and its n-grams; and their rows of the input matrix."""
         return self._rows.parts_of(word)
 
     def get_line(self, text: Any, on_unicode_error: str = _REPLACE) -> tuple[list[Any], list[Any]]:
@@ -155,20 +168,26 @@ class _FastText:
         return self.get_word_vector(word)
 
     def get_word_vector(self, word: str) -> Array:
-        return self._rows.word_vector(word)
+        vector = self._word_calls.word_vector(word.encode())
+        return self._rows.word_vector(word) if vector is None else vector
 
     def get_input_vector(self, ind: int) -> Array:
         return self._rows.vectors(np.array([ind]))[0]
 
     def get_sentence_vector(self, text: str) -> Array:
         """A classifier's hidden vector; otherwise the mean of the words' unit vectors."""
+        line = _line(text)
         if self._label_model:
-            return self.scorer.hidden_vector(_line(text))
-        vectors = [self[word] for word in WHITESPACE.split(_line(text))]
-        directions = [unit(vector) for vector in vectors if vector.any()]
-        if not directions:
+            vector = self._line_calls.hidden_vector(line.encode()) if self._line_calls else None
+            return self.scorer.hidden_vector(line) if vector is None else vector
+        vector = self._word_calls.sentence_vector(line.encode())
+        return self._mean_direction(line) if vector is None else vector
+
+    def _mean_direction(self, line: str) -> Array:
+        vectors = np.array([self[word] for word in WHITESPACE.split(line)])
+        if not vectors.any():
             return np.zeros(self.get_dimension(), np.float32)
-        return np.mean(directions, axis=0)
+        return unit(vectors[vectors.any(axis=1)]).mean(axis=0)
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = _REPLACE
@@ -225,12 +244,20 @@ class _FastText:
     ) -> tuple[Any, Any]:
         """The labels of one line and their probabilities; or lists of those for several lines. A k of -1 is all."""
         if isinstance(text, str):
-            best = self.scorer.predict_lines(_line(text), k, threshold)
-            labels = self._label_names(best.labels[0].tolist(), on_unicode_error)
-            return tuple(labels), best.probabilities[0, : len(labels)].astype(np.float64)
+            labels, probabilities = self._predict_line(_line(text), k, threshold)
+            return tuple(self._label_names(labels, on_unicode_error)), probabilities
         best = self.scorer.predict_lines("".join(map(_line, text)), k, threshold)
         names = [self._label_names(row, on_unicode_error) for row in best.labels.tolist()]
         return names, [row[: len(given)] for row, given in zip(best.probabilities, names)]
+
+    def _predict_line(self, line: str, k: int, threshold: float) -> tuple[list[int], Array]:
+        calls = self._line_calls
+        found = calls.predict(line.encode(), self.scorer.most_labels(k), threshold) if calls else None
+        if found:
+            return found
+        labels, probabilities = self.scorer.predict_lines(line, k, threshold)
+        is_given = labels != NO_LABEL
+        return labels[is_given].tolist(), probabilities[is_given].astype(np.float64)
 
     def _label_names(self, labels: list[int], errors: str) -> list[str]:
         if errors == _REPLACE:
