@@ -139,7 +139,7 @@ def test_autotune_writes_a_file_of_the_size_asked_for(cli, train):
         f"fasttext supervised -input {train} -output m -dim 8 -autotune-validation test.txt -autotune-duration 2 "
         "-autotune-modelsize 80K"
     )
-    assert Path("m.ftz").stat().st_size <= 80 * 1024
+    assert Path("m.ftz").stat().st_size <= 80_000
     assert float(cli("fasttext test m.ftz test.txt").rows[1][1]) > 0.8
 
 

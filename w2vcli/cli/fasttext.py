@@ -28,7 +28,8 @@ def command(context: click.Context, words: tuple[str, ...]) -> None:
     -loss -bucket -minn -maxn -thread -t -label -verbose -pretrainedVectors
     -saveOutput -seed -lrUpdateRate -autotune-validation -autotune-metric
     -autotune-predictions -autotune-duration -autotune-modelsize, with fastText's
-    defaults. quantize takes -cutoff -retrain -qnorm -qout -dsub.
+    defaults. quantize takes -cutoff -retrain -qnorm -qout -dsub, and retrains
+    with -epoch -lr -thread -verbose.
     """
     if not words or words == ("-h",):
         click.echo(context.get_help())

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import math
 import os
+import re
 from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
@@ -17,6 +18,8 @@ from w2vcli.runtime import limits, system
 from w2vcli.runtime.errors import DataError
 
 _HIGH_BITS = np.uint64(0x8080808080808080)  # of eight bytes; ASCII has none of them
+_END_TOKEN = re.compile(rb"</s>(?<=[\s\0]</s>)(?=[\s\0])")  # it opens with the token, which makes the search quick
+_UNFINISHED_END_TOKEN = re.compile(rb"(?<=[\s\0])(</s>|</s|</|<)\Z")
 _LEAST_SHORTENED = 1 << 14  # bytes; fewer are decoded in less time than NumPy's calls take
 
 
@@ -139,11 +142,32 @@ def _checked_utf8(block: bytes, decoder: codecs.IncrementalDecoder) -> bytes:
     return block
 
 
+def _with_end_tokens_as_newlines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """What may be the start of such a token is held back until the next block shows whether it is."""
+    last_byte = b"\n"  # of those that were given
+    held = b""
+    for block in blocks:
+        data = _END_TOKEN.sub(b"\n", last_byte + held + block)
+        unfinished = _UNFINISHED_END_TOKEN.search(data[-len(b" </s>") :])
+        held = unfinished[0] if unfinished else b""
+        stop = len(data) - len(held)
+        last_byte = data[stop - 1 : stop]
+        if stop > 1:
+            yield data[1:stop]
+    if held:
+        yield b"\n" if held == b"</s>" else held
+
+
 def utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[bytes]:
     """Valid UTF-8 with no byte order mark, and with CRLF as LF. A block may end within a character.
 
     A lone CR becomes LF too, or a space if the decoding says so.
     """
+    utf8 = _utf8_blocks(blocks, name, decoding)
+    return _with_end_tokens_as_newlines(utf8) if decoding.has_end_token else utf8
+
+
+def _utf8_blocks(blocks: Iterable[bytes], name: str, decoding: Decoding) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(decoding.encoding)(decoding.errors)
     only_check = decoding.encoding == "utf-8" and decoding.errors == "strict"
     lone_return = b" " if decoding.cr_is_space else b"\n"

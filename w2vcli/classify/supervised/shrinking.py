@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 
@@ -126,8 +127,11 @@ def _features_within(model: LabelModel, order: Array, width: int, room: int) -> 
     return int(np.searchsorted(np.cumsum(key_bytes[order] + code_bytes), room, "right"))
 
 
-def within_size(model: LabelModel, size: int) -> LabelModel:
-    """For a file of at most `size` bytes, in either format. Coarser parts leave room for more features."""
+def within_size(model: LabelModel, size: int, retrain: Callable[[LabelModel], LabelModel] | None = None) -> LabelModel:
+    """For a file of at most `size` bytes, in either format. Coarser parts leave room for more features.
+
+    If some features have to go, `retrain` gets the model without them, before it is quantised.
+    """
     order = _rows_by_worth(model)
     fixed_bytes, quantises_output = _bytes_beside_features(model, size)
     room = size - fixed_bytes
@@ -140,4 +144,7 @@ def within_size(model: LabelModel, size: int) -> LabelModel:
             f"this classifier needs about {least / 1024:,.0f}K at least; raise --max-size, or train with a lower --dim"
         )
     report.notice(f"kept {count:,} of {report.counted(len(order), 'feature')}")
-    return quantised(_with_rows(model, order[:count]), width, output_width=1 if quantises_output else None)
+    smaller = _with_rows(model, order[:count])
+    if retrain and count < len(order):
+        smaller = retrain(smaller)
+    return quantised(smaller, width, output_width=1 if quantises_output else None)

@@ -1,12 +1,13 @@
 """fastText's arguments, translated into the options of `train`."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from w2vcli.api.options import Options
 from w2vcli.runtime import machine
-from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.errors import DataError, UsageError
 
 Flags = dict[str, Any]  # by fastText's names; each has the type of its default
 
@@ -95,8 +96,10 @@ _THEIR_NAMES = {
     "min_label_count": "minCountLabel",
     "tune": "autotune-duration",
     "label_prefix": "label",
+    "max_size": "autotune-modelsize",
 }
 _AUTOTUNED = ("lr", "dim", "epochs", "word_ngrams", "subwords")
+_SIZE_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}  # decimal, unlike those of --max-size
 
 
 def defaults_of(model: str) -> Flags:
@@ -139,9 +142,22 @@ def of_python_call(values: Sequence[Any], by_name: Flags, defaults: Flags) -> Fl
     return given
 
 
+def model_size(flags: Flags) -> int | None:
+    """The most bytes that the model's file may have. As in fastText, it takes a validation file to have a limit."""
+    size = flags.get("autotuneModelSize")
+    if not size or not flags.get("autotuneValidationFile"):
+        return None
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)([KMG]?)", str(size).upper())
+    if not match or not float(match[1]):
+        raise UsageError(f"-autotune-modelsize takes a number of bytes, such as 500K or 2M, not {size!r}")
+    return math.ceil(float(match[1]) * _SIZE_UNITS[match[2]])
+
+
 def translated(model: str, given: Flags) -> Options:
     """-lrUpdateRate changes nothing, since the rate falls with every example."""
     flags = defaults_of(model) | given
+    if flags["pretrainedVectors"] and "dim" not in given:
+        flags["dim"] = None  # that of the vectors
     is_tuned = bool(flags.get("autotuneValidationFile"))
     if model != "supervised":
         if is_tuned:
@@ -158,6 +174,10 @@ def translated(model: str, given: Flags) -> Options:
     return Options(options)
 
 
+def threads_of(flags: Flags) -> int:
+    return min(flags["thread"], machine.usable_cores())
+
+
 def _shared_options(flags: Flags) -> dict[str, object]:
     loss = "ova" if flags["loss"] == "one-vs-all" else flags["loss"]
     has_subwords = flags["maxn"] > 0 and flags["bucket"] != 0
@@ -172,7 +192,7 @@ def _shared_options(flags: Flags) -> dict[str, object]:
         "buckets": flags["bucket"] if has_subwords else None,
         "seed": flags["seed"] % 2**63,
         "tokenizer": "whitespace",
-        "threads": min(flags["thread"], machine.usable_cores()),
+        "threads": threads_of(flags),
         "init": flags["pretrainedVectors"] or None,
         "errors": "replace",
     }
@@ -205,10 +225,10 @@ def _tuning_options(flags: Flags) -> dict[str, object]:
     }
 
 
-def in_their_names(error: UsageError) -> UsageError:
+def in_their_names(error: UsageError | DataError) -> Exception:
     """The same message, with fastText's flags in the place of ours."""
 
     def their_flag(match: re.Match[str]) -> str:
         return "-" + _THEIR_NAMES.get(match[1].replace("-", "_"), match[1])
 
-    return UsageError(re.sub(r"(?<!fasttext )--([\w-]+)", their_flag, str(error)))
+    return type(error)(re.sub(r"(?<!fasttext )(?<![\w/])--([\w-]+)", their_flag, str(error)))

@@ -1,21 +1,24 @@
 """fastText's commands. Each yields what it prints, as soon as it has that."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from w2vcli.classify.classifier import Predictions
-from w2vcli.compat.fasttext.arguments import QUANTISING, RECORDED, SUPERVISED, of_command_line
+from w2vcli.compat.fasttext.arguments import QUANTISING, RECORDED, SUPERVISED, model_size, of_command_line
 from w2vcli.compat.fasttext.FastText import load_model
 from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING
 from w2vcli.compat.fasttext.model import _FastText
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs
+from w2vcli.formats.label_model import METHOD
 from w2vcli.formats.streams import arriving_lines
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.write_behind import write_behind
 from w2vcli.kernels.numbers import short_rows
+from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.parallel import Pool
@@ -55,15 +58,20 @@ def _write_word_vectors(path: str, model: _FastText) -> None:
     _write_vectors(path, model.word_vectors.keys, model.word_vectors.store.matrix())
 
 
+def _note_unused(line: CommandLine, names: set[str]) -> None:
+    """fastText takes every flag in every command, and scripts rely on that."""
+    if names:
+        flags = ", ".join(f"-{name}" for name in sorted(names))
+        report.say(f"{line.command} has no use for {flags}, as in fastText")
+
+
 def _train(line: CommandLine) -> Iterable[str]:
     from w2vcli.compat.fasttext.training import trained
 
     given = of_command_line(line.words)
-    unused = given.keys() & QUANTISING.keys()
-    if unused:
-        raise UsageError(f"-{min(unused)} is for the command quantize")
+    _note_unused(line, given.keys() & QUANTISING.keys())
     stem = given.pop("output")
-    model_path = f"{stem}.ftz" if given.get("autotuneModelSize") else f"{stem}.bin"
+    model_path = f"{stem}.ftz" if model_size(given) else f"{stem}.bin"
     words_path = f"{stem}.vec"
     output_rows_path = f"{stem}.output" if given.pop("saveOutput", False) else None
     check_outputs([model_path, words_path, output_rows_path], [given["input"], given.get("pretrainedVectors")])
@@ -82,7 +90,8 @@ def _train(line: CommandLine) -> Iterable[str]:
 def _quantize(line: CommandLine) -> Iterable[str]:
     given = {"epoch": SUPERVISED["epoch"]} | of_command_line(line.words)
     model = load_model(f"{given['output']}.bin")
-    taken = (*QUANTISING, "input", "epoch", "lr", "thread")
+    taken = (*QUANTISING, "input", "epoch", "lr", "thread", "verbose")
+    _note_unused(line, given.keys() - {*taken, "output"})
     model.quantize(**{name: given[name] for name in taken if name in given})
     model.save_model(f"{given['output']}.ftz")
     return ()
@@ -147,8 +156,8 @@ def _numbers(vector: Array) -> str:
     return "".join(f"{number:.5g} " for number in vector.tolist())
 
 
-def _typed_lines() -> Iterator[str]:
-    for lines in arriving_lines(READING):
+def _typed_lines(has_end_token: bool = False) -> Iterator[str]:
+    for lines in arriving_lines(dataclasses.replace(READING, has_end_token=has_end_token)):
         yield from lines
 
 
@@ -165,7 +174,7 @@ def _print_word_vectors(line: CommandLine) -> Iterator[str]:
 
 def _print_sentence_vectors(line: CommandLine) -> Iterator[str]:
     model = load_model(*line.positional("MODEL"))
-    for text in _typed_lines():
+    for text in _typed_lines(has_end_token=model.file.arguments.model == METHOD):
         yield f"{_numbers(model.get_sentence_vector(text))}\n"
 
 

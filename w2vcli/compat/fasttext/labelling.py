@@ -17,7 +17,7 @@ from w2vcli.runtime.resources import Compute
 
 Path = str | os.PathLike[str]
 ALL_LABELS = -1  # as a k
-READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True, exact_labels=True)
+READING = Reading(input_format="fasttext", errors="replace", cr_is_space=True, has_end_token=True, exact_labels=True)
 
 
 class FastTextScorer(ScorerAsFastText):

@@ -12,7 +12,7 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.ranking import NO_LABEL
-from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, Flags
+from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, Flags, in_their_names, threads_of
 from w2vcli.compat.fasttext.binding import Binding
 from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING, FastTextScorer, Path
 from w2vcli.compat.fasttext.meter import _Meter
@@ -47,6 +47,21 @@ def _line(text: str) -> str:
     if "\n" in text:
         raise ValueError("predict processes one line at a time (remove '\\n')")
     return text + "\n"
+
+
+def _retrained(classifier: TextClassifier, path: Path, flags: Flags) -> TextClassifier:
+    """As in fastText, the model then records the epochs of this training."""
+    try:
+        options = Options({"epochs": flags["epoch"], "lr": flags["lr"], "threads": threads_of(flags)})
+    except UsageError as error:
+        raise in_their_names(error) from None
+    source = list_pieces([os.fspath(path)])
+    with report.speaking(flags["verbose"] > 0):
+        model = classifier.retrained(
+            source, READING, options.compute(), epochs=flags["epoch"], lr=flags["lr"]
+        ).label_model
+    arguments = model.arguments._replace(epochs=flags["epoch"])
+    return TextClassifier.supervised(dataclasses.replace(model, arguments=arguments))
 
 
 class _FastText:
@@ -308,16 +323,11 @@ class _FastText:
                 "quantize needs a model that is not quantised, a dsub of 1 or more, and for retrain an input"
             )
         classifier = TextClassifier.supervised(self.scorer.model).pruned(cutoff or None)
-        if retrain and cutoff and input:
-            given = Options({"epochs": epoch or None, "lr": lr or None, "threads": thread})
-            with report.speaking(bool(verbose)):
-                classifier = classifier.retrained(
-                    list_pieces([os.fspath(input)]),
-                    READING,
-                    given.compute(),
-                    epochs=given.get("epochs", self.file.arguments.epochs),
-                    lr=given.get("lr", self._flags["lr"]),
-                )
+        if retrain and input and 0 < cutoff < self._rows.count:
+            asked = {"epoch": epoch or None, "lr": lr or None, "thread": thread or None, "verbose": verbose}
+            flags = self._flags | {name: value for name, value in asked.items() if value is not None}
+            classifier = _retrained(classifier, input, flags)
+            self._flags = flags
         classifier = classifier.quantised(dsub, norms_apart=qnorm, output_width=_OUTPUT_WIDTH if qout else None)
         self._privacy |= classifier.label_model.privacy
         self._hold(classifier.label_model)

@@ -1,6 +1,6 @@
 """One text a call, as most programs use fastText's module. Any thread may call, and each gets room of its own.
 
-A method returns None for a text that it leaves to the path of batches: a very long one, or one that meets a damaged row.
+A method returns None for a text that it leaves to the path of batches: a very long one, or one with a damaged row.
 """
 
 import threading

@@ -8,6 +8,7 @@ import numpy as np
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.items import Record
+from w2vcli.corpus.records.labelled_lines import labelled_records
 from w2vcli.corpus.records.values import WantedFields, is_missing, joined_tokens, record_of, wanted_fields
 from w2vcli.corpus.sources import Joined, PythonDocuments
 from w2vcli.runtime.errors import DataError
@@ -31,6 +32,11 @@ def _record_of_document(document: object, fields: WantedFields, place: str) -> R
     return Record(joined_tokens(_tokens_of(document), place))
 
 
+def _is_labelled_line(document: object, reading: Reading) -> bool:
+    """Whether it is a string in fastText's format, for a job that is about labels."""
+    return reading.labelled and isinstance(document, str) and reading.label_prefix in document
+
+
 def read_documents(documents: PythonDocuments, reading: Reading) -> Iterator[Record]:
     fields = wanted_fields(reading)
     for number, document in enumerate(documents.items, 1):
@@ -46,4 +52,7 @@ def read_documents(documents: PythonDocuments, reading: Reading) -> Iterator[Rec
             raise DataError(f"{place}: is neither a string, a list of strings or whole numbers, nor a record") from None
         except UnicodeEncodeError:
             raise DataError(f"{place}: holds a lone surrogate, which is not a character") from None
-        yield record
+        if _is_labelled_line(document, reading):
+            yield from labelled_records([(number, record.text)], reading)
+        else:
+            yield record
