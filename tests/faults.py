@@ -47,6 +47,8 @@ FILES = {
     **{f"v.{suffix}": ("convert sgns.w2v {}", "query nn {} a1") for suffix in ("bin", "vec", "npy", "vec.gz")},
     "fasttext.bin": ("", "query nn {} unseen"),
     "fasttext.ftz": ("", "classify predict {} p.jsonl -k 2", "query nn {} unseen", "fasttext predict-prob {} p.jsonl"),
+    "gensim.model": ("", "query nn {} a1 unseen", "info {}", f"train --model cbow p.jsonl --init {{}} {SMALL}"),
+    "gensim-docs.model": ("", "query search {} a1", "infer {} p.jsonl -o out.npy"),
     "bags.w2v": (f"train --model supervised p.jsonl {SMALL} -o {{}}", "classify predict {} p.jsonl", "info {}"),
 }
 
@@ -80,6 +82,18 @@ def _in_child(line):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), Path("stderr").read_text(errors="replace")
 
 
+def _save_with_gensim():
+    """In a process of its own, so that the children under a limit of memory do not hold gensim too."""
+    program = """
+from gensim.models import Doc2Vec, FastText, doc2vec
+sentences = [[f"a{number}" for number in range(length)] for length in range(2, 9)]
+small = {"vector_size": 16, "min_count": 1, "hs": 1}
+FastText(sentences, bucket=20, **small).save("gensim.model")
+Doc2Vec([doc2vec.TaggedDocument(words, [len(words)]) for words in sentences], **small).save("gensim-docs.model")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def fuzz(count):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     import w2vcli.training.job  # noqa: F401  (once, not in every child)
@@ -87,6 +101,7 @@ def fuzz(count):
     samples.write_posts("p.jsonl", samples.planted(24))
     for name in ("fasttext.bin", "fasttext.ftz"):
         Path(name).write_bytes((ROOT / "tests/fixtures" / name).read_bytes())
+    _save_with_gensim()
     for name, (maker, *_) in FILES.items():
         assert not maker or _in_child(maker.format(name))[0] == 0, maker
     whole = {name: Path(name).read_bytes() for name in FILES}

@@ -106,7 +106,7 @@ def test_a_key_cut_inside_a_character_loads_with_errors_replace():
         (b"2 2\na 1 2\nb 1 nan\n", "row 2.*NaN"),
         (b"999999999999 2\na " + ROW, "claims 999,999,999,999 rows"),
         (b"1 99999999\na 1", "the limits are"),
-        (pickle.dumps({"a": 1}), "(?s)pickle.*save_word2vec_format"),
+        (pickle.dumps({"a": 1}), "pickle.*gensim"),
         (b"just some prose\n", "not a model"),
         (b"", "not a model"),
     ],

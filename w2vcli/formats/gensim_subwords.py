@@ -16,6 +16,18 @@ _LONGEST_NGRAM = 64  # characters; a file that claims more is damaged
 _END_OF_LINE = "</s>"  # has n-grams in gensim, and none in fastText or `bucket_lists`
 
 
+def _used_buckets(saved: SavedObject, rows: Array, buckets: int) -> tuple[Array, Array]:
+    """gensim 3.7.0 kept rows only for the buckets in `hash2index`. These are returned in order, with their rows."""
+    row_of_bucket = saved.get("hash2index")
+    if not isinstance(row_of_bucket, dict) or len(row_of_bucket) != len(rows):
+        raise NotPlain("some of its n-grams' rows are missing")
+    for numbers, end in ((row_of_bucket.keys(), buckets), (row_of_bucket.values(), len(rows))):
+        if not all(isinstance(number, (int, np.integer)) and 0 <= number < end for number in numbers):
+            raise NotPlain("a bucket of its n-grams is out of range")
+    used = sorted(row_of_bucket)
+    return np.array(used, np.int32), rows[[int(row_of_bucket[bucket]) for bucket in used]]
+
+
 def stored_ngrams(saved: SavedObject) -> Ngrams | None:
     """None if the model has none that fastText's hash finds."""
     if saved.get("compatible_hash") is not True:
@@ -27,11 +39,13 @@ def stored_ngrams(saved: SavedObject) -> Ngrams | None:
     shortest, longest, buckets = map(saved.get, ("min_n", "max_n", "bucket"))
     if not all(isinstance(number, (int, np.integer)) for number in (shortest, longest, buckets)):
         raise NotPlain("its n-grams have no lengths")
-    if longest > _LONGEST_NGRAM or buckets != len(rows) or not rows.size:
+    if longest > _LONGEST_NGRAM or not len(rows) <= buckets < 2**31 or not rows.size:
         raise NotPlain("its n-grams do not fit their settings")
     shortest = max(int(shortest), 1)
     if longest < shortest:
         return None
+    if buckets > len(rows):
+        return Ngrams(shortest, int(longest), int(buckets), *_used_buckets(saved, rows, buckets))
     return Ngrams(shortest, int(longest), len(rows), np.arange(len(rows), dtype=np.int32), rows)
 
 
@@ -51,6 +65,8 @@ def word_vectors(keys: Sequence[object], word_rows: Array, ngrams: Ngrams | None
     """Each word's mean of its row and its n-grams' rows, to the last bit as gensim has it."""
     if ngrams is None or not keys:
         return word_rows
+    if len(ngrams.used) < ngrams.buckets:
+        raise NotPlain("its words' vectors are missing")
     words = ["" if key == _END_OF_LINE else str(key) for key in keys]
     encoded = Strings.of_bytes([word.encode(errors="surrogatepass") for word in words])
     offsets, buckets = bucket_lists(encoded, ngrams.shortest, ngrams.longest, ngrams.buckets)

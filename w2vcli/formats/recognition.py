@@ -21,7 +21,8 @@ _DESCRIPTION = re.compile(
     r"|_?(meta|metadata|manifest|schema|config|state|stats|info|dataset_(infos?|dict)|.*[-_.]metadata)\.json",
     re.IGNORECASE,
 )
-_PICKLE = rb"\x80[\x02-\x05]|ccopy_reg\n_reconstructor\n"  # the second starts an object in protocols 0 and 1
+# A protocol's number and an instruction, which no small id in Stanford's records is; or an object in protocol 0 or 1.
+_PICKLE = rb"\x80[\x02-\x05][(-\x98]|ccopy_reg\n_reconstructor\n"
 _FOREIGN = [
     (_OFFICE, "an office document; save it as plain text"),
     (rb"7z\xbc\xaf\x27\x1c", f"a 7z archive; {_UNPACK}"),

@@ -57,7 +57,7 @@ def _keyed_vectors(kind: Any, stored: GensimVectors, mapped: bool, privacy: Priv
         base.__init__(vectors, dimension, *lengths_and_buckets)
         vectors.vectors_vocab = _held(stored.word_rows, mapped)
     if stored.ngrams:
-        vectors.vectors_ngrams = _held(stored.ngrams.rows, mapped)
+        vectors._ngrams = stored.ngrams._replace(rows=_held(stored.ngrams.rows, mapped))
     _carry_over(stored.source.other_attributes(_READ_ELSEWHERE), vectors)
     vectors._set_keys(stored.keys)
     if None in vectors.key_to_index:

@@ -1,0 +1,148 @@
+"""The files that gensim saves, in the commands, the library and our classes."""
+
+import random
+from pathlib import Path
+
+import gensim
+import numpy as np
+import pytest
+from gensim.test.utils import datapath
+
+import w2vcli
+from tests.faults import damaged
+from w2vcli.compat.gensim import models
+from w2vcli.training.prediction.huffman import huffman_paths
+
+_generator = random.Random(0)
+TOPICS = [[f"{name}{number}" for number in range(12)] for name in ("a", "bé猫", "long-word")]
+SENTENCES = [[*_generator.choices(TOPICS[number % 3], k=20), "</s>"] for number in range(60)]
+DOCUMENTS = [gensim.models.doc2vec.TaggedDocument(words, [f"d{row}"]) for row, words in enumerate(SENTENCES)]
+SMALL = {"vector_size": 8, "min_count": 1, "workers": 1, "sample": 0}
+MAKERS = {
+    "cbow": lambda: gensim.models.Word2Vec(SENTENCES, **SMALL),
+    "hs": lambda: gensim.models.Word2Vec(SENTENCES, **SMALL, sg=1, hs=1, negative=0),
+    "numbers": lambda: gensim.models.Word2Vec([list(np.arange(3, 9)), [1, 2, "x"]], **SMALL, hs=1),
+    "fasttext": lambda: gensim.models.FastText(SENTENCES, **SMALL, bucket=50, min_n=1),
+    "no-ngrams": lambda: gensim.models.FastText(SENTENCES, **SMALL, max_n=0),
+    "dbow": lambda: gensim.models.Doc2Vec(DOCUMENTS, **SMALL, dm=0),
+    "dm": lambda: gensim.models.Doc2Vec(DOCUMENTS, **SMALL, hs=1),
+    "concat": lambda: gensim.models.Doc2Vec(DOCUMENTS, **SMALL, dm_concat=1, window=2),
+}
+
+
+@pytest.mark.parametrize("name", ["m.model", "m.gz"])
+@pytest.mark.parametrize("layout", [{}, {"sep_limit": 0, "pickle_protocol": 2}], ids=["whole", "apart"])
+@pytest.mark.parametrize("kind", MAKERS)
+def test_each_kind_gives_its_own_vectors(kind, layout, name, capsys):
+    theirs = MAKERS[kind]()
+    theirs.note = {"corpus": ["a", 1]}
+    theirs.save(name, **layout)
+    theirs.wv.save("vectors.bz2", **layout)
+    ours = getattr(models, type(theirs).__name__).load(name)
+    assert (ours.note, ours.window, ours.corpus_count) == (theirs.note, theirs.window, theirs.corpus_count)
+    for vectors in (ours.wv, models.KeyedVectors.load("vectors.bz2")):
+        assert type(vectors).__name__ == type(theirs.wv).__name__
+        assert vectors.index_to_key == theirs.wv.index_to_key
+        assert np.array_equal(vectors.vectors, theirs.wv.vectors)
+        assert np.array_equal(vectors.expandos["count"], theirs.wv.expandos["count"])
+    opened = w2vcli.load(name)
+    assert all(np.array_equal(opened[str(key)], theirs.wv[key]) for key in theirs.wv.index_to_key)
+    if kind == "fasttext":
+        for vectors in (ours.wv, opened):
+            assert np.allclose(vectors["unseen猫"], theirs.wv["unseen猫"], atol=1e-6)
+    if hasattr(theirs, "dv"):
+        assert ours.dv.index_to_key == theirs.dv.index_to_key
+        assert np.array_equal(ours.dv.vectors, theirs.dv.vectors)
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["cbow", "hs", "fasttext", "dm", "concat"])
+def test_a_model_is_trained_further_and_saved(kind):
+    theirs = MAKERS[kind]()
+    theirs.save("m.model", sep_limit=0)
+    ours = getattr(models, type(theirs).__name__).load("m.model", mmap="r")
+    corpus = DOCUMENTS if hasattr(theirs, "dv") else [*SENTENCES, ["new", "a1"]]
+    ours.build_vocab(corpus, update=True)
+    ours.train(corpus, total_examples=len(corpus), epochs=1, start_alpha=0.001)
+    change = np.abs(ours.wv.vectors[: len(theirs.wv)] - theirs.wv.vectors).max()
+    assert 0 < change < 0.1
+    ours.save("ours.w2v")
+    assert np.array_equal(type(ours).load("ours.w2v").wv.vectors, ours.wv.vectors)
+
+
+def test_our_tree_gives_each_word_the_direction_that_gensims_did():
+    theirs = MAKERS["hs"]()
+    theirs.save("m.model")
+    nodes = models.Word2Vec.load("m.model").syn1
+    offsets, turns = huffman_paths(theirs.wv.expandos["count"])
+    shifts = []
+    for row, (code, point) in enumerate(zip(theirs.wv.expandos["code"], theirs.wv.expandos["point"])):
+        path = turns[offsets[row] : offsets[row + 1]]
+        shifts.append((1 - 2.0 * code) @ theirs.syn1[point] - (1 - 2.0 * (path % 2)) @ nodes[path // 2])
+    assert np.allclose(shifts, shifts[0], atol=1e-5)
+
+
+def test_partly_filled_vectors_keep_their_type_and_free_rows():
+    theirs = gensim.models.KeyedVectors(2, count=3, dtype=np.float64)
+    theirs.add_vector("a", [0.1, 0.2])
+    theirs.save("m.kv")
+    ours = models.KeyedVectors.load("m.kv")
+    assert ours["a"].tolist() == [0.1, 0.2]
+    assert ours.add_vector("b", [1, 2]) == 1
+    assert len(w2vcli.load("m.kv")) == 1
+
+
+def test_commands_take_a_saved_model(cli):
+    Path("text.txt").write_text("\n".join(map(" ".join, SENTENCES)), "utf-8")
+    theirs = gensim.models.Doc2Vec(DOCUMENTS, **SMALL, dm=0, epochs=40)
+    theirs.save("docs.model", sep_limit=0)
+    cli("infer docs.model text.txt --tokenizer whitespace -o new.npy")
+    nearest = (np.load("new.npy") @ theirs.dv.get_normed_vectors().T).argmax(axis=1)
+    assert np.array_equal(nearest % 3, np.arange(60) % 3)
+    cli("convert docs.model --docs docs.npy")
+    assert np.array_equal(np.load("docs.npy"), theirs.dv.vectors)
+    with pytest.raises((w2vcli.DataError, w2vcli.UsageError), match="input"):
+        w2vcli.convert("docs.model", "docs.model.wv.vectors.npy")
+
+    theirs = MAKERS["cbow"]()
+    theirs.save("words.model")
+    more = w2vcli.train("text.txt", model="cbow", init="words.model", lr=1e-6, epochs=1, threads=1, spelling=0)
+    assert np.allclose(more["a1"], theirs.wv["a1"], atol=0.01)
+
+
+@pytest.mark.parametrize("scoring", ["default", "npmi"])
+def test_phrases_join_as_they_did(scoring):
+    theirs = gensim.models.Phrases(SENTENCES, min_count=1, threshold=0.1, scoring=scoring, connector_words=["a1"])
+    for phrases in (theirs, theirs.freeze()):
+        phrases.save("phrases.pkl")
+        assert list(models.Phrases.load("phrases.pkl")[SENTENCES]) == list(phrases[SENTENCES]) != SENTENCES
+
+
+def test_another_kind_of_model_is_named():
+    gensim.corpora.Dictionary(SENTENCES).save("words.dict")
+    for load in (w2vcli.load, models.Word2Vec.load, models.Phrases.load):
+        with pytest.raises(w2vcli.DataError, match="gensim.corpora.dictionary.Dictionary"):
+            load("words.dict")
+
+
+@pytest.mark.parametrize("name", ["word2vec_pre_kv_sep_py2", "old_d2v_models/d2v_0.12.0.mdl", "word2vec_3.3"])
+def test_an_old_release_gives_its_words(name):
+    ours = models.KeyedVectors.load(datapath(name))
+    word = ours.wv.index_to_key[0]
+    assert ours.wv.get_vecattr(word, "count") == ours.wv.expandos["count"].max() > 1
+    assert np.array_equal(w2vcli.load(datapath(name))[word], ours.wv[word])
+
+
+@pytest.mark.parametrize("kind", ["hs", "fasttext", "dm"])
+def test_an_altered_model_opens_or_is_refused(kind):
+    MAKERS[kind]().save("m.model")
+    whole = Path("m.model").read_bytes()
+    refused = 0
+    for seed in range(40):
+        Path("m.model").write_bytes(damaged(whole, random.Random(seed)))
+        for load in (w2vcli.load, models.KeyedVectors.load):
+            try:
+                load("m.model")
+            except w2vcli.DataError:
+                refused += 1
+    assert refused > 20
