@@ -40,7 +40,9 @@ def test_the_examples_run(cli):
         cli(line.removeprefix("w2vcli "))
     for decade in ("1990s", "2020s"):
         cli(f"convert words.w2v {decade}.w2v")
-    for line in {line for lines in EXAMPLES.values() for line in lines} - set(first):
+    # Distilling needs PyTorch and the network, so the tests of teachers run it.
+    others = {line for lines in EXAMPLES.values() for line in lines} - {*first, *EXAMPLES["distill"]}
+    for line in sorted(others):
         cli(line.removeprefix("w2vcli "))
 
 

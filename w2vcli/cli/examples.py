@@ -29,7 +29,7 @@ EXAMPLES = {
     "classify": ["w2vcli classify predict classifier.w2v new.txt"],
     "classify fit": ["w2vcli classify fit documents.w2v labelled.jsonl -o fitted.w2v"],
     "classify predict": ["w2vcli classify predict classifier.w2v new.txt -k 2"],
-    "classify audit": ["w2vcli classify audit examples.csv --label-field category -k 20"],
+    "classify audit": ["w2vcli classify audit labelled.jsonl -k 20"],
     "classify test": ["w2vcli classify test classifier.w2v held-out.jsonl"],
     "filter": [
         "w2vcli filter articles.jsonl --drop-duplicates -o unique.jsonl",
