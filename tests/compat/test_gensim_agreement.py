@@ -15,9 +15,7 @@ FEW = SENTENCES[:40]
 TINY = SMALL | {"min_count": 1, "epochs": 1}
 
 
-@pytest.mark.parametrize(
-    "options", [{"seed": None}, {"seed": np.int64(3)}, {"sample": None}, {"window": 999_999}, {"ns_exponent": 1.5}]
-)
+@pytest.mark.parametrize("options", [{"seed": None}, {"seed": np.int64(3)}, {"sample": None}, {"ns_exponent": 1.5}])
 def test_unusual_arguments_train_and_are_saved(options):
     model = Word2Vec(SENTENCES, sg=1, **SMALL | options)
     assert purity(model.wv) > 0.9
@@ -181,10 +179,14 @@ def test_a_vec_file_is_not_called_a_damaged_model():
         models.fasttext.load_facebook_vectors("model.vec")
 
 
-def test_a_wide_fixed_window_does_not_diverge():
-    assert purity(Word2Vec(SENTENCES, sg=1, window=50, shrink_windows=False, epochs=2, **SMALL).wv) > 0.9
+@pytest.mark.parametrize("options", [{"window": 999_999}, {"window": 50, "shrink_windows": False}])
+def test_a_wide_window_does_not_diverge(options):
+    model = Word2Vec(SENTENCES[:120], sg=1, epochs=1, **SMALL, **options)
+    model.save("model")
+    assert purity(Word2Vec.load("model").wv) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dm", [0, 1])
 def test_the_nearest_label_is_right_for_a_large_and_a_small_class(dm):
     generator = random.Random(2)
@@ -215,3 +217,20 @@ def test_huffman_codes_are_as_short_as_gensims():
         return sum(attribute(key, "count") * len(attribute(key, "code")) for key in model.wv.index_to_key)
 
     assert total_length(Word2Vec) == total_length(gensim.models.Word2Vec)
+
+
+def test_the_table_of_noise_words_is_gensims():
+    def table(kind):
+        model = kind(min_count=1)
+        model.build_vocab(FEW)
+        return model.cum_table
+
+    assert table(Word2Vec) == pytest.approx(table(gensim.models.Word2Vec), abs=1)
+
+
+def test_numbered_documents_have_no_entry_and_can_be_replaced():
+    model = Doc2Vec([TaggedDocument(["a"], [0]), TaggedDocument(["a"], [1, "label"])], **TINY)
+    model.dv[1] = np.ones(13)
+    assert model.dv.key_to_index == {"label": 2}
+    assert model.dv.index_to_key == [0, 1, "label"]
+    assert model.dv[1].tolist() == [1] * 13

@@ -81,7 +81,7 @@ class _ChangingTextTrainer(HogwildTrainer):
         self.steps = math.ceil(tokens / chunk_tokens(self.network, tokens))
         self._shard = Shard(
             text.corpus,
-            self.settings,
+            self.network.settings,
             span=range(tokens),
             chunks=self.steps,
             document_rows=text.document_rows,

@@ -153,7 +153,7 @@ class Doc2Vec(Word2Vec):
         def words() -> Iterator[Iterable[Key]]:
             for document in corpus:
                 self._tags.append(_tags_of(document))
-                sentence = document.words if isinstance(document.words, Sized) else list(document.words)
+                sentence: Any = document.words if isinstance(document.words, Sized) else list(document.words)
                 lengths.append(len(sentence))
                 yield sentence
 
@@ -177,6 +177,7 @@ class Doc2Vec(Word2Vec):
         if not update:
             self.dv.vectors = self.dv.vectors[:0]
         self.dv.resize_vectors(self.seed + 1)
+        self.dv._forget_row_numbers()
         self._count_tags(update)
         self._weights_changed()
         unused = len(self.dv) - len({*old_tags, *tags})
@@ -353,4 +354,5 @@ class Doc2Vec(Word2Vec):
         model._keep_private(saved.encoder.origin.privacy)
         if saved.documents is not None:
             model.dv._restore(saved.documents, saved.encoder.notes["documents"], saved.mapped)
+            model.dv._forget_row_numbers()
         return model

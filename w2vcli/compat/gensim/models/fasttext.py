@@ -238,6 +238,11 @@ class FastText(Word2Vec):
     def _weights_changed(self) -> None:
         self.wv.adjust_vectors()
 
+    def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
+        """With the words' own rows, and the rows of the buckets that are in use."""
+        rows = {"syn0_vocab": self.wv.vectors_vocab.nbytes, "syn0_ngrams": self.wv._ngrams.rows.nbytes}
+        return super().estimate_memory(vocab_size, (report or {}) | rows)
+
     @classmethod
     def load_fasttext_format(cls, model_file: Path, encoding: str = "utf8") -> "FastText":
         return load_facebook_model(model_file, encoding)
@@ -248,7 +253,7 @@ def _untrained_with(arguments: Arguments) -> FastText:
     return FastText(
         sg=arguments.model == "sgns",
         hs=is_hierarchical,
-        negative=0 if is_hierarchical else arguments.negative,
+        negative=arguments.negative,
         vector_size=arguments.dim,
         window=arguments.window,
         min_count=arguments.min_count,
@@ -282,6 +287,7 @@ def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
     model.corpus_total_words = file.tokens
     if model.hs:
         model.syn1 = rows_of(file.output)
+        model.syn1neg = np.zeros_like(model.syn1)  # as in gensim, further training uses both losses
     else:
         model.syn1neg = rows_of(file.output)
     wv = model.wv
@@ -326,7 +332,7 @@ def _as_facebook(model: FastText, encoding: str, lr_update_rate: int, word_ngram
         arguments=arguments,
         words=Vocabulary(words, wv.expandos["count"].astype(np.int64)),
         labels=no_labels(),
-        tokens=model.corpus_total_words,
+        tokens=model.corpus_total_words or 0,
         used=wv._ngrams.used,
         input=np.concatenate([wv.vectors_vocab, wv._ngrams.rows]),
         output=model._output_rows("syn1" if model.hs else "syn1neg"),

@@ -200,6 +200,18 @@ class KeyedVectors(Similarities):
         self._tree = None
         self.norms = None
 
+    def _forget_row_numbers(self) -> None:
+        """A whole number that is its own row needs no entry, and a `Doc2Vec` of gensim's has none for it."""
+        self.key_to_index = {key: row for key, row in self.key_to_index.items() if not self._is_row_number(key)}
+
+    def _is_row_number(self, key: Key) -> bool:
+        is_row = isinstance(key, (int, np.integer)) and 0 <= key < len(self)
+        return bool(is_row and self.index_to_key[key] == key)
+
+    def _holds(self, key: Key) -> bool:
+        """Whether this key has a row of its own."""
+        return key in self.key_to_index or self._is_row_number(key)
+
     def _resized(self, rows: Array, seed: int) -> Array:
         """One row for each key. New rows are uniform within 1 / vector_size of zero."""
         missing = len(self) - len(rows)
@@ -221,7 +233,7 @@ class KeyedVectors(Similarities):
         row = self.next_index
         if row >= len(self) or self.index_to_key[row] is not None:
             self.add_vectors([key], [vector])
-            return self.key_to_index[key]
+            return self.get_index(key)
         self.index_to_key[row] = key
         self.key_to_index[key] = row
         self.vectors[row] = vector
@@ -233,13 +245,13 @@ class KeyedVectors(Similarities):
         """A key that is there already keeps its vector, unless it is to be replaced."""
         keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
         vectors = np.asarray(weights, self.vectors.dtype).reshape(len(keys), self.vector_size)
-        taken = [place for place, key in enumerate(keys) if replace or key not in self.key_to_index]
-        new = [key for key in dict.fromkeys(keys) if key not in self.key_to_index]
+        taken = [place for place, key in enumerate(keys) if replace or not self._holds(key)]
+        new = [key for key in dict.fromkeys(keys) if not self._holds(key)]
         self.key_to_index.update(zip(new, range(len(self), len(self) + len(new))))
         self.index_to_key += new
         if new:
             self.vectors = np.concatenate([self.vectors, np.zeros((len(new), self.vector_size), self.vectors.dtype)])
-        rows = [self.key_to_index[keys[place]] for place in taken]
+        rows = [self.get_index(keys[place]) for place in taken]
         self.vectors[rows] = vectors[taken]
         self.norms = None
         self.allocate_vecattrs()
@@ -250,14 +262,14 @@ class KeyedVectors(Similarities):
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> "KeyedVectors":
-        known = self if allow_inference else self.key_to_index
-        kept = [key for key in dict.fromkeys(keys) if key in known]
+        is_known = self.__contains__ if allow_inference else self._holds
+        kept = list(filter(is_known, dict.fromkeys(keys)))
         chosen = KeyedVectors(self.vector_size, len(kept), self.vectors.dtype)
         chosen._file_privacy = self._file_privacy
         chosen.allocate_vecattrs(list(self.expandos), [values.dtype for values in self.expandos.values()])
         for key in kept:
             chosen.add_vector(key, self.get_vector(key))
-            if copy_vecattrs and key in self.key_to_index:
+            if copy_vecattrs and self._holds(key):
                 for name in self.expandos:
                     chosen.set_vecattr(key, name, self.get_vecattr(key, name))
         return chosen
@@ -358,7 +370,10 @@ class KeyedVectors(Similarities):
         self.expandos = {name: np.insert(values, places, 0) for name, values in self.expandos.items()}
         if len(self.vectors_lockf) > 1:
             self.vectors_lockf = np.insert(self.vectors_lockf, places, 1)
-        self._set_keys(np.insert(np.array(self.index_to_key, object), places, None).tolist())
+        keys = list(self.index_to_key)
+        for row in free_rows:
+            keys.insert(row, None)
+        self._set_keys(keys)
         del self.key_to_index[None]
         self.next_index = free_rows[0]
 
@@ -398,7 +413,7 @@ class KeyedVectors(Similarities):
 
     @classmethod
     def load(cls, fname: Path, mmap: str | None = None) -> Any:
-        """Any native file, or one that gensim saved. With `mmap='r'`, the vectors stay in the file, and cannot be written."""
+        """Any native file, or one that gensim saved. With `mmap='r'`, the vectors stay in the file, read-only."""
         return saving.load(cls, fname, mmap)
 
     def save_word2vec_format(

@@ -53,6 +53,7 @@ _LOWEST_RATE = 1e-30  # gensim takes an alpha of 0, where the library needs a ra
 _SEED_RANGE = 2**63
 # In a wider fixed window, a noise word that all pairs share can take so long a step that training diverges.
 _WIDEST_SHARING_WINDOW = 20
+_CUM_TABLE_END = 2**31 - 1
 _DRAWN_SEED_BITS = 32
 # A word with this many times the threshold's count is the first that subsampling ever drops: √(1/x) + 1/x = 1.
 _FIRST_SUBSAMPLED = (3 + math.sqrt(5)) / 2
@@ -164,6 +165,12 @@ class Word2Vec(VocabularyStage):
     @property
     def layer1_size(self) -> int:
         return self.vector_size
+
+    @property
+    def cum_table(self) -> Array:
+        """The running sum of each word's chance to be drawn as noise, on gensim's scale. Training does not read it."""
+        running = np.cumsum(self.wv.expandos["count"].astype(np.float64) ** self.ns_exponent)
+        return np.round(running / running[-1] * _CUM_TABLE_END).astype(np.uint32)
 
     def _output_layers(self) -> dict[str, str]:
         """For each loss that is in use, its name in the library and the attribute that holds its output rows."""
