@@ -9,7 +9,7 @@ import dis
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -85,25 +85,35 @@ class _FacadeLoader(Loader):
         """For `-m gensim.scripts.glove2word2vec`."""
         return SourceFileLoader(name, self._source).get_code(name)
 
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _Facade(spec.name)
+
     def exec_module(self, module: ModuleType) -> None:
-        ours = importlib.import_module(f"w2vcli.compat.{module.__name__}")
-        for name, value in vars(ours).items():
-            is_import_state = name.startswith("__") and name not in ("__all__", "__doc__", "__version__")
-            if is_import_state or isinstance(value, ModuleType) or f"{module.__name__}.{name}" in _REAL_FIRST:
-                continue
-            setattr(module, name, value)
-        vars(module)["__getattr__"] = _Fallback(module, ours)
+        vars(module).update(_our_names(module.__name__))
 
 
-class _Fallback:
-    """A facade's `__getattr__`, which finds its submodules and the real module's names."""
+def _our_module(name: str) -> ModuleType:
+    return importlib.import_module(f"w2vcli.compat.{name}")
 
-    def __init__(self, facade: ModuleType, ours: ModuleType) -> None:
-        self._facade = facade
-        self._ours = ours
 
-    def __call__(self, name: str) -> Any:
-        module_name = self._facade.__name__
+def _our_names(module_name: str) -> Iterator[tuple[str, Any]]:
+    """Without modules: a submodule must be a facade too."""
+    for name, value in list(vars(_our_module(module_name)).items()):
+        is_import_state = name.startswith("__") and name not in ("__all__", "__doc__", "__version__")
+        if not (is_import_state or isinstance(value, ModuleType) or f"{module_name}.{name}" in _REAL_FIRST):
+            yield name, value
+
+
+class _Facade(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A program that sets `preprocessing.STOPWORDS` expects the module's functions to see it."""
+        if not name.startswith("__") and name in dict(_our_names(self.__name__)):
+            setattr(_our_module(self.__name__), name, value)
+        super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        """A submodule, or a name of the real module."""
+        module_name = self.__name__
         full_name = f"{module_name}.{name}"
         if name.startswith("__") or not name.isidentifier():
             raise AttributeError(f"module {module_name!r} has no attribute {name!r}")
@@ -118,7 +128,7 @@ class _Fallback:
             cause = error
             message = f"w2vcli has no {full_name}, and the installed package fails to give it: {error}"
         if full_name in _REAL_FIRST:
-            return getattr(self._ours, name)
+            return getattr(_our_module(module_name), name)
         if _is_importing_from(sys._getframe(1)):
             raise ImportError(message, name=full_name) from cause
         raise AttributeError(message) from cause
