@@ -205,3 +205,11 @@ def test_threads_and_copies_have_room_of_their_own(model):
     users = [model] * 6 + [copy.deepcopy(model), pickle.loads(pickle.dumps(model))]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(answers, users)) == [expected] * len(users)
+
+
+def test_a_dictionary_may_have_an_empty_word(model):
+    model.save_model("m.bin")
+    Path("m.bin").write_bytes(Path("m.bin").read_bytes().replace(b"\0a1\0", b"\0\0", 1))
+    loaded = fasttext.load_model("m.bin")
+    assert loaded.get_word_id("") == model.get_word_id("a1")
+    assert np.allclose(loaded["b1"], model["b1"], atol=1e-6)
