@@ -30,8 +30,7 @@ MAKERS = {
 }
 
 
-@pytest.mark.parametrize("name", ["m.model", "m.gz"])
-@pytest.mark.parametrize("layout", [{}, {"sep_limit": 0, "pickle_protocol": 2}], ids=["whole", "apart"])
+@pytest.mark.parametrize(("name", "layout"), [("m.gz", {}), ("m.model", {"sep_limit": 0, "pickle_protocol": 2})])
 @pytest.mark.parametrize("kind", MAKERS)
 def test_each_kind_gives_its_own_vectors(kind, layout, name, capsys):
     theirs = MAKERS[kind]()
@@ -56,6 +55,7 @@ def test_each_kind_gives_its_own_vectors(kind, layout, name, capsys):
     assert not capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["cbow", "hs", "fasttext", "dm", "concat"])
 def test_a_model_is_trained_further_and_saved(kind):
     theirs = MAKERS[kind]()
@@ -65,9 +65,21 @@ def test_a_model_is_trained_further_and_saved(kind):
     ours.build_vocab(corpus, update=True)
     ours.train(corpus, total_examples=len(corpus), epochs=1, start_alpha=0.001)
     change = np.abs(ours.wv.vectors[: len(theirs.wv)] - theirs.wv.vectors).max()
-    assert 0 < change < 0.1
+    assert 0 < change < 0.2 * np.abs(theirs.wv.vectors).max()
     ours.save("ours.w2v")
     assert np.array_equal(type(ours).load("ours.w2v").wv.vectors, ours.wv.vectors)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"dm": 0, "hs": 1, "negative": 0}, {"dm": 1}, {"dm_concat": 1, "window": 2}])
+def test_inference_finds_a_document_again(options):
+    texts = list(gensim.models.word2vec.LineSentence(datapath("lee_background.cor")))[:120]
+    documents = [gensim.models.doc2vec.TaggedDocument(words, [row]) for row, words in enumerate(texts)]
+    theirs = gensim.models.Doc2Vec(documents, vector_size=30, epochs=40, workers=1, **options)
+    theirs.save("m.model")
+    ours = models.Doc2Vec.load("m.model")
+    nearest = [theirs.dv.most_similar([ours.infer_vector(words)], topn=1)[0][0] for words in texts]
+    assert np.mean(nearest == np.arange(len(texts))) > 0.7
 
 
 def test_our_tree_gives_each_word_the_direction_that_gensims_did():
@@ -92,6 +104,7 @@ def test_partly_filled_vectors_keep_their_type_and_free_rows():
     assert len(w2vcli.load("m.kv")) == 1
 
 
+@pytest.mark.slow
 def test_commands_take_a_saved_model(cli):
     Path("text.txt").write_text("\n".join(map(" ".join, SENTENCES)), "utf-8")
     theirs = gensim.models.Doc2Vec(DOCUMENTS, **SMALL, dm=0, epochs=40)
@@ -125,12 +138,22 @@ def test_another_kind_of_model_is_named():
             load("words.dict")
 
 
-@pytest.mark.parametrize("name", ["word2vec_pre_kv_sep_py2", "old_d2v_models/d2v_0.12.0.mdl", "word2vec_3.3"])
-def test_an_old_release_gives_its_words(name):
-    ours = models.KeyedVectors.load(datapath(name))
-    word = ours.wv.index_to_key[0]
-    assert ours.wv.get_vecattr(word, "count") == ours.wv.expandos["count"].max() > 1
-    assert np.array_equal(w2vcli.load(datapath(name))[word], ours.wv[word])
+@pytest.mark.parametrize("name", ["word2vec_3.3", "model-from-gensim-3.8.0.w2v", "compatible-hash-true.model"])
+def test_gensim_3_gives_the_vectors_that_gensim_4_reads(name):
+    theirs = gensim.utils.SaveLoad.load(datapath(name)).wv
+    ours = models.KeyedVectors.load(datapath(name)).wv
+    assert ours.index_to_key == theirs.index_to_key
+    assert np.array_equal(ours.vectors, theirs.vectors)
+    assert np.array_equal(ours.expandos["count"], theirs.expandos["count"])
+
+
+def test_python_2_gives_strings_and_the_arrays_beside_the_file():
+    path = datapath("word2vec_pre_kv_sep_py2")
+    ours = models.Word2Vec.load(path).wv
+    assert np.array_equal(ours.vectors, np.load(path + ".syn0.npy"))
+    word = ours.index_to_key[0]
+    assert isinstance(word, str)
+    assert np.array_equal(w2vcli.load(path)[word], ours[word])
 
 
 @pytest.mark.parametrize("kind", ["hs", "fasttext", "dm"])

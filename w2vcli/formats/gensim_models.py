@@ -32,7 +32,7 @@ _SETTINGS = {
     "min_count": 5,
     "workers": 3,
     "corpus_count": 0,
-    "corpus_total_words": 0,
+    "corpus_total_words": None,
     "train_count": 0,
 }
 _DOCUMENT_SETTINGS = {"dbow_words": 0, "dm_concat": 0, "dm_tag_count": 1}

@@ -13,7 +13,7 @@ from w2vcli.runtime import report
 from w2vcli.runtime.arrays import Array
 
 _LONGEST_NGRAM = 64  # characters; a file that claims more is damaged
-_END_OF_LINE = "</s>"  # has n-grams in gensim, and none in fastText or `bucket_lists`
+END_OF_LINE = "</s>"  # has n-grams in gensim, and none in fastText or `bucket_lists`
 
 
 def _used_buckets(saved: SavedObject, rows: Array, buckets: int) -> tuple[Array, Array]:
@@ -67,15 +67,15 @@ def word_vectors(keys: Sequence[object], word_rows: Array, ngrams: Ngrams | None
         return word_rows
     if len(ngrams.used) < ngrams.buckets:
         raise NotPlain("its words' vectors are missing")
-    words = ["" if key == _END_OF_LINE else str(key) for key in keys]
+    words = ["" if key == END_OF_LINE else str(key) for key in keys]
     encoded = Strings.of_bytes([word.encode(errors="surrogatepass") for word in words])
     offsets, buckets = bucket_lists(encoded, ngrams.shortest, ngrams.longest, ngrams.buckets)
     with np.errstate(all="ignore"):
         rows = np.asarray(word_rows, np.float32)
         vectors = mean_rows(rows, ngrams.rows, offsets, _in_gensims_order(words, offsets, buckets, ngrams))
-        if _END_OF_LINE in keys:
-            row = keys.index(_END_OF_LINE)
-            spelt = spelt_ngrams(_END_OF_LINE, ngrams.shortest, ngrams.longest)
+        if END_OF_LINE in keys:
+            row = keys.index(END_OF_LINE)
+            spelt = spelt_ngrams(END_OF_LINE, ngrams.shortest, ngrams.longest)
             listed = np.array([ngram_hash(ngram.encode()) % ngrams.buckets for ngram in spelt], np.int64)
             vectors[row] = mean_rows(rows[[row]], ngrams.rows, np.array([0, len(listed)]), listed)[0]
     return vectors

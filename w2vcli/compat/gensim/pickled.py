@@ -10,6 +10,7 @@ from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.gensim_models import GensimModel, GensimVectors, model_in
 from w2vcli.formats.gensim_objects import SavedObject, explained_damage, saved_object
 from w2vcli.formats.gensim_phrases import phrases_in
+from w2vcli.formats.gensim_subwords import END_OF_LINE
 from w2vcli.formats.privacy import Privacy
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, shown
@@ -58,6 +59,10 @@ def _keyed_vectors(kind: Any, stored: GensimVectors, mapped: bool, privacy: Priv
         vectors.vectors_vocab = _held(stored.word_rows, mapped)
     if stored.ngrams:
         vectors._ngrams = stored.ngrams._replace(rows=_held(stored.ngrams.rows, mapped))
+        if END_OF_LINE in stored.keys:  # it has no n-grams here, so its row must be its whole vector
+            row = stored.keys.index(END_OF_LINE)
+            vectors.vectors_vocab = np.array(vectors.vectors_vocab)
+            vectors.vectors_vocab[row] = stored.vectors[row]
     _carry_over(stored.source.other_attributes(_READ_ELSEWHERE), vectors)
     vectors._set_keys(stored.keys)
     if None in vectors.key_to_index:

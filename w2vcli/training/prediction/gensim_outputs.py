@@ -9,13 +9,13 @@ from w2vcli.training.prediction.huffman import huffman_turns
 
 
 def _in_our_parts(model: GensimModel, rows: Array) -> Array:
-    """dm_concat joins the tags, the words before and those after. We join the words before and the document."""
+    """dm_concat joins the tags, the words before and those after. We join the document and the words before."""
     dimension = model.words.vectors.shape[1]
     if rows.shape[1] == dimension:
         return rows
     first_word = int(model.settings["dm_tag_count"]) * dimension
     before = rows[:, first_word : first_word + int(model.settings["window"]) * dimension]
-    return np.concatenate([before, rows[:, :dimension]], axis=1)
+    return np.concatenate([rows[:, :dimension], before], axis=1)
 
 
 def _path_sums(model: GensimModel, nodes: Array) -> Array:
