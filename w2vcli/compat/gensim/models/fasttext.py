@@ -285,6 +285,7 @@ def _from_facebook(path: Path, encoding: str, output: bool) -> FastText:
     rows = file.keyed_rows(name, decoding_of(encoding, errors="backslashreplace"))
     model = _untrained_with(file.arguments)
     model.corpus_total_words = file.tokens
+    model.raw_vocab = {}
     if model.hs:
         model.syn1 = rows_of(file.output)
         model.syn1neg = np.zeros_like(model.syn1)  # as in gensim, further training uses both losses
