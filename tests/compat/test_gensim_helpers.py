@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse
 from gensim.test.utils import common_texts, datapath
 
-from w2vcli.compat.gensim import matutils
+from w2vcli.compat.gensim import matutils, utils
 from w2vcli.compat.gensim.parsing import PorterStemmer, preprocessing
-from w2vcli.compat.gensim.test import utils
+from w2vcli.compat.gensim.test import utils as test_utils
 
 FILTERS = [name for name in vars(preprocessing) if name.startswith(("strip_", "split_"))]
 
@@ -32,7 +32,7 @@ def test_stems_are_gensims():
 
 def test_word_lists_are_gensims():
     assert preprocessing.STOPWORDS == gensim.parsing.preprocessing.STOPWORDS
-    assert utils.common_texts == common_texts
+    assert test_utils.common_texts == common_texts
 
 
 @pytest.mark.parametrize("norm", ["l1", "l2", "unique"])
@@ -52,3 +52,9 @@ def test_unitvec_is_gensims(norm):
 def test_argsort_is_gensims(topn, reverse):
     values = [0.5, -1, 3, 2]
     assert list(matutils.argsort(values, topn, reverse)) == list(gensim.matutils.argsort(values, topn, reverse))
+
+
+def test_an_encoding_opens_a_file_as_text(tmp_path):
+    with utils.open(tmp_path / "text.gz", "wb", encoding="utf8") as file:
+        file.write("é")
+    assert preprocessing.read_file(tmp_path / "text.gz") == "é".encode()

@@ -4,8 +4,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
-from xopen import xopen as open
+from xopen import xopen
 
 from w2vcli.formats.atomic import atomic_write, check_outputs
 
@@ -24,6 +25,13 @@ __all__ = [
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 _LETTERS = re.compile(r"[^\W\d]+")
+
+
+def open(uri: str | os.PathLike[str], mode: Any = "r", **text_options: Any) -> IO[Any]:
+    """A local file, compressed or not. As in gensim, an `encoding` makes it text whatever the mode says."""
+    if text_options.get("encoding"):
+        mode = mode.replace("b", "t")
+    return xopen(os.path.expanduser(uri), mode, **text_options)
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
