@@ -14,7 +14,9 @@ from w2vcli.vectors.vectors import Vectors
 def _floats(rows: Array) -> Array:
     """A mapped file's rows are copied only on a system where the mapping would keep the file from being replaced."""
     with np.errstate(all="ignore"):
-        return np.require(rows, np.float32, "CA" if system.REPLACES_MAPPED_FILES else "CAO")
+        if system.REPLACES_MAPPED_FILES:
+            return np.require(rows, np.float32, ["C", "A"])
+        return np.array(rows, np.float32, order="C")
 
 
 def vectors_of(stored: GensimVectors) -> Vectors:

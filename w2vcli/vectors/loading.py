@@ -38,7 +38,7 @@ _SLOW_SECONDS = 2.0  # of loading, after which a hint is worth its line
 _HEAD_BYTES = 64
 _MODEL_FIELD = slice(36, 40)  # where fastText's header says what kind of model follows
 _SUPERVISED = (3).to_bytes(4, "little")
-_FROM_GENSIM = "w2vcli.training.prediction.from_gensim"  # named, as those of `KINDS` are, since it lies above
+_FROM_GENSIM = "w2vcli.training.from_gensim"  # named, as those of `KINDS` are, since it lies above
 
 
 def _head(path: str) -> bytes:
