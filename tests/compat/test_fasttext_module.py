@@ -177,6 +177,12 @@ def test_one_text_gets_the_answer_of_a_batch(loss):
     assert model.predict("a1 " * 50_000)[0] == ("__label__a",)
 
 
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+def test_so_it_does_with_many_labels(loss):
+    lines = [f"__label__{number % 90} {line.partition(' ')[2]}" for number, line in enumerate(LINES)]
+    assert_one_text_is_a_batch_of_one(fasttext.train_supervised(lines, loss=loss, dim=8, **SETTINGS))
+
+
 @pytest.mark.parametrize("name", ["fasttext-supervised.bin", "fasttext.ftz"])
 def test_so_it_does_from_a_file_of_fasttexts(name):
     assert_one_text_is_a_batch_of_one(fasttext.load_model(FIXTURES / name))

@@ -22,8 +22,11 @@ class Tree(NamedTuple):
 
 
 @kernel
-def search_tree(hidden: Array, tree: Tree, threshold: float, labels: Array, probabilities: Array) -> None:
-    """As `best_labels`, with the probabilities that fastText reports. It gives no label under ADDED."""
+def search_tree(hidden: Array, tree: Tree, threshold: float, ranked: bool, labels: Array, probabilities: Array) -> None:
+    """As `best_labels`, with the probabilities that fastText reports. It gives no label under ADDED.
+
+    Unless they are to be `ranked`, the labels come as they are found, and there must be room for all.
+    """
     nodes = len(tree.children)
     label_count = nodes + 1
     last = labels.shape[1] - 1
@@ -32,11 +35,17 @@ def search_tree(hidden: Array, tree: Tree, threshold: float, labels: Array, prob
         tree.waiting[0] = label_count + nodes - 1
         tree.reached[0] = 1
         size = 1
+        found = 0
         while size:
             size -= 1
             item = tree.waiting[size]
             probability = tree.reached[size]
             if probability < least:
+                continue
+            if item < label_count and not ranked:
+                labels[document, found] = item
+                probabilities[document, found] = probability
+                found += 1
                 continue
             if item < label_count:
                 insert_label(labels, probabilities, document, item, probability)

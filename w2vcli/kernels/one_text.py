@@ -14,6 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.features import LINE_END, Features, Hashing, list_features, weigh_features
 from w2vcli.kernels.jit import Compiled, helper, kernel, specialised
 from w2vcli.kernels.label_tree import ADDED, Tree, search_tree
@@ -359,7 +360,20 @@ def sum_directions(width: int) -> Callable[..., int]:
 
 
 @helper
-def _find_labels(labeller: Labeller, k: int, threshold: float) -> int:
+def _list_scored_labels(labeller: Labeller, threshold: float) -> None:
+    """List all labels that reach the threshold, in their own order, from the probabilities that `best_labels` left."""
+    count = 0
+    labeller.labels[0, 0] = -1
+    for label in range(labeller.layer.labels):
+        probability = labeller.layer.scores[HEIGHT * label]
+        if probability >= np.float32(threshold):
+            labeller.labels[0, count] = label
+            labeller.probabilities[0, count] = probability
+            count += 1
+
+
+@helper
+def _find_labels(labeller: Labeller, k: int, threshold: float, ranked: bool) -> int:
     """From the hidden vector. Returns how many there are."""
     hidden = labeller.embedder.hidden
     hidden[0, labeller.layer.dimension] = 1  # the biases' column
@@ -369,9 +383,14 @@ def _find_labels(labeller: Labeller, k: int, threshold: float) -> int:
         labels[0, place] = -1
         probabilities[0, place] = -1
     if labeller.layer.loss == HS:
-        search_tree(hidden, labeller.tree, threshold, labels, probabilities)
+        search_tree(hidden, labeller.tree, threshold, ranked, labels, probabilities)
     else:
-        best_labels(hidden, labeller.layer, len(labeller.idf) == 0, threshold, labels, probabilities)
+        kept = k if ranked else 1
+        best_labels(
+            hidden, labeller.layer, len(labeller.idf) == 0, threshold, labels[:, :kept], probabilities[:, :kept]
+        )
+        if not ranked:
+            _list_scored_labels(labeller, threshold)
         for place in range(k):
             probabilities[0, place] += ADDED
     count = 0
@@ -382,10 +401,13 @@ def _find_labels(labeller: Labeller, k: int, threshold: float) -> int:
 
 @specialised
 def label_line(width: int) -> Callable[..., int]:
-    """A line's hidden vector, and at most `k` labels as fastText reports them. It returns how many it found."""
+    """A line's hidden vector, and at most `k` labels as fastText reports them. It returns how many it found.
+
+    Labels that are not `ranked` come in any order, and `k` must then be the number of all labels.
+    """
     sum_found = _summing(width)
 
-    def label(address: int, line: bytes, k: int, threshold: float) -> int:
+    def label(address: int, line: bytes, k: int, threshold: float, ranked: bool) -> int:
         labeller = _labeller_at(address)
         embedder = labeller.embedder
         _copy_text(line, embedder.data)
@@ -395,7 +417,7 @@ def label_line(width: int) -> Callable[..., int]:
             return NOT_FINITE
         if not k or not embedder.found.ends[1]:
             return 0
-        count: int = _find_labels(labeller, k, threshold)
+        count: int = _find_labels(labeller, k, threshold, ranked)
         return count
 
     return label

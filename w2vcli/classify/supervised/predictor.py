@@ -105,7 +105,7 @@ class Predictor:
         hidden, row_counts, _ = self.hidden_of_text(text, tokenizer)
         if self.model.arguments.loss == "hs":
             best = self._no_labels(len(hidden), k)
-            search_tree(hidden, self._trees.get(), float(threshold), *best)
+            search_tree(hidden, self._trees.get(), float(threshold), True, *best)
         else:
             labels, probabilities = self.best(hidden, k, threshold)
             best = BestLabels(labels, probabilities + ADDED)

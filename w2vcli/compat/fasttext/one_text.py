@@ -21,6 +21,7 @@ from w2vcli.kernels.table import AHEAD, END, SLACK
 from w2vcli.runtime.arrays import Array, aligned_zeros, padded
 
 _MOST_FEATURES = 1 << 18  # of one text; a thread's room for them is about 10 MB, of which it touches what it needs
+_FEW_LABELS = 64  # a kernel ranks by insertion, so sorting afterwards is quicker for all of more labels
 _ADDED_BYTES = 2  # the marks around a word
 
 
@@ -154,7 +155,7 @@ class LineCalls:
 
     def hidden_vector(self, line: bytes) -> Array | None:
         room = self._room
-        if len(line) > self._most_bytes or self._label_line(room.address, line, 0, 0.0) == NOT_FINITE:
+        if len(line) > self._most_bytes or self._label_line(room.address, line, 0, 0.0, True) == NOT_FINITE:
             return None
         return room.vector.copy()
 
@@ -163,7 +164,11 @@ class LineCalls:
         if len(line) > self._most_bytes:
             return None
         room = self._room
-        count = self._label_line(room.address, line, min(k, self._label_count), float(threshold))
+        ranked = k < self._label_count or self._label_count <= _FEW_LABELS
+        count = self._label_line(room.address, line, min(k, self._label_count), float(threshold), ranked)
         if count == NOT_FINITE:
             return None
-        return room.labels[:count].tolist(), room.probabilities[:count].astype(np.float64)
+        if ranked:
+            return room.labels[:count].tolist(), room.probabilities[:count].astype(np.float64)
+        order = room.probabilities[:count].argsort(kind="stable")[::-1]  # of equal ones the later first, as in a batch
+        return room.labels[order].tolist(), room.probabilities[order].astype(np.float64)
