@@ -11,7 +11,7 @@ from w2vcli.runtime.arrays import Array
 
 _DEEPEST = 20  # levels of lists and dicts; a cycle ends here too
 _USES_PER_BYTE = 16  # an honest file shares some values, such as a key that is in a list and in a dict
-_LEAST_BUDGET = 1 << 20
+_LEAST_BUDGET = 1 << 14
 _TYPE_CODE = re.compile(r"b1|[iu][1248]|f[248]|[US]\d{1,6}|O[48]")
 _MOST_AXES = 8
 
