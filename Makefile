@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORPUS ?= .demo/python.txt
 WORDS ?= list error socket directory integer
-WINDOWS_TESTS := tests/systems
+WINDOWS_TESTS := tests/systems tests/formats/test_native.py tests/formats/test_vector_files.py \
+	tests/curation/test_filter.py
 
 .PHONY: demo test test-slow test-windows test-arm lint bench reference
 
@@ -40,7 +41,7 @@ test-slow: .venv/dev
 
 # Other systems, from Debian on x86-64 with micromamba. TESTS names other tests, or gives pytest other arguments.
 test-windows:
-	PYTHON=$(PYTHON) tests/systems/windows.sh -q $(or $(TESTS),$(WINDOWS_TESTS))
+	PYTHON=$(PYTHON) tests/systems/windows.sh -q $(or $(TESTS),$(WINDOWS_TESTS) -k "not cluster")
 
 test-arm:
 	PYTHON=$(PYTHON) tests/systems/arm.sh -q $(or $(TESTS),tests/kernels)

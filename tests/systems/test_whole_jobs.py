@@ -43,8 +43,8 @@ def test_text_vectors_are_the_same_utf8_in_a_file_and_in_a_pipe(cli):
 
 def test_stdin_is_read_as_bytes(cli):
     """Windows' text mode would end the input at Ctrl-Z."""
-    words = {row[0] for row in cli("vocab - --tokenizer words --min-count 1", stdin=b"before \x1a\r\nafter\r\n").rows}
-    assert words == {"before", "after"}
+    counts = cli("vocab - --tokenizer words --min-count 1", stdin=b"before \x1a\r\nafter after\r\n").out
+    assert counts == "after 2\nbefore 1\n"
 
 
 def test_a_collection_is_changed_in_place(cli, corpus, posts):
@@ -52,7 +52,7 @@ def test_a_collection_is_changed_in_place(cli, corpus, posts):
     cli("index m.w2v posts.jsonl -o c.w2v")
     samples.write_lines("more.jsonl", ['{"id": "new", "text": "a1 zebra"}'])
     cli("index c.w2v more.jsonl -o c.w2v")
-    assert cli("search c.w2v zebra --json").records[0]["id"] == "new"
+    assert "new" in cli("query search c.w2v zebra -k 1").rows[0]
     samples.write_lines("gone.txt", ["new"])
     cli("index c.w2v --remove gone.txt -o c.w2v")
     assert b"zebra" not in Path("c.w2v").read_bytes()
@@ -60,10 +60,11 @@ def test_a_collection_is_changed_in_place(cli, corpus, posts):
 
 
 def test_filter_writes_a_pipe_a_file_and_shards(cli):
-    samples.write_lines("lines.txt", ["café au lait", "two more words", "café au lait"])
+    os.mkdir("raw")
+    Path("raw/lines.txt").write_bytes("café au lait\ntwo more words\ncafé au lait\n".encode())
     kept = "café au lait\ntwo more words\n"
-    assert cli("filter lines.txt --drop-duplicates -o -").out == kept
-    cli("filter lines.txt --drop-duplicates -o kept.txt")
+    assert cli("filter raw/lines.txt --drop-duplicates -o -").out == kept
+    cli("filter raw/lines.txt --drop-duplicates -o kept.txt")
     assert Path("kept.txt").read_bytes() == kept.encode()
-    cli("filter lines.txt --drop-duplicates -o shards/")
-    assert [path.read_bytes() for path in Path("shards").glob("*.txt")] == [kept.encode()]
+    cli("filter raw --drop-duplicates -o shards")
+    assert Path("shards/lines.txt").read_bytes() == kept.encode()

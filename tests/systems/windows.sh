@@ -11,6 +11,9 @@ export WINEDEBUG=-all
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
 export WINEPATH=$FOLDER/python/Library/bin
 unset PYTHONPATH
+if [ -n "${W2VCLI_DATA:-}" ]; then
+    W2VCLI_DATA=Z:$(realpath "$W2VCLI_DATA")  # the drive on which Wine shows Linux's files
+fi
 
 # Python under Wine takes pipes for its standard streams, but not every kind of file.
 windows_python() {
@@ -25,7 +28,8 @@ if ! is_set_up; then
     # Packages for every system are unpacked as on Linux, and Windows would take this folder for its own `Lib`.
     rm -rf "$FOLDER/python/lib"
     # pip reads markers as for Linux, and so leaves out colorama. Wine 8 cannot load a later safetensors.
-    install_wheels "$FOLDER/python/Lib/site-packages" --platform win_amd64 colorama safetensors==0.4.3 pip setuptools
+    install_wheels "$FOLDER/python/Lib/site-packages" --platform win_amd64 \
+        colorama safetensors==0.4.3 pip setuptools gensim pandas pyarrow
     wine wineboot --init
     wine winecfg -v win10
     windows_python -m pip install -q --no-index --no-deps --no-build-isolation -e .
