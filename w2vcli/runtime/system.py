@@ -69,7 +69,8 @@ def temporary_file(folder: str, buffering: int = -1) -> IO[bytes]:
         return tempfile.TemporaryFile(dir=folder, buffering=buffering)
     # On Windows `tempfile` takes a refusal for a name that is in use, and tries two billion others.
     path = os.path.join(folder, f".{os.urandom(8).hex()}.scratch")
-    return open(path, "xb+", buffering, opener=lambda name, flags: os.open(name, flags | os.O_TEMPORARY))
+    vanishing = os.O_TEMPORARY
+    return open(path, "xb+", buffering, opener=lambda name, flags: os.open(name, flags | vanishing))
 
 
 def may_write_in(folder: str) -> bool:
