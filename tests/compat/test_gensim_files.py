@@ -131,6 +131,28 @@ def test_phrases_join_as_they_did(scoring):
         assert list(models.Phrases.load("phrases.pkl")[SENTENCES]) == list(phrases[SENTENCES]) != SENTENCES
 
 
+def generous_scorer(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
+    return 100
+
+
+def test_a_file_can_name_no_function_but_a_scorer():
+    theirs = gensim.models.Phrases(SENTENCES, scoring=generous_scorer)
+    theirs.save("phrases.pkl")
+    assert models.Phrases.load("phrases.pkl").scoring is generous_scorer
+    theirs.scoring = datapath
+    theirs.save("phrases.pkl")
+    with pytest.raises(w2vcli.DataError, match="scoring function"):
+        models.Phrases.load("phrases.pkl")
+
+
+def test_frozen_phrases_are_saved_again_without_their_scorer(monkeypatch):
+    theirs = gensim.models.Phrases(SENTENCES, scoring=generous_scorer).freeze()
+    theirs.save("phrases.pkl")
+    monkeypatch.delitem(globals(), "generous_scorer")
+    models.Phrases.load("phrases.pkl").save("phrases.w2v")
+    assert list(models.Phrases.load("phrases.w2v")[SENTENCES]) == list(theirs[SENTENCES]) != SENTENCES
+
+
 def test_another_kind_of_model_is_named():
     gensim.corpora.Dictionary(SENTENCES).save("words.dict")
     for load in (w2vcli.load, models.Word2Vec.load, models.Phrases.load):

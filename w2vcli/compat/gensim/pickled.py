@@ -1,11 +1,11 @@
 """`load` of the files that gensim itself saved. `formats` reads them as data, and our classes are filled from that."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from w2vcli.compat.gensim.scorers import imported_scorer
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.gensim_models import GensimModel, GensimVectors, model_in
 from w2vcli.formats.gensim_objects import SavedObject, explained_damage, saved_object
@@ -121,20 +121,17 @@ def _scorer(scoring: str, builtin: dict[str, Callable[..., float]]) -> Any:
     if scoring in by_name:
         return by_name[scoring]
     module, _, name = scoring.rpartition(".")
-    return vars(sys.modules[module]).get(name) if module in sys.modules else None
+    return imported_scorer(module, name)
 
 
-def load_phrases(
-    path: str, kinds: tuple[Any, Any], builtin: dict[str, Callable[..., float]], is_scorer: Callable[[Any], bool]
-) -> Any:
+def load_phrases(path: str, kinds: tuple[Any, Any], builtin: dict[str, Callable[..., float]]) -> Any:
     """`kinds` are the class that counts and the frozen one, which never calls its scoring function."""
     saved = saved_object(path)
     stored = phrases_in(saved)
     counting, frozen = kinds
     phrases = object.__new__(frozen if stored.is_frozen else counting)
     _carry_over(stored.attributes, phrases)
-    scorer = _scorer(stored.scoring, builtin)
-    phrases.scoring = scorer if is_scorer(scorer) else None
+    phrases.scoring = _scorer(stored.scoring, builtin)
     if phrases.scoring is None and not stored.is_frozen:
         raise DataError(f"{path}: was made with the scoring function {shown(stored.scoring)}; import that first")
     setattr(phrases, phrases._TABLE, stored.table)

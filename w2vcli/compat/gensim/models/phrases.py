@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attribut
 from w2vcli.compat.gensim.corpora import existing, is_fixed, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
 from w2vcli.compat.gensim.saving import Path
+from w2vcli.compat.gensim.scorers import SCORER_ARGUMENTS, imported_scorer, is_scorer
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.counts.collocations import count_collocations
 from w2vcli.corpus.word_lists import ENGLISH_CONNECTORS
@@ -25,7 +25,6 @@ from w2vcli.runtime.errors import DataError
 
 ENGLISH_CONNECTOR_WORDS = ENGLISH_CONNECTORS
 Scored = tuple[str, float] | tuple[None, None]
-_SCORER_ARGUMENTS = ("worda_count", "wordb_count", "bigram_count", "len_vocab", "min_count", "corpus_word_count")
 
 
 def original_scorer(
@@ -130,12 +129,12 @@ class _PhrasesTransformation:
         ignore: Iterable[str] = (),
         pickle_protocol: object = None,
     ) -> None:
-        """A scoring function is stored by its name."""
+        """A scoring function is stored by its name. Frozen phrases may have been loaded without theirs."""
         table = getattr(self, self._TABLE)
         attributes = encoded_attributes(vars(saving.without(self, ignore)), self._STORED_APART)
         attributes |= {
             "connector_words": sorted(self.connector_words),
-            "scoring": [self.scoring.__module__, self.scoring.__name__],
+            "scoring": [self.scoring.__module__, self.scoring.__name__] if self.scoring else ["", ""],
         }
         tensors = Strings.of(table).tensors("tokens") | {"values": np.array(list(table.values()), np.float64)}
         path = saving.output_path(fname_or_handle)
@@ -147,7 +146,7 @@ class _PhrasesTransformation:
         """A scoring function of the caller's own is looked up in its module, which must have been imported."""
         path = existing(saving.path_of(fname))
         if is_pickle_file(path):
-            return pickled.load_phrases(path, (Phrases, FrozenPhrases), _SCORERS, _is_scorer)
+            return pickled.load_phrases(path, (Phrases, FrozenPhrases), _SCORERS)
         file = saving.open_native(fname, "phrases", mapped=False)
         tokens = file.strings("tokens")
         values = file.tensor("values", np.float64, len(tokens))
@@ -155,11 +154,11 @@ class _PhrasesTransformation:
         has_settings = all(isinstance(attributes.get(name), list) for name in ("scoring", "connector_words"))
         file.require(has_settings, "its settings are missing")
         module, name = map(str, attributes["scoring"])
-        scorer = vars(sys.modules[module]).get(name) if module in sys.modules else None
+        scorer = imported_scorer(module, name)
 
         phrases: Any
         if file.value("table", str) == Phrases._TABLE:
-            if not _is_scorer(scorer):
+            if scorer is None:
                 raise DataError(f"{file.path}: was made with the scoring function {module}.{name}; import that first")
             phrases = object.__new__(Phrases)
             values = values.astype(np.int64)
@@ -173,11 +172,6 @@ class _PhrasesTransformation:
         setattr(phrases, phrases._TABLE, dict(zip(tokens, values.tolist())))
         phrases._file_privacy = file.privacy
         return phrases
-
-
-def _is_scorer(function: Any) -> bool:
-    code = getattr(function, "__code__", None)
-    return callable(function) and code is not None and set(_SCORER_ARGUMENTS) <= set(code.co_varnames)
 
 
 class Phrases(_PhrasesTransformation):
@@ -202,8 +196,8 @@ class Phrases(_PhrasesTransformation):
         if (scoring == "default" and threshold <= 0) or (scoring == "npmi" and not -1 <= threshold <= 1):
             raise ValueError("threshold must be above 0 for the default scoring, and from -1 to 1 for npmi")
         self.scoring = _SCORERS.get(scoring) if isinstance(scoring, str) else scoring
-        if not _is_scorer(self.scoring):
-            raise ValueError(f"scoring must be 'default', 'npmi', or a function of {', '.join(_SCORER_ARGUMENTS)}")
+        if not is_scorer(self.scoring):
+            raise ValueError(f"scoring must be 'default', 'npmi', or a function of {', '.join(SCORER_ARGUMENTS)}")
         self.min_count = min_count
         self.threshold = threshold
         self.max_vocab_size = max_vocab_size
