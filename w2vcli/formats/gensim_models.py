@@ -37,6 +37,8 @@ _SETTINGS = {
 }
 _DOCUMENT_SETTINGS = {"dbow_words": 0, "dm_concat": 0, "dm_tag_count": 1}
 _OLD_SETTING_NAMES = {"epochs": "iter"}
+# A word with this many times the threshold's count is the first that subsampling ever drops: √(1/x) + 1/x = 1.
+_FIRST_SUBSAMPLED = (3 + math.sqrt(5)) / 2
 
 
 @dataclasses.dataclass(eq=False)
@@ -67,6 +69,15 @@ class GensimModel:
     def side_files(self) -> list[str]:
         with explained_damage(self.source.path):
             return self.source.side_files()
+
+
+def sample_frequency(sample: float, counts: Array) -> float:
+    """gensim's `sample` as a share of the words. From 1 on it is a count, which gensim scales to get the threshold."""
+    if sample < 1:
+        return sample
+    total = max(float(counts.sum(dtype=np.float64)), 1)
+    threshold = int(min(sample * _FIRST_SUBSAMPLED, total))
+    return threshold / total
 
 
 def _keys(saved: SavedObject, keys: object, decoding: Decoding) -> list[Any]:

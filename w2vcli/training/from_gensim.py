@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from w2vcli.corpus.tokenizers import Tokenizer
-from w2vcli.formats.gensim_models import GensimModel
+from w2vcli.formats.gensim_models import GensimModel, sample_frequency
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError
@@ -19,8 +19,6 @@ from w2vcli.vectors.gensim_form import vectors_of
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.vectors import Vectors
-
-_FIRST_SUBSAMPLED = (3 + 5**0.5) / 2  # from 1 on, gensim's `sample` is a count, which it scales by this
 
 
 def _architecture(model: GensimModel) -> tuple[str, dict[str, Any]]:
@@ -43,8 +41,8 @@ def _settings(model: GensimModel, words: Vectors) -> dict[str, Scalar]:
     name, values = _architecture(model)
     losses = [loss for loss, setting in (("ns", "negative"), ("hs", "hs")) if theirs[setting]]
     sample = theirs["sample"]
-    if sample >= 1 and words.counts is not None:
-        sample = min(sample * _FIRST_SUBSAMPLED / max(words.counts.sum(dtype=np.float64), 1), 1)
+    if words.counts is not None:
+        sample = sample_frequency(sample, words.counts)
     values |= {"dim": words.store.dimension, "loss": "+".join(losses), "vectors": "input", "sample": float(sample)}
     values |= {"epochs": theirs["epochs"], "lr": theirs["alpha"], "min_lr": theirs["min_alpha"], "seed": theirs["seed"]}
     if theirs["negative"]:

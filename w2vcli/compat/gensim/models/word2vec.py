@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import itertools
-import math
 import secrets
 import time
 import types
@@ -30,6 +29,7 @@ from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.vocabulary import TrimRule, VocabularyStage, one_corpus
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.corpus.corpus_builder import CorpusBuilder
+from w2vcli.formats.gensim_models import sample_frequency
 from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array
@@ -55,8 +55,6 @@ _SEED_RANGE = 2**63
 _WIDEST_SHARING_WINDOW = 20
 _CUM_TABLE_END = 2**31 - 1
 _DRAWN_SEED_BITS = 32
-# A word with this many times the threshold's count is the first that subsampling ever drops: √(1/x) + 1/x = 1.
-_FIRST_SUBSAMPLED = (3 + math.sqrt(5)) / 2
 _BYTES_PER_KEY = 200  # about what a word's string, its entry in `key_to_index` and its count take
 _BYTES_PER_NUMBER = 4
 
@@ -227,11 +225,7 @@ class Word2Vec(VocabularyStage):
         return "cbow", options | {"combine": "mean" if self.cbow_mean else "sum"}
 
     def _sample_frequency(self) -> float:
-        """From 1 on, gensim's `sample` is a count, which it scales to get the threshold."""
-        if not self.sample or self.sample < 1:
-            return self.sample or 0
-        total = max(int(self.wv.expandos["count"].sum()), 1)
-        return min(int(self.sample * _FIRST_SUBSAMPLED) / total, 1)
+        return sample_frequency(self.sample or 0, self.wv.expandos["count"])
 
     def _settings(self) -> PredictionSettings:
         name, values = self._model_options()
