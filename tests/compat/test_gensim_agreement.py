@@ -234,3 +234,9 @@ def test_numbered_documents_have_no_entry_and_can_be_replaced():
     assert model.dv.key_to_index == {"label": 2}
     assert model.dv.index_to_key == [0, 1, "label"]
     assert model.dv[1].tolist() == [1] * 13
+
+
+def test_topn_may_be_a_small_numpy_integer():
+    vectors = KeyedVectors(4)
+    vectors.add_vectors([f"w{number}" for number in range(300)], np.random.default_rng(0).normal(size=(300, 4)))
+    assert vectors.most_similar("w1", topn=np.uint8(255)) == vectors.most_similar("w1", topn=255)

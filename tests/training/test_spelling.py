@@ -149,3 +149,9 @@ def test_a_known_word_in_another_case_comes_before_a_composed_one(cli):
     samples.write_lines("words.vec", ["3 2", "hund 1 0", "mund 0 1", "welpe 1 0.1"])
     w2vcli.convert("words.vec", "open.w2v", subwords="3-6")
     assert cli("query nn open.w2v Hund -k 1").out.split("\t")[2] == "welpe"
+
+
+def test_init_says_how_to_keep_the_old_ngrams(cli, vectors):
+    vectors.convert(subwords="3-5").save("fitted.w2v")
+    command = f"train --model sgns {write_text(joined)} --init fitted.w2v --epochs 1 -o more.w2v"
+    assert "give --subwords 3-5" in cli(command).err

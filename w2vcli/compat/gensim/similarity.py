@@ -103,8 +103,9 @@ class Similarities(abc.ABC):
         if topn is None:
             return scores
         excluded = {self.get_index(key, -1) - first for key in asked if isinstance(key, KEY_TYPES)}
-        candidates = best_of(scores, topn + len(excluded)).tolist()
-        rows = [row for row in candidates if row not in excluded][:topn]
+        count = int(topn)  # gensim's soft cosine passes a uint8, whose sums overflow
+        candidates = best_of(scores, count + len(excluded)).tolist()
+        rows = [row for row in candidates if row not in excluded][:count]
         return [(self.index_to_key[first + row], score) for row, score in zip(rows, scores[rows].tolist())]
 
     def most_similar(

@@ -8,6 +8,7 @@ import numpy as np
 
 from w2vcli.formats.ngrams import BUCKETS
 from w2vcli.formats.vocabulary import Vocabulary
+from w2vcli.runtime import report
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.choices import Choices
@@ -164,6 +165,10 @@ class PredictionModel(ModelType[Family]):
         if start is None:
             return Network.of(settings, inputs, vocabulary, bucket_count=_bucket_count(settings)), None
         warm_start = WarmStart(start, settings, inputs)
+        old_ngrams = warm_start.words.ngrams
+        if old_ngrams and not warm_start.ngrams and isinstance(settings, WordSettings):
+            lengths = f"{old_ngrams.shortest}-{old_ngrams.longest}"
+            report.notice(f"{start.name}: its n-grams are left behind; give --subwords {lengths} to go on from them")
         network = Network.of(
             settings,
             inputs,

@@ -436,7 +436,7 @@ class Word2Vec(VocabularyStage):
         scores = self.syn1neg @ context
         probabilities = np.exp(scores - scores.max())
         probabilities /= probabilities.sum()
-        return [(self.wv.index_to_key[row], probabilities[row]) for row in best_of(scores, topn)]
+        return [(self.wv.index_to_key[row], probabilities[row]) for row in best_of(scores, int(topn))]
 
     def init_sims(self, replace: bool = False) -> None:
         self.wv.init_sims(replace)
