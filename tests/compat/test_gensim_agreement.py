@@ -240,3 +240,11 @@ def test_topn_may_be_a_small_numpy_integer():
     vectors = KeyedVectors(4)
     vectors.add_vectors([f"w{number}" for number in range(300)], np.random.default_rng(0).normal(size=(300, 4)))
     assert vectors.most_similar("w1", topn=np.uint8(255)) == vectors.most_similar("w1", topn=255)
+
+
+def test_a_model_refuses_to_round_its_float64_vectors():
+    model = Word2Vec(FEW, **TINY)
+    model.wv.vectors = model.wv.vectors.astype(np.float64) / 3
+    with pytest.raises(ValueError, match="would round"):
+        model.save("saved")
+    assert model.wv.vectors.dtype == np.float64

@@ -475,6 +475,12 @@ class Word2Vec(VocabularyStage):
         pickle_protocol: object = None,
     ) -> None:
         """As one native file, which every command of w2vcli takes too."""
+        vectors = self.wv.vectors
+        if vectors.dtype == np.float64 and not np.array_equal(vectors, vectors.astype(np.float32), equal_nan=True):
+            raise ValueError(
+                "a model is saved as float32, which would round its float64 vectors; save `model.wv` alone, "
+                "or first set `model.wv.vectors = model.wv.vectors.astype('float32')`"
+            )
         self._follow_sorting()
         saving.without(self, ignore)._write(saving.output_path(fname_or_handle))
 
