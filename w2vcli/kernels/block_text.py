@@ -77,10 +77,15 @@ def rate_at(text: BlockText, position: int) -> float:
 
 
 @helper
+def noise_set(tables: Tables, block: int) -> int:
+    """Which set of noise words a block has. A cycle of sets is used several times before the next one."""
+    return (block >> tables.reuse) * tables.cycle + (block & (tables.cycle - 1))
+
+
+@helper
 def list_noise(destination: int, block: int, text: BlockText, tables: Tables) -> None:
-    """Copy the addresses of a block's noise words. A cycle of sets is used several times before the next one."""
-    noise_set = (block >> tables.reuse) * tables.cycle + (block & (tables.cycle - 1))
-    copy_addresses(destination, entry(text.noise, tables.noise * noise_set), tables.noise)
+    """Copy the addresses of a block's noise words."""
+    copy_addresses(destination, entry(text.noise, tables.noise * noise_set(tables, block)), tables.noise)
 
 
 @helper

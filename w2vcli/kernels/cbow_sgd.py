@@ -18,6 +18,7 @@ from w2vcli.kernels.block_text import (
     document_entry,
     entry,
     merge_if_due,
+    noise_set,
     open_slots,
     rate_at,
 )
@@ -52,7 +53,7 @@ class Contexts(NamedTuple):
     position_rate_factor: float
 
 
-class RateFactors(NamedTuple):
+class FactorLists(NamedTuple):
     """The addresses of float32 factors on the learning rate, beside the lists of `BlockText` with the same names."""
 
     inputs: int
@@ -81,21 +82,16 @@ def _is_repetitive(text: BlockText, start: int, stop: int) -> bool:
 
 
 @helper
-def _noise(text: BlockText, tables: Tables, factors: RateFactors, step: int, first: int) -> Noise:
-    """A step's group of noise words from the `first` on. A cycle of sets is used several times before the next one."""
-    index = _noise_set(tables, step) * tables.noise + first
-    later = _noise_set(tables, step + 1) * tables.noise + first
+def _noise(text: BlockText, tables: Tables, factors: FactorLists, step: int, first: int) -> Noise:
+    """A step's group of noise words from the `first` on."""
+    index = noise_set(tables, step) * tables.noise + first
+    later = noise_set(tables, step + 1) * tables.noise + first
     weight = -tables.negative / tables.noise
     return Noise(entry(text.noise, index), factors.noise + FLOAT_BYTES * index, entry(text.noise, later), weight)
 
 
 @helper
-def _noise_set(tables: Tables, step: int) -> int:
-    return (step >> tables.reuse) * tables.cycle + (step & (tables.cycle - 1))
-
-
-@helper
-def _column(text: BlockText, tables: Tables, factors: RateFactors, start: int, stop: int, first: int) -> Column:
+def _column(text: BlockText, tables: Tables, factors: FactorLists, start: int, stop: int, first: int) -> Column:
     """A stretch's words from the `first` on. They fetch the next column's targets and the next stretch's inputs."""
     next_column = start + 1 if first + 1 < COLUMNS else stop - first
     return Column(
@@ -140,7 +136,7 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
         outputs: Copies,
         contexts: Contexts,
         windows: Windows,
-        factors: RateFactors,
+        factors: FactorLists,
     ) -> LossSum:
         loss = 0.0
         predictions = 0.0
