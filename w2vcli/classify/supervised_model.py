@@ -17,7 +17,13 @@ from typing import TYPE_CHECKING
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.label_classes import CorpusClasses
 from w2vcli.classify.labels import count_labels, report_labels, report_scarce_labels, unlabelled_documents
-from w2vcli.classify.supervised.defaults import MULTI_LABEL_MEAN, default_buckets, default_epochs, default_settings
+from w2vcli.classify.supervised.defaults import (
+    MULTI_LABEL_MEAN,
+    default_buckets,
+    default_epochs,
+    default_settings,
+    uses_hinge,
+)
 from w2vcli.classify.supervised.guessing import NoGuesses, guessed_labels
 from w2vcli.classify.supervised.start import chosen_words, untrained
 from w2vcli.classify.supervised.static_features import FeatureCorpus, StaticFeatures, with_vector_rows, word_rate
@@ -115,7 +121,7 @@ class _Preparation:
         documents = catalog.count - len(unlabelled_documents(catalog))
         if self.lessons.guesses:
             documents += len(self.lessons.guesses.documents)
-        is_hinge = settings.weighting == "tfidf" and settings.loss == "ova"
+        is_hinge = uses_hinge(settings.weighting, settings.loss)
         return dataclasses.replace(settings, epochs=default_epochs(documents, is_hinge))
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:

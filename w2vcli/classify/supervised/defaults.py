@@ -28,13 +28,14 @@ _MOST_BUCKET_BITS = 23
 
 def default_settings(choices: Choices, corpus: CorpusSummary) -> SupervisedSettings:
     """Some defaults follow from other settings, whether those were chosen or are defaults themselves."""
-    is_tfidf = choices.weighting != "counts"
+    weighting = choices.weighting or SupervisedSettings.weighting
+    is_tfidf = weighting == "tfidf"
     loss = choices.loss or _loss(corpus)
     subwords = _subwords(corpus, is_tfidf) if choices.subwords is None else choices.subwords
     word_ngrams = choices.word_ngrams or SupervisedSettings.word_ngrams
     return SupervisedSettings(
         dim=_dimension(corpus),
-        epochs=default_epochs(corpus.documents, is_hinge=is_tfidf and loss == "ova"),
+        epochs=default_epochs(corpus.documents, uses_hinge(weighting, loss)),
         lr=2.0 if is_tfidf else 0.5,
         loss=loss,
         negative=_NEGATIVES if loss == "ns" else None,
@@ -62,6 +63,10 @@ def _dimension(corpus: CorpusSummary) -> int:
     """About twice the labels, and such that a row and its bias fill whole cache lines."""
     row = min(max(padded(2 * corpus.labels), _NARROWEST_ROW), _WIDEST_ROW)
     return row - 1
+
+
+def uses_hinge(weighting: str, loss: str) -> bool:
+    return weighting == "tfidf" and loss == "ova"
 
 
 def default_epochs(documents: int, is_hinge: bool) -> int:
