@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import signal
 import time
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from tests.static_models import FAMILIES, tiny_tokenizer
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import source_of
 from w2vcli.runtime.arrays import unit
-from w2vcli.runtime.errors import DataError
+from w2vcli.runtime.errors import DataError, Terminated
 from w2vcli.runtime.parallel import Pool
 from w2vcli.training.distillation import start, terms
 from w2vcli.training.distillation.agreement import agreement_of
@@ -120,12 +121,12 @@ def test_agreement_is_whole_for_a_rotation_and_low_for_noise():
     assert agreement_of(noise, vectors).correlation < 0.1
 
 
-def answers_with(asked, resume=False, corpus=1):
+def answers_with(asked, resume=False, corpus=1, seconds_between_saves=0):
     def embed(inputs):
         asked.extend(inputs)
         return np.array([[sequence[0] % 1000, len(sequence)] for sequence in inputs], np.float32)
 
-    checkpoint = CheckpointRequest("run.ckpt", 0, resume)
+    checkpoint = CheckpointRequest("run.ckpt", seconds_between_saves, resume)
     saved = saved_run(checkpoint)
     answers = Answers(embed, 2, Pool(2), checkpoint, {"teacher": 1, "corpus": corpus})
     if saved:
@@ -145,6 +146,21 @@ def test_a_resumed_run_asks_only_what_the_deadline_left():
     whole = answers_with(asked, resume=True).ask("text", inputs, 3000, math.inf)
     assert sorted(asked) == inputs
     assert whole.vectors.tolist() == [[sequence[0] % 1000, len(sequence)] for sequence in inputs]
+
+
+@pytest.mark.parametrize("is_last_question", [False, True])
+def test_a_signal_after_a_question_loses_no_answer(is_last_question):
+    inputs = [[number] for number in range(100)]
+    answers = answers_with([], seconds_between_saves=1000)
+    with pytest.raises(Terminated), answers.saved_before_stopping():
+        answers.ask("tokens", inputs, 100, math.inf)
+        signal.raise_signal(signal.SIGTERM)
+        if not is_last_question:
+            answers.ask("text", [[1, 2]], 1, math.inf)
+            pytest.fail("the run went on")
+    asked_again = []
+    assert len(answers_with(asked_again, resume=True).ask("tokens", inputs, 100, math.inf).numbers) == 100
+    assert not asked_again
 
 
 @pytest.mark.parametrize(

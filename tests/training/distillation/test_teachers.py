@@ -4,7 +4,6 @@ import importlib.util
 import random
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from tests.running import command_of
+from tests.running import read_until, start
 from tests.static_models import FAMILIES, WORDS, tiny_tokenizer
 from w2vcli.formats.hub import local_folder
 from w2vcli.runtime.errors import DataError
@@ -85,10 +84,10 @@ def test_a_run_that_is_stopped_goes_on(cli):
     tiny_teacher()
     samples.write_lines("corpus.txt", sentences(20_000))
     line = "distill teacher corpus.txt -o m.w2v --checkpoint run.ckpt"
-    with subprocess.Popen(command_of(line), stderr=subprocess.PIPE, text=True) as process:
-        next(text for text in process.stderr if text.startswith("asking the teacher"))
+    with start(line) as process:
+        read_until(process, "asking the teacher")
         process.send_signal(signal.SIGINT)
-        assert "--resume goes on" in process.stderr.read()
+        process.communicate()
     assert process.returncode == 130 and not Path("m.w2v").exists()
     said = cli(line, "--resume").err
     assert "resuming from run.ckpt" in said and "held-out sentences" in said

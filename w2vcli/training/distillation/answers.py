@@ -88,6 +88,7 @@ class Answers:
         self._known: dict[int, Array] = {}  # by a batch's key
         self.seconds = 0.0  # that the teacher has worked, in this run and in those that it resumes
         self._next_save = time.monotonic() + checkpoint.every if checkpoint else math.inf
+        self._stop_signals: list[int] = []  # that have arrived, and wait for the checkpoint to be saved
 
     def restore(self, file: NativeFile) -> None:
         saved = file.value("identity", dict)
@@ -104,6 +105,23 @@ class Answers:
         self._known = dict(zip(keys.tolist(), np.split(vectors, np.cumsum(sizes))[:-1], strict=True))
         report.notice(f"resuming from {file.path}, with {self.seconds:.0f} s of the teacher's work")
 
+    @contextlib.contextmanager
+    def saved_before_stopping(self) -> Iterator[None]:
+        """Around all of a run's questions. With a checkpoint, a signal to stop waits until the answers are saved."""
+        if self._checkpoint is None:
+            yield
+            return
+        with signals.deferred() as self._stop_signals:
+            yield
+            self.save()
+        self._stop_if_asked()
+
+    def _stop_if_asked(self) -> None:
+        if self._checkpoint and self._stop_signals:
+            self.save()
+            report.notice(f"stopped; {self._checkpoint.path} holds the run, and --resume goes on with it")
+            raise signals.interruption(self._stop_signals[0])
+
     def ask(self, label: str, inputs: Iterable[list[int]], count: int, deadline: float, least: int = 0) -> Answered:
         """Answer the `count` inputs in about their order until the `deadline`, but at least `least` of them."""
         numbers: list[int] = []
@@ -113,27 +131,20 @@ class Answers:
             return batch.key in self._known or len(numbers) < least or time.monotonic() < deadline
 
         start = time.monotonic() - self.seconds
-        with self._noted_signals() as stop_signals, report.progress(label, count, "") as advance:
+        with report.progress(label, count, "") as advance:
             for batch, vectors in self._pool.stream(self._answer, itertools.takewhile(is_wanted, _batches(inputs))):
                 self._known[batch.key] = vectors
                 self.seconds = time.monotonic() - start
                 numbers += batch.numbers
                 blocks.append(vectors)
                 advance(len(vectors))
-                if stop_signals:
+                if self._stop_signals:
                     break
                 if time.monotonic() >= self._next_save:
                     self.save()
-            if stop_signals and self._checkpoint:
-                self.save()
-                report.notice(f"stopped; {self._checkpoint.path} holds the run, and --resume goes on with it")
-                raise signals.interruption(stop_signals[0])
+        self._stop_if_asked()
         order = np.argsort(numbers)
         return Answered(np.array(numbers, np.int64)[order], np.concatenate(blocks)[order].astype(np.float32))
-
-    def _noted_signals(self) -> contextlib.AbstractContextManager[list[int]]:
-        """With a checkpoint, a signal to stop waits until the run is saved."""
-        return signals.deferred() if self._checkpoint else contextlib.nullcontext([])
 
     def _answer(self, batch: _Batch) -> tuple[_Batch, Array]:
         known = self._known.get(batch.key)

@@ -179,7 +179,8 @@ class Distillation(contextlib.ExitStack):
 
     def _from_tokens(self) -> StaticEncoder:
         frequencies = self._likely_frequencies()
-        vectors = self._token_vectors(frequencies, 1.0)
+        with self._answers.saved_before_stopping():
+            vectors = self._token_vectors(frequencies, 1.0)
         with library_threads(self._request.threads):
             table = start.rows_without_corpus(vectors, frequencies, self._dimension)
         return StaticEncoder.of(self._teacher.tokenizer.to_str(), table)
@@ -198,11 +199,11 @@ class Distillation(contextlib.ExitStack):
         lessons = [text for text in lessons_from(passages, words + phrases, self._request.seed) if text not in unseen]
         frequencies = np.maximum(self._likely_frequencies(), self._corpus_frequencies(passages))
 
-        token_vectors = self._token_vectors(frequencies, _TOKENS_SHARE)
-        expected = self._taught("held-out text", held_out, _HELD_OUT_SHARE, agreement.LEAST_TEXTS)
-        report.notice(f"asking the teacher about up to {len(lessons):,} sentences and spans")
-        taught = self._taught("text", lessons[:_MOST_LESSONS], _TEXTS_SHARE, _LEAST_LESSONS)
-        self._answers.save()
+        with self._answers.saved_before_stopping():
+            token_vectors = self._token_vectors(frequencies, _TOKENS_SHARE)
+            expected = self._taught("held-out text", held_out, _HELD_OUT_SHARE, agreement.LEAST_TEXTS)
+            report.notice(f"asking the teacher about up to {len(lessons):,} sentences and spans")
+            taught = self._taught("text", lessons[:_MOST_LESSONS], _TEXTS_SHARE, _LEAST_LESSONS)
 
         report.notice(f"fitting to its vectors of {len(taught.texts):,}")
         axes = start.principal_axes([token_vectors[frequencies > 0], taught.vectors], self._dimension)
