@@ -55,12 +55,12 @@ def in_python(code, **environment):
 def test_an_edit_to_a_file_that_kernels_import_changes_the_cache_folder():
     shutil.copytree(ROOT / "w2vcli", "w2vcli")
     folders = []
-    for name in ("version.py", "cli/main.py", "runtime/arrays.py", "runtime/report.py", "kernels/simd.py"):
+    for name in ("version.py", "cli/main.py", "runtime/arrays.py", "kernels/simd.py"):
         with open(f"w2vcli/{name}", "a") as file:
             file.write("# edited\n")
         folders.append(in_python("from w2vcli.kernels import jit; print(jit.cache_folder())", NUMBA_CACHE_DIR="cache"))
     assert folders[0] == folders[1]
-    assert len(set(folders)) == 4
+    assert len(set(folders)) == 3
 
 
 def test_numbas_ordinary_cache_takes_over_when_its_private_names_move():

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import hashlib
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,12 +15,11 @@ from llvmlite import binding
 from numba import config
 
 from w2vcli.kernels.numba_internals import KernelCache, install_cache, install_quick_compiler, known_options
-from w2vcli.runtime import report
+from w2vcli.runtime import arrays, report, system
 
 Compiled = Callable[..., Any]  # Numba's dispatchers and intrinsics have no type annotations
 Function = Callable[..., object]
 
-_PACKAGE = Path(__file__).parent.parent
 # Without Numba's runtime a kernel cannot allocate, and so has no reference counts for threads to fight over.
 _OPTIONS = {"nogil": True, "error_model": "numpy", **known_options(_nrt=False, no_cfunc_wrapper=True)}
 _INLINED = known_options(forceinline=True, no_cpython_wrapper=True)
@@ -57,28 +55,6 @@ def _lanes() -> int:
 LANES = _lanes()  # floats in a SIMD vector
 
 
-def _imported_files(source: bytes) -> Iterator[Path]:
-    """The package's files that a source may import. An imported name need not be a module, so some do not exist."""
-    for module, names in re.findall(rb"from w2vcli([\w.]*) import ([\w, ]*)", source):
-        place = _PACKAGE.joinpath(*module.decode().split("."))
-        if module:
-            yield place.with_suffix(".py")
-        for name in names.decode().split(","):
-            yield place / f"{name.strip()}.py"
-
-
-def _sources() -> dict[Path, bytes]:
-    """The kernels' files, and every file of the package that they import, directly or not."""
-    found: dict[Path, bytes] = {}
-    waiting = list((_PACKAGE / "kernels").glob("*.py"))
-    while waiting:
-        path = waiting.pop()
-        if path not in found and path.is_file():
-            found[path] = path.read_bytes()
-            waiting.extend(_imported_files(found[path]))
-    return found
-
-
 def _cache_root() -> Path:
     if config.CACHE_DIR:
         return Path(config.CACHE_DIR, "w2vcli")
@@ -87,15 +63,18 @@ def _cache_root() -> Path:
 
 @functools.cache
 def cache_folder() -> Path | None:
-    """A folder for this source, Numba and CPU. Numba alone would miss an edit to a helper in another file."""
+    """A folder for this source, Numba and CPU. Numba alone would miss an edit to a helper in another file.
+
+    A kernel's code holds the constants that it imports, so import-linter lets it import only the files hashed here.
+    """
     cpu = config.CPU_NAME or binding.get_host_cpu_name()
     digest = hashlib.sha256(repr((numba.__version__, sys.version, cpu, _FEATURES, LANES)).encode())
-    for _, source in sorted(_sources().items()):
-        digest.update(source)
+    for source in [*sorted(Path(__file__).parent.glob("*.py")), Path(arrays.__file__)]:
+        digest.update(source.read_bytes())
     folder = _cache_root() / digest.hexdigest()[:16]
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else None
+    return folder if system.may_write_in(str(folder)) else None
 
 
 @functools.cache
