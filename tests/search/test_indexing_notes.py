@@ -12,7 +12,9 @@ import w2vcli
 from tests import samples
 from w2vcli.api.indexing import index_request
 from w2vcli.files.model_or_corpus import model_and_corpus
+from w2vcli.files.opening import open_model
 from w2vcli.search.changes import with_prose_of_known_folders
+from w2vcli.vectors.loading import ModelFile
 
 NOTES = {
     "space.md": "# Moon\n\nA landing in a crater.\n\n# Mars\n\nA rover in the dust.\n",
@@ -216,6 +218,13 @@ def test_another_tokenizer_is_refused_whether_or_not_the_model_is_trained_again(
     texts = samples.planted()[:40]
     with pytest.raises(w2vcli.UsageError, match="only with --tokenizer words"):
         index(texts).index(texts[:added], tokenizer="whitespace")
+
+
+def test_a_collection_that_is_trained_again_keeps_the_tokenizer_of_its_word_index():
+    texts = [f"The part AB-{number}, as ordered, has arrived." for number in range(20)]
+    changed = index(texts[:10], tokenizer="whitespace").index(texts[10:])
+    changed.save("changed.w2v")
+    assert open_model(ModelFile("changed.w2v")).stored_documents()[1].tokenizer.name == "whitespace"
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,9 @@ def new_collection(encoder: Encoder | None, request: IndexRequest) -> Collection
 def _trained_again(collection: Collection, documents: KeyedRecords, settings: IndexSettings) -> Collection:
     encoder = collection.encoder
     encoder.origin.verify()
+    _, index = collection.stored_documents()
+    if index.tokenizer == WHITESPACE:  # which a new index of prose takes only if it is asked for
+        settings = dataclasses.replace(settings, reading=dataclasses.replace(settings.reading, tokenizer=WHITESPACE))
     trained = _with_own_model(documents, encoder.tokenizer or WORDS, encoder.origin, settings)
     return trained.stored_as(collection.documents.store.dtype)
 
