@@ -21,7 +21,7 @@ from w2vcli.runtime.errors import DataError
     ],
 )
 def test_a_run_that_is_stopped_and_resumed_gives_the_same_bytes(model, number, code, cli, corpus):
-    epochs = 8 if model in ("glove", "docmodel") else 80
+    epochs = {"glove": 8, "docmodel": 30}.get(model, 80)  # enough that the signal comes well before the end
     threads = 3 if "--deterministic" in model else 1
     line = f"train corpus.txt --dim 16 --threads {threads} --epochs {epochs} --model {model}"
     cli(f"{line} -o whole.w2v")

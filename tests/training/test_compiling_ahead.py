@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.processes import descendants_with, is_alive
 from tests.running import start
 from w2vcli.kernels import jit
 from w2vcli.runtime import machine
@@ -47,7 +48,7 @@ for kernel in gc.get_objects():
 
 
 def rehearsals(process=None):
-    return [child for child in psutil.Process(process).children() if "rehearse" in " ".join(child.cmdline())]
+    return descendants_with("rehearse", process)
 
 
 @pytest.fixture
@@ -115,7 +116,7 @@ def test_the_process_ends_when_the_run_is_killed(corpus):
         while not (children := rehearsals(run.pid)):
             assert run.poll() is None
         run.send_signal(signal.SIGKILL)
-    while children[0].is_running() and children[0].status() != psutil.STATUS_ZOMBIE:
+    while is_alive(children[0]):
         psutil.wait_procs(children, timeout=0.05)
     assert not list(Path("cold").rglob("*sgd*.nbc"))
 

@@ -19,6 +19,7 @@ import pytest
 
 import w2vcli
 from tests import samples
+from tests.processes import descendants_with, family_of, is_alive, listening_hosts
 from tests.running import EXECUTABLE, ROOT, command_of, read_until, start
 
 ray = pytest.importorskip("ray")
@@ -93,14 +94,9 @@ def address(nodes):
     return nodes.address
 
 
-def living(processes):
-    return [process for process in processes if process.status() != "zombie"]
-
-
 def workers():
     """The actors of the nodes that this process started."""
-    family = psutil.Process().children(recursive=True)
-    return [process for process in living(family) if "ray::Worker" in " ".join(process.cmdline())]
+    return descendants_with("ray::Worker")
 
 
 def run_losing_a_worker(line):
@@ -213,23 +209,22 @@ def test_a_cluster_that_has_no_token_is_refused(cli, corpus, monkeypatch):
 
 
 LISTENING = """
-import ray, psutil, w2vcli
+import ray, w2vcli
+from tests.processes import family_of, listening_hosts
 from w2vcli.training.executors import executor_for
 from w2vcli.runtime.resources import Compute
 
 address_before = ray.util.get_node_ip_address()
 compute = Compute(cluster="local", workers=1, threads=1)
 with executor_for(compute, compute.resources()):
-    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
-        if process.status() != "zombie":
-            print(*(socket.laddr.ip for socket in process.net_connections() if socket.status == "LISTEN"))
+    print(*listening_hosts(family_of()))
 assert ray.util.get_node_ip_address() == address_before
 """
 
 
 def test_a_local_cluster_listens_on_loopback_though_ray_was_imported_first():
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    run = subprocess.run([sys.executable, "-c", LISTENING], env=environment, capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-c", LISTENING], cwd=ROOT, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     hosts = set(run.stdout.split())
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1"}
@@ -239,11 +234,10 @@ def test_a_local_cluster_listens_on_loopback_and_ends_with_its_command(corpus):
     line = "train --model sgns corpus.txt --dim 16 --epochs 1000000 --cluster local"
     with start(line, env={name: value for name, value in os.environ.items() if not name.startswith("RAY_")}) as process:
         read_until(process, "epoch 1/")
-        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
-        connections = [connection for member in living(family) for connection in member.net_connections()]
-        hosts = {connection.laddr.ip for connection in connections if connection.status == "LISTEN"}
+        family = family_of(process.pid)
+        hosts = listening_hosts(family)
         process.send_signal(signal.SIGINT)
         process.communicate()
     assert hosts and hosts <= {"127.0.0.1", "::ffff:127.0.0.1"} and process.returncode == 130
     _, left = psutil.wait_procs(family, timeout=10)
-    assert not living(left)
+    assert not any(map(is_alive, left))
