@@ -69,7 +69,9 @@ def test_several_labels_are_lists_with_their_reasons(labelled):
     first, second = json_records(labelled(["parcel", ""], "out.jsonl", k=2, explain=1))
     assert first["predicted"] == ["post", "money"]
     assert sum(first["probability"]) == pytest.approx(1, abs=0.01)
-    assert first["because"][0].startswith("parcel")
+    assert first["because"][0] == [{"word": "parcel", "share": 1}]
+    assert pq.read_table(labelled(["parcel", ""], "out.parquet", k=2, explain=1)).to_pylist() == [first, second]
+    assert csv_rows(labelled(["parcel"], "out.csv", explain=1))[1][-1] == "parcel 100%"
     assert second == {"text": "", "predicted": None, "probability": None, "because": None}
 
 
@@ -189,6 +191,43 @@ def test_a_folder_gives_a_folder(labelled):
     assert os.name == "nt" or not os.stat("out").st_mode & 0o077
     with pytest.raises(DataError, match="lies in the corpus"):
         labelled("in", "in/out")
+
+
+def test_in_a_folder_only_an_unchanged_result_of_the_same_input_is_replaced(labelled):
+    for folder in ("march", "april"):
+        written(f"{folder}/a.csv", f"text\nparcel {folder}\n")
+    labelled("march", "out")
+    labelled("march", "out", k=2)
+    before = {path: path.read_bytes() for path in Path().glob("*/a.csv")}
+    for source, output in [("march", "april"), ("out", "march"), ("april", "out")]:
+        with pytest.raises(DataError, match="'a.csv'.* would be lost"):
+            labelled(source, output)
+    assert {path: path.read_bytes() for path in before} == before
+    written("out/a.csv", "corrected")
+    with pytest.raises(DataError, match="would be lost"):
+        labelled("march", "out")
+
+
+def test_the_errors_and_numbers_of_a_sheet_stay(labelled):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "error", "word", "large"])
+    book.active.append(["#N/A", "#DIV/0!", "#N/A", 1234567890123456])
+    book.active["C2"].data_type = "s"
+    book.save("in.xlsx")
+    cells = openpyxl.load_workbook(labelled("in.xlsx", "out.xlsx"), data_only=True).active[2]
+    expected = [("#N/A", "e"), ("#DIV/0!", "e"), ("#N/A", "s"), (1234567890123456, "n"), (None, "n")]
+    assert [(cell.value, cell.data_type) for cell in cells[:5]] == expected
+    assert json_records(labelled("in.xlsx", "out.jsonl"))[0]["error"] == "#DIV/0!"
+
+
+def test_a_number_keeps_its_value_in_every_table(labelled):
+    source = written("in.jsonl", '{"text": "", "a": 0.30000000000000004, "b": 1e400, "c": -1e-400}')
+    expected = [0.1 + 0.2, "1E+400", "-1E-400"]
+    assert csv_rows(labelled(source, "out.csv"))[1][1:4] == list(map(str, expected))
+    assert list(pq.read_table(labelled(source, "out.parquet")).to_pylist()[0].values())[1:4] == expected
+    assert [cell.value for cell in openpyxl.load_workbook(labelled(source, "out.xlsx")).active[2][1:4]] == expected
+    pq.write_table(pa.table({"text": [""], "took": pa.array([-1], pa.duration("ns"))}), "in.parquet")
+    assert json_records(labelled("in.parquet", "out.jsonl"))[0]["took"] == "-PT0.000000001S"
 
 
 def test_lines_keep_their_labels(labelled):

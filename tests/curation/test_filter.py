@@ -7,11 +7,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import w2vcli
 from tests import samples
 from tests.simulated_ray import simulated_ray
+from w2vcli.corpus.records.ledger import LEDGER_NAME
 from w2vcli.curation.journal import JOURNAL_NAME, Journal
 from w2vcli.curation.sieve import Sieve
 from w2vcli.search.copy_finder import CopyFinder
@@ -102,6 +105,7 @@ def test_an_unknown_label_is_refused_with_a_near_one(classifier):
     [
         ("clean", {"drop_duplicates": False}, "say what to keep"),
         ("clean", {"keep": "a"}, "--keep needs --classifier"),
+        ("clean", {"cluster": "local"}, "leave out --cluster"),
         ("clean", {"classifier": "a"}, "needs --keep"),
         ("clean", {"rejected": "rest.jsonl"}, "both be folders"),
         ("clean", {"rejected": "clean/rest"}, "neither holds the other"),
@@ -201,6 +205,42 @@ def test_shards_that_filter_did_not_write_are_never_replaced(options, resume):
     with pytest.raises(w2vcli.DataError, match="raw: holds files that filter did not write"):
         w2vcli.filter("clean", drop_duplicates=True, resume=resume, **options)
     assert records_in("raw") == RECORDS
+
+
+def test_shards_that_were_made_from_others_or_corrected_are_never_replaced():
+    w2vcli.filter("raw", "clean", drop_duplicates=True)
+    w2vcli.filter("clean", "cleaner", drop_duplicates=True)
+    with pytest.raises(w2vcli.DataError, match="did not write from this corpus"):
+        w2vcli.filter("cleaner", "clean", drop_duplicates=True)
+    Path("clean", SHARDS[1]).write_text("corrected")
+    with pytest.raises(w2vcli.DataError, match=f"changed since .'{SHARDS[1]}'."):
+        w2vcli.filter("raw", "clean", drop_duplicates=True, resume=True)
+    assert Path("clean", SHARDS[1]).read_text() == "corrected"
+
+
+def test_a_kill_just_after_a_shard_took_its_place_can_be_resumed():
+    w2vcli.filter("raw", "clean", drop_duplicates=True)
+    whole = records_in("clean")
+    for path in Path("clean", JOURNAL_NAME), Path("clean", LEDGER_NAME):
+        path.write_text(path.read_text()[:-5])
+    w2vcli.filter("raw", "clean", drop_duplicates=True, resume=True)
+    assert records_in("clean") == whole
+
+
+@pytest.mark.parametrize("id", [0, 2**60 + 1, 1.5, "12", "007"])
+def test_a_copy_names_its_original_by_an_id_of_the_same_type(id):
+    samples.write_lines("in.jsonl", map(json.dumps, [{"ID": id, "text": "a"}, {"text": "a"}]))
+    w2vcli.filter("in.jsonl", "kept.parquet", rejected="rest.jsonl", drop_duplicates=True)
+    assert repr(records_of("rest.jsonl")[0]["duplicate_of"]) == repr(id)
+
+
+def test_rejected_shards_have_one_schema_though_some_have_no_copy():
+    os.mkdir("tables")
+    for number in range(2):
+        pq.write_table(pa.table({"id": [number], "text": ["a"]}), f"tables/{number}.parquet")
+    w2vcli.filter("tables", "clean", rejected="rest", drop_duplicates=True)
+    assert pq.read_schema("rest/0.parquet") == pq.read_schema("rest/1.parquet")
+    assert pq.read_table("rest")["duplicate_of"].to_pylist() == [0]
 
 
 def test_two_runs_cannot_write_one_folder():

@@ -17,13 +17,18 @@ if TYPE_CHECKING:
     from w2vcli.curation.label_rule import LabelRule
     from w2vcli.curation.request import FilterRequest
 
-_OF_CLASSIFIER = ("keep", "threshold", "k", "lang", "cluster")
-_OTHERS = ("classifier", "rejected", "drop_duplicates", "min_score", "resume", "threads", "workers")
+_OF_CLASSIFIER = ("keep", "threshold", "k", "lang")
+_OTHERS = ("classifier", "rejected", "drop_duplicates", "min_score", "resume", "threads", "cluster", "workers")
 
 
 def check_filter_options(options: Options) -> None:
     if "classifier" in options and "keep" not in options:
         raise UsageError("--classifier needs --keep LABEL, which says what to keep")
+    if "cluster" in options and "classifier" not in options:
+        raise UsageError(
+            "--cluster shares out the work of a --classifier, and there is none. Copies are found on this machine, "
+            "since each record must meet all earlier ones; leave out --cluster"
+        )
     unused = [name for name in _OF_CLASSIFIER if name in options and "classifier" not in options]
     if unused:
         raise UsageError(f"{'-k' if unused[0] == 'k' else flag(unused[0])} needs --classifier")

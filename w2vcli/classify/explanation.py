@@ -29,6 +29,7 @@ _PASSAGE_WORDS = 32
 _OPENING_WORDS = (400, 800, 1600)  # an LSTM reads only a text's start, and so may a static model
 _LEAST_EFFECT = 1e-4  # in log-odds; less may be the rounding of float32 sums
 _LEAST_SHARE = 0.005  # less would be shown as 0%
+_SHARE_DECIMALS = 4
 _CHARACTERS_AT_ONCE = 1 << 22  # of the texts that are scored in one call
 _SCORES_AT_ONCE = 1 << 23  # texts times labels
 _DOCUMENTS_AT_ONCE = 512
@@ -45,6 +46,11 @@ Explanation = list[WordShare]  # of one label of one document, the largest share
 def as_phrase(explanation: Explanation) -> str:
     """Such as `lost 52%, card 31%`."""
     return ", ".join(f"{word} {share:.0%}" for word, share in explanation)
+
+
+def as_objects(explanation: Explanation) -> list[dict[str, object]]:
+    """For JSON, and for other formats whose values can be nested."""
+    return [{"word": word, "share": round(share, _SHARE_DECIMALS)} for word, share in explanation]
 
 
 class _Trial(NamedTuple):

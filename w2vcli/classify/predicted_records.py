@@ -1,20 +1,23 @@
 """`classify predict -o`: the records as they were, with their predictions beside them."""
 
 from collections.abc import Iterable, Sequence
+from types import GenericAlias
 from typing import Any
 
 import numpy as np
 
 from w2vcli.classify.classifier import Predictions, TextClassifier
-from w2vcli.classify.explanation import as_phrase
+from w2vcli.classify.explanation import WordShare, as_objects, as_phrase
 from w2vcli.classify.ranking import NO_LABEL
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.corpus.loading import encoded_file
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.ledger import Ledger
 from w2vcli.corpus.records.output import check_record_outputs, open_output
 from w2vcli.corpus.records.shards import shard_outputs
 from w2vcli.corpus.remembered import with_fields
-from w2vcli.corpus.sources import Source, source_name
+from w2vcli.corpus.sources import Source, paths_of, source_name
+from w2vcli.formats.atomic import check_outputs
 from w2vcli.runtime.errors import UsageError
 from w2vcli.runtime.resources import Compute
 
@@ -22,11 +25,12 @@ _DECIMALS = 6  # of a probability, as it is printed
 
 
 def _added_types(query: LabelQuery) -> dict[str, Any]:
-    text = str if query.k == 1 else list[str]
-    types = {"predicted": text, "probability": float if query.k == 1 else list[float]}
+    types: dict[str, Any] = {"predicted": str, "probability": float}
     if query.explain:
-        types["because"] = text
-    return types
+        types["because"] = list[WordShare]
+    if query.k == 1:
+        return types
+    return {name: GenericAlias(list, field_type) for name, field_type in types.items()}
 
 
 def _first_or_all(values: list[Any], k: int) -> Any:
@@ -35,7 +39,7 @@ def _first_or_all(values: list[Any], k: int) -> Any:
     return values[0] if k == 1 else values
 
 
-def _added_values(predictions: Predictions, labels: list[str], k: int) -> dict[str, list[Any]]:
+def _added_values(predictions: Predictions, labels: list[str], k: int, is_nested: bool) -> dict[str, list[Any]]:
     """None for a document that gets no label."""
     is_given = predictions.labels != NO_LABEL
     columns = {
@@ -49,7 +53,8 @@ def _added_values(predictions: Predictions, labels: list[str], k: int) -> dict[s
         else:
             added[name] = [row[given].tolist() or None for row, given in zip(table, is_given)]
     if predictions.because is not None:
-        added["because"] = [_first_or_all(list(map(as_phrase, reasons)), k) for reasons in predictions.because]
+        shown = as_objects if is_nested else as_phrase
+        added["because"] = [_first_or_all(list(map(shown, reasons)), k) for reasons in predictions.because]
     return added
 
 
@@ -67,12 +72,25 @@ def write_predictions(
     """`given_paths` are the corpus as it was typed: for a folder, `output` may be a folder too."""
     if encoded_file(source):
         raise UsageError(f"{source_name(source)}: an encoded corpus has no records to write; give the original files")
-    jobs: list[tuple[Source, str]] = [(source, output)]
-    if shards := shard_outputs(given_paths, source, output):
-        jobs = [([shard.piece], shard.output) for shard in shards]
-    check_record_outputs([path for _, path in jobs], source, [*protected, *classifier.inputs()])
-    for part, path in jobs:
+    inputs = [*protected, *classifier.inputs()]
+
+    def write(part: Source, path: str) -> None:
         part, part_reading = with_fields(part, reading, classifier.scorer.fields, with_labels=False)
         with open_output(path, part, part_reading, _added_types(query)) as records:
             for predictions in classifier.predict_as_read(part, part_reading, compute, query, verbatim=True):
-                records.write(predictions.records.verbatim, _added_values(predictions, classifier.labels, query.k))
+                rows = predictions.records.verbatim
+                records.write(rows, _added_values(predictions, classifier.labels, query.k, records.is_nested(rows)))
+
+    shards = shard_outputs(given_paths, source, output)
+    if shards is None:
+        check_record_outputs([output], source, inputs)
+        write(source, output)
+        return
+    ledger = Ledger(output, "classify predict")
+    check_record_outputs([shard.output for shard in shards], source, inputs)
+    check_outputs([ledger.path], [*paths_of(source), *inputs])
+    ledger.check(shards)
+    ledger.begin()
+    for shard in shards:
+        with ledger.writing(shard):
+            write([shard.piece], shard.output)

@@ -5,23 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from w2vcli.classify.classifier import Predictions
-from w2vcli.classify.explanation import Explanation, as_phrase
+from w2vcli.classify.explanation import as_objects, as_phrase
 from w2vcli.classify.ranking import NO_LABEL
 from w2vcli.corpus.records import RecordBatch
 from w2vcli.formats.tables import tsv_field
 from w2vcli.runtime.arrays import Array
 
 _ROW = "%s\t%s\t%.6f\n"
-_SHARE_DECIMALS = 4
-
-
-def _as_objects(explanation: Explanation) -> list[dict[str, object]]:
-    return [{"word": word, "share": round(share, _SHARE_DECIMALS)} for word, share in explanation]
 
 
 def explained_rows(predictions: Predictions, labels: list[str], as_json: bool) -> Iterator[tuple[object, ...]]:
     """An id, a label, its probability and its explanation. A document that gets no label has a row with none."""
-    shown = _as_objects if as_json else as_phrase
+    shown = as_objects if as_json else as_phrase
     no_label = None if as_json else ""
     for id, answers in zip(predictions.records.names(), predictions.explained(labels)):
         if not answers:

@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from w2vcli.corpus.records.ledger import Ledger, file_stamp
 from w2vcli.corpus.records.output import check_record_outputs
-from w2vcli.corpus.records.shards import shard_outputs
+from w2vcli.corpus.records.shards import Shard, shard_outputs
 from w2vcli.corpus.sources import Piece, paths_of
 from w2vcli.curation.counts import FilterCounts
 from w2vcli.curation.journal import FinishedShard, Journal, Plan
 from w2vcli.curation.request import FilterRequest
-from w2vcli.curation.sieve import open_sieve
+from w2vcli.curation.sieve import Sieve, open_sieve
 from w2vcli.formats.archives import first_names
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.streams import files_in
@@ -57,13 +58,8 @@ def _refuse_other_files(folder: str, planned: Collection[str]) -> None:
         )
 
 
-def _refuse_unmarked_files(folder: str) -> None:
-    """With the corpus and the output swapped, these would be the original shards."""
-    if not Journal(folder).exists() and any(files_in(folder)):
-        raise DataError(
-            f"{folder}: holds files that filter did not write, and that would be lost; "
-            "choose another folder, or delete them first"
-        )
+def _ledgers(request: FilterRequest) -> list[Ledger]:
+    return [Ledger(folder, "filter") for folder in request.outputs]
 
 
 def _check_folders(request: FilterRequest, tasks: Sequence[ShardTask]) -> None:
@@ -76,13 +72,9 @@ def _check_folders(request: FilterRequest, tasks: Sequence[ShardTask]) -> None:
         if any(_is_within(path, folder) for path in paths_of(request.source)):
             raise DataError(f"{folder}: holds files of the corpus; choose another folder")
         _refuse_other_files(folder, set(map(os.path.normpath, planned)))
-        _refuse_unmarked_files(folder)
     check_record_outputs(planned, request.source, request.other_inputs)
-
-
-def _stamp(path: str) -> list[int]:
-    status = os.stat(path)
-    return [status.st_size, status.st_mtime_ns]
+    hidden_files = [Journal(request.output).path, *(ledger.path for ledger in _ledgers(request))]
+    check_outputs(hidden_files, [*paths_of(request.source), *request.other_inputs])
 
 
 def _plan_of(request: FilterRequest, tasks: Sequence[ShardTask]) -> Plan:
@@ -93,8 +85,8 @@ def _plan_of(request: FilterRequest, tasks: Sequence[ShardTask]) -> Plan:
     reading["given"] = sorted(request.reading.given)
     return {
         "the version of w2vcli": __version__,
-        "the corpus": [[task.piece.id, *_stamp(task.piece.path)] for task in tasks],
-        "the classifier": request.classifier_file and _stamp(request.classifier_file),
+        "the corpus": [[task.piece.id, *file_stamp(task.piece.path)] for task in tasks],
+        "the classifier": request.classifier_file and file_stamp(request.classifier_file),
         "--keep": rule and rule.kept_labels,
         "--threshold": rule and rule.threshold,
         "-k or --lang": rule and [rule.query.k, rule.query.language],
@@ -124,21 +116,31 @@ def _remove_earlier_results(tasks: Sequence[ShardTask]) -> None:
                 os.unlink(path)
 
 
+def _sifted(task: ShardTask, sieve: Sieve, ledgers: Sequence[Ledger]) -> FinishedShard:
+    with contextlib.ExitStack() as stack:
+        for ledger, output in zip(ledgers, task.outputs):
+            stack.enter_context(ledger.writing(Shard(task.piece, output)))
+        counts, passes = sieve.sift([task.piece], task.outputs)
+    return FinishedShard(counts, list(map(os.path.getsize, task.outputs)), passes)
+
+
 def _finished_in_turn(
     request: FilterRequest, tasks: Sequence[ShardTask], journal: Journal, plan: Plan
 ) -> Iterator[FinishedShard]:
     finished = _still_finished(journal, plan, tasks) if request.resume else {}
     waiting = [task for task in tasks if task.piece.id not in finished]
+    ledgers = _ledgers(request)
+    for number, ledger in enumerate(ledgers):
+        ledger.check(Shard(task.piece, task.outputs[number]) for task in waiting)
     with open_sieve(request, [task.piece for task in waiting]) as sieve:
         journal.begin(plan, finished)
-        if request.rejected:
-            Journal(request.rejected).begin(plan, {})
+        for ledger in ledgers:
+            ledger.begin()
         _remove_earlier_results(waiting)
         for task in tasks:
             shard = finished.get(task.piece.id)
             if shard is None:
-                counts, passes = sieve.sift([task.piece], task.outputs)
-                shard = FinishedShard(counts, list(map(os.path.getsize, task.outputs)), passes)
+                shard = _sifted(task, sieve, ledgers)
                 journal.add(task.piece.id, shard)
             elif waiting:
                 sieve.recall(task.piece, shard.passes)
@@ -152,8 +154,6 @@ def filter_shards(request: FilterRequest, tasks: Sequence[ShardTask]) -> FilterC
     journal = Journal(request.output)
     total = FilterCounts()
     _check_folders(request, tasks)
-    journal_paths = [Journal(folder).path for folder in request.outputs]
-    check_outputs(journal_paths, [*paths_of(request.source), *request.other_inputs])
     with journal.locked():
         for shard in _finished_in_turn(request, tasks, journal, _plan_of(request, tasks)):
             total = total.plus(shard.counts)

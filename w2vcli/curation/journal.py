@@ -2,7 +2,6 @@
 
 The journal is a hidden file of JSON Lines in that folder. Its first line is the plan: the settings and the inputs.
 Each further line is added when a shard's files are in place, so a kill can only lose the line of the last shard.
-The folder of rejected records gets the plan alone, which marks its files as results that a later run may replace.
 """
 
 import base64
@@ -56,9 +55,6 @@ class Journal:
         self._folder = folder
         self.path = os.path.join(folder, JOURNAL_NAME)
 
-    def exists(self) -> bool:
-        return os.path.isfile(self.path)
-
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         lock = filelock.FileLock(f"{self.path}.lock")
@@ -75,7 +71,7 @@ class Journal:
 
     def finished_shards(self, plan: Plan) -> dict[str, FinishedShard]:
         """By name. Refuses the journal of another plan."""
-        if not self.exists():
+        if not os.path.isfile(self.path):
             return {}
         with open(self.path, "rb") as file:
             lines = [line for line in file if line.endswith(b"\n")]

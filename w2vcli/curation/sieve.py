@@ -8,11 +8,14 @@ import numpy as np
 
 from w2vcli.corpus.records import RecordBatch
 from w2vcli.corpus.records.output import RecordOutput, open_output
+from w2vcli.corpus.records.sinks.base import FieldTypes, LikeField
+from w2vcli.corpus.records.verbatim import Column
 from w2vcli.corpus.records.verbatim_reader import read_verbatim
-from w2vcli.corpus.sources import Piece, PythonDocuments, Source
+from w2vcli.corpus.sources import Piece, Source
 from w2vcli.curation.counts import FilterCounts
 from w2vcli.curation.judging import Judge, open_judge
 from w2vcli.curation.label_rule import Verdicts
+from w2vcli.curation.originals import Originals
 from w2vcli.curation.request import FilterRequest
 from w2vcli.kernels.buckets import NO_TEXT
 from w2vcli.runtime import report
@@ -21,39 +24,6 @@ from w2vcli.runtime.parallel import Pool
 from w2vcli.search.copy_finder import CopyFinder
 
 _PROBABILITY_DIGITS = 6  # about as many as a float32 has
-
-
-class Originals:
-    """The records that were kept so far, which a later one may copy."""
-
-    def __init__(self, finder: CopyFinder, request: FilterRequest) -> None:
-        self._finder = finder
-        self._keeps_names = request.rejected is not None
-        self._names: list[str] = []  # of all records that the finder has had
-        pieces = [] if isinstance(request.source, PythonDocuments) else request.source
-        self._short_file_names = {piece.name: piece.id or piece.name for piece in pieces}
-
-    def copied_by(self, batch: RecordBatch, is_candidate: Array) -> Array:
-        """For each record, the number of its original or NO_TEXT. A candidate that has none becomes one."""
-        originals = np.full(len(batch), NO_TEXT, np.int64)
-        rows = np.flatnonzero(is_candidate).tolist()
-        if not rows:
-            return originals
-        texts = list(batch.texts)
-        originals[rows] = self._finder.add([texts[row] for row in rows]).originals
-        if self._keeps_names:
-            self._names += self._names_in(batch, rows)
-        return originals
-
-    def _names_in(self, batch: RecordBatch, rows: list[int]) -> list[str]:
-        """A record's id, or else its place, which does not say where the corpus lies on this machine."""
-        files = [file._replace(name=self._short_file_names.get(file.name, file.name)) for file in batch.files]
-        batch = dataclasses.replace(batch, files=files)
-        ids = list(batch.ids)
-        return [ids[row] or batch.place(row) for row in rows]
-
-    def names(self, originals: Array) -> list[str | None]:
-        return [None if number == NO_TEXT else self._names[number] for number in originals.tolist()]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -81,12 +51,11 @@ class Sieve:
                 originals = np.full(len(batch), NO_TEXT)
                 if self.originals:
                     originals = self.originals.copied_by(batch, verdicts.passes)
+                    passes.append(verdicts.passes)
                 is_kept = verdicts.passes & (originals == NO_TEXT)
                 kept.write(batch.verbatim.take(is_kept))
                 if rejected:
                     self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
-                if self.originals:
-                    passes.append(verdicts.passes)
                 counts = counts.plus(_counts_of(verdicts.passes, is_kept))
                 self.advance(len(batch))
         return counts, np.concatenate(passes)
@@ -102,18 +71,18 @@ class Sieve:
             self.originals.copied_by(batch, passes[batch.first : batch.first + len(batch)])
             self.advance(len(batch))
 
-    def _reason_fields(self) -> dict[str, type]:
-        fields: dict[str, type] = {"reason": str}
+    def _reason_fields(self) -> FieldTypes:
+        fields: dict[str, object] = {"reason": str}
         if self.request.label_rule:
             fields |= {"predicted": str, "probability": float}
         if self.originals:
-            fields |= {"duplicate_of": str}
+            fields |= {"duplicate_of": LikeField(self.originals.id_field)}
         return fields
 
     def _write_rejected(
         self, output: RecordOutput, batch: RecordBatch, rows: Array, verdicts: Verdicts, originals: Array
     ) -> None:
-        added = {"reason": np.where(verdicts.passes[rows], "duplicate", "label").tolist()}
+        added: dict[str, Column] = {"reason": np.where(verdicts.passes[rows], "duplicate", "label").tolist()}
         if rule := self.request.label_rule:
             names = rule.names(verdicts.labels[rows])
             probabilities = verdicts.probabilities[rows].astype(np.float64).clip(0, 1).round(_PROBABILITY_DIGITS)

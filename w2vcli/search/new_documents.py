@@ -9,7 +9,7 @@ import numpy as np
 from w2vcli.corpus.catalog import Catalog, CatalogBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
-from w2vcli.corpus.records.values import columns_named
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.corpus.sources import Source, places_of
 from w2vcli.formats.strings import Strings, StringsBuilder
 from w2vcli.runtime.errors import DataError, UsageError

@@ -15,12 +15,12 @@ from typing import IO, Any, Protocol
 from w2vcli.corpus.file_choice import FORMAT_BY_SUFFIX
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.implied_columns import partitions_in
-from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes
+from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes, LikeField
 from w2vcli.corpus.records.sinks.delimited import DelimitedSink
 from w2vcli.corpus.records.sinks.lines import JsonLinesSink, TextSink
 from w2vcli.corpus.records.verbatim import NO_ROWS, Column, Rows, ValueRows
 from w2vcli.corpus.records.verbatim_reader import no_rows_of
-from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of, places_of
+from w2vcli.corpus.sources import PythonDocuments, Source, paths_of, places_of
 from w2vcli.formats.atomic import atomic_write, check_outputs, suffix_of
 from w2vcli.formats.names import check_name
 from w2vcli.formats.privacy import Input
@@ -51,14 +51,6 @@ def _named_format(path: str, input_suffixes: set[str]) -> str:
 
 def _suffixes_of(source: Source) -> set[str]:
     return set(map(suffix_of, places_of(source)))
-
-
-def holds_fields(path: str, source: Source, reading: Reading) -> bool:
-    """False where the names say that this output will be plain or labelled lines."""
-    format = _named_format(path, _suffixes_of(source))
-    if not format and not isinstance(source, PythonDocuments) and source:
-        format = format_of(source[0].name, reading)
-    return format not in _TEXT_FORMATS
 
 
 def check_record_outputs(outputs: Iterable[str | None], source: Source, other_inputs: Iterable[Input] = ()) -> None:
@@ -117,6 +109,10 @@ class RecordOutput:
     def has_begun(self) -> bool:
         return self._writing is not None
 
+    def is_nested(self, rows: Rows) -> bool:
+        """Whether the format in which these rows will be written has lists and objects."""
+        return (self._format or rows.format) in ("jsonl", *_ARROW_FORMATS)
+
     def write(self, rows: Rows, added: Mapping[str, Column] | None = None) -> None:
         """`added` has a value for each row under each added field. Even with no row, it tells a table's columns."""
         chunk = Chunk(rows, [(added or {})[name] for name in self._added])
@@ -153,7 +149,8 @@ class RecordOutput:
         if not self._is_from_one_file or self._format == "excel":
             return False
         if self._format in _ARROW_FORMATS:
-            return rows.format in _ARROW_FORMATS
+            has_open_type = any(isinstance(field_type, LikeField) for field_type in self._added.values())
+            return rows.format in _ARROW_FORMATS and not has_open_type
         return rows.format in (*_DELIMITED_FORMATS, *_ARROW_FORMATS, "lines")
 
     def _new_sink(self, chunks: Iterable[Chunk]) -> Sink:

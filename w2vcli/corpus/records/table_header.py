@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records.values import WantedFields, columns_named, wanted_fields
+from w2vcli.corpus.records.field_names import columns_named
+from w2vcli.corpus.records.values import WantedFields, wanted_fields
 from w2vcli.formats.delimited import split_line
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.corpus.records.items import OpenFile, Record
 from w2vcli.corpus.records.labelled_lines import label_pattern, labelled_records
 from w2vcli.corpus.records.table_header import TITLE_LINES, find_layout
-from w2vcli.corpus.records.values import WantedField, columns_named, found_fields, listed, record_with, wanted_fields
+from w2vcli.corpus.records.values import WantedField, found_fields, listed, record_with, wanted_fields
 from w2vcli.formats.delimited import DelimitedRows, split_line
 from w2vcli.formats.streams import numbered_lines
 from w2vcli.runtime import report

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.cells import key_of, labels_of_cell, labels_of_list, truth_of
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.corpus.records.items import Record
 from w2vcli.corpus.sources import Joined
 from w2vcli.runtime.errors import DataError, shown
@@ -67,18 +68,6 @@ def wanted_fields(reading: Reading) -> WantedFields:
         label=_wanted("label_field", reading.label_fields, default="label")._replace(separator=reading.label_separator),
         tag=_wanted("tag_field", [reading.tag_field]),
     )
-
-
-def _folded(name: object) -> str:
-    return "_".join(str(name).casefold().split())
-
-
-def columns_named(name: str, header: Sequence[object]) -> list[int]:
-    """The columns of exactly this name, or else of this name in any letter case and with any spaces."""
-    if not name:
-        return []
-    exact = [index for index, column in enumerate(header) if column == name]
-    return exact or [index for index, column in enumerate(header) if _folded(column) == _folded(name)]
 
 
 def _spelt_as_in(header: Sequence[Any], field: WantedField) -> WantedField:

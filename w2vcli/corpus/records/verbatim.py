@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.runtime.arrays import Array
 
 Value = TypeVar("Value")
@@ -44,6 +45,10 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
+class CellError(str):
+    """A sheet's error, such as #N/A. It is text in every other format."""
+
+
 class Rows(abc.ABC):
     """Consecutive records of one file."""
 
@@ -63,6 +68,16 @@ class Rows(abc.ABC):
     def records(self) -> list[dict[str, Any]]:
         columns = self.columns()
         return [dict(zip(columns, values)) for values in zip(*columns.values())]
+
+    def values_under(self, name: str) -> Column:
+        """Each record's value of one field, whose name may be spelt in another case. None where it lacks the field."""
+        return [_value_under(name, record) for record in self.records()]
+
+
+def _value_under(name: str, record: dict[str, Any]) -> Any:
+    if name in record:
+        return record[name]
+    return next((value for key, value in record.items() if columns_named(name, [key])), None)
 
 
 def columns_of_records(records: Sequence[dict[str, Any]]) -> dict[str, Column]:

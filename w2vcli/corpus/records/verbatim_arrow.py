@@ -13,6 +13,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import arrow_rows
 from w2vcli.corpus.records.arrow_files import ArrowTable
 from w2vcli.corpus.records.arrow_values import holds_bytes, values_of
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.corpus.records.implied_columns import index_ranges, partition_values
 from w2vcli.corpus.records.items import OpenFile, Stretch
 from w2vcli.corpus.records.verbatim import Column, Rows, distinct_names, row_numbers
@@ -25,11 +26,23 @@ def _integers(numbers: Any) -> Any:
     return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(values)])
 
 
+def _iso_seconds(nanoseconds: int | None) -> str | None:
+    if nanoseconds is None:
+        return None
+    sign = "-" if nanoseconds < 0 else ""
+    seconds, fraction = divmod(abs(nanoseconds), 10**9)
+    return f"{sign}PT{seconds}.{fraction:09}S"
+
+
 def _values(field: Any, column: Any) -> Column:
     if field.type == pa.time64("ns"):  # Python's times end at microseconds
         with contextlib.suppress(pa.ArrowInvalid):
             return column.cast(pa.time64("us")).to_pylist()
         return column.cast(pa.string()).to_pylist()
+    if field.type == pa.duration("ns"):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return column.cast(pa.duration("us")).to_pylist()
+        return list(map(_iso_seconds, column.cast(pa.int64()).to_pylist()))
     if holds_bytes(field.type):
         return column.to_pylist(maps_as_pydicts="lossy")
     return values_of(field, column, f"column {field.name!r}", Reading())
@@ -55,6 +68,12 @@ class ArrowRows(Rows):
     def columns(self) -> dict[str, Column]:
         names = distinct_names(self.table.schema.names)
         return dict(zip(names, map(_values, self.table.schema, self.table.columns)))
+
+    def values_under(self, name: str) -> Column:
+        """The other columns are not converted, since they may be large."""
+        for column in columns_named(name, self.table.schema.names):
+            return _values(self.table.schema[column], self.table[column])
+        return [None] * len(self)
 
     def with_partitions(self, kept_in_folders: Mapping[str, object]) -> "ArrowRows":
         """With a column for each partition that the output's own folders do not name."""

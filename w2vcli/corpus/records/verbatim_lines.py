@@ -16,9 +16,15 @@ _FLOAT_DIGITS = 17  # that any float can be spelt with
 
 
 def _number(spelt: str) -> float | decimal.Decimal:
-    """A float, unless that would lose digits."""
+    """A float, unless that would change a digit, as it would of 1e400."""
+    nearest = float(spelt)
+    if repr(nearest) == spelt:
+        return nearest
     exact = decimal.Decimal(spelt)
-    return float(spelt) if len(exact.as_tuple().digits) <= _FLOAT_DIGITS else exact
+    digits = len(exact.as_tuple().digits)
+    if digits <= _FLOAT_DIGITS and decimal.Decimal(f"{nearest:.{digits}g}") == exact:
+        return nearest
+    return exact
 
 
 _DECODER = json.JSONDecoder(parse_float=_number, strict=False)

@@ -6,14 +6,18 @@ import itertools
 import os
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from w2vcli.corpus.reading import Reading
+from w2vcli.corpus.records.cell_errors import rows_with_errors, with_errors_as_text
+from w2vcli.corpus.records.field_names import columns_named
 from w2vcli.corpus.records.items import OpenFile, Record
 from w2vcli.corpus.records.table_header import TITLE_LINES
 from w2vcli.corpus.records.tables import records_of
-from w2vcli.corpus.records.values import columns_named, listed, wanted_fields
+from w2vcli.corpus.records.values import listed, wanted_fields
+from w2vcli.corpus.records.verbatim import CellError
 from w2vcli.corpus.sources import seekable_file
 from w2vcli.runtime import report
 from w2vcli.runtime.errors import DataError, import_extra
@@ -45,7 +49,14 @@ def _explaining_damage(name: str) -> Iterator[None]:
         yield
     except calamine.PasswordError:
         raise DataError(f"{name}: is protected by a password; save a copy without one") from None
-    except (calamine.CalamineError, zipfile.BadZipFile, NotImplementedError, OSError, UnicodeError) as error:
+    except (
+        calamine.CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        NotImplementedError,
+        OSError,
+        UnicodeError,
+    ) as error:
         raise DataError(
             f"{name}: cannot be read as a workbook ({error}); copy it again, or save its sheet as CSV. "
             "If it is text, name its format with --input-format"
@@ -59,21 +70,22 @@ def _unpacked_size(content: IO[bytes]) -> int:
         return sum(part.file_size for part in parts.infolist())
 
 
-def _open_workbook(file: OpenFile) -> Any:
+def _open_workbook(content: IO[bytes], name: str) -> Any:
     calamine = import_extra("python_calamine", "tables")
-    with seekable_file(file.piece, file.blocks) as content:
-        size = _unpacked_size(content)
-        if size > WORKBOOK_BYTES:
-            raise DataError(
-                f"{file.name}: holds {size >> 20:,} MB, and the limit for a workbook is {WORKBOOK_BYTES >> 20} MB; "
-                "save its sheet as CSV"
-            )
-        content.seek(0)
-        return calamine.CalamineWorkbook.from_filelike(content)
+    size = _unpacked_size(content)
+    if size > WORKBOOK_BYTES:
+        raise DataError(
+            f"{name}: holds {size >> 20:,} MB, and the limit for a workbook is {WORKBOOK_BYTES >> 20} MB; "
+            "save its sheet as CSV"
+        )
+    content.seek(0)
+    return calamine.CalamineWorkbook.from_filelike(content)
 
 
 def _cell_text(value: object) -> str:
     """A workbook holds every number as a float, also the id 101."""
+    if value is None or isinstance(value, CellError):
+        return ""
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else f"{value:.{_EXCEL_DIGITS}g}"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -178,24 +190,25 @@ def _chosen_sheet(sheets: list[_Sheet], name: str, reading: Reading) -> _Sheet:
     return fitting[0]
 
 
-def _table_in(file: OpenFile, reading: Reading) -> _Sheet | None:
+def _table_in(content: IO[bytes], name: str, reading: Reading) -> _Sheet | None:
     """The sheet to read, from its header on."""
-    with _explaining_damage(file.name):
-        workbook = _open_workbook(file)
-        sheets = [_read_sheet(workbook, name) for name in _sheet_names(workbook, file.name, reading)]
+    workbook = _open_workbook(content, name)
+    sheets = [_read_sheet(workbook, sheet_name) for sheet_name in _sheet_names(workbook, name, reading)]
     filled_sheets = [sheet for sheet in sheets if sheet.top]
     if not filled_sheets:
         return None
-    sheet = _chosen_sheet(filled_sheets, file.name, reading)
+    sheet = _chosen_sheet(filled_sheets, name, reading)
     header_index = _header_index(sheet.top, reading)
     if header_index:
         header_number, _ = sheet.top[header_index]
-        report.notice(f"{file.name}: row {header_number} is read as the header, and what stands above it as a title")
+        report.notice(f"{name}: row {header_number} is read as the header, and what stands above it as a title")
     return sheet._replace(top=sheet.top[header_index:])
 
 
 def read_workbook(file: OpenFile, reading: Reading) -> Iterator[Record]:
-    if sheet := _table_in(file, reading):
+    with _explaining_damage(file.name), seekable_file(file.piece, file.blocks) as content:
+        sheet = _table_in(content, file.name, reading)
+    if sheet:
         yield from records_of(itertools.chain(sheet.top, sheet.rest), file.name, ",", reading)
 
 
@@ -207,12 +220,18 @@ def _cell_value(value: object) -> object:
 
 def typed_rows(file: OpenFile, reading: Reading) -> Iterator[tuple[int, list[str], list[object]]]:
     """From the header on, blank ones too: each row's number, its cells as text, and their values."""
-    sheet = _table_in(file, reading)
-    if not sheet:
-        return
+    with _explaining_damage(file.name), seekable_file(file.piece, file.blocks) as content:
+        sheet = _table_in(content, file.name, reading)
+        if not sheet:
+            return
+        rows = sheet.stored.iter_rows()
+        if copy := with_errors_as_text(content):
+            calamine = import_extra("python_calamine", "tables")
+            copied_sheet = calamine.CalamineWorkbook.from_filelike(copy).get_sheet_by_name(sheet.name)
+            rows = rows_with_errors(rows, copied_sheet.iter_rows())
     header_number, _ = sheet.top[0]
     _, first_column = sheet.stored.start
-    cells = ([None] * first_column + list(map(_cell_value, values)) for values in sheet.stored.iter_rows())
+    cells = ([None] * first_column + list(map(_cell_value, values)) for values in rows)
     for number, values in _with_merged_cells(enumerate(cells, 1), _merged_downwards(sheet.stored)):
         if number >= header_number:
-            yield number, ["" if value is None else _cell_text(value) for value in values], values
+            yield number, list(map(_cell_text, values)), values

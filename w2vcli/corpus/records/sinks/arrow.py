@@ -3,25 +3,53 @@
 import collections
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Any, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes, added_names, padded_columns
+from w2vcli.corpus.records.field_names import columns_named
+from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes, LikeField, added_names, padded_columns
 from w2vcli.corpus.records.sinks.column_types import ColumnType, array_of
+from w2vcli.corpus.records.verbatim import Column
 from w2vcli.corpus.records.verbatim_arrow import ArrowRows
 from w2vcli.formats.atomic import suffix_of
 from w2vcli.runtime.errors import DataError
 
 _GROUP_BYTES = 1 << 24  # of the rows that are held until they are written together
-_ADDED_TYPES = {
-    str: pa.string(),
-    int: pa.int64(),
-    float: pa.float64(),
-    list[str]: pa.list_(pa.string()),
-    list[float]: pa.list_(pa.float64()),
-}
+_SCALAR_TYPES = {str: pa.string(), float: pa.float64()}
+
+
+def _declared_type(field_type: Any) -> Any:
+    if field_type in _SCALAR_TYPES:
+        return _SCALAR_TYPES[field_type]
+    if get_origin(field_type) is list:
+        return pa.list_(_declared_type(*get_args(field_type)))
+    return pa.struct({name: _declared_type(key_type) for name, key_type in get_type_hints(field_type).items()})
+
+
+def _type_like(name: str, schema: Any, columns: Iterable[Column]) -> Any:
+    """The type that fits the values. A shard that has none must still get the type of the other shards."""
+    column_type = ColumnType()
+    for column in columns:
+        column_type.add(column)
+    if column_type.is_empty:
+        for index in columns_named(name, schema.names):
+            if pa.types.is_integer(schema[index].type):
+                return pa.int64()
+            if pa.types.is_floating(schema[index].type):
+                return pa.float64()
+    return column_type.arrow_type()
+
+
+def _added_types(added: FieldTypes, schema: Any, chunks: Iterable[Chunk]) -> list[Any]:
+    types = []
+    for number, field_type in enumerate(added.values()):
+        if isinstance(field_type, LikeField):
+            types.append(_type_like(field_type.name, schema, (chunk.added[number] for chunk in chunks)))
+        else:
+            types.append(_declared_type(field_type))
+    return types
 
 
 def _stored_schema(chunks: Iterable[Chunk]) -> Any:
@@ -69,17 +97,17 @@ class ArrowSink:
     """Columns that were read from Parquet or Arrow are written as they are. Others get the type that fits them."""
 
     def __init__(self, file: IO[bytes], path: str, format: str, added: FieldTypes, chunks: Iterable[Chunk]) -> None:
-        """`chunks` show all fields and types that there will be. They are gone through twice."""
+        """`chunks` show all fields and types that there will be. They are gone through several times."""
         self._path = path
         self._tables: list[Any] = []
         self._held = 0
-        self._added_types = [_ADDED_TYPES[field_type] for field_type in added.values()]
         with self._explaining_refusals():
             stored = _stored_schema(chunks)
             self._is_stored = stored is not None
             self._fields = stored if self._is_stored else _inferred_schema(chunks)
             if format == "parquet":
                 self._fields = pa.schema(map(_for_parquet, self._fields), self._fields.metadata)
+            self._added_types = _added_types(added, self._fields, chunks)
             added_fields = map(pa.field, added_names(added, self._fields.names, path), self._added_types)
             self._schema = pa.schema([*self._fields, *added_fields], self._fields.metadata)
             self._writer = self._new_writer(file, format)
@@ -109,7 +137,7 @@ class ArrowSink:
             else:
                 values = padded_columns(Chunk(chunk.rows, []), self._fields.names)
                 columns = list(map(array_of, values, self._fields.types))
-            columns += map(pa.array, chunk.added, self._added_types)
+            columns += map(array_of, chunk.added, self._added_types)
             table = pa.Table.from_arrays(columns, schema=self._schema)
             self._tables.append(table)
             self._held += table.nbytes

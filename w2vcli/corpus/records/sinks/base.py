@@ -12,7 +12,14 @@ from w2vcli.corpus.records.verbatim import Column, Rows, unused_names
 from w2vcli.formats.tables import json_text
 from w2vcli.runtime import report
 
-FieldTypes = Mapping[str, Any]  # of the added fields: str, int, float, list[str] or list[float]
+# Of each added field: str, float, a named tuple for an object with its keys, a list of any of those, or a `LikeField`.
+FieldTypes = Mapping[str, Any]
+
+
+class LikeField(NamedTuple):
+    """The type of an added field whose values come from this field of other records."""
+
+    name: str
 
 
 class Chunk(NamedTuple):
@@ -56,6 +63,8 @@ def as_json(value: object) -> str:
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(as_json, value)) + "]"
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return str(value)
     if isinstance(value, (float, decimal.Decimal)):
         if math.isfinite(value):
             return str(value)

@@ -30,6 +30,10 @@ def _kind_of(value_type: type) -> type:
     return next((kind for kind in _KINDS if issubclass(value_type, kind)), str)
 
 
+def _fits_a_decimal(value: decimal.Decimal) -> bool:
+    return value.is_finite() and abs(value.adjusted()) <= _DECIMAL_DIGITS
+
+
 class ColumnType:
     """Learns from all values of a field, of the items of its lists, or of a key of its objects."""
 
@@ -41,6 +45,11 @@ class ColumnType:
         self._zones: set[datetime.timedelta | None] = set()
         self._items: ColumnType | None = None
         self._fields: dict[str, ColumnType] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has met nothing but nulls."""
+        return not self._kinds
 
     def add(self, column: Column) -> None:
         for value_type in set(map(type, column)) - {type(None)}:
@@ -57,7 +66,7 @@ class ColumnType:
             self._add_objects(values)
         elif kind is datetime.datetime:
             self._zones.update(value.utcoffset() for value in values)
-        elif kind is decimal.Decimal and not all(value.is_finite() for value in values):
+        elif kind is decimal.Decimal and not all(map(_fits_a_decimal, values)):
             self._kinds.add(str)
         else:
             self._least = min(self._least, *values)

@@ -9,6 +9,7 @@ from typing import IO, Any
 import xlsxwriter
 
 from w2vcli.corpus.records.sinks.base import Chunk, FieldTypes, added_names, cell_text, padded_columns
+from w2vcli.corpus.records.verbatim import CellError
 from w2vcli.runtime.errors import DataError
 
 SHEET_ROWS = 1 << 20
@@ -18,12 +19,21 @@ _EXCEL_DIGITS = 15  # it rounds a number that has more
 _FIRST_DAY = datetime.date(1900, 3, 1)  # Excel has no earlier year, and takes this one for a leap year
 _EXCEL_MICROSECONDS = 1000  # it keeps times to the millisecond
 _DATE_WIDTH = 19  # characters; in a narrower column, Excel shows a date as ####
+# XlsxWriter stores an error only as a formula's result, and each of these is a formula that gives itself.
+_CONSTANT_ERRORS = ("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 _TIME_FORMATS = {
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
+
+
+class _ExactFloat(float):
+    """XlsxWriter would spell it with 16 digits, and some floats need 17."""
+
+    def __format__(self, specification: str) -> str:
+        return repr(self).removesuffix(".0").upper()
 
 
 def _fits_a_number(value: object) -> bool:
@@ -78,14 +88,16 @@ class WorkbookSink:
         elif text:
             self._sheet.write_string(self._row, column, text)
 
-    def _write_row(self, values: Sequence[object]) -> None:
+    def _write_row(self, values: Sequence[Any], is_from_sheet: bool = False) -> None:
         for column, value in enumerate(values):
-            if isinstance(value, str):
+            if isinstance(value, CellError) and value in _CONSTANT_ERRORS:
+                self._sheet.write_formula(self._row, column, value, None, value)
+            elif isinstance(value, str):
                 self._write_text(column, value)
             elif isinstance(value, bool):
                 self._sheet.write_boolean(self._row, column, value)
-            elif _fits_a_number(value):
-                self._sheet.write_number(self._row, column, value)
+            elif _fits_a_number(value) or (is_from_sheet and isinstance(value, int)):
+                self._sheet.write_number(self._row, column, _ExactFloat(value))
             elif time_type := _time_type(value):
                 self._sheet.write_datetime(self._row, column, value, self._formats[time_type])
                 self._date_columns.add(column)
@@ -95,7 +107,7 @@ class WorkbookSink:
 
     def write(self, chunk: Chunk) -> None:
         for values in zip(*padded_columns(chunk, self._names)):
-            self._write_row(values)
+            self._write_row(values, is_from_sheet=chunk.rows.format == "excel")
 
     def close(self) -> None:
         for column in self._date_columns:
