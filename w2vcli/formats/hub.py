@@ -62,9 +62,8 @@ def _cached_snapshot(repository: str, patterns: list[str]) -> str | None:
 
 def _snapshot(name: str, patterns: list[str]) -> str:
     import_extra("huggingface_hub", "pretrained")
-    import httpx
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils import disable_progress_bars, httpx  # its releases differ in their HTTP client
 
     repository = _repository(name)
     if folder := _cached_snapshot(repository, patterns):
@@ -79,8 +78,8 @@ def _snapshot(name: str, patterns: list[str]) -> str:
 
 def _failure(error: BaseException) -> str:
     """Why a download failed, and the mend."""
-    import httpx
     from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
 
     if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
         error = error.__cause__
