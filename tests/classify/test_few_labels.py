@@ -10,7 +10,7 @@ import pytest
 
 import w2vcli
 from tests import samples
-from tests.static_models import FAMILIES, tiny_static_model
+from tests.static_models import FAMILIES, static_model_of, tiny_static_model, tiny_tokenizer
 from w2vcli.classify.labels import LabelIds
 from w2vcli.classify.supervised.latent import latent_vectors, sparse_rows, times
 from w2vcli.runtime.arrays import unit
@@ -140,3 +140,15 @@ def test_every_loss_takes_a_static_model(options):
 def test_classify_fit_takes_a_static_model():
     w2vcli.load(static_model()).classify(EXAMPLES).save("fitted.w2v")
     assert [best[0][0] for best in w2vcli.load("fitted.w2v").predict(["fish", "woman"])] == ["animal", "person"]
+
+
+def test_classify_fit_doubts_a_script_that_the_static_model_only_spells():
+    tokenizer = tiny_tokenizer()
+    tokenizer.add_tokens(["д"])
+    model = w2vcli.Model(static_model_of(tokenizer))
+    known, mixed, foreign = model.classify(EXAMPLES).predict(["red cat", "red cat " + "д" * 200, "д д?"])
+    assert known[0][1] > 0.6
+    assert mixed[0][1] == pytest.approx(0.5, abs=0.03)
+    assert foreign == []
+    with pytest.raises(w2vcli.DataError, match="knows none of its words"):
+        model.classify([{"text": "д" * length, "label": str(length % 2)} for length in range(1, 9)])

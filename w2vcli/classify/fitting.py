@@ -9,6 +9,7 @@ from w2vcli.classify.calibration import content_hashes, folds_of, score_factor
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.fitted.methods import METHODS, FittingMethod
 from w2vcli.classify.fitted.scorer import FittedScorer, known_shares
+from w2vcli.classify.known_scripts import KnownScripts
 from w2vcli.classify.label_classes import CorpusClasses
 from w2vcli.classify.labels import LabelIds, count_labels, missing_label, report_labels, unlabelled_documents
 from w2vcli.corpus.catalog import Catalog
@@ -24,6 +25,8 @@ from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import DataError, UsageError, import_extra
 from w2vcli.runtime.resources import Compute
 from w2vcli.vectors.loading import EncoderSource
+from w2vcli.vectors.static.encoder import StaticEncoder
+from w2vcli.vectors.static.token_lists import TokenLists
 from w2vcli.vectors.texts import Texts
 
 _FOLDS = 5  # parts of the documents, which calibration holds out in turn
@@ -98,9 +101,18 @@ def _labels_and_targets(catalog: Catalog, corpus_name: str) -> tuple[list[str], 
     return labels, label_ids.ids.astype(np.int64)
 
 
+def _shares_in_known_scripts(encoder: StaticEncoder, corpus: Corpus) -> Array:
+    """Of each document's letters. The corpus has kept only the tokens, so the text is spelt from those."""
+    scripts = KnownScripts(encoder.whole_words.keys)
+    batches = map(TokenLists.of_stream, corpus.whole_documents(_TOKENS_AT_ONCE))
+    return np.concatenate([scripts.shares(encoder.static_tokenizer.spelt(tokens)) for tokens in batches])
+
+
 def _usual_share(texts: Texts) -> float:
     """The mean share of a document's tokens that the model knows. A model that knows none is refused."""
     shares = known_shares(texts)
+    if isinstance(texts.encoder, StaticEncoder):
+        shares *= _shares_in_known_scripts(texts.encoder, texts.corpus)
     unknown = np.flatnonzero(shares == 0)
     if len(unknown) == len(shares):
         raise DataError(

@@ -1,12 +1,14 @@
 """A classifier that `classify fit` made. Its file holds all that it needs of the model that it was fitted on."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from w2vcli.classify.calibration import softmax
 from w2vcli.classify.fitted.methods import METHODS
+from w2vcli.classify.known_scripts import KnownScripts
 from w2vcli.classify.ranking import NO_LABEL, BestLabels, softmax_log_odds
 from w2vcli.classify.scorer import LabelQuery, Scorer
 from w2vcli.classify.unknown_text import document_shares, known_ngram_shares
@@ -37,8 +39,10 @@ def known_shares(texts: Texts) -> Array:
     """The share of each document's tokens that the encoder knows. A new word counts as far as its n-grams do."""
     words = texts.corpus.vocabulary.words
     known = np.append(np.ones(len(words)), [0, 0])  # END and UNKNOWN index the last two
-    ngrams = texts.encoder.words[texts.language].ngrams
-    if ngrams and texts.rows is not None:
+    if isinstance(texts.encoder, StaticEncoder):
+        if (unknown_id := texts.encoder.static_tokenizer.unknown_id) is not None:
+            known[unknown_id] = 0  # sentence-transformers' rules keep it among the tokens
+    elif texts.rows is not None and (ngrams := texts.encoder.words[texts.language].ngrams):
         new = np.flatnonzero(texts.rows < 0)
         known[new] = known_ngram_shares(words.take(new), ngrams.shortest, ngrams.longest, ngrams.buckets, ngrams.used)
     batches = texts.corpus.whole_documents(_TOKENS_AT_ONCE)
@@ -84,12 +88,19 @@ class FittedScorer(Scorer):
         keys = self.encoder.words[self.encoder.language(query.language)].keys
         return (self.encoder.tokenizer or tokenizer_for_keys(keys)).with_joining(None)
 
+    @functools.cached_property
+    def _known_scripts(self) -> KnownScripts | None:
+        """Only a static model has tokens for scripts that it does not understand."""
+        return KnownScripts(self.encoder.whole_words.keys) if isinstance(self.encoder, StaticEncoder) else None
+
     def best_labels(self, batch: RecordBatch, query: LabelQuery, resources: Resources) -> BestLabels:
         texts = self._read(batch.texts, query, resources)
         scores = self._scores(texts)
         labels = best_of_each(scores, query.k)
         probabilities = np.take_along_axis(softmax(scores), labels, axis=1)
         shares = known_shares(texts)
+        if self._known_scripts:
+            shares *= self._known_scripts.shares(batch.texts)
         if self.usual_share:
             labels[shares == 0] = NO_LABEL
         return BestLabels(labels, probabilities).above_threshold(

@@ -94,6 +94,12 @@ class StaticTokenizer:
         ids = np.fromiter(itertools.chain.from_iterable(lists), np.int64)
         return TokenLists(offsets_of([len(tokens) for tokens in lists]), self.checked(ids))
 
+    def spelt(self, tokens: TokenLists) -> list[str]:
+        """The texts again, as far as their tokens tell them."""
+        lists = [ids.tolist() for ids in np.split(tokens.ids, tokens.offsets[1:-1])]
+        with self._explaining_errors():
+            return list(self.library.decode_batch(lists))
+
     def checked(self, ids: Array) -> Array:
         """As int32, if each has a row."""
         if not within(ids, 0, self.size):
