@@ -35,6 +35,12 @@ def test_an_ending_is_no_word_though_a_token_spells_it():
     assert ("ing" in words, "zebra" in words) == (False, True)
 
 
+def test_a_prefix_is_no_word_though_a_token_spells_it():
+    words = ["unfair", "undue", "unzip", "ratify", "ration", "rattle", "rats", "sun", "sunfish", "sunbird", "un", "rat"]
+    listed = tiny_static_model(words=[*WORDS, *words]).words[""].keys
+    assert [word for word in words if word not in listed] == ["un"]
+
+
 def test_any_word_has_the_vector_of_its_text(path):
     model = w2vcli.load(path)
     for word in ("cat", "Catting", "new york"):

@@ -70,6 +70,13 @@ def test_frequent_words_and_phrases_become_tokens(family):
     assert [piece for token in ids for piece in extension.pieces.get(token, [token])] == tokenizer.encode(text).ids
 
 
+def test_a_fragment_is_listed_only_if_the_corpus_mostly_has_it_alone():
+    tokenizer = tiny_tokenizer(words=["walk", "play", "flu", "un", "ing"])
+    texts = ["walking playing unfair undue flu flu flute un -ing"] * 3
+    listed = terms.listed_words(terms.count_terms(texts, tokenizer), tokenizer, ["walk", "play"])
+    assert listed == ["flu", "walking", "playing", "unfair", "undue", "flute", "walk", "play"]
+
+
 def test_the_fit_finds_the_rows_and_weights_behind_the_targets():
     generator = np.random.default_rng(1)
     truth = unit(generator.standard_normal((41, 8), np.float32)) * generator.uniform(0.2, 2, (41, 1)).astype("f4")

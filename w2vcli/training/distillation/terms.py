@@ -14,6 +14,7 @@ from tokenizers import AddedToken, Tokenizer
 
 _LONGEST_WORD = 40  # characters
 _LEAST_WORD_COUNT = 5
+_LEAST_LISTED_COUNT = 3  # a word that is seen fewer times is often misspelt
 _MOST_WORDS = 20_000
 _LEAST_PHRASE_COUNT = 20
 _MOST_PHRASES = 3_000
@@ -67,6 +68,23 @@ def frequent_words(counts: TermCounts, tokenizer: Tokenizer) -> list[str]:
         if len(encoding.ids) > 1 and is_one_unit:
             cut_words.append(word)
     return cut_words[:_MOST_WORDS]
+
+
+def listed_words(counts: TermCounts, tokenizer: Tokenizer, vocabulary_words: Sequence[str]) -> list[str]:
+    """The words to offer as neighbours: the corpus's, the most frequent first, and then the vocabulary's others.
+
+    A token that the vocabulary takes for a fragment is a word if the corpus mostly has it alone.
+    """
+    words = [word for word, _ in counts.words.most_common()]
+    inside_words: collections.Counter[str] = collections.Counter()
+    for word, encoding in zip(words, tokenizer.encode_batch(words, add_special_tokens=False), strict=True):
+        for start, stop in encoding.offsets:
+            if 0 < stop - start < len(word):
+                inside_words[word[start:stop]] += counts.words[word]
+    known = set(vocabulary_words)
+    frequent = [word for word in words if counts.words[word] >= _LEAST_LISTED_COUNT]
+    whole = [word for word in frequent if word in known or counts.words[word] > inside_words[word]]
+    return list(dict.fromkeys([*whole, *vocabulary_words]))
 
 
 def frequent_phrases(counts: TermCounts) -> list[str]:

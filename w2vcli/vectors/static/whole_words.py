@@ -19,6 +19,9 @@ _BYTE_LEVEL_SPACE = "Ġ"
 _JOINERS = re.compile(r"(?<=\w)[-'’. ](?=\w)")  # that may stand inside a word or a phrase
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]+")  # Thai, Lao, kana and Han
 _ENDING_RANK_RATIO = 4  # in BERT's vocabulary "ing" has 6.6 and "er" 4.4, while "ion" has 3.1 and "ate" 2.4
+_LONGEST_PREFIX = 3  # letters; of longer tokens that start many words, most are words too
+_PREFIX_WORDS = 1.3  # that the rarest token must start to be a prefix; one of half its rank needs twice as many
+_INFLECTIONS = 20  # so many of the commonest endings are taken for inflections
 _WORD_CATEGORIES = "LMN"  # of Unicode: letters, marks and numbers
 
 
@@ -84,6 +87,41 @@ def _is_ending(text: str, id: int, inner: dict[str, int]) -> bool:
     return len(text) > 1 and _ENDING_RANK_RATIO * inner.get(text, id) < id and not _UNSPACED.fullmatch(text)
 
 
+def _first_pieces(words: list[str], inflections: list[str]) -> Counter[str]:
+    """For each short token, how many of the words it would start if they had no token of their own.
+
+    A word that is just inflected, or is two words in one, does not count, since whole words start those.
+    """
+    listed = set(words)
+    counts: Counter[str] = Counter()
+    for word in words:
+        length = next((length for length in range(len(word) - 1, 0, -1) if word[:length] in listed), 0)
+        rest = word[length:]
+        is_compound = len(rest) > _LONGEST_PREFIX and rest in listed
+        if 1 < length <= _LONGEST_PREFIX and len(rest) > 1 and rest not in inflections and not is_compound:
+            counts[word[:length]] += 1
+    return counts
+
+
+def _prefixes(words: list[str], inner: dict[str, int]) -> set[str]:
+    """Those that mostly start longer words, as "un" does. No mark tells them, so this is an estimate.
+
+    They start many words for their rank by frequency, and lack a form with the commonest ending, as "rats" is of "rat".
+    """
+    endings = [text for text in inner if text.isalpha()]  # the commonest first
+    if not endings:
+        return set()
+    inflections = [text for text in endings if len(text) > 1][:_INFLECTIONS]
+    ranks = {word: rank for rank, word in enumerate(words)}
+    return {
+        word
+        for word, count in _first_pieces(words, inflections).items()
+        if count * ranks[word] > _PREFIX_WORDS * len(words)
+        and word + endings[0] not in ranks
+        and not _UNSPACED.fullmatch(word)
+    }
+
+
 def words_in_vocabulary(tokenizer: StaticTokenizer) -> list[str]:
     """In the order of their ids. Single characters, which often lead that order, go last."""
     added = tokenizer.library.get_added_tokens_decoder()
@@ -92,7 +130,9 @@ def words_in_vocabulary(tokenizer: StaticTokenizer) -> list[str]:
         token: vocabulary[token] for token in sorted(vocabulary, key=vocabulary.get) if vocabulary[token] not in added
     }
     starts, inner = _starts_and_inner_parts(ids, tokenizer.library.model)
-    words = [text for text, id in starts.items() if not _is_ending(text, id, inner)]
+    candidates = [text for text in starts if len(text) > 1 and _is_word(text)]
+    prefixes = _prefixes(candidates, inner)
+    words = [text for text, id in starts.items() if text not in prefixes and not _is_ending(text, id, inner)]
     added_words = [token.content.strip() for _, token in sorted(added.items()) if not token.special]
     added_words = [word for word in added_words if " " not in word]  # a phrase is no neighbour
     return sorted(filter(_is_word, dict.fromkeys(words + added_words)), key=lambda word: len(word) == 1)
