@@ -102,3 +102,8 @@ def test_phrases_keeps_the_labels_of_a_text_file():
     w2vcli.phrases("labelled.txt", "out.txt")
     written = Path("out.txt").read_text().splitlines()
     assert [line.split()[0] for line in written] == [line.split()[0] for line in lines]
+
+
+@pytest.mark.parametrize("count", [0, 1, 9, 10, 1234])
+def test_documents_with_no_id_are_numbered_a_line_each(count):
+    assert Strings.numbered(count).as_lines().decode() == "".join(f"{number + 1}\n" for number in range(count))

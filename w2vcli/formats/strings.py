@@ -30,6 +30,18 @@ class Strings(Sequence[str]):
         return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets_of(lengths))
 
     @classmethod
+    def numbered(cls, count: int) -> "Strings":
+        """The numbers from 1 to `count`."""
+        parts = []
+        for length in range(1, len(str(count)) + 1):
+            numbers = np.arange(10 ** (length - 1), min(10**length, count + 1))
+            digits = np.empty((len(numbers), length), np.uint8)
+            for place in reversed(range(length)):
+                numbers, digits[:, place] = np.divmod(numbers, 10)
+            parts.append(cls(digits.ravel() + ord("0"), np.arange(len(digits) + 1) * length))
+        return cls.joined(parts)
+
+    @classmethod
     def joined(cls, parts: Sequence["Strings"]) -> "Strings":
         text = np.concatenate([part.text for part in parts])
         return cls(text, offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])))
@@ -56,6 +68,10 @@ class Strings(Sequence[str]):
         text = self.text.tobytes()
         offsets = self.offsets.tolist()
         return [text[start:stop] for start, stop in zip(offsets, offsets[1:])]
+
+    def as_lines(self) -> bytes:
+        """With a newline after each."""
+        return np.insert(self.text[: self.offsets[-1]], self.offsets[1:], ord("\n")).tobytes()
 
     def __iter__(self) -> Iterator[str]:
         return (raw.decode(errors="replace") for raw in self.encoded())

@@ -197,12 +197,13 @@ class Code:
     def floats(self, start: Value, count: int) -> list[Value]:
         return [self.float_at(start, index) for index in range(count)]
 
-    def prefetch(self, address: Value) -> None:
+    def prefetch(self, address: Value, for_writing: bool = True) -> None:
+        """A line that is fetched for writing leaves the other cores' caches."""
         pointer = self.builder.inttoptr(address.raw, BYTE.as_pointer())
-        for_writing = INT(1)
+        purpose = INT(int(for_writing))
         into_every_cache = INT(3)
         as_data = INT(1)
-        self.call("llvm.prefetch.p0i8", ir.VoidType(), pointer, for_writing, into_every_cache, as_data)
+        self.call("llvm.prefetch.p0i8", ir.VoidType(), pointer, purpose, into_every_cache, as_data)
 
     def choose(self, left: Value, comparison: str, right: Value, if_so: Value, otherwise: Value) -> Value:
         """In each lane, `if_so` where the comparison of two integers holds, and `otherwise` elsewhere."""

@@ -4,8 +4,9 @@ import numpy as np
 
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.products import add_row
+from w2vcli.kernels.simd import FLOAT_BYTES, Code, Value, primitive
 from w2vcli.kernels.table import END
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import LINE_FLOATS, Array
 
 # What a character allows, as bits. A piece starts at a space between two characters that allow it.
 MAY_PRECEDE_CUT = 1
@@ -19,6 +20,7 @@ _LEAD_OF_TWO = 0xC0  # the least first byte of a character of so many bytes
 _LEAD_OF_THREE = 0xE0
 _LEAD_OF_FOUR = 0xF0
 _FLOAT32_TERMS = 1024  # rows that are summed in float32, before rounding would show
+_TOKENS_AHEAD = 6  # whose rows are on their way from memory; waiting for each would take half of the time
 
 
 @helper
@@ -107,6 +109,12 @@ def _move_to_totals(sums: Array, totals: Array) -> None:
         sums[column] = 0
 
 
+@primitive
+def _prefetch_to_read(code: Code, row: Value, columns: Value) -> None:
+    for line in code.loop(columns / LINE_FLOATS):
+        code.prefetch(row + line * (LINE_FLOATS * FLOAT_BYTES), for_writing=False)
+
+
 @kernel
 def pool_rows(tokens: Array, table: Array, normalise: bool, sums: Array, totals: Array, vectors: Array) -> None:
     """Give each document the mean of its known tokens' rows, or that as a unit vector.
@@ -115,7 +123,11 @@ def pool_rows(tokens: Array, table: Array, normalise: bool, sums: Array, totals:
     """
     document = 0
     count = 0
-    for token in tokens:
+    for place in range(len(tokens)):
+        later = tokens[min(place + _TOKENS_AHEAD, len(tokens) - 1)]
+        if later >= 0:
+            _prefetch_to_read(table[later], table.shape[1])
+        token = tokens[place]
         if token >= 0:
             add_row(sums, table[token], table.shape[1], np.float32(1))
             count += 1

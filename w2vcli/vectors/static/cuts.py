@@ -26,7 +26,7 @@ _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _KEEP_SOLID = {"Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled"}  # they neither drop nor blank those
 _LOCAL = _KEEP_SOLID | {"BertNormalizer", "StripAccents", "Strip"}
 _RUNS_OF_SPACES = [{"Regex": " {2,}"}, {"Regex": r"\s+"}]
-_LONE_MARKS = set(string.punctuation) - set("<=>_")  # three take a combining stroke, and `_` is part of a word
+_LONE_MARKS = set(string.punctuation) - {"_"}  # to an added token that must be a whole word, `_` is a letter
 
 
 def steps_of(component: Any) -> list[Step]:
