@@ -19,6 +19,7 @@ from w2vcli.vectors.static.pooling import Pooling
 # Each English word has a German twin with nearly its vector, as under a multilingual teacher.
 GERMAN = {"cat": "katze", "dog": "hund", "bird": "vogel", "fish": "fisch", "king": "koenig", "queen": "koenigin"}
 STOP_WORDS = ["the", "a", "and", "of", "in", "is", "on", "die", "der", "und"]
+CLUSTER = {"cluster": "local", "workers": 2, "threads": 1}
 DOCUMENTS = [
     {"id": "pets", "text": "The cat and the dog play."},
     {"id": "wild", "text": "A bird and a fish eat."},
@@ -97,8 +98,35 @@ def test_a_cluster_infers_the_same_vectors(encoder, model):
     texts = [document["text"] for document in DOCUMENTS]
     files = [samples.write_lines("one.txt", texts[:2]), samples.write_lines("two.txt", texts[2:])]
     with simulated_ray():
-        vectors = model.infer(files, cluster="local", workers=2, threads=1)
+        vectors = model.infer(files, **CLUSTER)
     assert np.allclose(vectors, encoder.encode(texts), atol=1e-6)
+
+
+@pytest.mark.parametrize("way", ["supervised", "fit"])
+def test_a_cluster_predicts_and_filters_as_one_machine_does(model, way):
+    texts = [document["text"] for document in DOCUMENTS]
+    records = [{"text": text, "label": "animals" if text in texts[:2] else "other"} for text in texts] * 2
+    if way == "fit":
+        classifier = model.classify(records)
+    else:
+        corpus = samples.write_lines("labelled.jsonl", map(json.dumps, records))
+        with simulated_ray():
+            classifier = w2vcli.train(corpus, "supervised", init="static.w2v", **CLUSTER)
+    classifier.save("classifier.w2v")
+    files = [samples.write_lines("one.txt", texts[:3]), samples.write_lines("two.txt", texts[3:])]
+    with simulated_ray():
+        predictions = classifier.predict(files, **CLUSTER)
+        w2vcli.filter(files, "kept.txt", classifier="classifier.w2v", keep="animals", **CLUSTER)
+    assert predictions == classifier.predict(files)
+    assert Path("kept.txt").read_text("utf-8").splitlines() == texts[:2]
+
+
+@pytest.mark.slow
+def test_a_cluster_starts_words_from_their_static_vectors(encoder):
+    corpus = samples.write_lines("corpus.txt", ["the cats walk and zebras play"] * 20)
+    with simulated_ray():
+        trained = w2vcli.train(corpus, "sgns", init="static.w2v", lr=1e-9, epochs=1, **CLUSTER)
+    assert np.allclose(unit(trained.vectors), encoder.encode(list(trained.keys)), atol=1e-4)
 
 
 def test_a_model_does_not_differ_from_itself(model):
@@ -181,7 +209,8 @@ def test_topics_are_named_by_words_of_their_documents(model):
 def test_pages_and_plots(model):
     collection = model.index(DOCUMENTS)
     collection.explore("page.html")
-    assert "katze" in Path("page.html").read_text("utf-8")
+    page = Path("page.html").read_text("utf-8")
+    assert '"einstein"' in page and "katze" not in page
     model.plot("words.svg", ["cat", "dogs", "king"])
     assert "dogs" in Path("words.svg").read_text("utf-8")
 

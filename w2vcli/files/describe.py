@@ -19,6 +19,7 @@ from w2vcli.formats.native import NativeFile, is_native
 from w2vcli.formats.static_folder import is_model_folder
 from w2vcli.formats.streams import read_lines
 from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
+from w2vcli.training import distillation
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.loading import ModelFile, is_classifier
 
@@ -58,7 +59,7 @@ def _phrases_facts(file: NativeFile) -> Facts:
 def _checkpoint_facts(file: NativeFile) -> Facts:
     identity = file.value("identity", dict)
     progress: Facts
-    if identity.get("model") == "distill":
+    if identity.get("model") == distillation.MODEL_NAME:
         progress = {"seconds": round(file.value("seconds", float), 0)}
     else:
         progress = {name: file.value(name, int) for name in ("epoch", "step", "steps")}

@@ -13,7 +13,7 @@ from string import Template
 
 from w2vcli.corpus.sources import Source, paths_of
 from w2vcli.files.collections import has_words
-from w2vcli.files.opening import AnyModel, documents_in, encoder_of, open_model
+from w2vcli.files.opening import AnyModel, documents_in, open_model
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.formats.names import check_name
 from w2vcli.runtime import report
@@ -102,7 +102,7 @@ def write_page(
     elif corpus is not None:
         raise DataError(f"{name}: has no documents for --corpus to fill; first make a collection with `w2vcli index`")
     if has_words(model):
-        views["words"] = word_view(encoder_of(model), settings, found if first == "words" else None)
+        views["words"] = word_view(model, settings, found if first == "words" else None)
     page = _html({"title": os.path.basename(name), "first": first, "views": views})
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))

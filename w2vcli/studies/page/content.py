@@ -6,23 +6,25 @@ import numpy as np
 
 from w2vcli.corpus.sources import Source
 from w2vcli.files.collections import collection_of
-from w2vcli.files.opening import AnyModel
+from w2vcli.files.opening import AnyModel, encoder_of
 from w2vcli.runtime import limits, report
 from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.parallel import library_threads
+from w2vcli.search.collection import Collection
 from w2vcli.studies.clustering import Clusters, central_rows, cluster_documents, cluster_words
 from w2vcli.studies.layout import flatten, sampled
 from w2vcli.studies.page.settings import PageSettings
 from w2vcli.studies.page.texts import shown_documents
 from w2vcli.studies.typical import typical_documents
-from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.ranking import Question, rank
+from w2vcli.vectors.static.encoder import StaticEncoder
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
 
 View = dict[str, object]
 _NEIGHBOURS = 10
 _AMONG_THESE = "Neighbours are the nearest among these."
+_MOST_INDEXED_WORDS = 5000  # on the map of a static model's collection; the layout takes seconds for each thousand
 _MOST_NUMBERS = 3_000_000  # of the words' vectors; more dimensions than fit are reduced
 # The page stores whole numbers, and these stand for 1.
 _PLACE_SCALE = 65535
@@ -81,9 +83,22 @@ def _as_bytes(words: Vectors) -> Array:
     return np.rint(_VECTOR_SCALE * vectors / largest)
 
 
-def word_view(encoder: Encoder, settings: PageSettings, found: Clusters | None) -> View:
+def _words_to_map(model: AnyModel, language: str) -> Vectors:
+    """Most of a static model's words have nothing to do with its collection, so the documents' own stand in."""
+    encoder = encoder_of(model)
+    if isinstance(encoder, StaticEncoder) and isinstance(model, Collection) and model.has_text:
+        index = model.indexes[language]
+        keys = index.terms.take(index.commonest_terms(_MOST_INDEXED_WORDS))
+        if len(keys):
+            return Vectors(keys, VectorStore(encoder.encode(list(keys))))
+    return encoder.words[language]
+
+
+def word_view(model: AnyModel, settings: PageSettings, found: Clusters | None) -> View:
+    """`found` are topics of the model's own words."""
+    encoder = encoder_of(model)
     language = encoder.language(settings.topics.lang)
-    words = encoder.words[language]
+    words = encoder.words[language] if found else _words_to_map(model, language)
     on_map = words.first(limits.PAGE_POINTS)
     clusters = found or cluster_words(on_map, settings.topics.fitted_to(len(on_map)), encoder.name, language)
     notes = []
