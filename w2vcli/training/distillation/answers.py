@@ -17,11 +17,11 @@ from w2vcli.runtime import report, signals
 from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
+from w2vcli.training.distillation import MODEL_NAME
 from w2vcli.training.request import CheckpointRequest
 
 Embed = Callable[[list[list[int]]], Array]
 
-MODEL_NAME = "distill"  # in a checkpoint's identity
 _WINDOW = 2048  # inputs that are sorted by length together, so that a batch needs little padding
 _BATCH_TOKENS = 1536  # whose activations stay in the processor's cache
 _DIFFERENCES = {"teacher": "the teacher differs", "corpus": "the corpus differs"}

@@ -17,8 +17,8 @@ from w2vcli.runtime.arrays import Array, offsets_of, unit
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.parallel import Pool, library_threads, spans
 from w2vcli.runtime.rules import Scalar
-from w2vcli.training.distillation import agreement, start, terms
-from w2vcli.training.distillation.answers import MODEL_NAME, Answered, Answers, saved_run
+from w2vcli.training.distillation import MODEL_NAME, agreement, start, terms
+from w2vcli.training.distillation.answers import Answered, Answers, saved_run
 from w2vcli.training.distillation.fit import fitted_rows
 from w2vcli.training.distillation.lessons import examples_of, lessons_from
 from w2vcli.training.distillation.passages import Passages, sample_passages
@@ -49,7 +49,6 @@ _HELD_OUT_SHARE = 0.05
 _MOST_HELD_OUT = 1000
 _TEXTS_AT_ONCE = 2048
 _PASSAGES_FOR_FREQUENCIES = 20_000
-_LEAST_LISTED_COUNT = 3  # a word that is seen fewer times is often misspelt
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -195,6 +194,7 @@ class Distillation(contextlib.ExitStack):
         words = terms.frequent_words(counts, tokenizer)
         phrases = terms.frequent_phrases(counts)
         extension = terms.extended(tokenizer, self._teacher.token_count, words, phrases)
+        listed = terms.listed_words(counts, tokenizer, words_in_vocabulary(tokenizer))
         unseen = set(held_out)
         lessons = [text for text in lessons_from(passages, words + phrases, self._request.seed) if text not in unseen]
         frequencies = np.maximum(self._likely_frequencies(), self._corpus_frequencies(passages))
@@ -220,7 +220,7 @@ class Distillation(contextlib.ExitStack):
             "added rows": extension.size - len(token_rows),
             "agreement": _reported_agreement(encoder, unfitted, expected),
         }
-        return dataclasses.replace(_with_corpus_words(encoder, counts), settings=settings)
+        return dataclasses.replace(encoder.with_words(listed), settings=settings)
 
     def _corpus_frequencies(self, passages: Sequence[str]) -> Array:
         size = self._teacher.token_count
@@ -244,10 +244,3 @@ def _reported_agreement(encoder: StaticEncoder, unfitted: StaticEncoder, held_ou
 
 def _with_table(encoder: StaticEncoder, table: Array) -> StaticEncoder:
     return dataclasses.replace(encoder, table=VectorStore(np.ascontiguousarray(table, np.float32)))
-
-
-def _with_corpus_words(encoder: StaticEncoder, counts: terms.TermCounts) -> StaticEncoder:
-    """The corpus's words are listed first, and then the tokenizer's others."""
-    frequent = [word for word, count in counts.words.most_common() if count >= _LEAST_LISTED_COUNT]
-    others = words_in_vocabulary(encoder.static_tokenizer)
-    return encoder.with_words(list(dict.fromkeys([*frequent, *others])))

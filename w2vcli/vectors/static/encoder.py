@@ -137,7 +137,7 @@ class StaticEncoder(Encoder):
 
     @functools.cached_property
     def whole_words(self) -> WholeWords:
-        return self.listed_words or self._with_known_tokens(words_in_vocabulary(self.static_tokenizer), None)
+        return self.listed_words or self._with_known_tokens(words_in_vocabulary(self.static_tokenizer.library), None)
 
     def _word_vectors(self) -> Vectors:
         words = self.whole_words

@@ -11,7 +11,6 @@ from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, valid_offsets, within
 from w2vcli.vectors.static.token_lists import TokenLists
-from w2vcli.vectors.static.tokenizer import StaticTokenizer
 from w2vcli.vectors.vectors import counts_in
 
 _SENTENCEPIECE_SPACE = "▁"
@@ -122,14 +121,14 @@ def _prefixes(words: list[str], inner: dict[str, int]) -> set[str]:
     }
 
 
-def words_in_vocabulary(tokenizer: StaticTokenizer) -> list[str]:
-    """In the order of their ids. Single characters, which often lead that order, go last."""
-    added = tokenizer.library.get_added_tokens_decoder()
-    vocabulary = tokenizer.library.get_vocab(with_added_tokens=False)
+def words_in_vocabulary(tokenizer: Any) -> list[str]:
+    """Of a `tokenizers.Tokenizer`, by their ids. Single characters, which often lead that order, go last."""
+    added = tokenizer.get_added_tokens_decoder()
+    vocabulary = tokenizer.get_vocab(with_added_tokens=False)
     ids = {
         token: vocabulary[token] for token in sorted(vocabulary, key=vocabulary.get) if vocabulary[token] not in added
     }
-    starts, inner = _starts_and_inner_parts(ids, tokenizer.library.model)
+    starts, inner = _starts_and_inner_parts(ids, tokenizer.model)
     candidates = [text for text in starts if len(text) > 1 and _is_word(text)]
     prefixes = _prefixes(candidates, inner)
     words = [text for text, id in starts.items() if text not in prefixes and not _is_ending(text, id, inner)]
