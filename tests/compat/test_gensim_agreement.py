@@ -6,8 +6,8 @@ import gensim
 import numpy as np
 import pytest
 
-from tests.compat.test_gensim import SENTENCES, SMALL, purity
-from w2vcli.compat.gensim import models
+from tests.compat.test_gensim import SENTENCES, SMALL, TAGGED, purity
+from w2vcli.compat.gensim import models, utils
 from w2vcli.compat.gensim.models import Doc2Vec, FastText, KeyedVectors, Word2Vec
 from w2vcli.compat.gensim.models.doc2vec import TaggedDocument
 
@@ -248,3 +248,64 @@ def test_a_model_refuses_to_round_its_float64_vectors():
     with pytest.raises(ValueError, match="would round"):
         model.save("saved")
     assert model.wv.vectors.dtype == np.float64
+
+
+@pytest.mark.parametrize("most_words", [5, 40, 1000])
+@pytest.mark.parametrize("kind, sentences", [("Word2Vec", SENTENCES), ("Doc2Vec", TAGGED)])
+def test_max_vocab_size_prunes_to_gensims_counts(kind, sentences, most_words):
+    def keep_a1(word, count, least):
+        return utils.RULE_KEEP if word == "a1" else utils.RULE_DEFAULT
+
+    def counted(package):
+        model = getattr(package, kind)(min_count=1, max_vocab_size=most_words)
+        model.build_vocab(sentences, trim_rule=keep_a1)
+        counts = dict(zip(model.wv.index_to_key, model.wv.expandos["count"]))
+        return counts, model.corpus_count, model.corpus_total_words
+
+    assert counted(models) == counted(gensim.models)
+
+
+def test_a_file_that_was_counted_with_pruning_is_trained_on(corpus):
+    assert purity(Word2Vec(corpus_file=corpus, max_vocab_size=64, sg=1, **SMALL).wv) > 0.9
+    assert Doc2Vec(corpus_file=corpus, max_vocab_size=64, **TINY).dv.index_to_key == list(range(len(SENTENCES)))
+
+
+@pytest.mark.parametrize(
+    "kind, options",
+    [("Word2Vec", {"hs": 1}), ("Doc2Vec", {}), ("FastText", {"bucket": 99}), ("FastText", {"max_n": 0})],
+)
+def test_the_estimate_of_memory_is_gensims(kind, options):
+    def estimate(package):
+        model = getattr(package, kind)(**TINY, **options)
+        model.build_vocab(TAGGED if kind == "Doc2Vec" else SENTENCES)
+        return model.estimate_memory()
+
+    assert estimate(models) == estimate(gensim.models)
+
+
+def test_texts_of_which_nothing_can_be_learnt_do_not_look_alike():
+    model = Doc2Vec(vector_size=100, min_count=1, workers=1)
+    model.build_vocab(TAGGED)
+    assert model.similarity_unseen_docs(["a1"], ["a1"]) == pytest.approx(1)
+    assert abs(model.similarity_unseen_docs(["a1"], ["b1"])) < 0.4
+    model.train(TAGGED[:40], total_examples=40, epochs=1)
+    assert abs(model.similarity_unseen_docs(["unheard"], ["unseen"])) < 0.4
+
+
+def test_both_losses_together_are_pointed_out(caplog):
+    Word2Vec(FEW, hs=1, negative=0, **TINY)
+    assert not caplog.text
+    Word2Vec(FEW, hs=1, **TINY)
+    assert "set negative=0" in caplog.text
+
+
+def test_a_rate_that_goes_back_up_or_below_zero_is_pointed_out(caplog):
+    model = Word2Vec(FEW, **TINY)
+    model.build_vocab(FEW, update=True)
+    model.train(FEW, total_examples=40, epochs=1, start_alpha=0.02, end_alpha=0.01)
+    model.train(FEW, total_examples=40, epochs=1, start_alpha=0.01, end_alpha=0.005)
+    assert not caplog.text
+    model.train(FEW, total_examples=40, epochs=1)
+    assert "goes back up from 0.005 to 0.01" in caplog.text
+    with pytest.warns(UserWarning, match="learns nothing"):
+        model.train(FEW, total_examples=40, epochs=1, start_alpha=-0.001, end_alpha=-0.001)

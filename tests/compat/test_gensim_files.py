@@ -153,6 +153,15 @@ def test_frozen_phrases_are_saved_again_without_their_scorer(monkeypatch):
     assert list(models.Phrases.load("phrases.w2v")[SENTENCES]) == list(theirs[SENTENCES]) != SENTENCES
 
 
+def test_a_missing_side_file_is_named_and_is_the_error_that_gensim_raises():
+    MAKERS["cbow"]().save("m.model", sep_limit=0)
+    Path("m.model.wv.vectors.npy").unlink()
+    with pytest.raises(FileNotFoundError, match="m.model.wv.vectors.npy, which is missing"):
+        models.Word2Vec.load("m.model")
+    with pytest.raises(w2vcli.DataError):
+        w2vcli.load("m.model")
+
+
 def test_another_kind_of_model_is_named():
     gensim.corpora.Dictionary(SENTENCES).save("words.dict")
     for load in (w2vcli.load, models.Word2Vec.load, models.Phrases.load):

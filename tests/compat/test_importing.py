@@ -36,6 +36,8 @@ from w2vcli.compat.gensim import models
 assert Word2Vec is gensim.models.word2vec.Word2Vec is word2vec.Word2Vec is models.Word2Vec
 assert _FastText.__module__.startswith("w2vcli.")
 assert importlib.metadata.version("gensim") == gensim.__version__
+assert doc2vec.FAST_VERSION > -1
+assert keyedvectors.FastTextKeyedVectors is models.fasttext.FastTextKeyedVectors
 assert not hasattr(gensim.models, "Absent")
 gensim.parsing.preprocessing.STOPWORDS = {"otter"}
 assert gensim.parsing.remove_stopwords("the otter") == "the"
@@ -58,14 +60,19 @@ if __name__ == "__main__":
 """
 
 REAL = """
+from gensim.models import *
 from gensim.models.ldamodel import LdaModel
 import gensim
+assert TfidfModel is tfidfmodel.TfidfModel
 from gensim.test.utils import common_texts
 words = gensim.corpora.Dictionary(common_texts)
 words.save("words")
 gensim.corpora.MmCorpus.serialize("bags", [words.doc2bow(text) for text in common_texts])
 assert gensim.models.LdaModel is LdaModel
 topics = LdaModel(gensim.corpora.MmCorpus("bags"), 2, gensim.corpora.Dictionary.load("words"))
+vectors = Word2Vec(common_texts, min_count=1, vector_size=4).wv
+terms = gensim.similarities.SparseTermSimilarityMatrix(gensim.similarities.WordEmbeddingSimilarityIndex(vectors), words)
+assert terms.matrix.nnz > len(words)
 print(topics.get_topics().shape, gensim.models.KeyedVectors.__module__.split(".")[0])
 """
 

@@ -5,6 +5,7 @@ looks any other up in the real package. A facade's `__path__` is the real packag
 modules that we lack, under their usual names. When those import `gensim.models.KeyedVectors`, they get ours.
 """
 
+import contextlib
 import dis
 import importlib
 import os
@@ -19,7 +20,6 @@ from typing import Any
 from w2vcli.compat import real_packages
 
 _PACKAGES = ("gensim", "fasttext")
-_UNRELATED = {"gensim.corpora"}  # our module of this name holds the corpus classes of `gensim.models`
 _REAL_FIRST = {"gensim.utils.open"}  # gensim's own modules open files in modes that ours does not have
 
 
@@ -37,7 +37,7 @@ def install() -> None:
 
 def _our_source(name: str) -> Path | None:
     parts = name.split(".")
-    if parts[0] not in _PACKAGES or name in _UNRELATED:
+    if parts[0] not in _PACKAGES:
         return None
     stem = Path(__file__).parent.joinpath(*parts)
     if not stem.parent.is_dir():
@@ -99,12 +99,23 @@ def _our_module(name: str) -> ModuleType:
 def _our_names(module_name: str) -> Iterator[tuple[str, Any]]:
     """Without modules: a submodule must be a facade too."""
     for name, value in list(vars(_our_module(module_name)).items()):
-        is_import_state = name.startswith("__") and name not in ("__all__", "__doc__", "__version__")
+        is_import_state = name.startswith("__") and name not in ("__doc__", "__version__")
         if not (is_import_state or isinstance(value, ModuleType) or f"{module_name}.{name}" in _REAL_FIRST):
             yield name, value
 
 
 class _Facade(ModuleType):
+    @property
+    def __all__(self) -> list[str]:
+        """What `import *` gives: our names, and those of the real module if that is installed and works."""
+        names = real_packages.public_names(_our_module(self.__name__))
+        spec = real_packages.find(self.__name__)
+        if spec:
+            with contextlib.suppress(Exception):  # to ask for one of its names then gives the cause
+                names += real_packages.public_names(real_packages.load(spec))
+        submodules = [name for name, value in vars(self).items() if isinstance(value, ModuleType)]
+        return sorted({*names, *submodules})
+
     def __setattr__(self, name: str, value: Any) -> None:
         """A program that sets `preprocessing.STOPWORDS` expects the module's functions to see it."""
         if not name.startswith("__") and name in dict(_our_names(self.__name__)):

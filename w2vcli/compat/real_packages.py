@@ -51,12 +51,17 @@ def attribute(module_name: str, name: str) -> Any:
         submodule = _exports(str(spec.origin)).get(name)
         if submodule:
             return getattr(importlib.import_module(submodule, module_name), name)
-    if module_name in _IMPORTED_FIRST:
-        importlib.import_module(_IMPORTED_FIRST[module_name])
-    module = _load(spec)
+    module = load(spec)
     if not hasattr(module, name):
         raise NotThere
     return getattr(module, name)
+
+
+def public_names(module: ModuleType) -> list[str]:
+    """Those that `import *` takes from a module."""
+    if hasattr(module, "__all__"):
+        return list(module.__all__)
+    return [name for name in vars(module) if not name.startswith("_")]
 
 
 @functools.cache
@@ -72,8 +77,10 @@ def _exports(init_file: str) -> dict[str, str]:
     }
 
 
-def _load(spec: ModuleSpec) -> ModuleType:
+def load(spec: ModuleSpec) -> ModuleType:
     """The module keeps its usual `__name__`, so that its classes are pickled as they are without us."""
+    if spec.name in _IMPORTED_FIRST:
+        importlib.import_module(_IMPORTED_FIRST[spec.name])
     with _loading:
         if spec.name not in _loaded:
             assert spec.loader

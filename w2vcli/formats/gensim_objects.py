@@ -27,6 +27,10 @@ from w2vcli.runtime.errors import DataError, shown
 _PARTS = ("wv", "dv", "docvecs", "trainables", "vocabulary")  # the attributes that are saved objects themselves
 
 
+class MissingSideFile(DataError, FileNotFoundError):
+    """Programs for gensim catch the second, which NumPy raises there."""
+
+
 def is_pickle_file(path: str) -> bool:
     """A pipe is not read, since it can be read only once."""
     return os.path.isfile(path) and not is_native(path) and is_pickle(first_bytes(path, HEAD_BYTES))
@@ -93,7 +97,9 @@ class SavedObject:
             return self.plain(self.state[name])
         side_file = self._side_file(name)
         if not os.path.isfile(side_file):
-            raise DataError(f"{self.path}: gensim saved a part of it as {side_file}, which is missing; copy that too")
+            raise MissingSideFile(
+                f"{self.path}: gensim saved a part of it as {side_file}, which is missing; copy that too"
+            )
         return _side_array(side_file)
 
     def matrix(self, *names: str) -> Array | None:

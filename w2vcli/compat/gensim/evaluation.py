@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.compat.gensim.corpora import existing
+from w2vcli.compat.gensim.readers import existing
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.formats.decoding import UTF8, Decoding
 from w2vcli.formats.ratings import Ratings

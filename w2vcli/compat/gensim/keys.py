@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vcli.compat.gensim.corpora import existing
+from w2vcli.compat.gensim.readers import existing
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.sources import Joined, PythonDocuments, Source, list_pieces
@@ -42,7 +42,9 @@ def key_of(token: str) -> Key:
     return json.loads(token[1:]) if token[0] == _ESCAPE else token
 
 
-def _listed_words(sentence: Iterable[Key]) -> list[Key]:
+def listed_words(sentence: Iterable[Key]) -> list[Key]:
+    if isinstance(sentence, list):
+        return sentence
     if isinstance(sentence, (str, bytes)) and sentence:
         raise TypeError(
             f"a sentence must be a list of words, not the string {sentence[:40]!r}; split each one, as with "
@@ -53,7 +55,7 @@ def _listed_words(sentence: Iterable[Key]) -> list[Key]:
 
 def joined(sentence: Iterable[Key]) -> Joined:
     """A sentence as tokens. Nearly all are plain strings, and one test of the joined text is enough to show that."""
-    words = sentence if isinstance(sentence, list) else _listed_words(sentence)
+    words = listed_words(sentence)
     try:
         text = "\0".join(words)
         if "\n" not in text and _ESCAPE not in text and text.count("\0") == len(words) - 1 and all(words):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from w2vcli.compat.gensim import pickled
-from w2vcli.compat.gensim.corpora import existing
 from w2vcli.compat.gensim.keys import Key
+from w2vcli.compat.gensim.readers import existing
 from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.gensim_objects import is_pickle_file
 from w2vcli.formats.native import NativeFile

@@ -1,9 +1,9 @@
-"""As `gensim.utils`: its tokenizer, and the answers of a `trim_rule`."""
+"""As `gensim.utils`: its tokenizer, and the trimming of a vocabulary."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from xopen import xopen
@@ -15,7 +15,9 @@ __all__ = [
     "RULE_DISCARD",
     "RULE_KEEP",
     "deaccent",
+    "keep_vocab_item",
     "open",
+    "prune_vocab",
     "save_as_line_sentence",
     "simple_preprocess",
     "to_unicode",
@@ -23,8 +25,24 @@ __all__ = [
     "tokenize",
 ]
 
-RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
+# The answers of a `trim_rule`, which is given a word, its count and the least count that is kept by default.
+RULE_DEFAULT = 0
+RULE_DISCARD = 1
+RULE_KEEP = 2
+TrimRule = Callable[[Any, int, int], int | None] | None
+
 _LETTERS = re.compile(r"[^\W\d]+")
+
+
+def keep_vocab_item(word: Any, count: int, min_count: int, trim_rule: TrimRule = None) -> bool:
+    verdict = trim_rule(word, count, min_count) if trim_rule else RULE_DEFAULT
+    return verdict == RULE_KEEP or (count >= min_count and verdict != RULE_DISCARD)
+
+
+def prune_vocab(vocab: dict[Any, int], min_reduce: int, trim_rule: TrimRule = None) -> int:
+    """Remove the words that are rarer than `min_reduce`, and return the sum of their counts."""
+    rare_words = [word for word, count in vocab.items() if not keep_vocab_item(word, count, min_reduce, trim_rule)]
+    return sum(map(vocab.pop, rare_words))
 
 
 def open(uri: str | os.PathLike[str], mode: Any = "r", **text_options: Any) -> IO[Any]:
@@ -70,6 +88,7 @@ def simple_preprocess(doc: str | bytes, deacc: bool = False, min_len: int = 2, m
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: str | os.PathLike[str]) -> None:
     """As `corpus_file` and `LineSentence` read it."""
-    check_outputs([os.fspath(filename)], [])
-    with atomic_write(os.fspath(filename)) as file:
+    path = os.path.expanduser(filename)
+    check_outputs([path], [])
+    with atomic_write(path) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)

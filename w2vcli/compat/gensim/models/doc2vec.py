@@ -5,17 +5,18 @@ import dataclasses
 import itertools
 import os
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, cast
 
 import numpy as np
 
-from w2vcli.compat.gensim.corpora import TaggedDocument, TaggedLineDocument
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key, read_text
-from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
-from w2vcli.compat.gensim.models.vocabulary import TrimRule
-from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
+from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors, pseudorandom_weak_vector
+from w2vcli.compat.gensim.models.word2vec import FAST_VERSION, Callbacks, Word2Vec, locked_rows, matrix_bytes
+from w2vcli.compat.gensim.readers import TaggedDocument, TaggedLineDocument
 from w2vcli.compat.gensim.saving import Path, SavedModel
+from w2vcli.compat.gensim.utils import TrimRule
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.vocabulary import Vocabulary
@@ -28,7 +29,9 @@ from w2vcli.training.settings import ParagraphSettings, PredictionSettings
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.ranking import similarity
 
-__all__ = ["Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
+__all__ = ["FAST_VERSION", "Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
+
+_BYTES_PER_TAG = 200  # what gensim's estimate of memory allows for a tag and its entry in `key_to_index`
 
 
 def _tags_of(document: Any) -> list[Key]:
@@ -36,6 +39,11 @@ def _tags_of(document: Any) -> list[Key]:
     if isinstance(document.tags, str) and len(document.tags) > 1:
         raise TypeError(f"a document's tags must be a list, not the string {document.tags!r}; give [{document.tags!r}]")
     return list(document.tags)
+
+
+def _stable_hash(text: str) -> int:
+    """Python's own differs from one process to the next."""
+    return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
 class Doc2Vec(Word2Vec):
@@ -147,7 +155,7 @@ class Doc2Vec(Word2Vec):
         super()._keep_private(privacy)
         self.dv._file_privacy |= privacy
 
-    def _scan(self, corpus: Any) -> CorpusBuilder | None:
+    def _scan(self, corpus: Any, trim_rule: TrimRule) -> CorpusBuilder | None:
         """Also collects the tags. Training can use the text as it is read here only if each document has one tag."""
 
         def words() -> Iterator[Iterable[Key]]:
@@ -161,10 +169,10 @@ class Doc2Vec(Word2Vec):
         self._lengths = lengths
         self._tags = []
         if isinstance(corpus, (str, os.PathLike)):
-            text = super()._scan(corpus)
+            text = super()._scan(corpus, trim_rule)
             self._tags = [[number] for number in range(self.corpus_count)]
         else:
-            text = super()._scan(words())
+            text = super()._scan(words(), trim_rule)
         return text if all(len(tags) == 1 for tags in self._tags) else None
 
     def prepare_weights(self, update: bool = False) -> None:
@@ -229,6 +237,15 @@ class Doc2Vec(Word2Vec):
         self.dv.vectors = np.require(self.dv.vectors, REAL, "W")
         return super()._input_arrays() | {"documents": self.dv.vectors}
 
+    def estimated_lookup_memory(self) -> int:
+        return _BYTES_PER_TAG * len(self.dv)
+
+    def _input_bytes(self, words: int) -> dict[str, int]:
+        return super()._input_bytes(words) | {
+            "doctag_lookup": self.estimated_lookup_memory(),
+            "doctag_syn0": matrix_bytes(len(self.dv), self.vector_size),
+        }
+
     def _read(self, corpus: Any, text: CorpusBuilder | None, words: Vocabulary) -> tuple[CorpusBuilder, Array | None]:
         """A document with several tags is read once for each."""
         tags: list[Key] = []
@@ -284,6 +301,11 @@ class Doc2Vec(Word2Vec):
         self.dv.norms = None
         self._inferrer = None
 
+    def _has_learnt(self) -> bool:
+        """Output rows start at zero, and while they are, a document's vector gets no gradient."""
+        self._require_vocabulary()
+        return any(self._output_rows(attribute).any() for attribute in self._output_layers().values())
+
     def infer_vector(
         self,
         doc_words: Iterable[Key],
@@ -291,15 +313,22 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> Array:
-        """The same words always give the same vector."""
+        """The same words always give the same vector.
+
+        If nothing can be learnt of them, it is small and random, so that two such texts do not look alike.
+        """
         if isinstance(doc_words, str):
             raise TypeError("doc_words must be a list of words, not a string")
-        if self._inferrer is None:
+        words = list(doc_words)
+        rows = self._known_rows(words)
+        if self._inferrer is None and self._has_learnt():
             self._inferrer = self._in_memory().paragraph_inferrer()
+        if self._inferrer is None or not rows:
+            return pseudorandom_weak_vector(self.vector_size, " ".join(map(str, words)), _stable_hash)
         # Near its start a vector says little of its label, so a model with labels infers at the whole rate.
         boost = 1 / self._inferrer.rate_factor if self._has_several_tags else 1
         return self._inferrer.infer_one(
-            self._known_rows(doc_words),
+            rows,
             epochs=epochs or self.epochs,
             rate=boost * (alpha or self.alpha),
             final_rate=boost * (min_alpha or self.min_alpha),

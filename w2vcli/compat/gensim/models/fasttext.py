@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 from xopen import xopen
 
-from w2vcli.compat.gensim.corpora import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.evaluation import decoding_of
 from w2vcli.compat.gensim.keys import Key, spelt
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
-from w2vcli.compat.gensim.models.vocabulary import TrimRule
-from w2vcli.compat.gensim.models.word2vec import Callbacks, Word2Vec, locked_rows
+from w2vcli.compat.gensim.models.word2vec import FAST_VERSION, Callbacks, Word2Vec, locked_rows, matrix_bytes
+from w2vcli.compat.gensim.readers import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.saving import Path, SavedModel
+from w2vcli.compat.gensim.utils import TrimRule
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
@@ -29,6 +29,19 @@ from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.training.prediction.in_memory import with_ngrams_of
 from w2vcli.vectors.vectors import Vectors
 
+__all__ = [
+    "FAST_VERSION",
+    "FastText",
+    "FastTextKeyedVectors",
+    "ft_ngram_hashes",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "save_facebook_model",
+]
+
+# What Python itself takes for an empty list and for an array, in gensim's estimate of memory.
+_LIST_BYTES = 64
+_ARRAY_BYTES = 100
 _LONGEST_HEADER = 64  # bytes, of a first line of two numbers
 _WORD_ROWS = "own"  # the name under which a file stores `vectors_vocab`
 
@@ -72,6 +85,14 @@ class FastTextKeyedVectors(KeyedVectors):
     @vectors_ngrams.setter
     def vectors_ngrams(self, rows: Array) -> None:
         self._ngrams = self._ngrams._replace(used=np.arange(self.bucket, dtype=np.int32), rows=rows)
+
+    @property
+    def buckets_word(self) -> list[Array]:
+        """For each word, the rows of `vectors_ngrams` that its n-grams have. They are computed on each use."""
+        if not self.bucket or not len(self):
+            return [np.zeros(0, np.uint32)] * len(self)
+        offsets, buckets = bucket_lists(self._tokens(), self._ngrams.shortest, self._ngrams.longest, self.bucket)
+        return np.split(buckets.astype(np.uint32), offsets[1:-1])
 
     def __contains__(self, word: Key) -> bool:
         return bool(self.bucket) or word in self.key_to_index
@@ -238,10 +259,13 @@ class FastText(Word2Vec):
     def _weights_changed(self) -> None:
         self.wv.adjust_vectors()
 
-    def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
-        """With the words' own rows, and the rows of the buckets that are in use."""
-        rows = {"syn0_vocab": self.wv.vectors_vocab.nbytes, "syn0_ngrams": self.wv._ngrams.rows.nbytes}
-        return super().estimate_memory(vocab_size, (report or {}) | rows)
+    def _input_bytes(self, words: int) -> dict[str, int]:
+        """With a row for every bucket, as the model has once `vectors_ngrams` has been asked for."""
+        sizes = {"syn0_vocab": matrix_bytes(words, self.vector_size)}
+        if self.wv.bucket:
+            sizes["syn0_ngrams"] = matrix_bytes(self.wv.bucket, self.vector_size)
+            sizes["buckets_word"] = _LIST_BYTES + sum(_ARRAY_BYTES + buckets.nbytes for buckets in self.wv.buckets_word)
+        return sizes
 
     @classmethod
     def load_fasttext_format(cls, model_file: Path, encoding: str = "utf8") -> "FastText":

@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from w2vcli.compat.gensim import evaluation, saving
 from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
-from w2vcli.compat.gensim.corpora import existing, privacy_of
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key, spelt
+from w2vcli.compat.gensim.readers import existing, privacy_of
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.compat.gensim.similarity import Similarities
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
@@ -32,6 +32,16 @@ from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.store import VectorStore
 from w2vcli.vectors.vectors import Vectors
+
+__all__ = [
+    "REAL",
+    "Doc2VecKeyedVectors",
+    "EuclideanKeyedVectors",
+    "KeyedVectors",
+    "Word2VecKeyedVectors",
+    "load_word2vec_format",
+    "pseudorandom_weak_vector",
+]
 
 REAL = np.float32
 _EXACT_ROWS = "exact"  # the name under which a file stores the bits of vectors that float32 cannot hold

@@ -9,8 +9,8 @@ import numpy as np
 
 from w2vcli.compat.gensim import pickled, saving
 from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
-from w2vcli.compat.gensim.corpora import existing, is_fixed, privacy_of
 from w2vcli.compat.gensim.keys import counts_in, read_text, vocabulary_of
+from w2vcli.compat.gensim.readers import existing, is_fixed, privacy_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.scorers import SCORER_ARGUMENTS, imported_scorer, is_scorer
 from w2vcli.corpus.corpus_builder import CorpusBuilder
@@ -22,6 +22,8 @@ from w2vcli.formats.native import write_native
 from w2vcli.formats.privacy import Privacy
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.errors import DataError
+
+__all__ = ["ENGLISH_CONNECTOR_WORDS", "FrozenPhrases", "Phraser", "Phrases", "npmi_scorer", "original_scorer"]
 
 ENGLISH_CONNECTOR_WORDS = ENGLISH_CONNECTORS
 Scored = tuple[str, float] | tuple[None, None]

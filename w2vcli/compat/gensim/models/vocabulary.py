@@ -1,21 +1,20 @@
 """The vocabulary methods of gensim's models: counting, trimming, and giving new words their rows."""
 
 import abc
+import collections
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from w2vcli.compat.gensim.corpora import privacy_of
-from w2vcli.compat.gensim.keys import Key, counts_in, read_text
+from w2vcli.compat.gensim.keys import Key, counts_in, listed_words, read_text
 from w2vcli.compat.gensim.models.keyedvectors import KeyedVectors
+from w2vcli.compat.gensim.readers import lines_of, privacy_of
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.compat.gensim.utils import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
+from w2vcli.compat.gensim.utils import TrimRule, keep_vocab_item, prune_vocab
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.privacy import Privacy
-
-TrimRule = Callable[[Key, int, int], int | None] | None
 
 
 def one_corpus(sentences: Any, path: Any) -> Any:
@@ -29,11 +28,6 @@ def one_corpus(sentences: Any, path: Any) -> Any:
             f"corpus_iterable must be an iterable of lists of words, not {sentences!r}; a file is corpus_file"
         )
     return sentences if path is None else path
-
-
-def _is_kept(word: Key, count: int, min_count: int, trim_rule: TrimRule) -> bool:
-    verdict = trim_rule(word, count, min_count) if trim_rule else RULE_DEFAULT
-    return verdict == RULE_KEEP or (count >= min_count and verdict != RULE_DISCARD)
 
 
 class VocabularyStage(abc.ABC):
@@ -54,13 +48,36 @@ class VocabularyStage(abc.ABC):
         """What is saved from here on is no more open than that."""
         self.wv._file_privacy |= privacy
 
-    def _scan(self, corpus: Any) -> CorpusBuilder | None:
-        """Count the words. Returns the text, which is ready for training."""
+    def _scan(self, corpus: Any, trim_rule: TrimRule) -> CorpusBuilder | None:
+        """Count the words. Returns the text, if it is ready for training."""
+        if self.max_vocab_size:
+            self._scan_with_pruning(corpus, self.max_vocab_size, trim_rule)
+            return None
         text = read_text(corpus, self.workers)
         self.raw_vocab = counts_in(text)
         self.corpus_count = text.catalog.count
         self.corpus_total_words = text.words
         return text
+
+    def _scan_with_pruning(self, corpus: Any, most_words: int, trim_rule: TrimRule) -> None:
+        """Count in bounded memory, as word2vec.c does.
+
+        After a sentence that leaves too many words, the rarest are forgotten, and the bar rises by one each time.
+        """
+        is_file = isinstance(corpus, (str, os.PathLike))
+        sentences = map(str.split, lines_of(corpus)) if is_file else map(listed_words, corpus)
+        counts: collections.Counter[Key] = collections.Counter()
+        least_count = 1
+        self.corpus_count = 0
+        self.corpus_total_words = 0
+        for words in sentences:
+            counts.update(words)
+            self.corpus_count += 1
+            self.corpus_total_words += len(words)
+            if len(counts) > most_words:
+                prune_vocab(counts, least_count, trim_rule)
+                least_count += 1
+        self.raw_vocab = dict(counts)
 
     def scan_vocab(
         self,
@@ -73,16 +90,14 @@ class VocabularyStage(abc.ABC):
         """Count into `raw_vocab`, and return the numbers of words and of sentences."""
         corpus = one_corpus(corpus_iterable, corpus_file)
         self._keep_private(privacy_of(corpus))
-        self._scan(corpus)
+        self._scan(corpus, trim_rule)
         return self.corpus_total_words, self.corpus_count
 
     def _count_within_limit(self, ranked: list[tuple[Key, int]]) -> int:
-        """The lowest count that a word may have if the vocabulary is to keep to its size."""
-        limits = [limit for limit in (self.max_final_vocab, self.max_vocab_size) if limit]
-        size = min(limits, default=len(ranked))
-        if size >= len(ranked):
+        """The lowest count that a word may have if the vocabulary is to keep to `max_final_vocab`."""
+        if not self.max_final_vocab or self.max_final_vocab >= len(ranked):
             return 0
-        _, first_count_left_out = ranked[size]
+        _, first_count_left_out = ranked[self.max_final_vocab]
         return first_count_left_out + 1
 
     def _set_vocabulary(self, new_counts: dict[Key, int], update: bool) -> None:
@@ -114,8 +129,9 @@ class VocabularyStage(abc.ABC):
         raw = self.raw_vocab or {}
         min_count = min_count or self.min_count
         ranked = sorted(raw.items(), key=lambda entry: -entry[1])
-        self.effective_min_count = max(min_count, self._count_within_limit(ranked))
-        kept = {word: count for word, count in ranked if _is_kept(word, count, self.effective_min_count, trim_rule)}
+        least_count = max(min_count, self._count_within_limit(ranked))
+        kept = {word: count for word, count in ranked if keep_vocab_item(word, count, least_count, trim_rule)}
+        self.effective_min_count = least_count
         if not dry_run:
             self.min_count = min_count
             if sample is not None:
@@ -138,7 +154,7 @@ class VocabularyStage(abc.ABC):
         trim_rule: TrimRule = None,
         **kwargs: Any,
     ) -> None:
-        self.scan_vocab(corpus_iterable, corpus_file)
+        self.scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
         self.prepare_vocab(update, keep_raw_vocab, trim_rule, **kwargs)
         self.prepare_weights(update)
 

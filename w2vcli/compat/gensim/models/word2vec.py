@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import logging
 import secrets
 import time
 import types
@@ -15,7 +16,11 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.compat.gensim import saving
 from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
-from w2vcli.compat.gensim.corpora import (
+from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
+from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
+from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
+from w2vcli.compat.gensim.models.vocabulary import VocabularyStage, one_corpus
+from w2vcli.compat.gensim.readers import (
     MAX_WORDS_IN_BATCH,
     LineSentence,
     PathLineSentences,
@@ -23,11 +28,8 @@ from w2vcli.compat.gensim.corpora import (
     is_fixed,
     privacy_of,
 )
-from w2vcli.compat.gensim.keys import Key, read_text, threads_for, vocabulary_of
-from w2vcli.compat.gensim.models.callbacks import CallbackAny2Vec
-from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
-from w2vcli.compat.gensim.models.vocabulary import TrimRule, VocabularyStage, one_corpus
 from w2vcli.compat.gensim.saving import Path, SavedModel
+from w2vcli.compat.gensim.utils import TrimRule
 from w2vcli.corpus.corpus_builder import CorpusBuilder
 from w2vcli.formats.gensim_models import sample_frequency
 from w2vcli.formats.vocabulary import Vocabulary
@@ -45,18 +47,22 @@ from w2vcli.vectors.best import best_of
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.origin import Origin
 
-__all__ = ["MAX_WORDS_IN_BATCH", "LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
+__all__ = ["FAST_VERSION", "MAX_WORDS_IN_BATCH", "LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
 Callbacks = Sequence[CallbackAny2Vec]
 
-
+FAST_VERSION = 1  # programs check that it is above -1, which says that training is compiled
 _LOWEST_RATE = 1e-30  # gensim takes an alpha of 0, where the library needs a rate above it
 _SEED_RANGE = 2**63
 # In a wider fixed window, a noise word that all pairs share can take so long a step that training diverges.
 _WIDEST_SHARING_WINDOW = 20
 _CUM_TABLE_END = 2**31 - 1
 _DRAWN_SEED_BITS = 32
-_BYTES_PER_KEY = 200  # about what a word's string, its entry in `key_to_index` and its count take
-_BYTES_PER_NUMBER = 4
+# What gensim's estimate of memory allows for a word's string and attributes, and for its path in the Huffman tree.
+_BYTES_PER_WORD = 500
+_BYTES_PER_PATH = 200
+
+_log = logging.getLogger("gensim.models.word2vec")
+_log.addHandler(logging.NullHandler())  # as with gensim, a program sees the messages once it has set up logging
 
 
 def locked_rows(locks: Array, count: int, name: str) -> Array | None:
@@ -68,6 +74,10 @@ def locked_rows(locks: Array, count: int, name: str) -> Array | None:
     return np.flatnonzero(np.resize(locks, count) == 0)
 
 
+def matrix_bytes(rows: int, columns: int) -> int:
+    return rows * columns * np.dtype(REAL).itemsize
+
+
 class Word2Vec(VocabularyStage):
     """Skip-gram (`sg=1`) or CBOW, with gensim's arguments and defaults."""
 
@@ -76,6 +86,7 @@ class Word2Vec(VocabularyStage):
     _STORED_APART = frozenset({"wv", "syn1neg", "syn1", "hashfxn"})
     syn1neg: Array  # the output rows of negative sampling
     syn1: Array  # those of the hierarchical softmax
+    _is_continuing = False  # whether it has been trained since its vocabulary was built or updated
     _longest_sentence = limits.WINDOW  # in known words; it is measured only for a window above the library's limit
 
     def __init__(
@@ -131,6 +142,7 @@ class Word2Vec(VocabularyStage):
         self.epochs = epochs
         self.alpha = float(alpha)
         self.min_alpha = float(min_alpha)
+        self.min_alpha_yet_reached = self.alpha
         self.seed = secrets.randbits(_DRAWN_SEED_BITS) if seed is None else int(seed)
         self.workers = int(workers)
         self.compute_loss = compute_loss
@@ -146,10 +158,10 @@ class Word2Vec(VocabularyStage):
             self._build_and_train(one_corpus(sentences, corpus_file), trim_rule, callbacks)
 
     def _build_and_train(self, corpus: Any, trim_rule: TrimRule, callbacks: Callbacks) -> None:
-        """The corpus is read once, for both stages."""
+        """Where it can, one reading of the corpus serves both stages."""
         if isinstance(corpus, types.GeneratorType):
             raise TypeError("a generator can be read only once; give a list, or an object with __iter__")
-        text = self._scan(corpus)
+        text = self._scan(corpus, trim_rule)
         self.prepare_vocab(trim_rule=trim_rule)
         self.prepare_weights()
         self._train(corpus, text, callbacks)
@@ -184,6 +196,7 @@ class Word2Vec(VocabularyStage):
         if not update:
             self.wv.vectors = self.wv.vectors[:0]
             self.wv._former_rows = None
+        self._is_continuing = False
         self._follow_sorting()
         self.wv.resize_vectors(self.seed)
         for attribute in self._output_layers().values():
@@ -312,7 +325,9 @@ class Word2Vec(VocabularyStage):
     def _end_epoch(self, epoch: EndedEpoch, epochs: int, callbacks: Callbacks) -> None:
         if self.compute_loss and epoch.loss:
             self.running_training_loss += epoch.loss * epoch.predictions
-        self.min_alpha_yet_reached = self.alpha + (self.min_alpha - self.alpha) * epoch.number / epochs
+        share_left = 1 - epoch.number / epochs
+        self.min_alpha_yet_reached = self.min_alpha + (self.alpha - self.min_alpha) * share_left
+        self._is_continuing = True
         if callbacks:
             self._weights_changed()
         self._notify(callbacks, "on_epoch_end")
@@ -350,10 +365,27 @@ class Word2Vec(VocabularyStage):
         repeats = epochs - len(read_counts)
         return round(sum(kept_counts) + repeats * kept_counts[-1]), sum(read_counts) + repeats * read_counts[-1]
 
+    def _warn_of_likely_mistakes(self) -> None:
+        if self.hs and self.negative:
+            _log.warning(
+                "hs=1 trains the hierarchical softmax beside negative sampling, which is slower and seldom meant; "
+                "to use it alone, also set negative=0"
+            )
+        if self._is_continuing and self.alpha > self.min_alpha_yet_reached:
+            _log.warning(
+                "the learning rate goes back up from %g to %g, which can undo what was learnt; to pass over a text "
+                "several times, call train once with that many epochs",
+                self.min_alpha_yet_reached,
+                self.alpha,
+            )
+        if self.alpha < 0:
+            warnings.warn("alpha has fallen below 0, so this call of train learns nothing", stacklevel=4)
+
     def _train(self, corpus: Any, text: CorpusBuilder | None, callbacks: Callbacks) -> tuple[int, int]:
         """`text` is the corpus as `_scan` has read it, if it has."""
         started = time.monotonic()
         self.running_training_loss = 0.0
+        self._warn_of_likely_mistakes()
         self._keep_private(privacy_of(corpus))
         self._notify(callbacks, "on_train_begin")
         self._notify(callbacks, "on_epoch_begin")
@@ -441,14 +473,17 @@ class Word2Vec(VocabularyStage):
     def init_sims(self, replace: bool = False) -> None:
         self.wv.init_sims(replace)
 
+    def _input_bytes(self, words: int) -> dict[str, int]:
+        """The entries of `estimate_memory` that differ between gensim's classes."""
+        return {"vectors": matrix_bytes(words, self.vector_size)}
+
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
-        """In bytes, between runs. Training holds a second copy."""
+        """In bytes, with gensim's entries and allowances. Training holds a second copy of the matrices."""
         words = vocab_size or len(self.wv)
-        report = report or {}
-        report["vocab"] = _BYTES_PER_KEY * words
-        report["vectors"] = _BYTES_PER_NUMBER * words * self.vector_size
+        bytes_per_word = _BYTES_PER_WORD + _BYTES_PER_PATH if self.hs else _BYTES_PER_WORD
+        report = (report or {}) | {"vocab": words * bytes_per_word} | self._input_bytes(words)
         for attribute in self._output_layers().values():
-            report[attribute] = _BYTES_PER_NUMBER * words * self.layer1_size
+            report[attribute] = matrix_bytes(words, self.layer1_size)
         return report | {"total": sum(report.values())}
 
     def _encoder(self) -> Encoder:
