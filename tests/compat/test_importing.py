@@ -133,7 +133,9 @@ def test_workers_import_ours(python, tmp_path):
 @pytest.mark.slow
 def test_what_we_lack_comes_from_gensim(python, tmp_path):
     (tmp_path / "job.py").write_text(REAL)
-    assert python(*COMPAT, "job.py").stdout == "(2, 12) w2vcli\n"
+    result = python(*COMPAT, "job.py")
+    assert result.stdout == "(2, 12) w2vcli\n"
+    assert "too few updates" not in result.stderr  # which gensim logs here, and shows only if it is asked to
 
 
 @pytest.mark.slow

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.api.training_job import training_request
-from w2vcli.compat.word2vec_flags import Flags, in_their_names, parse, translated
+from w2vcli.compat.flags import Flags
+from w2vcli.compat.word2vec_flags import in_their_names, parse, translated
 from w2vcli.corpus.catalog import Catalog
 from w2vcli.corpus.loading import CorpusRequest, read_corpus
 from w2vcli.corpus.sources import list_pieces

@@ -1,14 +1,11 @@
 """The C tool's command line, translated into the options of `train`."""
 
 import itertools
-import re
-from typing import Any
 
 from w2vcli.api.options import Options
+from w2vcli.compat.flags import Flags, typed_value, with_their_flags
 from w2vcli.runtime import machine
 from w2vcli.runtime.errors import UsageError
-
-Flags = dict[str, Any]  # as parsed from the command line: each has the type of its default
 
 # The C tool's flags and defaults, then two of ours.
 _DEFAULTS: Flags = {
@@ -36,14 +33,6 @@ _SKIP_GRAM_ALPHA = 0.025  # the default above is CBOW's
 _THEIR_NAMES = {"dim": "size", "epochs": "iter", "lr": "alpha", "vocab": "read-vocab"}
 
 
-def _value(typed_flag: str, text: str, kind: type) -> object:
-    try:
-        return kind(text)
-    except ValueError:
-        noun = "whole number" if kind is int else "number"
-        raise UsageError(f"{typed_flag} takes a {noun}, not {text!r}") from None
-
-
 def _given(arguments: tuple[str, ...]) -> Flags:
     """As in the C tool, the first of a repeated flag counts."""
     given: Flags = {}
@@ -51,9 +40,7 @@ def _given(arguments: tuple[str, ...]) -> Flags:
         name = typed_flag.lstrip("-")
         if name == typed_flag or name not in _DEFAULTS:
             raise UsageError(f"word2vec has no flag {typed_flag!r}; `w2vcli word2vec --help` lists them")
-        if text is None:
-            raise UsageError(f"{typed_flag} needs a value")
-        given.setdefault(name, _value(typed_flag, text, type(_DEFAULTS[name])))
+        given.setdefault(name, typed_value(typed_flag, text, type(_DEFAULTS[name])))
     return given
 
 
@@ -99,11 +86,5 @@ def translated(flags: Flags) -> Options:
     return Options(values)
 
 
-def _their_flag(our_flag: re.Match[str]) -> str:
-    name = our_flag[1]
-    return "-" + _THEIR_NAMES.get(name, name)
-
-
-def in_their_names(error: UsageError) -> UsageError:
-    """The same message, about -size in place of --dim, and so on."""
-    return UsageError(re.sub(r"--([\w-]+)", _their_flag, str(error)))
+def in_their_names(error: UsageError) -> Exception:
+    return with_their_flags(error, _THEIR_NAMES)

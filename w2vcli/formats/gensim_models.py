@@ -141,12 +141,14 @@ def _checked(vectors: GensimVectors) -> GensimVectors:
 def _keyed_vectors(saved: SavedObject, decoding: Decoding) -> GensimVectors:
     keys = _keys(saved, saved.get(*_KEY_LISTS), decoding)
     vectors = saved.matrix("vectors", "syn0")
-    ngrams = word_rows = None
+    ngrams = None
+    word_rows = None
     if saved.has("min_n") or saved.has("vectors_vocab"):
         ngrams = stored_ngrams(saved)
         word_rows = saved.matrix("vectors_vocab") if ngrams or vectors is None else vectors
     if word_rows is not None:
-        widths = {rows.shape[1] for rows in (word_rows, vectors, ngrams and ngrams.rows) if rows is not None}
+        matrices = [word_rows, vectors, ngrams.rows if ngrams else None]
+        widths = {matrix.shape[1] for matrix in matrices if matrix is not None}
         if len(word_rows) != len(keys) or len(widths) > 1:
             raise NotPlain("its words' rows do not fit its keys or its n-grams")
         if vectors is None:  # gensim 4 leaves them out of the file

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -14,6 +15,7 @@ from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import Scalar, checked
 from w2vcli.training.prediction.encoder import ParagraphEncoder
 from w2vcli.training.prediction.gensim_outputs import node_rows, target_rows
+from w2vcli.training.settings import ParagraphSettings
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.gensim_form import vectors_of
 from w2vcli.vectors.mean_encoder import MeanEncoder
@@ -21,24 +23,31 @@ from w2vcli.vectors.origin import Origin
 from w2vcli.vectors.vectors import Vectors
 
 
-def _architecture(model: GensimModel) -> tuple[str, dict[str, Any]]:
-    """Our name for the model, and the settings that say what its inputs are."""
-    theirs = model.settings
+def architecture(theirs: Mapping[str, Any], has_documents: bool) -> tuple[str, dict[str, Any]]:
+    """From the attributes of a model of gensim's: our name for it, and the options that say what its inputs are."""
     window = {"window": theirs["window"], "fixed_window": not theirs["shrink_windows"]}
     combined = window | {"combine": "mean" if theirs["cbow_mean"] else "sum"}
-    if model.documents is None:
+    if not has_documents:
         return ("sgns", window) if theirs["sg"] else ("cbow", combined)
+    if theirs["sg"] and theirs["dbow_words"]:
+        return "pv-dbow", window | {"train_words": True}
     if theirs["sg"]:
-        return "pv-dbow", window | {"train_words": True} if theirs["dbow_words"] else {}
+        return "pv-dbow", {}
     if theirs["dm_concat"]:
         return "pv-dm", {"window": theirs["window"], "combine": "concat"}
     return "pv-dm", combined
 
 
+def without_our_defaults(settings: ParagraphSettings, trains_words: bool) -> ParagraphSettings:
+    """A `Doc2Vec` gives its input rows as they are, and has no word index. Plain PV-DBOW has no window either."""
+    settings = dataclasses.replace(settings, vectors="input", no_index=True)
+    return settings if trains_words else dataclasses.replace(settings, window=None, train_words=False)
+
+
 def _settings(model: GensimModel, words: Vectors) -> dict[str, Scalar]:
     """A value that the flag of its name would refuse is left out."""
     theirs = model.settings
-    name, values = _architecture(model)
+    name, values = architecture(theirs, model.documents is not None)
     losses = [loss for loss, setting in (("ns", "negative"), ("hs", "hs")) if theirs[setting]]
     sample = theirs["sample"]
     if words.counts is not None:
@@ -89,8 +98,8 @@ def _inferring(model: GensimModel, encoder: ParagraphEncoder, documents: Vectors
 
     words = encoder.words[""]
     layers = _output_layers(model, words)
-    _, architecture = _architecture(model)
-    if layers is None or words.counts is None or not {*architecture, "loss"} <= encoder.settings.keys():
+    _, input_options = architecture(model.settings, has_documents=True)
+    if layers is None or words.counts is None or not {*input_options, "loss"} <= encoder.settings.keys():
         return encoder
     chosen: dict[str, Any] = {
         name: value for name, value in encoder.settings.items() if name not in ("model", "vectors")
@@ -100,9 +109,7 @@ def _inferring(model: GensimModel, encoder: ParagraphEncoder, documents: Vectors
         settings = paragraphs.settings(Choices(**chosen), CorpusSummary())
     except UsageError as error:
         raise DataError(f"{encoder.name}: its settings do not go together: {error}") from None
-    settings = dataclasses.replace(settings, vectors="input", no_index=True)
-    if not architecture:
-        settings = dataclasses.replace(settings, window=None, train_words=False)
+    settings = without_our_defaults(settings, trains_words="window" in input_options)
     vocabulary = Vocabulary(words.keys, words.counts)
     arrays = InMemoryModel(paragraphs, settings, vocabulary, words.store.matrix(), *layers)
     arrays.documents = documents.store.matrix()

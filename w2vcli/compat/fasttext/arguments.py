@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from w2vcli.api.options import Options
+from w2vcli.compat.flags import Flags, typed_value, with_their_flags
 from w2vcli.runtime import machine
 from w2vcli.runtime.errors import DataError, UsageError
-
-Flags = dict[str, Any]  # by fastText's names; each has the type of its default
 
 # The defaults, in the order in which the Python module takes them by position.
 _SHARED: Flags = {
@@ -106,16 +105,6 @@ def defaults_of(model: str) -> Flags:
     return SUPERVISED if model == "supervised" else UNSUPERVISED
 
 
-def _value_of(word: str, text: str | None, kind: type) -> Any:
-    if text is None:
-        raise UsageError(f"{word} needs a value")
-    try:
-        return kind(text)
-    except ValueError:
-        wanted = "a whole number" if kind is int else "a number"
-        raise UsageError(f"{word} takes {wanted}, not {text!r}") from None
-
-
 def of_command_line(arguments: Sequence[str]) -> Flags:
     """The flags that a command was given."""
     given = {}
@@ -125,7 +114,7 @@ def of_command_line(arguments: Sequence[str]) -> Flags:
         if not word.startswith("-") or name not in _OF_COMMANDS:
             raise UsageError(f"fastText has no flag {word!r}; `w2vcli fasttext --help` lists them")
         kind = type(_OF_COMMANDS[name])
-        given[name] = True if kind is bool else _value_of(word, next(words, None), kind)
+        given[name] = True if kind is bool else typed_value(word, next(words, None), kind)
     if not given.get("input") or not given.get("output"):
         raise UsageError("give -input FILE, and -output with the start of the files' names")
     return given
@@ -226,9 +215,4 @@ def _tuning_options(flags: Flags) -> dict[str, object]:
 
 
 def in_their_names(error: UsageError | DataError) -> Exception:
-    """The same message, with fastText's flags in the place of ours."""
-
-    def their_flag(match: re.Match[str]) -> str:
-        return "-" + _THEIR_NAMES.get(match[1].replace("-", "_"), match[1])
-
-    return type(error)(re.sub(r"(?<!fasttext )(?<![\w/])--([\w-]+)", their_flag, str(error)))
+    return with_their_flags(error, _THEIR_NAMES)

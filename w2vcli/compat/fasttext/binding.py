@@ -4,7 +4,7 @@ import enum
 from types import SimpleNamespace
 from typing import Any
 
-from w2vcli.compat.fasttext.arguments import Flags
+from w2vcli.compat.flags import Flags
 from w2vcli.runtime.arrays import Array
 
 

@@ -12,13 +12,14 @@ import numpy as np
 from w2vcli.api.options import Options
 from w2vcli.classify.classifier import TextClassifier
 from w2vcli.classify.ranking import NO_LABEL
-from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, Flags, in_their_names, threads_of
+from w2vcli.compat.fasttext.arguments import RECORDED, UNRECORDED, in_their_names, threads_of
 from w2vcli.compat.fasttext.binding import Binding
 from w2vcli.compat.fasttext.labelling import ALL_LABELS, READING, FastTextScorer, Path
 from w2vcli.compat.fasttext.meter import _Meter
 from w2vcli.compat.fasttext.one_text import LineCalls, WordCalls
 from w2vcli.compat.fasttext.opening import open_model
 from w2vcli.compat.fasttext.rows import EOS, FastTextRows
+from w2vcli.compat.flags import Flags
 from w2vcli.corpus.sources import list_pieces
 from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private

@@ -6,9 +6,10 @@ import os
 from w2vcli.api.training_job import training_request
 from w2vcli.classify.supervised.retraining import retrained
 from w2vcli.classify.supervised.shrinking import within_size
-from w2vcli.compat.fasttext.arguments import Flags, defaults_of, in_their_names, model_size, translated
+from w2vcli.compat.fasttext.arguments import defaults_of, in_their_names, model_size, translated
 from w2vcli.compat.fasttext.model import _FastText
 from w2vcli.compat.fasttext.opening import file_of_encoder
+from w2vcli.compat.flags import Flags
 from w2vcli.corpus.sources import source_of
 from w2vcli.formats.label_model import METHOD, LabelModel
 from w2vcli.runtime import report

@@ -1,6 +1,5 @@
 """The test-set methods of gensim's `KeyedVectors`."""
 
-import codecs
 import logging
 import os
 import warnings
@@ -10,7 +9,8 @@ import numpy as np
 
 from w2vcli.compat.gensim.readers import existing
 from w2vcli.compat.gensim.saving import Path
-from w2vcli.formats.decoding import UTF8, Decoding
+from w2vcli.compat.gensim.word2vec_format import decoding_of
+from w2vcli.formats.decoding import UTF8
 from w2vcli.formats.ratings import Ratings
 from w2vcli.formats.testsets import Analogies, Analogy, read_testset
 from w2vcli.runtime.errors import DataError, import_extra
@@ -18,10 +18,6 @@ from w2vcli.vectors.evaluation import DEFAULT_RESTRICT, Evaluator
 from w2vcli.vectors.ranking import similarity
 
 _log = logging.getLogger("gensim.models.keyedvectors")
-
-
-def decoding_of(encoding: str, errors: str = "strict") -> Decoding:
-    return Decoding(encoding=codecs.lookup(encoding).name, errors=errors)
 
 
 def _evaluator(vectors: Any, restrict_vocab: int, case_insensitive: bool) -> Evaluator:

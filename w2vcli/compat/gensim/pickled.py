@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from w2vcli.compat.gensim.classes import class_named, class_to_load
 from w2vcli.compat.gensim.scorers import imported_scorer
 from w2vcli.formats.decoding import Decoding
 from w2vcli.formats.gensim_models import GensimModel, GensimVectors, model_in
@@ -38,7 +39,7 @@ def _carry_over(attributes: dict[str, Any], target: object) -> None:
             vars(target)[name] = np.array(value) if isinstance(value, np.ndarray) else value
 
 
-def _held(rows: Array, mapped: bool) -> Array:
+def _mapped_or_copied(rows: Array, mapped: bool) -> Array:
     """The read-only rows themselves, or a copy that can be changed."""
     return rows if mapped else np.array(rows, order="C")
 
@@ -50,15 +51,17 @@ def _privacy(saved: SavedObject) -> Privacy:
 def _keyed_vectors(kind: Any, stored: GensimVectors, mapped: bool, privacy: Privacy) -> Any:
     dimension = stored.vectors.shape[1]
     vectors = kind.__new__(kind)
-    base = next(parent for parent in kind.__mro__ if parent.__module__.startswith(__package__))
+    base = class_named(stored.class_name)  # a caller's subclass may have a constructor with other arguments
     if stored.word_rows is None:
         base.__init__(vectors, dimension)
+    elif stored.ngrams:
+        base.__init__(vectors, dimension, stored.ngrams.shortest, stored.ngrams.longest, stored.ngrams.buckets)
     else:
-        lengths_and_buckets = stored.ngrams[:3] if stored.ngrams else (0, 0, 0)
-        base.__init__(vectors, dimension, *lengths_and_buckets)
-        vectors.vectors_vocab = _held(stored.word_rows, mapped)
+        base.__init__(vectors, dimension, min_n=0, max_n=0, bucket=0)
+    if stored.word_rows is not None:
+        vectors.vectors_vocab = _mapped_or_copied(stored.word_rows, mapped)
     if stored.ngrams:
-        vectors._ngrams = stored.ngrams._replace(rows=_held(stored.ngrams.rows, mapped))
+        vectors._ngrams = stored.ngrams._replace(rows=_mapped_or_copied(stored.ngrams.rows, mapped))
         if END_OF_LINE in stored.keys:  # it has no n-grams here, so its row must be its whole vector
             row = stored.keys.index(END_OF_LINE)
             vectors.vectors_vocab = np.array(vectors.vectors_vocab)
@@ -68,7 +71,7 @@ def _keyed_vectors(kind: Any, stored: GensimVectors, mapped: bool, privacy: Priv
     if None in vectors.key_to_index:
         del vectors.key_to_index[None]
         vectors.next_index = stored.keys.index(None)
-    vectors.vectors = _held(stored.vectors, mapped)
+    vectors.vectors = _mapped_or_copied(stored.vectors, mapped)
     vectors.expandos = {name: values for name, values in stored.expandos.items() if name not in _TREE}
     for name in _LOCKS:
         locks = stored.source.get(name)
@@ -78,7 +81,7 @@ def _keyed_vectors(kind: Any, stored: GensimVectors, mapped: bool, privacy: Priv
     return vectors
 
 
-def _trainable_model(kind: Any, stored: GensimModel, class_named: Callable[[str], Any], mapped: bool) -> Any:
+def _trainable_model(kind: Any, stored: GensimModel, mapped: bool) -> Any:
     """Output rows that the file lacks start at zero."""
     privacy = _privacy(stored.source)
     model = kind.__new__(kind)
@@ -96,22 +99,19 @@ def _trainable_model(kind: Any, stored: GensimModel, class_named: Callable[[str]
         ("syn1", model.hs, node_rows(stored)),
     ):
         if rows is not None:
-            setattr(model, name, _held(rows, mapped))
+            setattr(model, name, _mapped_or_copied(rows, mapped))
         elif is_used:
             setattr(model, name, np.zeros((0, model.layer1_size), np.float32))
     return model
 
 
-def load_model(path: str, class_named: Callable[[str], Any], wanted: type, mapped: bool) -> Any:
-    """Of the class that was saved, or of `wanted` if that is the caller's own subclass of it."""
+def load_model(path: str, wanted: type, mapped: bool) -> Any:
     saved = saved_object(path)
     stored = model_in(saved, _OLD_KEYS)
-    kind = class_named(stored.class_name)
-    if issubclass(wanted, kind) and not wanted.__module__.startswith(__package__):
-        kind = wanted
+    kind = class_to_load(stored.class_name, wanted)
     with explained_damage(path):
         if stored.settings:
-            return _trainable_model(kind, stored, class_named, mapped)
+            return _trainable_model(kind, stored, mapped)
         return _keyed_vectors(kind, stored.words, mapped, _privacy(saved))
 
 

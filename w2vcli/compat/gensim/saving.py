@@ -1,7 +1,6 @@
 """`save` and `load` of gensim's classes, on the native file. What only gensim's interface needs is in its notes."""
 
 import copy
-import importlib
 import json
 import os
 import types
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from w2vcli.compat.gensim import pickled
+from w2vcli.compat.gensim.classes import MODULES, class_to_load
 from w2vcli.compat.gensim.keys import Key
 from w2vcli.compat.gensim.readers import existing
 from w2vcli.formats.atomic import check_outputs
@@ -24,14 +24,6 @@ from w2vcli.vectors.vectors import Vectors
 
 Path = str | os.PathLike[str]
 Saved = TypeVar("Saved", bound=Any)
-# The module of each class that a file may name in its notes. They import this one, so they are imported late.
-_MODULES = {
-    "KeyedVectors": "keyedvectors",
-    "FastTextKeyedVectors": "fasttext",
-    "Word2Vec": "word2vec",
-    "Doc2Vec": "doc2vec",
-    "FastText": "fasttext",
-}
 
 
 class SavedModel(NamedTuple):
@@ -83,18 +75,12 @@ def open_native(name: Path, kind: str, mapped: bool) -> NativeFile:
     return file
 
 
-def _class_named(name: str) -> Any:
-    return getattr(importlib.import_module(f"w2vcli.compat.gensim.models.{_MODULES[name]}"), name)
-
-
-def _class_for(saved: SavedModel, wanted: type) -> Any:
-    """The class that wrote the file, or `wanted` if that is the caller's own subclass of it."""
+def _saved_class_name(saved: SavedModel) -> str:
+    """A file that a command wrote names none, and gives its vectors."""
     name = str(saved.encoder.notes.get("gensim"))
-    if name not in _MODULES:
-        name = "FastTextKeyedVectors" if saved.words.ngrams else "KeyedVectors"
-    writer = _class_named(name)
-    is_callers_subclass = issubclass(wanted, writer) and wanted.__name__ not in _MODULES
-    return wanted if is_callers_subclass else writer
+    if name in MODULES:
+        return name
+    return "FastTextKeyedVectors" if saved.words.ngrams else "KeyedVectors"
 
 
 def without(model: Saved, ignore: Iterable[str]) -> Saved:
@@ -112,16 +98,16 @@ def load(wanted: type, name: Path, mmap: str | None) -> Any:
     mapped = mmap == "r"  # "c" asks for vectors that can be changed while the file is not, which a copy gives
     path = existing(path_of(name))
     if is_pickle_file(path):
-        return pickled.load_model(path, _class_named, wanted, mapped)
+        return pickled.load_model(path, wanted, mapped)
     file = open_native(name, "model", mapped)
     if Collection.is_in(file):
         collection = Collection.stored_in(file)
         saved = SavedModel(collection.encoder, collection.documents, mapped)
     else:
         saved = SavedModel(stored_encoder(file), None, mapped)
-    found = _class_for(saved, wanted)
+    kind = class_to_load(_saved_class_name(saved), wanted)
     try:
-        return found._restored(saved)
+        return kind._restored(saved)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise file.damaged("its notes for gensim's interface are wrong") from None
 

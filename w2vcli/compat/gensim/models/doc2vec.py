@@ -23,6 +23,7 @@ from w2vcli.formats.vocabulary import Vocabulary
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.search.collection import DOCUMENT_NOUN, Collection
+from w2vcli.training.from_gensim import without_our_defaults
 from w2vcli.training.prediction.in_memory import EpochText, InMemoryModel
 from w2vcli.training.prediction.inference import ParagraphInferrer
 from w2vcli.training.settings import ParagraphSettings, PredictionSettings
@@ -120,7 +121,7 @@ class Doc2Vec(Word2Vec):
             f"s{self.sample:g}": self.sample,
             f"t{self.workers}": self.workers > 1,
         }
-        parts += filter(is_shown.get, is_shown)
+        parts += [part for part, shown in is_shown.items() if shown]
         return f"{type(self).__name__}<{','.join(parts)}>"
 
     def _mode(self) -> str:
@@ -215,19 +216,11 @@ class Doc2Vec(Word2Vec):
         super().reset_from(other_model)
 
     def _model_options(self) -> tuple[str, dict[str, object]]:
-        if self.dbow and self.dbow_words:
-            return "pv-dbow", self._window_options() | {"train_words": True}
-        if self.dbow:
-            return "pv-dbow", {}
-        if self.dm_concat:
-            return "pv-dm", {"window": self.window, "combine": "concat"}
-        return "pv-dm", self._window_options() | {"combine": "mean" if self.cbow_mean else "sum"}
+        return self._architecture(has_documents=True)
 
     def _settings(self) -> PredictionSettings:
-        settings = dataclasses.replace(cast(ParagraphSettings, super()._settings()), vectors="input", no_index=True)
-        if self.dbow and not self.dbow_words:
-            return dataclasses.replace(settings, window=None, train_words=False)
-        return settings
+        settings = cast(ParagraphSettings, super()._settings())
+        return without_our_defaults(settings, trains_words=self.dm or bool(self.dbow_words))
 
     def _input_arrays(self) -> dict[str, Any]:
         if locked_rows(self.dv.vectors_lockf, len(self.dv), "dv.vectors_lockf") is not None:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 from xopen import xopen
 
-from w2vcli.compat.gensim.evaluation import decoding_of
 from w2vcli.compat.gensim.keys import Key, spelt
 from w2vcli.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from w2vcli.compat.gensim.models.word2vec import FAST_VERSION, Callbacks, Word2Vec, locked_rows, matrix_bytes
 from w2vcli.compat.gensim.readers import MAX_WORDS_IN_BATCH, existing, privacy_of
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.compat.gensim.utils import TrimRule
+from w2vcli.compat.gensim.word2vec_format import decoding_of
 from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
 from w2vcli.formats.fasttext import Arguments, FastTextFile, no_labels, open_fasttext, write_fasttext
 from w2vcli.formats.keyed import Ngrams
@@ -152,9 +152,7 @@ class FastTextKeyedVectors(KeyedVectors):
             vectors = cls(saved.encoder.dimension, *saved.word_notes["ngrams"])
         else:  # a command wrote the file
             vectors = cls(saved.encoder.dimension, ngrams.shortest, ngrams.longest, ngrams.buckets)
-        vectors._restore(saved.words, saved.word_notes, saved.mapped)
-        vectors._restore_layout(saved)
-        vectors._file_privacy = saved.encoder.origin.privacy
+        vectors._restore_words(saved)
         vectors.vectors_vocab = np.array(saved.encoder.weights.get(_WORD_ROWS, vectors.vectors))
         if ngrams:
             rows = np.asarray(ngrams.rows) if saved.mapped else np.array(ngrams.rows)

@@ -1,11 +1,10 @@
 """As `gensim.models.keyedvectors`."""
 
-import contextlib
 import copy
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,20 +12,17 @@ from numpy.typing import DTypeLike
 from w2vcli.compat.gensim import evaluation, saving
 from w2vcli.compat.gensim.attributes import decoded_attributes, encoded_attributes
 from w2vcli.compat.gensim.keys import KEY_TYPES, Key, spelt
-from w2vcli.compat.gensim.readers import existing, privacy_of
+from w2vcli.compat.gensim.readers import privacy_of
 from w2vcli.compat.gensim.saving import Path, SavedModel
 from w2vcli.compat.gensim.similarity import Similarities
-from w2vcli.formats.atomic import atomic_write, check_outputs, keep_private
-from w2vcli.formats.decoding import Decoding
-from w2vcli.formats.keyed import KeyedRows
+from w2vcli.compat.gensim.word2vec_format import decoding_of, read_counts, read_rows, writing
+from w2vcli.formats.atomic import check_outputs
 from w2vcli.formats.privacy import Privacy
-from w2vcli.formats.streams import byte_blocks, decoded
 from w2vcli.formats.strings import Strings
-from w2vcli.formats.vector_files import read_vector_file
 from w2vcli.formats.vector_text import write_text
 from w2vcli.formats.word2vec_binary import write_binary
 from w2vcli.runtime.arrays import Array, unit
-from w2vcli.runtime.errors import CutShort, DataError, UsageError
+from w2vcli.runtime.errors import UsageError
 from w2vcli.vectors.encoder import Encoder
 from w2vcli.vectors.mean_encoder import MeanEncoder
 from w2vcli.vectors.origin import Origin
@@ -51,41 +47,6 @@ _REMOVED = {"vocab": "key_to_index and get_vecattr", "index2word": "index_to_key
 def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Callable[[str], int] = hash) -> Array:
     generator = np.random.default_rng(None if seed_string is None else hashfxn(seed_string) & 0xFFFFFFFF)
     return (generator.random(size, REAL) - REAL(0.5)) / size
-
-
-def _read_rows(path: Path, decoding: Decoding, limit: int | None) -> KeyedRows:
-    """Fails with the exceptions that gensim's callers expect."""
-    try:
-        _, rows = read_vector_file(existing(path), decoding, limit)
-    except CutShort as error:
-        raise EOFError(str(error)) from None
-    except DataError as error:
-        if isinstance(error.__context__, UnicodeError):
-            raise error.__context__ from None
-        raise
-    return rows
-
-
-def _read_counts(path: Path, decoding: Decoding) -> dict[str, int]:
-    """From lines of a key, which may hold spaces, and its count."""
-    text = "".join(decoded(byte_blocks(existing(path)), os.fspath(path), decoding))
-    counts = {}
-    for line in text.split("\n"):
-        key, _, count = line.rstrip().rpartition(" ")
-        if count:
-            counts[key] = int(count)
-    return counts
-
-
-@contextlib.contextmanager
-def _writing(path: Path, privacy: Privacy, append: bool) -> Iterator[IO[bytes]]:
-    """To `append`, the old content is copied first, so that the write is still atomic."""
-    name = os.path.expanduser(path)
-    keep_private([name], privacy)
-    with atomic_write(name) as file:
-        if append and os.path.exists(name):
-            file.writelines(byte_blocks(name))
-        yield file
 
 
 class KeyedVectors(Similarities):
@@ -360,10 +321,13 @@ class KeyedVectors(Similarities):
     @classmethod
     def _restored(cls, saved: SavedModel) -> "KeyedVectors":
         vectors = cls(saved.encoder.dimension)
-        vectors._restore(saved.words, saved.word_notes, saved.mapped)
-        vectors._restore_layout(saved)
-        vectors._file_privacy = saved.encoder.origin.privacy
+        vectors._restore_words(saved)
         return vectors
+
+    def _restore_words(self, saved: SavedModel) -> None:
+        self._restore(saved.words, saved.word_notes, saved.mapped)
+        self._restore_layout(saved)
+        self._file_privacy = saved.encoder.origin.privacy
 
     def _restore_layout(self, saved: SavedModel) -> None:
         """The vectors' own type, and the rows that no key had taken."""
@@ -444,9 +408,9 @@ class KeyedVectors(Similarities):
         check_outputs([os.path.expanduser(name) for name in (fvocab, fname) if name], [])
         if fvocab:
             counts = self.expandos[sort_attr][order]
-            with _writing(fvocab, self._file_privacy, append) as file:
+            with writing(fvocab, self._file_privacy, append) as file:
                 file.writelines(f"{key} {count}\n".encode() for key, count in zip(keys, counts))
-        with _writing(fname, self._file_privacy, append) as file:
+        with writing(fname, self._file_privacy, append) as file:
             if write_header:
                 row_count = len(self) if total_vec is None else total_vec
                 file.write(b"%d %d\n" % (row_count, self.vector_size))
@@ -466,15 +430,15 @@ class KeyedVectors(Similarities):
         no_header: bool = False,
     ) -> "KeyedVectors":
         """The file's content says whether it is binary and whether it has a header."""
-        decoding = evaluation.decoding_of(encoding, unicode_errors)
-        rows = _read_rows(fname, decoding, limit or None)
+        decoding = decoding_of(encoding, unicode_errors)
+        rows = read_rows(fname, decoding, limit or None)
         vectors = KeyedVectors(rows.vectors.shape[1])
         vectors._file_privacy = privacy_of(fname) | privacy_of(fvocab)
         vectors._set_keys(rows.keys)
         vectors.vectors = np.require(rows.vectors, datatype, ["C", "W"])
         vectors.expandos["count"] = np.arange(len(vectors), 0, -1)
         if fvocab is not None:
-            counts = _read_counts(fvocab, decoding)
+            counts = read_counts(fvocab, decoding)
             vectors.expandos["count"][:] = [counts.get(key, 0) for key in rows.keys]
         return vectors
 

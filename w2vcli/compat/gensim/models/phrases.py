@@ -224,7 +224,7 @@ class Phrases(_PhrasesTransformation):
         for chain in found.chains:
             connectors = [words[connector] for connector in chain]
             links.append(self.delimiter.join(["", *connectors, ""]))
-        columns = [column.tolist() for column in found[:4]]
+        columns = [column.tolist() for column in (found.firsts, found.links, found.seconds, found.counts)]
         for first, link, second, count in zip(*columns):
             yield words[first] + links[link] + words[second], count
 

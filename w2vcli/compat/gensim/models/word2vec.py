@@ -37,6 +37,7 @@ from w2vcli.runtime import limits
 from w2vcli.runtime.arrays import Array
 from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
+from w2vcli.training.from_gensim import architecture
 from w2vcli.training.loop import EndedEpoch
 from w2vcli.training.models import model_type
 from w2vcli.training.prediction.in_memory import EpochText, InMemoryModel
@@ -62,7 +63,6 @@ _BYTES_PER_WORD = 500
 _BYTES_PER_PATH = 200
 
 _log = logging.getLogger("gensim.models.word2vec")
-_log.addHandler(logging.NullHandler())  # as with gensim, a program sees the messages once it has set up logging
 
 
 def locked_rows(locks: Array, count: int, name: str) -> Array | None:
@@ -222,20 +222,20 @@ class Word2Vec(VocabularyStage):
         self.corpus_total_words = other_model.corpus_total_words
         self.prepare_weights()
 
-    def _window_options(self) -> dict[str, object]:
-        if self.window > limits.WINDOW:  # such a window is a way to ask for the whole sentence
-            return {"window": min(max(self._longest_sentence, 1), limits.WINDOW), "fixed_window": True}
-        return {"window": self.window, "fixed_window": not self.shrink_windows}
+    def _architecture(self, has_documents: bool) -> tuple[str, dict[str, object]]:
+        name, options = architecture(vars(self), has_documents)
+        if "fixed_window" in options and self.window > limits.WINDOW:  # a way to ask for the whole sentence
+            options |= {"window": min(max(self._longest_sentence, 1), limits.WINDOW), "fixed_window": True}
+        return name, options
 
     def _model_options(self) -> tuple[str, dict[str, object]]:
         """The library's name for the model, and the options that only this model has."""
-        options = self._window_options() | {"vectors": "input"}  # which also keeps one rate, and leaves out --spelling
-        is_wide = self.window > (limits.WINDOW if self.shrink_windows else _WIDEST_SHARING_WINDOW)
-        if self.sg and self.negative and is_wide:
+        name, options = self._architecture(has_documents=False)
+        options["vectors"] = "input"  # which also keeps one rate, and leaves out --spelling
+        widest_window = limits.WINDOW if self.shrink_windows else _WIDEST_SHARING_WINDOW
+        if self.sg and self.negative and self.window > widest_window:
             options["negatives_per"] = "pair"
-        if self.sg:
-            return "sgns", options
-        return "cbow", options | {"combine": "mean" if self.cbow_mean else "sum"}
+        return name, options
 
     def _sample_frequency(self) -> float:
         return sample_frequency(self.sample or 0, self.wv.expandos["count"])
@@ -446,7 +446,12 @@ class Word2Vec(VocabularyStage):
         return [row for row in map(self.wv.key_to_index.get, words) if row is not None]
 
     def score(
-        self, sentences: Iterable[Iterable[Key]], total_sentences: int = 1_000_000, *pacing: int, **more_pacing: int
+        self,
+        sentences: Iterable[Iterable[Key]],
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
     ) -> Array:
         """Each sentence's log-likelihood under the hierarchical softmax (Taddy, 2015)."""
         if not self.hs:
