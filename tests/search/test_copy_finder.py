@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from w2vcli.search.copy_finder import CopyFinder, PairFinder
 
@@ -28,7 +28,7 @@ def twin_score(first, second):
     edits = Levenshtein.distance(first, second)
     cost = edits + 3 * abs(first.count(">") - second.count(">"))
     changes_number = any(map(str.isdigit, lost)) and any(map(str.isdigit, gained))
-    if changes_number or edits > max(lost.total(), gained.total()):
+    if changes_number or Indel.distance(first, second) > lost.total() + gained.total():
         cost += 5
     return 1 - max(cost, 2) / max(len(first), len(second))
 
@@ -55,6 +55,7 @@ def test_identical_texts_score_1(text):
         ["caf\u00e9", "cafe\u0301"],
         ["", " \t"],
         [NOTE, NOTE.replace("bap", "zork")],
+        [f"hello {NOTE}", f"{NOTE} goodbye"],
         [f"{POST} 12", f"{POST} 13"],
         [CHINESE, CHINESE.replace("公园", "花园")],
         [THAI, THAI.replace("ดีมาก", "ดี")],

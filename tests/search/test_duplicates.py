@@ -33,8 +33,20 @@ def test_hashing_finds_what_all_pairs_find_in_a_trained_model(monkeypatch, group
     model = w2vcli.train([*texts, *copies, texts[0]], model="docmodel", dim=16, min_count=1, threads=1)
     expected = model.duplicates(groups=groups)
     assert len(expected) > 200
-    monkeypatch.setattr(textless_duplicates, "_MOST_FOR_ALL_PAIRS", 0)
+    monkeypatch.setattr(textless_duplicates, "_MOST_ROWS_FOR_ALL_PAIRS", 0)
     assert sorted(row[:2] for row in model.duplicates(groups=groups)) == sorted(row[:2] for row in expected)
+
+
+def test_partitions_find_what_all_pairs_find_without_an_index(monkeypatch):
+    generator = np.random.default_rng(1)
+    texts = [[f"w{number}" for number in generator.integers(300, size=30)] for _ in range(100)]
+    copies = [[*text, "w0"] for text in texts]
+    model = w2vcli.train([*texts, *copies], model="docmodel", dim=32, min_count=1, no_index=True, threads=1)
+    expected = sorted(pair[:2] for pair in model.duplicates())
+    assert len(expected) >= 100
+    monkeypatch.setattr(textless_duplicates, "_MOST_VECTORS_FOR_ALL_PAIRS", 0)
+    monkeypatch.setattr(textless_duplicates, "_PART", 16)
+    assert sorted(pair[:2] for pair in model.duplicates()) == expected
 
 
 def test_many_identical_texts_are_each_listed_once(cli, model):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.kernels.edits import Workspace, score_of_words
+from w2vcli.kernels.edits import Workspace, cannot_match, most_cost, score_of_words
 from w2vcli.kernels.fingerprints import NO_KEY, TEXT_KEY, WORDS_KEY
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.random import LOW_HALF, below
@@ -18,6 +18,8 @@ from w2vcli.runtime.arrays import Array
 
 NO_TEXT = -1
 _HIGH_HALF = ~LOW_HALF
+_ROWS_AHEAD = 2  # whose buckets are on their way from memory
+_PREFETCHED_SLOTS = 7  # after a bucket's first, since probing often runs on into the next cache line
 # A full bucket is likely to stand for a template, so all such together count for less than one that has room.
 _FULL_BUCKET_VOTES = 1
 _BAND_VOTES = 1 << 8
@@ -28,6 +30,7 @@ class SeenTexts(NamedTuple):
     words: Array  # uint64: the hashes of the words of all texts so far, with the batch's
     offsets: Array  # int64 (texts + 1,)
     hashes: Array  # uint64 (texts,): of each text as it was given
+    word_bits: Array  # uint64 (texts,): they rule out most candidates, whose words then stay on the disk
 
 
 class Ballot(NamedTuple):
@@ -131,6 +134,9 @@ def _score(seen: SeenTexts, earlier: int, text: int, min_score: float, space: Wo
         return 1.0
     earlier_words = seen.words[seen.offsets[earlier] : seen.offsets[earlier + 1]]
     words = seen.words[seen.offsets[text] : seen.offsets[text + 1]]
+    budget = most_cost(len(earlier_words), len(words), min_score)
+    if cannot_match(seen.word_bits[earlier], seen.word_bits[text], budget):
+        return 0.0
     return score_of_words(earlier_words, words, min_score, space)
 
 
@@ -151,8 +157,10 @@ def match_batch(
     for row in range(len(keys)):
         text = len(seen.hashes) - len(keys) + row
         for column in range(keys.shape[1]):
-            next_key = keys[min(row + 1, len(keys) - 1), column]
-            prefetch(address_of(table) + LONG_BYTES * below(next_key, len(table)))
+            next_key = keys[min(row + _ROWS_AHEAD, len(keys) - 1), column]
+            address = address_of(table) + LONG_BYTES * below(next_key, len(table))
+            prefetch(address)
+            prefetch(address + LONG_BYTES * _PREFETCHED_SLOTS)
 
         count = _gather_candidates(table, keys[row], bucket_size, ballot)
         best_score = 0.0

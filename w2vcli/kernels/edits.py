@@ -43,8 +43,8 @@ def _count_words(words: Array, side: int, slots: int, space: Workspace) -> None:
 
 
 @helper
-def _unordered_edits(first: Array, second: Array, space: Workspace) -> tuple[int, bool]:
-    """The edits that are needed if order is free, and whether each text has a number that the other lacks."""
+def _shared_words(first: Array, second: Array, space: Workspace) -> tuple[int, bool]:
+    """How many words both texts have, in any order, and whether each has a number that the other lacks."""
     slots = _SLOTS_PER_WORD * (len(first) + len(second)) + 1
     for slot in range(slots):
         space.slot_counts[slot, 0] = 0
@@ -61,23 +61,27 @@ def _unordered_edits(first: Array, second: Array, space: Workspace) -> tuple[int
         if before != after and space.slot_words[slot] & HAS_NUMERAL:
             loses_number |= before > after
             gains_number |= before < after
-    return max(len(first), len(second)) - shared, loses_number and gains_number
+    return shared, loses_number and gains_number
 
 
 @helper
-def _edit_distance(first: Array, second: Array, limit: int, reach: Array) -> int:
-    """Levenshtein's distance, or limit + 1 if it is greater, by Ukkonen's method of furthest-reaching diagonals."""
+def _edit_distance(first: Array, second: Array, limit: int, may_replace: bool, reach: Array) -> int:
+    """The fewest words to add, remove or perhaps replace, or limit + 1 if that is more.
+
+    This is Ukkonen's method of furthest-reaching diagonals, in which a replacement is one step along a diagonal.
+    """
+    step = 1 if may_replace else 0
     centre = limit + 1
     for index in range(2 * centre + 1):
         reach[index] = _UNREACHED
-    reach[centre] = -1
+    reach[centre] = -step
     for edits in range(limit + 1):
         lowest = max(-edits, -len(first))
         left = reach[centre + lowest - 1]
         for diagonal in range(lowest, min(edits, len(second)) + 1):
             here = reach[centre + diagonal]
             last_row = min(len(first), len(second) - diagonal)
-            row = min(max(left, here + 1, reach[centre + diagonal + 1] + 1), last_row)
+            row = min(max(left, here + step, reach[centre + diagonal + 1] + 1), last_row)
             while row < last_row and first[row] == second[row + diagonal]:
                 row += 1
             if row == len(first) and row + diagonal == len(second):
@@ -85,6 +89,34 @@ def _edit_distance(first: Array, second: Array, limit: int, reach: Array) -> int
             reach[centre + diagonal] = row
             left = here
     return limit + 1
+
+
+@helper
+def _changes_order(first: Array, second: Array, shared: int, reach: Array) -> bool:
+    """Whether it is not enough to remove and add the words that only one of the texts has."""
+    unshared = len(first) + len(second) - 2 * shared
+    return _edit_distance(first, second, unshared, False, reach) > unshared
+
+
+@helper
+def _has_more_bits(bits: np.uint64, most: int) -> bool:
+    for _ in range(most):
+        if not bits:
+            break
+        bits &= bits - np.uint64(1)  # clears the lowest
+    return bits != 0
+
+
+@helper
+def most_cost(first_length: int, second_length: int, min_score: float) -> int:
+    """With which texts of so many words still reach `min_score`."""
+    return int((1 - min_score) * max(first_length, second_length) + ROUNDING)
+
+
+@helper
+def cannot_match(first_bits: np.uint64, second_bits: np.uint64, budget: int) -> bool:
+    """From the `word_bits` of two texts. A bit that only one has stands for a word that the other lacks."""
+    return _has_more_bits(first_bits & ~second_bits, budget) or _has_more_bits(second_bits & ~first_bits, budget)
 
 
 @helper
@@ -114,22 +146,24 @@ def score_of_words(first: Array, second: Array, min_score: float, space: Workspa
     if min_score > BEST_OF_DIFFERENT:
         return 0.0
     longer = max(len(first), len(second))
-    budget = int((1 - min_score) * longer + ROUNDING)
+    budget = most_cost(len(first), len(second), min_score)
     if abs(len(first) - len(second)) > budget:
         return 0.0
     first, second = _without_shared_ends(first, second)
     if len(first) + len(second) == 0:
         return BEST_OF_DIFFERENT
-    unordered_edits, changes_number = _unordered_edits(first, second, space)
+    shared, changes_number = _shared_words(first, second, space)
     quoting_cost = QUOTE_SURCHARGE * abs(_quote_marks(first) - _quote_marks(second))
     limit = budget - quoting_cost
     if changes_number:
         limit -= SURCHARGE
-    if unordered_edits > limit:
+    if max(len(first), len(second)) - shared > limit:
         return 0.0
-    edits = _edit_distance(first, second, limit, space.reach)
+    edits = _edit_distance(first, second, limit, True, space.reach)
+    if edits > limit:
+        return 0.0
     cost = edits + quoting_cost
-    if changes_number or edits > unordered_edits:
+    if changes_number or _changes_order(first, second, shared, space.reach):
         cost += SURCHARGE
     cost = max(cost, LEAST_COST)
     if cost > budget:

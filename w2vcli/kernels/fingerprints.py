@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2vcli.kernels.jit import helper, kernel
-from w2vcli.kernels.random import mix
+from w2vcli.kernels.random import below, mix
 from w2vcli.runtime.arrays import Array
 
 # What a character is, as bits of `kinds[code_point]`.
@@ -26,6 +26,7 @@ NO_KEY = np.uint64(0)
 _QUOTE_MARK = ord(">")
 _EMPTY_HASH = np.uint64(0)
 _HALF_BITS = np.uint64(32)
+_WORD_BITS = 64
 _LARGEST_VALUE = 0xFFFFFFFF
 
 
@@ -88,6 +89,14 @@ def hash_runs(items: Array, offsets: Array, keys: Array, column: int) -> None:
     """Write a hash of each run of items to a column of `keys`."""
     for run in range(len(offsets) - 1):
         keys[run, column] = _run_hash(items, offsets[run], offsets[run + 1], column)
+
+
+@kernel
+def set_word_bits(words: Array, offsets: Array, word_bits: Array) -> None:
+    """Each word sets one of its text's 64 bits."""
+    for text in range(len(offsets) - 1):
+        for place in range(offsets[text], offsets[text + 1]):
+            word_bits[text] |= np.uint64(1) << np.uint64(below(words[place], _WORD_BITS))
 
 
 @helper

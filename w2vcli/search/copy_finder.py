@@ -73,6 +73,7 @@ class _Matcher:
         self._words = Scratch(folder or tempfile.gettempdir(), np.uint64)
         self._offsets = np.zeros(1, np.int64)
         self._hashes = np.zeros(0, np.uint64)
+        self._word_bits = np.zeros(0, np.uint64)
         self._table = np.zeros(_FIRST_SLOTS, np.uint64)
         self._entries = 0
         self._longest = 0
@@ -118,7 +119,9 @@ class _Matcher:
         self._offsets[first : self.count + 1] = self._words.append(batch.words) + offsets_of(batch.lengths)
         self._hashes = _with_room(self._hashes, self.count)
         self._hashes[first : self.count] = batch.keys[:, TEXT_KEY]
-        return SeenTexts(_mapped(self._words), self._offsets, self._hashes[: self.count])
+        self._word_bits = _with_room(self._word_bits, self.count)
+        self._word_bits[first : self.count] = batch.word_bits
+        return SeenTexts(_mapped(self._words), self._offsets, self._hashes[: self.count], self._word_bits)
 
 
 class CopyFinder:

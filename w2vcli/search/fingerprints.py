@@ -29,6 +29,7 @@ class Fingerprints(NamedTuple):
     words: Array  # uint64: a hash of each word of all texts
     lengths: Array  # int64 (texts,): in words
     keys: Array  # uint64 (texts, KEYS)
+    word_bits: Array  # uint64 (texts,): each word sets one bit
 
 
 @functools.cache
@@ -87,4 +88,6 @@ class Fingerprinter:
         kernels.hash_runs(words, offsets, keys, kernels.WORDS_KEY)
         minima = np.empty_like(self._factors)
         kernels.hash_bands(words, offsets, self._fewest_words, self._shingle_words, self._factors, minima, keys)
-        return Fingerprints(words, np.diff(offsets), keys)
+        word_bits = np.zeros(len(texts), np.uint64)
+        kernels.set_word_bits(words, offsets, word_bits)
+        return Fingerprints(words, np.diff(offsets), keys, word_bits)

@@ -1,7 +1,7 @@
 """Duplicates among documents whose texts are not stored: those of a trained model, and inferred vectors.
 
 A pair's score is the lower of its vectors' cosine and the root of its tf-idf cosine, since a vector hardly shows a word
-that its model does not know. Without an index the score is the first alone, and all pairs have to be compared.
+that its model does not know. Without an index the score is the first alone.
 
 Exact copies are set aside first, and the earliest of them stands for all. Many copies then cost no more than one.
 """
@@ -15,12 +15,17 @@ import numpy as np
 from w2vcli.runtime.arrays import Array, row_dots, unit
 from w2vcli.runtime.parallel import spans
 from w2vcli.search.collection import Collection
+from w2vcli.search.partitions import random_partition
 from w2vcli.search.scored_pairs import ScoredPairs
 from w2vcli.search.tf_idf import TfIdfRows
 
 _BEST_OF_DIFFERENT = 0.999  # so that only copies score 1, though vectors and tf-idf are blind to order and punctuation
 _BLOCK = 2048  # documents, whose cosines with as many others are taken at once
-_MOST_FOR_ALL_PAIRS = 2000  # documents, which are few enough to compare all pairs and so miss none
+# Up to so many documents, comparing all pairs misses none and is about as quick: with tf-idf rows, and without.
+_MOST_ROWS_FOR_ALL_PAIRS = 2000
+_MOST_VECTORS_FOR_ALL_PAIRS = 20_000
+_PARTITIONS = 24
+_PART = 256  # vectors at most
 _PAIRS_AT_ONCE = 32_768  # few enough that pairs within a group, which need no score, are soon known as such
 _ROUNDING = 1e-6  # by which a float32 cosine may fall short of the true one
 
@@ -52,20 +57,34 @@ class TextlessFinder:
     def candidates(self) -> Iterator[ScoredPairs]:
         """In pieces, the pairs of originals that may reach the least score, each once, with their vectors' cosines."""
         rows = np.flatnonzero(self.originals == np.arange(len(self.originals)))
-        if self._tf_idf is None or len(rows) <= _MOST_FOR_ALL_PAIRS:
+        parts: Iterator[ScoredPairs]
+        if self._tf_idf is not None and len(rows) > _MOST_ROWS_FOR_ALL_PAIRS:
+            parts = itertools.starmap(self._near_among, self._tf_idf.likely_pairs(rows, self._least**2))
+        elif len(rows) > _MOST_VECTORS_FOR_ALL_PAIRS:
+            parts = self._near_in_partitions(rows)
+        else:
             blocks = [rows[start:stop] for start, stop in spans(len(rows), _BLOCK)]
             parts = itertools.starmap(self._near_in_blocks, itertools.combinations_with_replacement(blocks, 2))
-        else:
-            parts = itertools.starmap(self._near_among, self._tf_idf.likely_pairs(rows, self._least**2))
         for part in parts:
             for start, stop in spans(len(part.scores), _PAIRS_AT_ONCE):
                 yield part.take(np.arange(start, stop))
 
     def _near_in_blocks(self, firsts: Array, seconds: Array) -> ScoredPairs:
         cosines = self._vectors[firsts] @ self._vectors[seconds].T
-        near = np.flatnonzero(cosines.max(axis=1) >= self._least)  # most rows have no such cell
-        rows, columns = np.nonzero((cosines[near] >= self._least) & (firsts[near, None] < seconds))
-        return ScoredPairs(firsts[near[rows]], seconds[columns], cosines[near[rows], columns])
+        rows, columns = np.divmod(np.flatnonzero(cosines >= self._least), len(seconds))
+        pairs = ScoredPairs(firsts[rows], seconds[columns], cosines[rows, columns])
+        return pairs.take(pairs.firsts < pairs.seconds)
+
+    def _near_in_partitions(self, rows: Array) -> Iterator[ScoredPairs]:
+        """A pair is given in the first partition in which it shares a part."""
+        generator = np.random.default_rng(0)
+        part_numbers = np.zeros((len(self._vectors), _PARTITIONS), np.int32)
+        for turn in range(_PARTITIONS):
+            for number, part in enumerate(random_partition(self._vectors, rows, _PART, generator)):
+                part_numbers[part, turn] = number
+                pairs = self._near_in_blocks(part, part)
+                met_before = part_numbers[pairs.firsts, :turn] == part_numbers[pairs.seconds, :turn]
+                yield pairs.take(~met_before.any(axis=1))
 
     def _near_among(self, firsts: Array, seconds: Array) -> ScoredPairs:
         cosines = row_dots(self._vectors[firsts], self._vectors[seconds])
