@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 CORPUS ?= .demo/python.txt
 WORDS ?= list error socket directory integer
-WINDOWS_TESTS := tests/systems tests/formats/test_native.py tests/formats/test_vector_files.py \
-	tests/curation/test_filter.py
+WINDOWS_TESTS := tests/systems tests/cli tests/formats tests/curation/test_filter.py -k "not cluster"
+# The tests of the kernels' cache start other Pythons, which a program under QEMU's user mode cannot do.
+ARM_TESTS := tests/kernels --ignore tests/kernels/test_jit.py
 
 .PHONY: demo test test-slow test-windows test-arm lint bench reference
 
@@ -41,10 +42,10 @@ test-slow: .venv/dev
 
 # Other systems, from Debian on x86-64 with micromamba. TESTS names other tests, or gives pytest other arguments.
 test-windows:
-	PYTHON=$(PYTHON) tests/systems/windows.sh -q $(or $(TESTS),$(WINDOWS_TESTS) -k "not cluster")
+	PYTHON=$(PYTHON) tests/systems/windows.sh -q $(or $(TESTS),$(WINDOWS_TESTS))
 
 test-arm:
-	PYTHON=$(PYTHON) tests/systems/arm.sh -q $(or $(TESTS),tests/kernels)
+	PYTHON=$(PYTHON) tests/systems/arm.sh -q $(or $(TESTS),$(ARM_TESTS))
 
 lint: .venv/dev
 	$(BIN)/ruff check .

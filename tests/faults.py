@@ -5,7 +5,6 @@ python -m tests.faults COUNT      in an empty folder: damage that many files, an
 
 import os
 import random
-import resource
 import signal
 import subprocess
 import sys
@@ -70,6 +69,8 @@ def damaged(content, generator):
 
 def _in_child(line):
     """The exit status and stderr of a command in a forked copy of this process, under 2 GB and 60 s."""
+    import resource
+
     from w2vcli.cli.main import main
 
     if not (child := os.fork()):

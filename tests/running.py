@@ -26,6 +26,8 @@ class Outcome(NamedTuple):
 
 
 def command_of(line, *more):
+    if os.sep == "\\":  # where a backslash is part of a path, and no escape
+        line = line.replace("\\", "\\\\")
     return [EXECUTABLE, *shlex.split(line), *map(str, more)]
 
 

@@ -19,7 +19,7 @@ from w2vcli.cli.main import program
 from w2vcli.runtime import limits
 from w2vcli.training import models
 
-PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 WORDS = "france spain king man woman he his she space flight landing moon police"
 
 

@@ -10,6 +10,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import command_of, on_terminal
+from tests.systems.posix import needs_terminal
 
 
 @pytest.fixture(autouse=True)
@@ -18,11 +19,15 @@ def royals(scratch_folder):
     samples.write_lines("m.vec", ["6 3", *rows])
 
 
-def test_results_are_rows_in_a_pipe_json_on_request_and_a_table_on_a_terminal(cli):
+def test_results_are_rows_in_a_pipe_and_json_on_request(cli):
     assert cli("query nn m.vec king -k 2").out == "king\t1\tman\t0.707107\nking\t2\tqueen\t0.500000\n"
     assert cli("query nn m.vec king -k 1 --json").records == [
         {"query": "king", "rank": 1, "key": "man", "score": 0.707107}
     ]
+
+
+@needs_terminal
+def test_results_are_a_table_on_a_terminal():
     assert on_terminal("query nn m.vec king -k 1").splitlines() == [
         "query  rank  key   score",
         "king      1  man  0.7071",
@@ -101,6 +106,7 @@ def test_convert_selects_and_normalises(cli, trained):
     assert (w2vcli.load("docs.vec").vectors == w2vcli.load(trained("docmodel")).docs.vectors).all()
 
 
+@needs_terminal
 def test_the_shell_completes_words_survives_errors_and_remembers(tmp_path):
     state = {"XDG_STATE_HOME": str(tmp_path)}
     typed = [("w2v> ", keys) for keys in ("nonsense\n", "analogy man king wom\t\n", "\4")]

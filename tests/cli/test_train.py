@@ -9,6 +9,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import on_terminal, read_until, start
+from tests.systems.posix import needs_signals, needs_terminal
 
 SGNS = "train --model sgns --dim 16 --sample 0"
 
@@ -30,6 +31,7 @@ def test_info_shows_how_the_vocabulary_was_chosen(model, cli, corpus):
     )
 
 
+@needs_terminal
 def test_a_terminal_shows_a_bar_with_the_speed(corpus):
     assert re.search(r"training: +\d+%\|.*<.* words/s", on_terminal(f"{SGNS} corpus.txt"))
 
@@ -119,6 +121,7 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_output(flags, code, wo
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@needs_signals
 def test_a_long_softmax_is_announced_and_ctrl_c_ends_it_quietly(corpus):
     with start(f"{SGNS} corpus.txt --loss softmax --epochs 1000000 --threads 1") as process:
         read_until(process, "--max-vocab, or --loss ns")

@@ -1,5 +1,4 @@
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +7,11 @@ import pytest
 
 from tests import faults
 from tests.running import ROOT
+from tests.systems.posix import needs_fork, needs_resource_limits
 from w2vcli.formats.atomic import atomic_write
 
 
+@needs_fork
 def test_a_damaged_file_is_refused_or_loads():
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "-m", "tests.faults", "96"], env=environment, capture_output=True, text=True)
@@ -35,7 +36,10 @@ def test_ctrl_c_during_a_write_leaves_the_old_file_and_nothing_else():
 @pytest.mark.parametrize(
     "line", ["cooc corpus.txt --kind context --memory 64K", "train --model svd corpus.txt --dim 2000"]
 )
+@needs_resource_limits
 def test_a_full_disk_is_an_error_that_leaves_the_old_file_and_nothing_else(line, cli, corpus):
+    import resource
+
     cli(line, "-o", "out.w2v")
     old = Path("out.w2v").read_bytes()
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))}

@@ -10,6 +10,7 @@ import pytest
 import w2vcli
 from tests import samples
 from tests.running import ROOT, command_of
+from tests.systems.posix import needs_file_modes
 from w2vcli.formats.atomic import atomic_write, check_outputs
 from w2vcli.runtime import report
 
@@ -35,11 +36,13 @@ def corpus_with_mode(mode, path="tickets.txt", lines=TEXTS):
 
 
 @pytest.mark.parametrize("given, expected", [(0o600, 0o600), (0o400, 0o600), (0o640, 0o640), (0o644, 0o644)])
+@needs_file_modes
 def test_an_output_is_no_more_open_than_its_input(given, expected):
     w2vcli.vocab(corpus_with_mode(given), "words.txt", encode="encoded.w2v")
     assert mode_of("words.txt") == mode_of("encoded.w2v") == expected
 
 
+@needs_file_modes
 def test_another_group_gets_no_access():
     corpus = corpus_with_mode(0o640)
     try:
@@ -50,6 +53,7 @@ def test_another_group_gets_no_access():
     assert mode_of("words.txt") == 0o600
 
 
+@needs_file_modes
 def test_a_private_folder_counts_unless_it_holds_the_output_too():
     os.mkdir("private", 0o700)
     corpus_with_mode(0o644, "private/tickets.txt")
@@ -58,6 +62,7 @@ def test_a_private_folder_counts_unless_it_holds_the_output_too():
     assert (mode_of("outside.txt"), mode_of("private/inside.txt")) == (0o600, 0o644)
 
 
+@needs_file_modes
 def test_the_unfinished_file_is_created_private_also_over_an_open_one(monkeypatch):
     Path("out").write_text("old")
     check_outputs(["out"], [corpus_with_mode(0o600)])
@@ -67,12 +72,14 @@ def test_the_unfinished_file_is_created_private_also_over_an_open_one(monkeypatc
     assert mode_of("out") == 0o600
 
 
+@needs_file_modes
 def test_a_file_that_is_redirected_to_stdin_counts():
     with open(corpus_with_mode(0o600)) as redirected:
         subprocess.run(command_of("vocab - -o words.txt"), stdin=redirected, check=True)
     assert mode_of("words.txt") == 0o600
 
 
+@needs_file_modes
 def test_commands_keep_a_corpus_private_from_stage_to_stage(cli):
     corpus_with_mode(0o600)
     cli("train --model sgns tickets.txt --dim 8 --epochs 1 --threads 1 --checkpoint run.ckpt -o model.w2v")
@@ -84,6 +91,7 @@ def test_commands_keep_a_corpus_private_from_stage_to_stage(cli):
     assert modes == dict.fromkeys(modes, 0o600)
 
 
+@needs_file_modes
 def test_python_remembers_until_it_saves():
     model = w2vcli.train(corpus_with_mode(0o600), **QUICK)
     os.remove("tickets.txt")
@@ -100,6 +108,7 @@ def test_python_remembers_until_it_saves():
     assert mode_of("public.w2v") == 0o644
 
 
+@needs_file_modes
 def test_a_classifier_stays_private_and_saves_its_word_vectors():
     lines = [f"__label__{samples.topic_of(number)} {text}" for number, text in enumerate(TEXTS)]
     w2vcli.train(corpus_with_mode(0o600, lines=lines), "supervised", **QUICK).save("labels.w2v")

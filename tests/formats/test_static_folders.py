@@ -29,6 +29,7 @@ from tests.static_folders import (
     write_json,
 )
 from tests.static_models import FAMILIES, WORDS, tiny_static_model, tiny_tokenizer
+from tests.systems.posix import needs_file_modes
 from w2vcli.files.model_or_corpus import model_and_corpus
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.vectors.loading import ModelFile
@@ -329,6 +330,7 @@ def test_a_failed_write_leaves_the_earlier_folder(monkeypatch, call, failing):
     assert contents_of("earlier") == before and sorted(os.listdir()) == ["earlier", "m2v"]
 
 
+@needs_file_modes
 def test_what_is_made_from_a_private_folder_is_private():
     model2vec_folder().chmod(0o700)
     w2vcli.convert("m2v", "folder", format="model2vec")

@@ -22,12 +22,13 @@ install_python() {
 }
 
 # install_wheels SITE_PACKAGES PIP_ARGUMENT...
+# The arguments name the platform, and the repository with the extras that the tests need.
 # Installs what w2vcli and its tests need. The tests import w2vcli itself from the repository.
 install_wheels() {
     local target=$1
     shift
     "${PYTHON:-python3}" -m pip install -q --no-compile --upgrade --only-binary :all: \
-        --python-version "$PYTHON_VERSION" --target "$target" "$@" . hypothesis pytest
+        --python-version "$PYTHON_VERSION" --target "$target" "$@" hypothesis pytest pytest-xdist
     rm -rf "$target"/w2vcli "$target"/w2vcli-*.dist-info
 }
 

@@ -21,18 +21,20 @@ windows_python() {
 }
 
 command -v wine >/dev/null || install_packages wine wine64
+command -v ld >/dev/null || install_packages binutils
 trap 'wineserver --kill || true' EXIT  # that of this WINEPREFIX alone
 
 if ! is_set_up; then
     install_python win-64
     # Packages for every system are unpacked as on Linux, and Windows would take this folder for its own `Lib`.
     rm -rf "$FOLDER/python/lib"
-    # pip reads markers as for Linux, and so leaves out colorama. Wine 8 cannot load a later safetensors.
+    # pip reads markers as for Linux, and so leaves out colorama.
     install_wheels "$FOLDER/python/Lib/site-packages" --platform win_amd64 \
-        colorama safetensors==0.4.3 pip setuptools gensim pandas pyarrow
+        ".[analysis,pretrained,tables]" colorama pip setuptools gensim pandas
+    ld -m i386pep --shared --entry 0 tests/systems/bcryptprimitives.def -o "$FOLDER/python/bcryptprimitives.dll"
     wine wineboot --init
     wine winecfg -v win10
-    windows_python -m pip install -q --no-index --no-deps --no-build-isolation -e .
+    windows_python -m pip install -q --no-index --no-warn-script-location --no-deps --no-build-isolation -e .
     touch "$FOLDER/ready"
 fi
 
