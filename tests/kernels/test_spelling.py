@@ -5,6 +5,7 @@ import pytest
 
 from w2vcli.formats.ngrams import bucket_lists
 from w2vcli.formats.strings import Strings
+from w2vcli.runtime.arrays import aligned_rows
 from w2vcli.runtime.parallel import Pool
 from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, hashed_ngrams
 
@@ -52,10 +53,17 @@ def test_the_regression_equals_its_twin_on_any_threads(dimension, least_uses):
     model = NgramModel((3, 5), 500, least_uses, noise=0.7)
     predictions, rows = regression_twin(words, counts, targets.astype(np.float64), model, passes=2)
 
-    alone = NgramRegression(words, counts, model, Pool(1))
+    order = np.arange(120)[::-1].copy()  # so the regression is given the rarest word first
+    arguments = (words.take(order), counts[order], order, model)
+    alone = NgramRegression(*arguments, Pool(1))
+    shared = NgramRegression(*arguments, Pool(3))
+    errors = aligned_rows(targets[order])
+    shared_errors = aligned_rows(targets[order])
+    alone.subtract_predictions(errors)
+    shared.subtract_predictions(shared_errors)
+
     assert sorted(alone.used) == list(rows)
-    np.testing.assert_allclose(alone.predictions(targets), predictions, atol=1e-5)
-    np.testing.assert_allclose(alone.rows(targets, passes=2), list(rows.values()), atol=1e-5)
-    shared = NgramRegression(words, counts, model, Pool(3))
-    assert np.array_equal(shared.predictions(targets), alone.predictions(targets))
+    np.testing.assert_allclose(errors[order, :dimension], targets - predictions, atol=1e-5)
+    np.testing.assert_allclose(alone.rows(targets[order], passes=2), list(rows.values()), atol=1e-5)
+    assert np.array_equal(shared_errors, errors)
     assert np.array_equal(shared.rows(targets, passes=2), alone.rows(targets, passes=2))

@@ -53,20 +53,22 @@ class Examples(NamedTuple):
 
     offsets: Array
     rows: Array
+    targets: Array  # each word's row among the targets
     features: Array  # float32: the factor on each of a word's rows
     noise: Array  # float32: the variance of what those rows cannot explain
 
 
 @kernel
-def learn_in_turn(examples: Examples, variances: Array, table: Array, errors: Array) -> None:
+def learn_in_turn(examples: Examples, variances: Array, table: Array, errors: Array, first_column: int) -> None:
     """Predict each word's target, and then correct its n-grams' rows of `table`, and their `variances`.
 
-    `errors` starts as the targets, and ends as what the predictions missed. Its rows and the table's are padded.
+    `errors` starts as the targets, and ends as what the predictions missed. Its rows and the table's are padded, and
+    the table stands for its columns from `first_column` on.
     """
     vectors = table.shape[1] // LANES
     last_entry = len(examples.rows) - 1
-    for word in range(len(errors)):
-        error = errors[word]
+    for word in range(len(examples.targets)):
+        error = errors[examples.targets[word], first_column:]
         feature = examples.features[word]
         entries = range(examples.offsets[word], examples.offsets[word + 1])
         error_variance = examples.noise[word]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.runtime import report
-from w2vcli.runtime.arrays import Array, aligned_zeros, row_dots
+from w2vcli.runtime.arrays import Array, aligned_zeros, padded, row_dots
 from w2vcli.runtime.parallel import Pool, spans
 from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, digit_counts
 from w2vcli.vectors.store import VectorStore
@@ -53,33 +53,41 @@ def _rows_of_words(words: Vectors, counts: Array) -> Array:
 
 
 class _Fit:
-    """Some words' unit vectors, and their predictions."""
+    """The predictions of some `rows` of the words' vectors.
+
+    To save memory, one matrix holds in turn the targets, their errors, the predictions and the drawn vectors.
+    """
 
     def __init__(self, words: Vectors, counts: Array, rows: Array, pool: Pool) -> None:
-        self._words = words
+        self._store = words.store
         self._counts = counts
         self._rows = rows
         self._pool = pool
         self._blocks = [slice(*span) for span in spans(len(rows), _WORDS_AT_ONCE)]
-        self._targets = aligned_zeros((len(rows), words.store.dimension))
-        self._centres = pool.map(self._store_targets, self._blocks)
-        regression = NgramRegression(words.keys.take(rows), counts[rows], _MODEL, pool)
-        self._predictions = regression.predictions(self._targets)
-        self._dots, self._squares, self.cosines = np.hstack(pool.map(self._agreement, self._blocks))
+        regression = NgramRegression(words.keys, counts, rows, _MODEL, pool)
+        padded_matrix = aligned_zeros((len(words), padded(words.store.dimension)))
+        self._matrix = padded_matrix[:, : words.store.dimension]
+        pool.map(self._store_targets, self._blocks)
+        regression.subtract_predictions(padded_matrix)
+        self._dots, self._squares, self.cosines = np.hstack(pool.map(self._store_predictions, self._blocks))
 
-    def _store_targets(self, block: slice) -> Array:
-        """Unit vectors less their mean, which is returned. Words of like frequency share it, however they are spelt."""
+    def _targets(self, rows: Array) -> Array:
+        """A block's unit vectors, less their mean. Words of like frequency share that, however they are spelt."""
+        targets = self._store.rows(rows)
+        targets /= self._store.norms[rows, None]
+        targets -= targets.mean(axis=0)
+        return targets
+
+    def _store_targets(self, block: slice) -> None:
         rows = self._rows[block]
-        store = self._words.store
-        targets = np.divide(store.rows(rows), store.norms[rows, None], out=self._targets[block])
-        centre = targets.mean(axis=0)
-        targets -= centre
-        return centre
+        self._matrix[rows] = self._targets(rows)
 
-    def _agreement(self, block: slice) -> Array:
-        """Three rows: each word's y·p, p·p and cosine."""
-        targets = self._targets[block]
-        predictions = self._predictions[block]
+    def _store_predictions(self, block: slice) -> Array:
+        """Returns three rows: each word's y·p, p·p and cosine."""
+        rows = self._rows[block]
+        targets = self._targets(rows)
+        predictions = targets - self._matrix[rows]
+        self._matrix[rows] = predictions
         dots = row_dots(targets, predictions)
         squares = row_dots(predictions, predictions)
         lengths = np.sqrt(squares * row_dots(targets, targets))
@@ -92,27 +100,24 @@ class _Fit:
         return float(np.clip(self._dots.sum() / self._squares.sum(), 0, 1))
 
     def drawn(self, weight: float, first_row: int) -> Array:
-        """All the vectors, with the words from `first_row` on drawn towards their predictions."""
+        """All the vectors, with the words from `first_row` on drawn towards their predictions. Call it once."""
         shares = _HALF_PULL_COUNT / (self._counts[self._rows] + _HALF_PULL_COUNT)
-        pulls = (weight * _PULL * shares * np.maximum(self.cosines, 0)).astype(np.float32)
-        pulls[self._rows < first_row] = 0
-        store = self._words.store
-        vectors = aligned_zeros((len(store), store.dimension))
-        is_unchanged = np.ones(len(store), bool)
-        is_unchanged[self._rows[pulls > 0]] = False
+        pulls = np.zeros(len(self._store), np.float32)
+        pulls[self._rows] = weight * _PULL * shares * np.maximum(self.cosines, 0)
+        pulls[:first_row] = 0
 
-        def draw(number: int) -> None:
-            block = self._blocks[number]
-            rows = self._rows[block]
-            directions = self._predictions[block] * pulls[block, None]
-            directions += self._targets[block]
-            directions += self._centres[number]
-            directions *= (store.norms[rows] / np.sqrt(row_dots(directions, directions)))[:, None]
-            vectors[rows] = directions
+        def draw(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            lengths = self._store.norms[rows]
+            vectors = self._matrix[rows]
+            vectors *= (pulls[rows] * lengths)[:, None]
+            vectors += self._store.rows(rows)
+            drawn_lengths = np.sqrt(row_dots(vectors, vectors))
+            scales = np.divide(lengths, drawn_lengths, out=np.ones_like(lengths), where=pulls[rows] > 0)
+            vectors *= scales[:, None]
 
-        self._pool.map(draw, range(len(self._blocks)))
-        vectors[is_unchanged] = store.rows(is_unchanged)
-        return vectors
+        self._pool.map(draw, spans(len(self._store), _WORDS_AT_ONCE))
+        return self._matrix
 
 
 def with_spelling(words: Vectors, weight: float, pool: Pool, old_words: int = 0) -> Spelt:

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vcli.formats.keyed import Ngrams
 from w2vcli.formats.ngrams import BUCKETS
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, unit
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
 from w2vcli.vectors.ngram_regression import NgramModel, NgramRegression, digit_counts
@@ -39,12 +39,10 @@ def with_fitted_ngrams(words: Vectors, lengths: tuple[int, int], pool: Pool, nam
     norms = words.store.norms
     order = order[norms[order] > 0]
     model = NgramModel(lengths, BUCKETS, least_uses=1, noise=_NOISE)
-    regression = NgramRegression(words.keys.take(order), counts[order], model, pool)
+    regression = NgramRegression(words.keys, counts, order, model, pool)
     if not len(regression.used):
         raise DataError(f"{name}: no word with a vector is long enough for an n-gram of {lengths[0]} characters")
-    targets = words.store.finite_matrix()[order]
-    targets /= norms[order, None]
-    rows = regression.rows(targets, _PASSES)
+    rows = regression.rows(unit(words.store.finite_matrix()), _PASSES)
     # The regression predicts a unit vector as the sum of n rows over √n, and a query takes their mean.
     rows *= np.median(norms[order]) * np.sqrt(regression.ngram_counts.mean(), dtype=np.float32)
     return dataclasses.replace(words, ngrams=Ngrams(*lengths, BUCKETS, np.sort(regression.used), rows))

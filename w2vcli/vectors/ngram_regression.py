@@ -17,7 +17,7 @@ import numpy as np
 
 from w2vcli.formats.strings import Strings
 from w2vcli.kernels.spelling import Examples, Spellings, give_rows, hash_ngrams, learn_in_turn
-from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of, padded
+from w2vcli.runtime.arrays import Array, aligned_rows, aligned_zeros, offsets_of, padded
 from w2vcli.runtime.parallel import Pool, spans
 
 _NOISY_COUNT = 50  # a word that was seen this often has twice the noise of a frequent one
@@ -82,47 +82,43 @@ def hashed_ngrams(words: Strings, lengths: tuple[int, int], bucket_count: int, p
 
 
 class NgramRegression:
-    """For words in falling order of their counts."""
+    """`order` lists the rows of the words to learn from, in falling order of their counts."""
 
-    def __init__(self, words: Strings, counts: Array, model: NgramModel, pool: Pool) -> None:
+    def __init__(self, words: Strings, counts: Array, order: Array, model: NgramModel, pool: Pool) -> None:
         self._pool = pool
-        offsets, listed = hashed_ngrams(words, model.lengths, model.buckets, pool)
+        offsets, listed = hashed_ngrams(words.take(order), model.lengths, model.buckets, pool)
         self.ngram_counts = np.diff(offsets)
         used = np.empty(min(model.buckets, len(listed)), np.int32)
         row_count = give_rows(offsets, listed, model.least_uses, aligned_zeros((model.buckets,), np.int32), used)
         self.used = used[:row_count]  # the bucket of each row
         divisors = np.maximum(self.ngram_counts, 1)
         rowless_share = 1 - np.diff(offsets) / divisors  # such an n-gram's variance counts as noise
-        noise = model.noise * (1 + _NOISY_COUNT / np.maximum(counts, 1)) + rowless_share
-        features = 1 / np.sqrt(divisors)
-        self._examples = Examples(offsets, listed[: offsets[-1]], features.astype(np.float32), noise.astype(np.float32))
-
-    def _learn_columns(self, targets: Array, passes: int) -> tuple[Array, Array]:
-        """The n-grams' rows, and the last pass's errors, for some columns."""
-        width = targets.shape[1]
-        errors = aligned_zeros((len(targets), padded(width)))
-        table = aligned_zeros((len(self.used), padded(width)))
-        variances = np.ones(len(table), np.float32)
-        for _ in range(passes):
-            errors[:, :width] = targets
-            learn_in_turn(self._examples, variances, table, errors)
-        return table[:, :width], errors[:, :width]
+        noise = model.noise * (1 + _NOISY_COUNT / np.maximum(counts[order], 1)) + rowless_share
+        self._examples = Examples(
+            offsets=offsets,
+            rows=listed[: offsets[-1]],
+            targets=order,
+            features=(1 / np.sqrt(divisors)).astype(np.float32),
+            noise=noise.astype(np.float32),
+        )
 
     def _column_spans(self, dimension: int) -> list[tuple[int, int]]:
         width = padded(-(-dimension // self._pool.threads))
         return spans(dimension, min(width, _MOST_COLUMNS))
 
-    def predictions(self, targets: Array) -> Array:
-        """Of each word's target, from the words before it."""
-        predictions = aligned_zeros(targets.shape)
+    def _untaught_rows(self, width: int) -> tuple[Array, Array]:
+        """The n-grams' variances, and `width` columns of their rows."""
+        return np.ones(len(self.used), np.float32), aligned_zeros((len(self.used), padded(width)))
 
-        def predict(span: tuple[int, int]) -> None:
-            columns = slice(*span)
-            _, errors = self._learn_columns(targets[:, columns], passes=1)
-            np.subtract(targets[:, columns], errors, out=predictions[:, columns])
+    def subtract_predictions(self, targets: Array) -> None:
+        """From each word's padded target, what the words before it predict."""
 
-        self._pool.map(predict, self._column_spans(targets.shape[1]))
-        return predictions
+        def subtract(span: tuple[int, int]) -> None:
+            start, stop = span
+            variances, table = self._untaught_rows(stop - start)
+            learn_in_turn(self._examples, variances, table, targets, start)
+
+        self._pool.map(subtract, self._column_spans(targets.shape[1]))
 
     def rows(self, targets: Array, passes: int) -> Array:
         """What all the words teach: a row for each bucket of `used`, in rising order of the buckets."""
@@ -130,9 +126,11 @@ class NgramRegression:
         places = np.argsort(np.argsort(self.used))
 
         def learn(span: tuple[int, int]) -> None:
-            columns = slice(*span)
-            table, _ = self._learn_columns(targets[:, columns], passes)
-            rows[places, columns] = table
+            start, stop = span
+            variances, table = self._untaught_rows(stop - start)
+            for _ in range(passes):
+                learn_in_turn(self._examples, variances, table, aligned_rows(targets[:, start:stop]), 0)
+            rows[places, start:stop] = table[:, : stop - start]
 
         self._pool.map(learn, self._column_spans(targets.shape[1]))
         return rows
