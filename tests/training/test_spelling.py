@@ -78,7 +78,7 @@ def test_only_new_words_are_drawn_under_init():
 
 def test_a_resumed_run_may_change_spelling():
     text = write_text(joined)
-    w2vcli.train(text, "sgns", spelling=0, checkpoint="run.ckpt", on_epoch=lambda epoch: True, **QUICK)
+    w2vcli.train(text, "sgns", spelling=0, checkpoint="run.ckpt", **QUICK)
     resumed = w2vcli.train(text, "sgns", spelling=1, checkpoint="run.ckpt", resume=True, **QUICK)
     assert np.array_equal(resumed.vectors, w2vcli.train(text, "sgns", spelling=1, **QUICK).vectors)
 
@@ -151,7 +151,7 @@ def test_a_known_word_in_another_case_comes_before_a_composed_one(cli):
     assert cli("query nn open.w2v Hund -k 1").out.split("\t")[2] == "welpe"
 
 
-def test_init_says_how_to_keep_the_old_ngrams(cli, vectors):
-    vectors.convert(subwords="3-5").save("fitted.w2v")
-    command = f"train --model sgns {write_text(joined)} --init fitted.w2v --epochs 1 -o more.w2v"
-    assert "give --subwords 3-5" in cli(command).err
+def test_init_goes_on_from_fitted_subwords(vectors):
+    fitted = vectors.convert(subwords="3-5")
+    more = w2vcli.train(write_text(joined), init=fitted, epochs=1, lr=1e-12)
+    np.testing.assert_allclose(more["walking"], fitted["walking"], atol=1e-4)

@@ -113,6 +113,8 @@ class Checkpoint:
                 former[name] = None if saved[name] is None else checked(name, saved[name])
         if isinstance(settings, PredictionSettings) and "frequency_rates" not in saved:
             former["frequency_rates"] = None
+        if "buckets" in defaulted and "buckets" not in saved:
+            former["buckets"] = None
         if "spelling" in defaulted and self._defaults in range(_FIRST_SPELLING_DEFAULTS):
             former["spelling"] = 0.0
         return dataclasses.replace(settings, **former)

@@ -39,6 +39,34 @@ def test_subwords_answer_for_a_word_never_seen(model):
     assert {word[0] for word, _ in loaded.nearest("bösewichte", 5)} == {"b"}
 
 
+@pytest.fixture
+def with_subwords(corpus):
+    return w2vcli.train(corpus, dim=16, epochs=1, subwords="2-3", buckets=900)
+
+
+@pytest.mark.parametrize(
+    "options, subwords, buckets",
+    [
+        ({}, "2-3", 900),
+        ({"model": "cbow"}, "2-3", 900),
+        ({"preset": "best"}, "2-3", 900),
+        ({"subwords": "2-3"}, "2-3", 900),
+        ({"subwords": "2", "buckets": 50}, "2", 50),
+        ({"subwords": "0"}, "", None),
+        ({"vectors": "output"}, "", None),
+    ],
+)
+def test_init_inherits_the_old_ngrams_unless_told_otherwise(corpus, with_subwords, options, subwords, buckets):
+    settings = w2vcli.train(corpus, init=with_subwords, epochs=1, **options)._encoder.settings
+    assert settings["subwords"] == subwords
+    assert settings.get("buckets") == buckets
+
+
+def test_init_refuses_other_buckets_for_the_old_ngrams(corpus, with_subwords):
+    with pytest.raises(w2vcli.DataError, match="has 900 buckets"):
+        w2vcli.train(corpus, init=with_subwords, subwords="2-3", buckets=50)
+
+
 LEARNT_TENSORS = {"words.vectors", "words.ngram_vectors", "weights.output", "weights.bias", "weights.input"}
 OLD_RUNS = [
     {},
@@ -56,7 +84,7 @@ OLD_RUNS = [
 @pytest.mark.parametrize("options", OLD_RUNS, ids=str)
 def test_at_a_rate_near_zero_the_vectors_and_output_weights_come_back_and_the_counts_add_up(options, corpus):
     w2vcli.train(corpus, dim=16, sample=0, output="old.w2v", **options)
-    inherited = {name: value for name, value in options.items() if name != "vectors"}
+    inherited = {name: value for name, value in options.items() if name not in ("vectors", "subwords")}
     w2vcli.train(corpus, init="old.w2v", lr=1e-12, output="new.w2v", **inherited)
     old = load_file("old.w2v")
     new = load_file("new.w2v")

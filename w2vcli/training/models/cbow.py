@@ -4,8 +4,6 @@ With `--combine positional` each vector is first multiplied, number by number, b
 the centre (Mikolov et al., 2018).
 """
 
-import dataclasses
-
 from w2vcli.runtime.errors import UsageError
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
@@ -32,12 +30,6 @@ class Cbow(PredictionModel[WordSettings]):
             history=False,
             spelling=default_spelling(choices),
         )
-
-    def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
-        settings = super().settings(choices, corpus)
-        if settings.vectors == "input" or settings.negatives_per != "block" or settings.combine != "mean":
-            return settings
-        return dataclasses.replace(settings, frequency_rates=True)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(

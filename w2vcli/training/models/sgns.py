@@ -4,8 +4,6 @@ With `--negatives-per block`, four adjacent words predict all of their neighbour
 `window`, the words of a window all predict its centre against one set, which gives the same pairs from the other side.
 """
 
-import dataclasses
-
 from w2vcli.training.choices import Choices
 from w2vcli.training.epochs import MOST_PREDICTION_EPOCHS, default_epochs
 from w2vcli.training.prediction.examples import Inputs
@@ -44,12 +42,6 @@ class SkipGram(PredictionModel[WordSettings]):
             vectors="blend",
             spelling=default_spelling(choices),
         )
-
-    def settings(self, choices: Choices, corpus: CorpusSummary) -> WordSettings:
-        settings = super().settings(choices, corpus)
-        if settings.vectors == "input" or settings.negatives_per != "block":
-            return settings
-        return dataclasses.replace(settings, frequency_rates=True)
 
     def inputs(self, settings: WordSettings) -> Inputs:
         return Inputs(window=settings.window, fixed=bool(settings.fixed_window), subwords=settings.subwords)

@@ -8,8 +8,7 @@ import numpy as np
 
 from w2vcli.formats.ngrams import BUCKETS
 from w2vcli.formats.vocabulary import Vocabulary
-from w2vcli.runtime import report
-from w2vcli.runtime.errors import UsageError
+from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.resources import Resources
 from w2vcli.training.choices import Choices
 from w2vcli.training.data import TrainingData
@@ -19,7 +18,7 @@ from w2vcli.training.prediction.encoder import ParagraphEncoder
 from w2vcli.training.prediction.examples import Inputs, paragraph_inputs
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.trainer import HogwildTrainer
-from w2vcli.training.prediction.warm_start import WarmStart, can_continue
+from w2vcli.training.prediction.warm_start import WarmStart, can_continue, reusable_ngrams
 from w2vcli.training.settings import ParagraphSettings, PredictionSettings, WordSettings
 from w2vcli.training.summary import CorpusSummary
 from w2vcli.training.trainer import OUTPUT_SHARES, Trainer
@@ -124,6 +123,29 @@ def _exported_vectors(settings: PredictionSettings, inputs: Inputs, choices: Cho
     return settings.vectors
 
 
+def _with_rates(settings: Family, inputs: Inputs) -> Family:
+    """Rates by frequency serve the block kernels of word models. The textbook's vectors keep the textbook's rate."""
+    has_kernel = settings.negatives_per == "block" and not inputs.document and inputs.combine in (None, "mean")
+    if has_kernel and settings.vectors != "input":
+        return dataclasses.replace(settings, frequency_rates=True)
+    return settings
+
+
+def _with_old_ngrams(settings: Family, choices: Choices, start: Encoder) -> Family:
+    """A model of words goes on from the n-grams of --init, unless the caller's choices have no use for them."""
+    ngrams = start.words[start.language(None)].ngrams
+    if not ngrams or not isinstance(settings, WordSettings) or settings.vectors == "output":
+        return settings
+    subwords = settings.subwords if "subwords" in choices.given() else f"{ngrams.shortest}-{ngrams.longest}"
+    if not reusable_ngrams(ngrams, subwords):
+        return settings
+    if choices.buckets not in (None, ngrams.buckets):
+        raise DataError(
+            f"{start.name}: has {ngrams.buckets} buckets, and --buckets is {choices.buckets}; leave out --buckets"
+        )
+    return dataclasses.replace(settings, subwords=subwords, buckets=ngrams.buckets)
+
+
 def _bucket_count(settings: PredictionSettings) -> int:
     if isinstance(settings, WordSettings) and settings.buckets:
         return settings.buckets
@@ -142,17 +164,20 @@ class PredictionModel(ModelType[Family]):
         inputs = self.inputs(settings)
         _check_window(inputs, choices)
         settings = _with_noise_sharing(settings, inputs, choices)
-        return dataclasses.replace(settings, vectors=_exported_vectors(settings, inputs, choices))
+        settings = dataclasses.replace(settings, vectors=_exported_vectors(settings, inputs, choices))
+        return _with_rates(settings, inputs)
 
     def warm_started(self, settings: Family, choices: Choices, start: Encoder) -> Family:
         """A run that goes on from a model's output weights exports what that model did, unless it is told otherwise."""
         settings = super().warm_started(settings, choices, start)
-        if choices.vectors is not None or settings.freeze or self.inputs(settings).combine == "concat":
+        settings = _with_old_ngrams(settings, choices, start)
+        inputs = self.inputs(settings)
+        if choices.vectors is not None or settings.freeze or inputs.combine == "concat":
             return settings
         exported_before = str(start.settings.get("vectors"))
         if can_continue(start, settings) and exported_before in OUTPUT_SHARES:
-            return dataclasses.replace(settings, vectors=exported_before)
-        return settings
+            settings = dataclasses.replace(settings, vectors=exported_before)
+        return _with_rates(settings, inputs)
 
     def traits(self, settings: Family) -> Traits:
         return Traits("corpus", warm_start=True)
@@ -165,10 +190,6 @@ class PredictionModel(ModelType[Family]):
         if start is None:
             return Network.of(settings, inputs, vocabulary, bucket_count=_bucket_count(settings)), None
         warm_start = WarmStart(start, settings, inputs)
-        old_ngrams = warm_start.words.ngrams
-        if old_ngrams and not warm_start.ngrams and isinstance(settings, WordSettings):
-            lengths = f"{old_ngrams.shortest}-{old_ngrams.longest}"
-            report.notice(f"{start.name}: its n-grams are left behind; give --subwords {lengths} to go on from them")
         network = Network.of(
             settings,
             inputs,

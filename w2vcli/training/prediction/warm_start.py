@@ -36,7 +36,7 @@ def can_continue(start: Encoder, settings: PredictionSettings) -> bool:
     return is_alike and "output" in start.weights
 
 
-def _reusable_ngrams(ngrams: Ngrams | None, subwords: str) -> Ngrams | None:
+def reusable_ngrams(ngrams: Ngrams | None, subwords: str) -> Ngrams | None:
     """Old n-grams are of use only to a run with n-grams of the same lengths."""
     if ngrams and subwords and (ngrams.shortest, ngrams.longest) == subword_lengths(subwords):
         return ngrams
@@ -50,7 +50,7 @@ class WarmStart:
         self._start = start
         self._continues = can_continue(start, settings)
         self.words = start.words[start.language(None)]
-        self.ngrams = _reusable_ngrams(self.words.ngrams, inputs.subwords)
+        self.ngrams = reusable_ngrams(self.words.ngrams, inputs.subwords)
         self._centre: Array = np.zeros(settings.dim, np.float32)
         exports_alike = start.settings.get("vectors") == settings.vectors
         if self._continues and exports_alike and "centre" in start.weights:
