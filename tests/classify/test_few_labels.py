@@ -13,6 +13,7 @@ from tests import samples
 from tests.static_models import FAMILIES, static_model_of, tiny_static_model, tiny_tokenizer
 from w2vcli.classify.labels import LabelIds
 from w2vcli.classify.supervised.latent import latent_vectors, sparse_rows, times
+from w2vcli.classify.supervised.spreading import discriminant_vectors
 from w2vcli.runtime.arrays import unit
 from w2vcli.vectors.static.encoder import StaticEncoder
 
@@ -102,6 +103,21 @@ def test_sparse_products_and_latent_vectors_agree_with_numpy():
     expected = unit(expected - expected.mean(axis=0))
     vectors = latent_vectors(sparse, 12, seed=1)
     np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=0.01)
+
+
+def test_discriminants_join_a_class_that_phrasing_splits_even_from_poor_guesses():
+    generator = np.random.default_rng(0)
+    classes, phrasings = generator.integers(4, size=(2, 400))
+    axes = np.eye(8)
+    vectors = unit(axes[classes] + 3 * axes[4 + phrasings])
+    guesses = np.where(generator.random(400) < 0.6, classes, generator.integers(4, size=400))
+    is_same_class = classes[:, None] == classes
+
+    def contrast(rows):
+        cosines = rows @ rows.T
+        return cosines[is_same_class].mean() - cosines[~is_same_class].mean()
+
+    assert contrast(discriminant_vectors(vectors, np.eye(4)[guesses])) > 4 * contrast(vectors)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

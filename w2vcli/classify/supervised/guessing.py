@@ -33,6 +33,7 @@ _ENOUGH_HIDDEN = 300  # labels, after which no further fold is tried
 _USUAL_WEIGHT = 0.2  # of an opinion, towards which its weight is drawn
 _WEIGHT_PENALTY = 5.0  # times the squared distance from that, beside the hidden labels' summed log loss
 _WEIGHT_SWEEPS = 30
+_TRUST_IN_ALL_LABELS = 1.15  # beside that in the trials, which lacked a fold of them
 _DRAWS = 16  # labels for each document, of which a step takes one
 _LATENT_WEIGHT = 0.5  # of a document's latent vector, beside its vector from a static model
 _SAMPLING_STREAM = 9
@@ -191,5 +192,5 @@ def guessed_labels(
     if _expected_accuracy(hidden_scores, truths) <= _expected_accuracy(hidden[0], truths):
         raise NoGuesses("they did not help to guess the labels that are known")
     scores = np.tensordot(weights, guesser.opinions(known), 1)[unknown]
-    probabilities = softmax(score_factor(hidden_scores, truths) * scores)
+    probabilities = softmax(_TRUST_IN_ALL_LABELS * score_factor(hidden_scores, truths) * scores)
     return Guesses(chosen[unknown], _drawn_labels(probabilities, generator))

@@ -76,7 +76,7 @@ def _frequent_cells(features: Features, feature_count: int, most: int) -> _Cells
     return _Cells(documents[is_kept], column_of[features.rows[is_kept]], features.weights[is_kept], len(frequent))
 
 
-def _centred(vectors: Array) -> Array:
+def centred_directions(vectors: Array) -> Array:
     vectors = unit(vectors)
     return unit(vectors - vectors.mean(axis=0))
 
@@ -88,7 +88,7 @@ def latent_vectors(features: Features, feature_count: int, seed: int) -> Array:
     matrix = sparse_rows(documents, columns, weights, count)
     transposed = sparse_rows(columns, documents, weights, width)
     axes, values = _leading_axes(lambda axes: times(matrix, times(transposed, axes)), (count, _DIMENSION), seed)
-    return _centred(axes * values)
+    return centred_directions(axes * values)
 
 
 def _cooccurrences(cells: _Cells, document_count: int) -> Array:
@@ -113,4 +113,4 @@ def mean_word_vectors(features: Features, word_count: int, seed: int) -> Array:
     pmi = np.log(np.maximum(counts * contexts.sum() / np.outer(totals, contexts), 1))
     axes, values = _leading_axes(lambda axes: pmi @ (pmi.T @ axes), (cells.width, _WORD_DIMENSION), seed)
     matrix = sparse_rows(cells.documents, cells.columns, cells.weights, count)
-    return _centred(times(matrix, unit(axes * np.sqrt(values))))
+    return centred_directions(times(matrix, unit(axes * np.sqrt(values))))
