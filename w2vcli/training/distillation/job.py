@@ -35,7 +35,7 @@ _DEFAULT_DIMENSION = 256
 _READING_SHARE = 0.25
 _TOKENS_SHARE = 0.4  # of the time that is left, if there is a corpus
 _TEXTS_SHARE = 0.87  # of the time that is left then; the fit gets the rest
-_SECONDS_TO_FINISH_A_TOKEN = 1.1e-4  # to make its row, list its word and write them
+_SECONDS_TO_FINISH_A_TOKEN = 6e-5  # to make its row and write it; all that can be is done before the teacher is asked
 _SECONDS_TO_EXIT = 1.5
 _SAMPLE_BYTES_A_SECOND = 100_000  # about what a small teacher reads on two cores
 _SAMPLE_BYTES_RANGE = (1 << 20, 1 << 26)
@@ -161,7 +161,8 @@ class Distillation(contextlib.ExitStack):
                 "the rarer ones are estimated, so raise it for better vectors"
             )
         vectors = start.completed(Answered(order[answered.numbers], answered.vectors), teacher.input_rows)
-        return start.centred_tokens(vectors, frequencies > 0)
+        start.centre_tokens(vectors, frequencies > 0)
+        return vectors
 
     def _taught(self, label: str, texts: Sequence[str], share: float, least: int) -> _Taught:
         answered = self._answers.ask(label, self._inputs(texts), len(texts), self._deadline(share), least)
@@ -177,12 +178,13 @@ class Distillation(contextlib.ExitStack):
     # The two ways to a model.
 
     def _from_tokens(self) -> StaticEncoder:
+        tokenizer = self._teacher.tokenizer
+        blank = _blank_model(tokenizer.to_str(), self._teacher.token_count, words_in_vocabulary(tokenizer))
         frequencies = self._likely_frequencies()
         with self._answers.saved_before_stopping():
             vectors = self._token_vectors(frequencies, 1.0)
         with library_threads(self._request.threads):
-            table = start.rows_without_corpus(vectors, frequencies, self._dimension)
-        return StaticEncoder.of(self._teacher.tokenizer.to_str(), table)
+            return _with_table(blank, start.rows_without_corpus(vectors, frequencies, self._dimension))
 
     def _fitted(self) -> StaticEncoder:
         tokenizer = self._teacher.tokenizer
@@ -195,6 +197,7 @@ class Distillation(contextlib.ExitStack):
         phrases = terms.frequent_phrases(counts)
         extension = terms.extended(tokenizer, self._teacher.token_count, words, phrases)
         listed = terms.listed_words(counts, tokenizer, words_in_vocabulary(tokenizer))
+        blank = _blank_model(extension.definition, extension.size, listed)
         unseen = set(held_out)
         lessons = [text for text in lessons_from(passages, words + phrases, self._request.seed) if text not in unseen]
         frequencies = np.maximum(self._likely_frequencies(), self._corpus_frequencies(passages))
@@ -207,20 +210,20 @@ class Distillation(contextlib.ExitStack):
 
         report.notice(f"fitting to its vectors of {len(taught.texts):,}")
         axes = start.principal_axes([token_vectors[frequencies > 0], taught.vectors], self._dimension)
-        token_rows = token_vectors @ axes * start.weights_of(frequencies)
-        first_rows = np.pad(token_rows, ((0, extension.size - len(token_rows)), (0, 0)))
-        sums = _rows_as_sums(extension, len(token_rows))
-        unfitted = StaticEncoder.of(extension.definition, sums @ first_rows)
-        bags = _matrix_of(unfitted.token_lists(taught.texts), extension.size) @ sums
+        first_rows = np.zeros((extension.size, self._dimension), np.float32)  # the added ones stay so
+        first_rows[: len(token_vectors)] = token_vectors @ axes * start.weights_of(frequencies)
+        sums = _rows_as_sums(extension, len(token_vectors))
+        bags = _matrix_of(blank.token_lists(taught.texts), extension.size) @ sums
         is_passage = np.fromiter(map(set(passages).__contains__, taught.texts), bool)
         examples = examples_of(bags, taught.vectors, is_passage, axes)
-        encoder = _with_table(unfitted, sums @ fitted_rows(examples, first_rows, self._pool, self._end))
+        unfitted = _with_table(blank, sums @ first_rows)
+        encoder = _with_table(blank, sums @ fitted_rows(examples, first_rows, self._pool, self._end))
         settings: dict[str, Scalar] = {
             "fitted texts": len(taught.texts),
-            "added rows": extension.size - len(token_rows),
+            "added rows": extension.size - len(token_vectors),
             "agreement": _reported_agreement(encoder, unfitted, expected),
         }
-        return dataclasses.replace(encoder.with_words(listed), settings=settings)
+        return dataclasses.replace(encoder, settings=settings)
 
     def _corpus_frequencies(self, passages: Sequence[str]) -> Array:
         size = self._teacher.token_count
@@ -240,6 +243,11 @@ def _reported_agreement(encoder: StaticEncoder, unfitted: StaticEncoder, held_ou
         f"({before.correlation:.3f} before fitting), and the same nearest sentence for {after.same_nearest:.0%}"
     )
     return round(after.correlation, 3)
+
+
+def _blank_model(tokenizer_json: str, size: int, words: Sequence[str]) -> StaticEncoder:
+    """A model that lacks only its table. Tokenising a multilingual teacher's words takes seconds."""
+    return StaticEncoder.of(tokenizer_json, np.zeros((size, 1))).with_words(words)
 
 
 def _with_table(encoder: StaticEncoder, table: Array) -> StaticEncoder:

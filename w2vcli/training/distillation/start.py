@@ -71,10 +71,10 @@ def principal_axes(samples: Sequence[Array], dimension: int) -> Array:
     return np.ascontiguousarray(axes, np.float32)
 
 
-def centred_tokens(vectors: Array, is_real: Array) -> Array:
+def centre_tokens(vectors: Array, is_real: Array) -> None:
     """A usual token gets length 1. Those that the teacher takes for more telling stay longer."""
-    centred = vectors - vectors[is_real].mean(axis=0)
-    return centred / np.median(row_norms(centred)[is_real])
+    vectors -= vectors.mean(axis=0, where=is_real[:, None], dtype=np.float64).astype(np.float32)
+    vectors /= np.median(row_norms(vectors)[is_real])
 
 
 def rows_without_corpus(vectors: Array, frequencies: Array, dimension: int) -> Array:
