@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from w2vcli.corpus.counts.documents import Bags
 from w2vcli.formats.native import NativeFile, StoredForm
 from w2vcli.formats.strings import Strings
 from w2vcli.formats.vocabulary import words_hash
@@ -91,10 +90,6 @@ class StaticEncoder(Encoder):
         tokens = self.static_tokenizer.tokenize([self.pooling.prepared(text) for text in texts])
         return self.pooling.kept(tokens, self.static_tokenizer.unknown_id)
 
-    def bags(self, texts: Sequence[str]) -> Bags:
-        """Each text's distinct rows of the table, and how often it has them."""
-        return self.token_lists(texts).bags()
-
     def encode(self, texts: Sequence[str], language: str | None = None) -> Array:
         self.language(language)
         return self._pooled(self.token_lists(texts))
@@ -124,24 +119,24 @@ class StaticEncoder(Encoder):
 
     # Whole words.
 
-    def with_words(self, words: Sequence[str], counts: Array | None = None) -> "StaticEncoder":
+    def with_words(self, words: Sequence[str]) -> "StaticEncoder":
         """With these distinct words as the ones that it lists, the most frequent first."""
-        return dataclasses.replace(self, listed_words=self._with_known_tokens(words, counts))
+        return dataclasses.replace(self, listed_words=self._with_known_tokens(words))
 
-    def _with_known_tokens(self, words: Sequence[str], counts: Array | None) -> WholeWords:
+    def _with_known_tokens(self, words: Sequence[str]) -> WholeWords:
         tokens = self.token_lists(list(words))
         known = tokens.without(tokens.ids == self.static_tokenizer.unknown_id)
         if not len(known.ids):
             raise DataError(f"{self.name}: its tokenizer knows no whole word")
-        return WholeWords(Strings.of(words), tokens, counts).take(np.flatnonzero(known.lengths))
+        return WholeWords(Strings.of(words), tokens).take(np.flatnonzero(known.lengths))
 
     @functools.cached_property
     def whole_words(self) -> WholeWords:
-        return self.listed_words or self._with_known_tokens(words_in_vocabulary(self.static_tokenizer.library), None)
+        return self.listed_words or self._with_known_tokens(words_in_vocabulary(self.static_tokenizer.library))
 
     def _word_vectors(self) -> Vectors:
         words = self.whole_words
-        return Vectors(words.keys, VectorStore(self._pooled(words.tokens)), words.counts, composer=self.encode)
+        return Vectors(words.keys, VectorStore(self._pooled(words.tokens)), composer=self.encode)
 
     # Changed copies.
 

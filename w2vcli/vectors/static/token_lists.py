@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.corpus.corpus import END
-from w2vcli.corpus.counts.documents import Bags
 from w2vcli.runtime.arrays import Array, offsets_of, run_indices
 
 
@@ -57,9 +56,3 @@ class TokenLists(NamedTuple):
     def stream(self) -> Array:
         """As a corpus has them, with END after each text."""
         return np.insert(self.ids, self.offsets[1:], END)
-
-    def bags(self) -> Bags:
-        """Each text's distinct tokens, and how often it has them."""
-        if len(self.offsets) == 1:
-            return Bags(self.offsets, self.ids, np.zeros(0, np.float32))
-        return Bags.of_tokens(self.stream())

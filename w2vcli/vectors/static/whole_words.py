@@ -11,7 +11,6 @@ from w2vcli.formats.native import NativeFile
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array, valid_offsets, within
 from w2vcli.vectors.static.token_lists import TokenLists
-from w2vcli.vectors.vectors import counts_in
 
 _SENTENCEPIECE_SPACE = "▁"
 _BYTE_LEVEL_SPACE = "Ġ"
@@ -29,18 +28,14 @@ class WholeWords(NamedTuple):
 
     keys: Strings
     tokens: TokenLists  # those that count
-    counts: Array | None = None
 
     def take(self, rows: Array) -> "WholeWords":
-        counts = None if self.counts is None else self.counts[rows]
-        return WholeWords(self.keys.take(rows), self.tokens.take(rows), counts)
+        return WholeWords(self.keys.take(rows), self.tokens.take(rows))
 
     def tensors(self) -> dict[str, Array]:
         tensors = self.keys.tensors("words.keys")
         tensors["words.tokens.offsets"] = self.tokens.offsets
         tensors["words.tokens.ids"] = self.tokens.ids
-        if self.counts is not None:
-            tensors["words.counts"] = self.counts
         return tensors
 
     @classmethod
@@ -50,7 +45,7 @@ class WholeWords(NamedTuple):
         ids = file.tensor("words.tokens.ids", np.int32, None)
         is_sound = len(keys) and valid_offsets(offsets, len(ids)) and within(ids, 0, token_count)
         file.require(is_sound, "its words' tokens are out of range")
-        return cls(keys, TokenLists(offsets, ids), counts_in(file, "words.counts", len(keys)))
+        return cls(keys, TokenLists(offsets, ids))
 
 
 def _is_word(text: str) -> bool:
