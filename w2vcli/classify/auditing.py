@@ -1,7 +1,9 @@
 """The whole job of `w2vcli classify audit`: the examples whose label is probably wrong."""
 
+import collections
 import dataclasses
 import heapq
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -74,13 +76,9 @@ def audit_labels(source: Source, reading: Reading, compute: Compute, *, count: i
     doubted = [verdict for verdict in verdicts if verdict.rival_probability > verdict.label_probability]
     report.notice(f"another label is likelier for {len(doubted):,} of {report.counted(len(verdicts), 'example')}")
 
-    def plausibility(verdict: _Verdict) -> tuple[float, int]:
-        """A rare label has a low probability for every text, which is no sign of a mistake."""
-        return verdict.label_probability / vocabulary.counts[verdict.label], verdict.example
-
     ids = catalog.names()
     suspects = []
-    for verdict in heapq.nsmallest(count, doubted, key=plausibility):
+    for verdict in _likeliest_mistakes(doubted, count):
         document = int(documents[verdict.example])
         suspects.append(
             Suspect(
@@ -136,6 +134,21 @@ def _verdicts(held_out: HeldOut, labels: LabelIds) -> Iterator[_Verdict]:
         label_probability, label = min((probability_of.get(label, lowest), label) for label in given)
         rival = next((label for label in probability_of if label not in given), NO_LABEL)
         yield _Verdict(example, label, label_probability, rival, probability_of.get(rival, 0.0))
+
+
+def _likeliest_mistakes(doubted: list[_Verdict], count: int) -> list[_Verdict]:
+    """By the odds of the given label against its rival.
+
+    Two labels that are often confused may just be hard to tell apart, so that raises the odds. It does so only by its
+    square root, since people too mistake a label for a similar one.
+    """
+    confusions = collections.Counter((verdict.label, verdict.rival) for verdict in doubted)
+
+    def plausibility(verdict: _Verdict) -> tuple[float, int]:
+        odds = verdict.label_probability / verdict.rival_probability
+        return odds * math.sqrt(confusions[verdict.label, verdict.rival]), verdict.example
+
+    return heapq.nsmallest(count, doubted, key=plausibility)
 
 
 def _report_unjudged(verdicts: list[_Verdict], documents: Array, catalog: Catalog) -> None:
