@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import w2vcli
 from tests import samples
 
 
@@ -33,3 +34,8 @@ def test_a_table_is_written_as_a_table_in_which_text_stays_text(cli):
     samples.write_lines("in.csv", ["key;Text", "=1+1;in new york", "007;new"])
     cli("phrases in.csv --apply list.txt -o out.csv")
     assert Path("out.csv").read_text().splitlines() == ["key,text", "'=1+1,in new_york", "007,new"]
+    line = '{"n": [1e400, 0.1234567890123456789], "none": null, "text": ["new", "york"]}'
+    samples.write_lines("in.jsonl", [line])
+    w2vcli.phrases("in.jsonl", "out.jsonl", apply="list.txt")
+    expected = line.replace('new", "york', "new_york").replace("e400", "E+400")
+    assert Path("out.jsonl").read_text() == expected + "\n"

@@ -1,6 +1,5 @@
 """Documents as batches of columns."""
 
-import io
 import itertools
 import json
 from pathlib import Path
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 
 from w2vcli.corpus.blocks import TextBlock, blocks_of
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records import read_batches, write_records
+from w2vcli.corpus.records import read_batches
 from w2vcli.corpus.sources import PythonDocuments, list_pieces
 from w2vcli.corpus.tokenizers import GIVEN, WHITESPACE, WORDS
 from w2vcli.runtime.errors import DataError
@@ -50,12 +49,6 @@ def test_fields_keep_their_types_and_labels_are_tuples(records_file):
 def test_a_number_as_an_id_stays_as_it_was_typed(with_fields):
     Path("c.jsonl").write_text('{"id": 1.10, "text": "a"}\n{"id": 1e3, "text": "b"}\n{"id": 7, "text": "c"}\n')
     assert column(batches_in("c.jsonl", with_fields=with_fields), "ids") == ["1.10", "1e3", "7"]
-
-
-def test_written_records_are_those_that_were_read(records_file):
-    written = io.BytesIO()
-    write_records(written, batches_in(records_file, with_fields=True), format="jsonl", text_field="text")
-    assert list(map(json.loads, written.getvalue().splitlines())) == RECORDS
 
 
 def test_tokens_that_are_cut_already_are_not_cut_again(records_file):

@@ -11,7 +11,8 @@ from w2vcli.corpus.phrases.kept_records import KeptRecords
 from w2vcli.corpus.phrases.settings import PhraseSettings
 from w2vcli.corpus.phrases.writing import joined_text, lines_of, save_phrases, with_label_tokens
 from w2vcli.corpus.reading import Reading
-from w2vcli.corpus.records import read_batches, write_records
+from w2vcli.corpus.records import read_batches
+from w2vcli.corpus.records.output import open_output
 from w2vcli.corpus.sources import PythonDocuments, Source, format_of, paths_of
 from w2vcli.corpus.tokenizer_choice import with_chosen_tokenizer
 from w2vcli.corpus.tokenizers import WHITESPACE
@@ -46,11 +47,13 @@ def make_phrases(source: Source, output: str, reading: Reading, compute: Compute
         save_phrases(settings.save, phrases, corpus.vocabulary.words, decimals=4 if settings.is_npmi else 2)
 
     text = joined_text(corpus, phrases)
+    if records:
+        with open_output(output, source, reading) as written:
+            for rows in records.with_texts(lines_of(text)):
+                written.write(rows)
+        return
     with atomic_write(output) as file:
-        if records:
-            batches = records.with_texts(lines_of(text))
-            write_records(file, batches, format=output_format, text_field=reading.text_field, columns=records.columns)
-        elif corpus.catalog.labels and _is_lines(source, reading):
+        if corpus.catalog.labels and _is_lines(source, reading):
             file.writelines(with_label_tokens(text, corpus.catalog, reading.label_prefix))
         else:
             file.writelines(text)

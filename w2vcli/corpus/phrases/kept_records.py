@@ -1,13 +1,23 @@
 """A corpus's records without their texts, which wait in a scratch file because stdin cannot be read twice."""
 
-import itertools
-import json
 from collections.abc import Iterable, Iterator
 
 from w2vcli.corpus.records import RecordBatch
-from w2vcli.corpus.records.writer import columns_of
+from w2vcli.corpus.records.sinks.base import as_json
+from w2vcli.corpus.records.verbatim import ValueRows
+from w2vcli.corpus.records.verbatim_lines import object_in
 from w2vcli.corpus.sources import Joined
 from w2vcli.runtime import system
+
+
+def _id_and_labels(batch: RecordBatch, row: int) -> dict[str, object]:
+    """The fields of a document that is no record."""
+    fields: dict[str, object] = {}
+    if batch.ids[row]:
+        fields["id"] = batch.ids[row]
+    if labels := batch.labels[row]:
+        fields["label"] = list(labels) if len(labels) > 1 else labels[0]
+    return fields
 
 
 class KeptRecords:
@@ -15,53 +25,28 @@ class KeptRecords:
         self._text_field = text_fields[0]  # it gets the text of them all
         self._emptied = dict.fromkeys(text_fields, "")
         self._file = system.temporary_file(folder)
-        self._columns: dict[str, None] = {}
-
-    @property
-    def columns(self) -> list[str]:
-        """The names of all fields so far, in the order in which they came."""
-        return list(self._columns)
 
     def keep(self, batches: Iterable[RecordBatch]) -> Iterator[RecordBatch]:
         """Hands each batch on, once it is kept."""
         for batch in batches:
-            self._columns |= dict.fromkeys(columns_of(batch))
-            kept = {"ids": batch.ids, "labels": batch.labels, "originals": self._without_texts(batch)}
-            self._file.write(json.dumps(kept).encode() + b"\n")
+            kept = {"records": [self._without_text(batch, row) for row in range(len(batch))]}
+            self._file.write(as_json(kept).encode(errors="backslashreplace") + b"\n")
             yield batch
 
-    def _without_texts(self, batch: RecordBatch) -> list[dict[str, object] | None]:
+    def _without_text(self, batch: RecordBatch, row: int) -> dict[str, object]:
         """A list of tokens becomes an empty list, so that the new text can take the same form."""
-        records: list[dict[str, object] | None] = []
-        for row, original in enumerate(batch.originals):
-            if original is None:
-                records.append(None)
-            else:
-                blank: object = [] if isinstance(batch.texts[row], Joined) else ""
-                records.append({**original, **self._emptied, self._text_field: blank})
-        return records
+        original = batch.originals[row]
+        if original is None:
+            return {**_id_and_labels(batch, row), self._text_field: ""}
+        blank: object = [] if isinstance(batch.texts[row], Joined) else ""
+        return {**original, **self._emptied, self._text_field: blank}
 
-    def with_texts(self, lines: Iterator[str]) -> Iterator[RecordBatch]:
-        """The kept batches, once, with these lines as their texts."""
-        first = 0
+    def with_texts(self, lines: Iterator[str]) -> Iterator[ValueRows]:
+        """The kept records, once, with these lines as their texts."""
         with self._file:
             self._file.seek(0)
-            for kept in map(json.loads, self._file):
-                count = len(kept["ids"])
-                texts = map(self._in_form_of, itertools.islice(lines, count), kept["originals"])
-                yield RecordBatch(
-                    first=first,
-                    texts=list(texts),
-                    ids=kept["ids"],
-                    labels=list(map(tuple, kept["labels"])),
-                    tags=[""] * count,
-                    lines=[0] * count,
-                    originals=kept["originals"],
-                    files=[],
-                )
-                first += count
-
-    def _in_form_of(self, line: str, original: dict[str, object] | None) -> str:
-        if original and original[self._text_field] == []:
-            return Joined("\0".join(line.split()))
-        return line
+            for kept in map(object_in, self._file):
+                for record, line in zip(kept["records"], lines):
+                    is_list = record[self._text_field] == []
+                    record[self._text_field] = line.split() if is_list else line
+                yield ValueRows(kept["records"])

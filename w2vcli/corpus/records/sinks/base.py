@@ -8,6 +8,7 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+from w2vcli.corpus.records.json_lines import SpeltFloat
 from w2vcli.corpus.records.verbatim import Column, Rows, unused_names
 from w2vcli.formats.tables import json_text
 from w2vcli.runtime import report
@@ -63,7 +64,7 @@ def as_json(value: object) -> str:
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(as_json, value)) + "]"
-    if isinstance(value, decimal.Decimal) and value.is_finite():
+    if isinstance(value, SpeltFloat) or (isinstance(value, decimal.Decimal) and value.is_finite()):
         return str(value)
     if isinstance(value, (float, decimal.Decimal)):
         if math.isfinite(value):
