@@ -220,6 +220,11 @@ def test_the_errors_and_numbers_of_a_sheet_stay(labelled):
     assert json_records(labelled("in.xlsx", "out.jsonl"))[0]["error"] == "#DIV/0!"
 
 
+def test_the_margin_of_a_sheet_is_no_field(labelled):
+    pd.DataFrame({"text": ["parcel"]}).to_excel("in.xlsx", index=False, startrow=1, startcol=2)
+    assert list(json_records(labelled("in.xlsx", "out.jsonl"))[0]) == ["text", "predicted", "probability"]
+
+
 def test_a_number_keeps_its_value_in_every_table(labelled):
     source = written("in.jsonl", '{"text": "", "a": 0.30000000000000004, "b": 1e400, "c": -1e-400}')
     expected = [0.1 + 0.2, "1E+400", "-1E-400"]

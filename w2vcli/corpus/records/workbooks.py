@@ -231,7 +231,8 @@ def typed_rows(file: OpenFile, reading: Reading) -> Iterator[tuple[int, list[str
             rows = rows_with_errors(rows, copied_sheet.iter_rows())
     header_number, _ = sheet.top[0]
     _, first_column = sheet.stored.start
+    margin = 0 if reading.no_header else first_column  # empty columns are no fields, but they count in numbering them
     cells = ([None] * first_column + list(map(_cell_value, values)) for values in rows)
     for number, values in _with_merged_cells(enumerate(cells, 1), _merged_downwards(sheet.stored)):
         if number >= header_number:
-            yield number, list(map(_cell_text, values)), values
+            yield number, list(map(_cell_text, values[margin:])), values[margin:]
