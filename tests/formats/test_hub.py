@@ -28,6 +28,7 @@ class Hub(http.server.ThreadingHTTPServer):
             "HF_HOME": str(Path("home").resolve()),
             "HF_HUB_CACHE": str(Path("home/hub").resolve()),
             "HF_HUB_OFFLINE": "0",
+            "HF_HUB_ETAG_TIMEOUT": "60",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_TOKEN": "",
             "no_proxy": "127.0.0.1",
