@@ -177,3 +177,15 @@ def test_a_positional_stretch_leaves_room_for_its_vectors_to_grow():
 def test_a_repetitive_stretch_matches_its_twin(model, combine):
     steady_rates = (2e-5, 2e-5)  # the twin learns it whole, at the rate of its first word
     assert_matches_twin(model, length=200, repeated=slice(90, 150), rates=steady_rates, combine=combine, window=7)
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow", "pv-dm"])
+def test_the_loss_of_a_long_text_is_estimated_from_a_sample(model):
+    """While the output rows are zero, every prediction has the same loss."""
+    network = network_of(model, sample=0)
+    tokens = np.random.default_rng(0).integers(0, WORDS, 20_000).astype(np.int32)
+    weights = empty_weights(network)
+    documents = aligned_rows(np.zeros((1, network.settings.dim)))
+    chunk = Chunk(tokens, row_addresses(documents, np.arange(1)))
+    loss, count = new_learner(network, weights).learn(chunk, np.uint64(SEED), *RATES)
+    assert loss / count == pytest.approx(6 * np.log(2), rel=0.01)

@@ -16,6 +16,18 @@ def locate(rows: Rows, first: int, ids: Array, addresses: Array) -> None:
 
 
 @kernel
+def locate_with_factors(
+    rows: Rows, first: int, words: Array, word_factors: Array, addresses: Array, factors: Array
+) -> None:
+    """As `locate`, and list each word's rate factor too. The last of `word_factors` serves all later words."""
+    last = len(word_factors) - 1
+    for index in range(np.uint64(len(words))):
+        word = words[index]
+        addresses[index] = row_address(rows, first + word)
+        factors[index] = word_factors[np.uint64(min(word, last))]
+
+
+@kernel
 def locate_noise(rows: Rows, alias: Array, key: np.uint64, addresses: Array) -> None:
     """Fill `addresses` with the rows of words that are drawn from an alias table."""
     for index in range(np.uint64(len(addresses))):

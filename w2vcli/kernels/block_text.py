@@ -6,11 +6,14 @@ from w2vcli.kernels.block_step import HEIGHT, Band
 from w2vcli.kernels.copies import MERGE_INTERVAL, Copies, merge_due
 from w2vcli.kernels.jit import helper
 from w2vcli.kernels.plan import copy_addresses
-from w2vcli.kernels.rows import RowList, copy_row, gathering, scattering, subtract_row
+from w2vcli.kernels.rows import RowList, add_row, copy_row, gathering, scattering
 from w2vcli.kernels.simd import ADDRESS_BYTES, FLOAT_BYTES, INT_BYTES, LONG_BYTES, read_int, read_long
 from w2vcli.runtime.arrays import Array
 
 MEMBERS_AHEAD = 24  # entries between the n-gram row that is read and the one that is fetched
+# The loss is only reported. Its logarithms would take a twentieth of the time, so a long text measures a sample.
+_MOST_MEASURED_WORDS = 4096  # of a text that is measured whole
+_MEASURED_STRIDE = 8
 _gather_one = gathering(1)
 _scatter_one = scattering(1)
 LossSum = tuple[float, float]
@@ -34,6 +37,14 @@ class BlockText(NamedTuple):
     ends: int  # by position: where its entries of the next two lists start
     read: int  # the addresses of those rows
     written: int  # the same, with a spare row for each frozen one
+
+
+class FactorLists(NamedTuple):
+    """The addresses of float32 factors on the learning rate, beside the lists of `BlockText` with the same names."""
+
+    inputs: int
+    targets: int
+    noise: int
 
 
 class Tables(NamedTuple):
@@ -77,6 +88,12 @@ def rate_at(text: BlockText, position: int) -> float:
 
 
 @helper
+def loss_stride(text: BlockText) -> int:
+    """One block or stretch in so many has its loss measured."""
+    return _MEASURED_STRIDE if text.size > _MOST_MEASURED_WORDS else 1
+
+
+@helper
 def noise_set(tables: Tables, block: int) -> int:
     """Which set of noise words a block has. A cycle of sets is used several times before the next one."""
     return (block >> tables.reuse) * tables.cycle + (block & (tables.cycle - 1))
@@ -114,7 +131,7 @@ def close_slots(text: BlockText, tables: Tables, start: int, stop: int) -> None:
     for position in range(max(start, 0), min(stop, text.size)):
         listed_slot = entry(text.inputs, position)
         slot = read_long(listed_slot)
-        subtract_row(slot, slot + tables.row_bytes, tables.vectors)
+        add_row(slot, slot + tables.row_bytes, tables.vectors, -1.0)
         _scatter_one(listed_slot, _members(text, tables, text.written, position), tables.ones)
 
 

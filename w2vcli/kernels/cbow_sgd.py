@@ -10,6 +10,7 @@ from typing import NamedTuple
 from w2vcli.kernels.block_step import HEIGHT, weigh
 from w2vcli.kernels.block_text import (
     BlockText,
+    FactorLists,
     LossSum,
     Tables,
     band_of,
@@ -17,6 +18,7 @@ from w2vcli.kernels.block_text import (
     document_at,
     document_entry,
     entry,
+    loss_stride,
     merge_if_due,
     noise_set,
     open_slots,
@@ -51,14 +53,6 @@ class Contexts(NamedTuple):
     listed_gradients: int
     places: int  # the vector of offset 0
     position_rate_factor: float
-
-
-class FactorLists(NamedTuple):
-    """The addresses of float32 factors on the learning rate, beside the lists of `BlockText` with the same names."""
-
-    inputs: int
-    targets: int
-    noise: int
 
 
 @helper
@@ -140,6 +134,7 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
     ) -> LossSum:
         loss = 0.0
         predictions = 0.0
+        measured_predictions = 0.0  # those whose loss is in `loss`
         start = 0
         step = 0  # its number decides the noise words, and a stretch's first one the reach
         end = 0  # of the whole stretch, where a repetitive one is learnt in pieces
@@ -167,7 +162,11 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
             if slots:
                 open_slots(text, tables, sums, start + tables.window if start else 0, stop + tables.window)
 
-            predictions += find_windows(stretch, windows, other_inputs, contexts.mean)
+            stretch_predictions = find_windows(stretch, windows, other_inputs, contexts.mean)
+            predictions += stretch_predictions
+            is_measured = measured_predictions * loss_stride(text) <= predictions
+            if is_measured:
+                measured_predictions += stretch_predictions
             if positional:
                 for word in range(0, stretch.words, HEIGHT):
                     rows = _weigh_band(text, tables, sums, start + word, reach)
@@ -179,10 +178,11 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
 
             for first in range(min(COLUMNS, stretch.words)):
                 column = _column(text, tables, factors, start, stop, first)
-                loss += first_step(column, windows, _noise(text, tables, factors, step + first, 0))
+                loss += first_step(column, windows, _noise(text, tables, factors, step + first, 0), is_measured)
                 if much_noise:
                     for drawn in range(NOISE_GROUP, tables.noise, NOISE_GROUP):
-                        loss += further_step(column, windows, _noise(text, tables, factors, step + first, drawn))
+                        noise = _noise(text, tables, factors, step + first, drawn)
+                        loss += further_step(column, windows, noise, is_measured)
             if stop == end:
                 step += COLUMNS
 
@@ -200,6 +200,6 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
                 close_slots(text, tables, start - tables.window, still_needed)
             merge_if_due(inputs, outputs, text, start, stop)
             start = stop
-        return loss, predictions
+        return loss * predictions / max(measured_predictions, 1), predictions
 
     return learn

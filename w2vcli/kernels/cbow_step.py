@@ -23,7 +23,8 @@ NOISE_GROUP = 5  # so many rows and their changes fit into the sixteen registers
 WORD_FLOATS = 8
 _TARGET_UPDATE = 1 + NOISE_GROUP  # its place among a word's floats
 _PAIR = ir.VectorType(FLOAT, 2 * WORD_FLOATS)
-_EXP_DEGREE = 4  # as exact as the logarithm that follows it
+_LOSS_EXP_DEGREE = 4  # as exact as the logarithm that follows it
+_GRADIENT_EXP_DEGREE = 3  # which is right to a thousandth
 
 
 class Column(NamedTuple):
@@ -74,31 +75,47 @@ def _score(code: Code, column: Column, windows: Windows, noise_rows: Sequence[Va
         code.store(_coefficients(column, pair * 2), code.totals(*octets))
 
 
-def _logistic(code: Code, column: Column, windows: Windows, noise_weight: Value, with_targets: bool) -> Value:
-    """Turn the scores into coefficients, and return the loss."""
+def _row_weights(code: Code, noise: Noise, with_targets: bool) -> Value:
+    """The signed weights of the floats of two words, if both have a context."""
     unused = [0.0] * (WORD_FLOATS - 1 - NOISE_GROUP)
     of_target = Value(code.builder, ir.Constant(_PAIR, 2 * [1.0, *[0.0] * NOISE_GROUP, *unused]))
     of_noise = Value(code.builder, ir.Constant(_PAIR, 2 * [0.0, *[1.0] * NOISE_GROUP, *unused]))
-    row_weights = of_noise * noise_weight.spread(_PAIR)
-    if with_targets:
-        row_weights += of_target
-    signs = row_weights.sign()
+    weights = of_noise * noise.weight.spread(_PAIR)
+    return weights + of_target if with_targets else weights
 
+
+def _word_weights(code: Code, column: Column, windows: Windows, pair: Value) -> Value:
+    """For the floats of two words: 1 where the word has a context, and otherwise 0."""
+    first = code.float_at(windows.weights, _position(column, pair * 2)).spread(OCTET)
+    second = code.float_at(windows.weights, _position(column, pair * 2 + 1)).spread(OCTET)
+    return first.shuffle(second, range(2 * WORD_FLOATS))
+
+
+def _loss(code: Code, column: Column, windows: Windows, row_weights: Value, pairs: Value) -> Value:
+    """Of the scores of so many pairs of words."""
+    signs = row_weights.sign()
     loss = Variable(code.zero(_PAIR))
+    for pair in code.loop(pairs):
+        scores = code.load(_coefficients(column, pair * 2), _PAIR)
+        odds = odds_against(code, scores, signs, _LOSS_EXP_DEGREE)
+        loss.add_product(_word_weights(code, column, windows, pair) * row_weights * signs, code.log(odds + 1.0))
+    return code.total(loss.value)
+
+
+def _store_coefficients(code: Code, column: Column, windows: Windows, row_weights: Value) -> None:
+    """Turn the scores into coefficients."""
+    row_rates = row_weights * column.rate.spread(_PAIR)
+    opposite_signs = -row_weights.sign()
     for pair in code.loop(column.pairs):
-        words = [pair * 2, pair * 2 + 1]
-        first, second = (code.float_at(windows.weights, _position(column, word)).spread(OCTET) for word in words)
-        weights = first.shuffle(second, range(2 * WORD_FLOATS)) * row_weights
-        scores = _coefficients(column, words[0])
-        odds = odds_against(code, code.load(scores, _PAIR), signs, _EXP_DEGREE)
-        loss.add_product(weights * signs, code.log(odds + 1.0))
-        coefficients = weights * column.rate.spread(_PAIR) * odds / (odds + 1.0)
+        scores = _coefficients(column, pair * 2)
+        odds_for = odds_against(code, code.load(scores, _PAIR), opposite_signs, _GRADIENT_EXP_DEGREE)
+        coefficients = _word_weights(code, column, windows, pair) * row_rates / (odds_for + 1.0)
         code.store(scores, coefficients)
-        for which, word in enumerate(words):
+        for which in range(2):
+            word = pair * 2 + which
             factor = code.float_at(column.rate_factors, _position(column, word))
             target_update = coefficients.lane(which * WORD_FLOATS) * factor
             code.store(_coefficients(column, word) + _TARGET_UPDATE * FLOAT_BYTES, target_update)
-    return code.total(loss.value)
 
 
 def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_targets: bool) -> None:
@@ -133,14 +150,17 @@ def _update(code: Code, column: Column, windows: Windows, noise: Noise, with_tar
 
 
 def context_step(with_targets: bool) -> Compiled:
-    """Learn a column against a group of noise words, and return the loss.
+    """Learn a column against a group of noise words, and return the loss if it `is_measured`, or else 0.
 
     A column's first step is `with_targets`, and sets the contexts' gradients. Any further ones add to them.
     """
 
-    def step(code: Code, column: Column, windows: Windows, noise: Noise) -> Value:
+    def step(code: Code, column: Column, windows: Windows, noise: Noise, is_measured: Value) -> Value:
         _score(code, column, windows, code.addresses(noise.rows, NOISE_GROUP))
-        loss = _logistic(code, column, windows, noise.weight, with_targets)
+        row_weights = _row_weights(code, noise, with_targets)
+        measured_pairs = code.choose(is_measured, "!=", is_measured.like(0), column.pairs, column.pairs.like(0))
+        loss = _loss(code, column, windows, row_weights, measured_pairs)
+        _store_coefficients(code, column, windows, row_weights)
         _update(code, column, windows, noise, with_targets)
         return loss
 

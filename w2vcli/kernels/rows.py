@@ -140,9 +140,11 @@ def scattering(height: int) -> Compiled:
 
 
 @primitive
-def subtract_row(code: Code, row: Value, other: Value, vectors: Value) -> None:
+def add_row(code: Code, destination: Value, source: Value, vectors: Value, scale: Value) -> None:
+    """destination += scale * source"""
     for offset in code.offsets(vectors):
-        code.store(row + offset, code.load(row + offset) - code.load(other + offset))
+        total = code.multiply_add(code.load(source + offset), scale.spread(), code.load(destination + offset))
+        code.store(destination + offset, total)
 
 
 @primitive

@@ -46,8 +46,10 @@ def _key_of_content(tokens: Array, start: int, seed: np.uint64) -> np.uint64:
 def subsample(tokens: Array, thresholds: Array, seed: np.uint64, by_content: bool, sample: Sample) -> int:
     """Fill `sample` and return its length.
 
-    With `by_content`, a document's draws depend on its own words and the seed alone, not on its place.
+    With `by_content`, a document's draws depend on its own words and the seed alone, not on its place. The last of
+    `thresholds` serves all later words.
     """
+    last = len(thresholds) - 1
     kept = 0
     start = 0
     document = 0
@@ -61,7 +63,7 @@ def subsample(tokens: Array, thresholds: Array, seed: np.uint64, by_content: boo
             sample.words[slot] = word
             sample.documents[slot] = document
             sample.keys[slot] = bits
-            threshold = thresholds[np.uint64(max(word, 0))]
+            threshold = thresholds[min(np.uint64(word), np.uint64(last))]
             kept += one_if((word >= 0) & (np.int64(bits & LOW_HALF) < threshold))
             place += 1
         start = place + 1

@@ -26,7 +26,7 @@ from w2vcli.kernels.plan import (
     Text,
 )
 from w2vcli.kernels.planners import plan_contexts, plan_pairs, plan_windows
-from w2vcli.kernels.rows import RowList, copy_row, gather_rows, prefetch_row, scatter_rows, subtract_row
+from w2vcli.kernels.rows import RowList, add_row, copy_row, gather_rows, prefetch_row, scatter_rows
 from w2vcli.kernels.simd import ADDRESS_BYTES, address_of
 from w2vcli.runtime.arrays import Array
 
@@ -127,7 +127,7 @@ def _open_slot(plan: Plan, start: int, stop: int, work: Workspace) -> None:
 def _close_slot(plan: Plan, start: int, stop: int, work: Workspace) -> None:
     """Add what the slot has learnt since it was opened to each of the step's other inputs."""
     slot = plan.inputs[start]
-    subtract_row(slot, slot + work.row_bytes, work.vectors)
+    add_row(slot, slot + work.row_bytes, work.vectors, -1.0)
     scatter_rows(slot, _writable_inputs(plan, start + 1, stop, work))
 
 

@@ -181,8 +181,19 @@ class Code:
     def add_to(self, address: Value, value: Value) -> None:
         self.store(address, self.load(address, value.raw.type) + value)
 
+    def _span_pointers(self, row: Value, offsets: Sequence[Value]) -> list[ir.Value]:
+        """As constant steps from one pointer. Given sums of integers, LLVM would keep a register for each offset."""
+        first = self.builder.inttoptr((row + offsets[0]).raw, VECTOR.as_pointer())
+        return [self.builder.gep(first, [INT(part)]) for part in range(len(offsets))]
+
     def load_span(self, row: Value, offsets: Sequence[Value]) -> list[Value]:
-        return [self.load(row + offset) for offset in offsets]
+        """Adjacent vectors of a row, at offsets that `spans` gave."""
+        pointers = self._span_pointers(row, offsets)
+        return [Value(self.builder, self.builder.load(pointer, align=1)) for pointer in pointers]
+
+    def store_span(self, row: Value, offsets: Sequence[Value], vectors: Sequence[Value]) -> None:
+        for pointer, vector in zip(self._span_pointers(row, offsets), vectors):
+            self.builder.store(vector.raw, pointer, align=1)
 
     def address_at(self, start: Value, index: Value | int) -> Value:
         """One entry of a list of addresses."""

@@ -8,26 +8,25 @@ most of a block's noise rows are then still in the cache, and the few new ones a
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
 
 from w2vcli.kernels.block_step import HEIGHT, score, weigh
 from w2vcli.kernels.block_text import (
     BlockText,
+    FactorLists,
     LossSum,
     Tables,
     band_of,
     close_slots,
     document_entry,
     entry,
+    loss_stride,
     merge_if_due,
     open_slots,
     rate_at,
 )
 from w2vcli.kernels.copies import Copies
-from w2vcli.kernels.jit import helper, kernel, specialised
-from w2vcli.kernels.plan import Rows, copy_addresses, row_address
+from w2vcli.kernels.jit import helper, specialised
+from w2vcli.kernels.plan import copy_addresses
 from w2vcli.kernels.rows import RowList
 from w2vcli.kernels.simd import FLOAT_BYTES, OCTET, Code, Value, prefetch, primitive
 from w2vcli.kernels.skipgram_step import BandBlock, BlockFactors, Coefficients, NewRows, block_loss, skipgram_step
@@ -35,29 +34,6 @@ from w2vcli.runtime.arrays import Array
 
 _FETCHED_AHEAD = 2 * HEIGHT  # positions from the block that learns to the one whose rows are fetched
 _LIST_BYTES_AHEAD = 256  # from where a list is read to where it is fetched
-# The loss is only reported. Its logarithms would take a twentieth of the time, so a long text measures a sample.
-_MOST_MEASURED_WORDS = 4096  # of a text that is measured whole
-_MEASURED_STRIDE = 8  # blocks
-
-
-class TextFactors(NamedTuple):
-    """The addresses of float32 factors, by which rows learn faster or slower than the text's rate."""
-
-    inputs: int  # by position
-    targets: int  # by position
-    noise: int  # beside `BlockText.noise`
-    listed: int  # room for those of a block's rows
-
-
-@kernel
-def locate_with_factors(
-    rows: Rows, first: int, words: Array, word_factors: Array, addresses: Array, factors: Array
-) -> None:
-    """List the address of each word's row, and its rate factor. Word 0 has the row `first`."""
-    for index in range(np.uint64(len(words))):
-        word = words[index]
-        addresses[index] = row_address(rows, first + word)
-        factors[index] = word_factors[np.uint64(word)]
 
 
 @primitive
@@ -84,13 +60,13 @@ def _list_rows(destination: int, text: BlockText, tables: Tables, start: int) ->
 
 
 @helper
-def _list_factors(factors: TextFactors, tables: Tables, start: int) -> BlockFactors:
+def _list_factors(destination: int, factors: FactorLists, tables: Tables, start: int) -> BlockFactors:
     neighbours = HEIGHT + 2 * tables.window
     of_band = factors.targets + FLOAT_BYTES * (start - tables.window)
     of_noise = factors.noise + FLOAT_BYTES * _first_noise(tables, start)
-    _copy_floats(factors.listed, of_band, neighbours)
-    _copy_floats(factors.listed + FLOAT_BYTES * neighbours, of_noise, tables.noise)
-    return BlockFactors(factors.inputs + FLOAT_BYTES * start, factors.listed)
+    _copy_floats(destination, of_band, neighbours)
+    _copy_floats(destination + FLOAT_BYTES * neighbours, of_noise, tables.noise)
+    return BlockFactors(factors.inputs + FLOAT_BYTES * start, destination)
 
 
 @helper
@@ -106,7 +82,7 @@ def _new_rows(text: BlockText, tables: Tables, start: int) -> NewRows:
 
 
 @helper
-def _fetch_lists(text: BlockText, tables: Tables, factors: TextFactors, start: int) -> None:
+def _fetch_lists(text: BlockText, tables: Tables, factors: FactorLists, start: int) -> None:
     """Among so many scattered rows, the hardware does not see that these are read in order."""
     noise = _first_noise(tables, start) + tables.noise
     prefetch(entry(text.inputs, start) + _LIST_BYTES_AHEAD)
@@ -121,20 +97,21 @@ def _fetch_lists(text: BlockText, tables: Tables, factors: TextFactors, start: i
 @specialised
 def skipgram_sgd(slots: bool) -> Callable[..., LossSum]:
     def learn(
-        text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies, factors: TextFactors
+        text: BlockText, tables: Tables, sums: Array, inputs: Copies, outputs: Copies, factors: FactorLists
     ) -> LossSum:
         loss = 0.0
         predictions = 0.0
         row_count = HEIGHT + 2 * tables.window + tables.noise
         coefficients = Coefficients(tables.coefficients, tables.coefficients + 2 * tables.list_bytes)
         rows = RowList(tables.lists, row_count, tables.vectors)
-        stride = _MEASURED_STRIDE if text.size > _MOST_MEASURED_WORDS else 1
+        listed_factors = tables.lists + tables.list_bytes  # in the room for a second list
+        stride = loss_stride(text)
         until_measured = 0
         for start in range(-(text.key % HEIGHT), text.size, HEIGHT):
             stop = start + HEIGHT
             _fetch_lists(text, tables, factors, start)
             _list_rows(rows.start, text, tables, start)
-            block_factors = _list_factors(factors, tables, start)
+            block_factors = _list_factors(listed_factors, factors, tables, start)
             if slots:
                 open_slots(text, tables, sums, start, stop)
             band = band_of(text, start, tables.window, tables.profiles)

@@ -102,8 +102,7 @@ def _update_inputs(code: Code, block: BandBlock, table: Value, offsets: Sequence
     before = []
     for address, gradient in zip(code.addresses(block.inputs, HEIGHT), gradients):
         span = code.load_span(address, offsets)  # after the last store, since a word may stand twice among the inputs
-        for offset, vector, total in zip(offsets, span, gradient):
-            code.store(address + offset, vector + total.value)
+        code.store_span(address, offsets, [vector + total.value for vector, total in zip(span, gradient)])
         before.append(span)
     return before
 
@@ -116,8 +115,7 @@ def _update_rows(code: Code, rows: RowList, table: Value, inputs: Sequence[Span]
         for which, span in enumerate(inputs):
             coefficient = _coefficient(code, table, index, which)
             row = [code.multiply_add(coefficient, vector, total) for vector, total in zip(span, row)]
-        for offset, vector in zip(offsets, row):
-            code.store(address + offset, vector)
+        code.store_span(address, offsets, row)
 
 
 @primitive

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.jit import LANES, kernel
-from w2vcli.kernels.rows import prefetch_row
-from w2vcli.kernels.simd import Code, Value, primitive
+from w2vcli.kernels.rows import add_row, prefetch_row
 from w2vcli.runtime.arrays import Array
 
 _FNV_START = 2166136261  # the two constants of the 32-bit FNV-1a hash
@@ -40,14 +39,6 @@ def hash_ngrams(words: Spellings, shortest: int, longest: int, bucket_count: int
                     listed += 1
 
 
-@primitive
-def _add_row(code: Code, destination: Value, source: Value, vectors: Value, scale: Value) -> None:
-    """destination += scale * source"""
-    for offset in code.offsets(vectors):
-        total = code.multiply_add(code.load(source + offset), scale.spread(), code.load(destination + offset))
-        code.store(destination + offset, total)
-
-
 class Examples(NamedTuple):
     """Word i has the n-grams whose rows are `rows[offsets[i]:offsets[i + 1]]`."""
 
@@ -75,14 +66,14 @@ def learn_in_turn(examples: Examples, variances: Array, table: Array, errors: Ar
         for entry in entries:
             row = examples.rows[entry]
             error_variance += feature * feature * variances[row]
-            _add_row(error, table[row], vectors, -feature)
+            add_row(error, table[row], vectors, -feature)
         step = feature / error_variance
         for entry in entries:
             prefetch_row(table[examples.rows[min(entry + _AHEAD, last_entry)]], vectors)
             row = examples.rows[entry]
             gain = step * variances[row]
             variances[row] -= gain * feature * variances[row]
-            _add_row(table[row], error, vectors, gain)
+            add_row(table[row], error, vectors, gain)
 
 
 @kernel

@@ -30,7 +30,7 @@ from w2vcli.kernels.simd import (
 
 BATCH = 8  # positions whose windows are found at once
 _INTEGERS = ir.VectorType(INT, BATCH)
-_SPANS = (4, 1)  # vectors of a row that one pass takes
+_SPANS = (7, 3, 1)  # vectors of a row that one pass takes
 SUM_BYTES = _SPANS[0] * VECTOR_BYTES  # of one position's running sum
 
 
@@ -170,8 +170,9 @@ def summing_contexts(with_document: bool) -> Compiled:
                 if with_document:
                     totals = [total + vector for total, vector in zip(totals, document)]
                 scale = code.float_at(windows.scales, word).spread()
-                for offset, total in zip(offsets, totals):
-                    code.store(windows.contexts + word * windows.row_bytes + offset, total * scale)
+                code.store_span(
+                    windows.contexts + word * windows.row_bytes, offsets, [total * scale for total in totals]
+                )
 
     return primitive(sum_contexts)
 
@@ -208,7 +209,8 @@ def spreading_gradients(with_document: bool) -> Compiled:
                 factor = code.float_at(stretch.rate_factors, position).spread()
                 gradient_row = code.choose(position, "<", stretch.words, position, position.like(-1))
                 changes = sums.around(position, windows.gradients + gradient_row * windows.row_bytes)
-                for offset, change in zip(offsets, changes):
-                    code.store(row + offset, code.multiply_add(change, factor, code.load(row + offset)))
+                before = code.load_span(row, offsets)
+                after = [code.multiply_add(change, factor, vector) for change, vector in zip(changes, before)]
+                code.store_span(row, offsets, after)
 
     return primitive(spread_gradients)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.jit import LANES, kernel
-from w2vcli.kernels.simd import Code, Value, address_of, prefetch, primitive
+from w2vcli.kernels.rows import add_row
+from w2vcli.kernels.simd import address_of, prefetch
 from w2vcli.kernels.table import END
 from w2vcli.runtime.arrays import Array
 
@@ -18,12 +19,6 @@ class RowSums(NamedTuple):
     vectors: Array  # float32, with padded rows
     totals: Array  # int64: the features, by which a mean divides
     row_counts: Array  # int64: those of them that have a row
-
-
-@primitive
-def _add_row(code: Code, destination: Value, source: Value, vectors: Value) -> None:
-    for offset in code.offsets(vectors):
-        code.add_to(destination + offset, code.load(source + offset))
 
 
 @kernel
@@ -46,7 +41,7 @@ def add_words(ids: Array, words: RowSums, word_rows: Array, documents: RowSums, 
             document += 1
             continue
         hidden = address_of(documents.vectors) + documents.vectors.strides[0] * document
-        _add_row(hidden, address_of(words.vectors) + word_bytes * word, width // LANES)
+        add_row(hidden, address_of(words.vectors) + word_bytes * word, width // LANES, 1.0)
         documents.totals[document] += words.totals[word]
         documents.row_counts[document] += words.row_counts[word]
         token_rows[token] = word_rows[word]

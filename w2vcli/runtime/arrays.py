@@ -58,6 +58,16 @@ def run_indices(starts: Array, lengths: Array) -> Array:
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
+def without_constant_tail(values: Array) -> Array:
+    """The values up to the first of those that end the array and are equal.
+
+    Rare words often have one value. A table without them stays in the CPU's cache, where the whole one would not.
+    """
+    different = np.flatnonzero(values != values[-1:])
+    tail_start = different[-1] + 1 if len(different) else 0
+    return values[: tail_start + 1]
+
+
 def within(values: Array, low: int, high: int) -> bool:
     """Whether low <= every value < high."""
     return values.size == 0 or bool(values.min() >= low and values.max() < high)

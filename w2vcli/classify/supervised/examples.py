@@ -79,8 +79,13 @@ class Pieces:
         self._order = functools.lru_cache(2)(functools.partial(_order_of_pieces, self.count, seed))
 
     def joined(self, pieces: Array) -> Array:
-        parts = [self._file.read(self.edges[piece], self.edges[piece + 1]) for piece in pieces.tolist()]
-        return np.concatenate([np.zeros(0, np.int32), *parts])
+        starts = self.edges[pieces]
+        stops = self.edges[pieces + 1]
+        places = offsets_of(stops - starts)
+        packed = np.empty(places[-1], np.int32)
+        for start, stop, place in zip(starts.tolist(), stops.tolist(), places.tolist()):
+            self._file.read(start, stop, packed[place:])
+        return packed
 
     def read(self, epoch: int, step: int) -> Array:
         return self.joined(self._order(epoch)[step :: self.steps])

@@ -7,7 +7,7 @@ import numpy as np
 
 from w2vcli.kernels.block_step import HEIGHT
 from w2vcli.kernels.block_text import BlockText, Tables
-from w2vcli.kernels.cbow_sgd import PAIR_WORDS, STRETCH, Contexts, FactorLists, cbow_sgd
+from w2vcli.kernels.cbow_sgd import PAIR_WORDS, STRETCH, Contexts, cbow_sgd
 from w2vcli.kernels.cbow_step import COLUMNS, NOISE_GROUP
 from w2vcli.kernels.simd import FLOAT_BYTES, vectors_in
 from w2vcli.kernels.windows import BATCH, SUM_BYTES, Windows
@@ -160,11 +160,7 @@ class CbowLearner(WindowLearner):
         Every word trains them, so one thread's text is enough.
         """
         contexts = self._contexts._replace(document_vectors=address_in(self._document_vectors))
-        factors = FactorLists(
-            inputs=address_in(self._input_factors, self._margin),
-            targets=address_in(self._target_factors, self._margin),
-            noise=address_in(self._noise_factors),
-        )
+        factors = self._factor_lists()
         shared_positions = self._weights.get("positions")
         if shared_positions is not None:
             self._positions[HEIGHT:-HEIGHT] = shared_positions

@@ -8,11 +8,13 @@ import numpy as np
 
 from w2vcli.kernels.copies import merge_copies
 from w2vcli.kernels.sampling import empty_sample, keep_thresholds, subsample
-from w2vcli.runtime.arrays import Array
+from w2vcli.runtime.arrays import Array, without_constant_tail
 from w2vcli.training.prediction.hot_rows import HotRows
 from w2vcli.training.prediction.network import Network
 from w2vcli.training.prediction.weights import Weights
 from w2vcli.training.trainer import LossSum
+
+_KEEP_EVERY_WORD = keep_thresholds(counts=np.ones(1), sample=0)
 
 
 class Chunk(NamedTuple):
@@ -32,6 +34,7 @@ class Learner(abc.ABC):
         self._network = network
         self._weights = weights
         self._inferring = inferring
+        self._thresholds = without_constant_tail(network.input_layer.thresholds)
         self._sample = empty_sample(0)
         self._learnt = 0  # words so far, by which the kernels time their merges
 
@@ -54,8 +57,7 @@ class Learner(abc.ABC):
         """The learning rate falls linearly over the chunk, from `rate` to `final_rate`."""
         if len(self._sample.words) <= len(chunk.tokens):
             self._sample = empty_sample(len(chunk.tokens))
-        layer = self._network.input_layer
-        thresholds = layer.thresholds if subsampled else keep_thresholds(layer.vocabulary.counts, 0)
+        thresholds = self._thresholds if subsampled else _KEEP_EVERY_WORD
         size = subsample(chunk.tokens, thresholds, seed, self._draws_by_document(chunk), self._sample)
 
         for rows, copies in self._hot:

@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vcli.kernels.block_step import HEIGHT, TILE
 from w2vcli.kernels.block_text import BlockText, Tables
-from w2vcli.kernels.skipgram_sgd import TextFactors, skipgram_sgd
+from w2vcli.kernels.skipgram_sgd import skipgram_sgd
 from w2vcli.runtime.arrays import Array
 from w2vcli.training.prediction.block_learner import OVERRUN, NoiseCycle, address_in
 from w2vcli.training.prediction.examples import Inputs
@@ -76,19 +76,11 @@ class SkipGramLearner(WindowLearner):
         inputs = self._network.inputs
         self._band_weights = _band_weights(inputs)
         middle = address_in(self._band_weights, len(self._band_weights) // 2)
-        tables = super()._new_tables()
-        self._listed_factors = np.ones(self._lists.shape[1], np.float32)
-        return tables._replace(window=band_reach(inputs), profiles=middle)
+        return super()._new_tables()._replace(window=band_reach(inputs), profiles=middle)
 
     def _draw_noise(self, tables: Tables, size: int, seed: np.uint64) -> None:
         blocks = (size + self._margin) // HEIGHT
         self._draw_noise_words((blocks * tables.noise >> tables.reuse) + tables.noise + OVERRUN, seed)
 
     def _run_kernel(self, text: BlockText, tables: Tables) -> LossSum:
-        factors = TextFactors(
-            inputs=address_in(self._input_factors, self._margin),
-            targets=address_in(self._target_factors, self._margin),
-            noise=address_in(self._noise_factors),
-            listed=address_in(self._listed_factors),
-        )
-        return self._kernel(text, tables, self._sums, self._input_copies, self._output_copies, factors)
+        return self._kernel(text, tables, self._sums, self._input_copies, self._output_copies, self._factor_lists())
