@@ -253,8 +253,17 @@ def skipgram_blocks(network, kept, seed):
         yield BlockExample(block, start, position, [position], targets)
 
 
+def reach_in_stretch(network, bits, position):
+    """A stretch's words take the reaches in turn, but those of a positional CBOW all have the drawn one."""
+    inputs = network.inputs
+    reach = reach_of(network, bits)
+    if inputs.history or inputs.fixed or inputs.combine == "positional":
+        return reach
+    return 1 + (reach - 1 + position) % inputs.window
+
+
 def cbow_blocks(network, kept, seed):
-    """A stretch's words share a reach, and those that are COLUMNS apart share noise. PV-DM's end with a document."""
+    """A stretch's words that are COLUMNS apart share noise. PV-DM's stretches end with a document."""
     start = 0
     for first_block in itertools.count(step=COLUMNS):
         if start == len(kept):
@@ -262,8 +271,8 @@ def cbow_blocks(network, kept, seed):
         stretch = range(start, min(start + longest_stretch(network), len(kept)))
         if network.inputs.document:
             stretch = [position for position in stretch if kept[position].document == kept[start].document]
-        reach = reach_of(network, mix(seed // 2, first_block))
         for position in stretch:
+            reach = reach_in_stretch(network, mix(seed // 2, first_block), position)
             places = neighbours(network, kept, position, reach)
             if places or network.inputs.document:
                 block = first_block + (position - start) % COLUMNS

@@ -31,7 +31,7 @@ from w2vcli.kernels.jit import helper, specialised
 from w2vcli.kernels.positional import Positions, gather_positional, scatter_positional
 from w2vcli.kernels.random import below, mix
 from w2vcli.kernels.rows import RowList
-from w2vcli.kernels.simd import FLOAT_BYTES, read_long
+from w2vcli.kernels.simd import FLOAT_BYTES, INT_BYTES, read_long
 from w2vcli.kernels.windows import Stretch, Windows, find_windows, spreading_gradients, summing_contexts
 from w2vcli.runtime.arrays import Array
 
@@ -45,6 +45,9 @@ class Contexts(NamedTuple):
 
     longest_stretch: int  # in words, up to STRETCH
     least_reach: int
+    # The address of int32 reaches, which rise from the least to the most again and again. A stretch's words take them
+    # in turn, from a drawn one on. With one reach for all, some rows would learn five times as much as others.
+    reaches: int
     history: bool  # a window holds only words before its own
     mean: bool  # inputs are combined by their mean, not their sum
     document_vectors: int  # by document: the address of its vector
@@ -136,9 +139,10 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
         predictions = 0.0
         measured_predictions = 0.0  # those whose loss is in `loss`
         start = 0
-        step = 0  # its number decides the noise words, and a stretch's first one the reach
+        step = 0  # its number decides the noise words, and a stretch's first one the reaches
         end = 0  # of the whole stretch, where a repetitive one is learnt in pieces
         in_pieces = False
+        reach_count = tables.window + 1 - contexts.least_reach
         while start < text.size:
             if start == end:
                 end = min(start + contexts.longest_stretch, text.size)
@@ -149,11 +153,13 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
             document_vector = 0
             if documents:
                 document_vector = read_long(entry(contexts.document_vectors, document_at(text, start)))
-            reach = contexts.least_reach + below(mix(text.key, step), tables.window + 1 - contexts.least_reach)
+            drawn = below(mix(text.key, step), reach_count)
+            reach = contexts.least_reach + drawn if positional else tables.window  # the farthest in this stretch
             stretch = Stretch(
                 words=stop - start,
                 before=reach,
                 after=0 if contexts.history else reach,
+                reaches=contexts.reaches + INT_BYTES * ((drawn + start) % reach_count),
                 documents=document_entry(text, start),
                 inputs=entry(text.inputs, start),
                 rate_factors=factors.inputs + FLOAT_BYTES * start,
@@ -180,8 +186,8 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
                 column = _column(text, tables, factors, start, stop, first)
                 loss += first_step(column, windows, _noise(text, tables, factors, step + first, 0), is_measured)
                 if much_noise:
-                    for drawn in range(NOISE_GROUP, tables.noise, NOISE_GROUP):
-                        noise = _noise(text, tables, factors, step + first, drawn)
+                    for group in range(NOISE_GROUP, tables.noise, NOISE_GROUP):
+                        noise = _noise(text, tables, factors, step + first, group)
                         loss += further_step(column, windows, noise, is_measured)
             if stop == end:
                 step += COLUMNS

@@ -1,8 +1,8 @@
 """The contexts of a stretch of adjacent words, and the way back for their gradients, by running sums.
 
 With P[j] as the sum of the rows before position j, the window [low, high) around word i holds P[high] - P[low] - x[i].
-That costs the same for any width. All words of a stretch have one reach, so the words whose windows hold a row are a
-window too, and running sums of the gradients give each row's update in the same way.
+That costs the same for any width. On the way back, a word's gradient is added to a table at `low` and subtracted at
+`high`. The table's running sum at a position is then the sum of the gradients of all windows that hold it.
 
 Positions count from the stretch's first word, so those of the neighbours before it are below zero.
 """
@@ -38,9 +38,10 @@ class Stretch(NamedTuple):
     """Adjacent words whose contexts are all summed before any of them is learnt."""
 
     words: Argument
-    before: Argument  # how far each word's window reaches
+    before: Argument  # how far a window reaches at most
     after: Argument
-    # These three are addresses of position 0's entries.
+    # These four are addresses of position 0's entries.
+    reaches: Argument  # int32: how far this word's window does
     documents: Argument  # int32
     inputs: Argument  # the addresses of the rows
     rate_factors: Argument  # float32: how fast each of those rows learns
@@ -55,8 +56,9 @@ class Windows(NamedTuple):
     weights: Argument  # float32: 1 for a word that has a context, and otherwise 0
     scales: Argument  # float32: from a context's sum to the context
     sums: Argument  # SUM_BYTES each
+    differences: Argument  # SUM_BYTES each, and all zero between stretches
     contexts: Argument  # rows
-    gradients: Argument  # rows, which may be the contexts' own. Those before position 0 are zero.
+    gradients: Argument  # rows, which may be the contexts' rows. Those before position 0 are zero.
     row_bytes: Argument
     vectors: Argument  # in a row
 
@@ -75,15 +77,16 @@ def _positions(code: Code, first: Value) -> Value:
     return _integers(first) + Value(code.builder, ir.Constant(_INTEGERS, list(range(BATCH))))
 
 
-def _neighbours(code: Code, stretch: Stretch, first: Value, reach: Value, direction: int) -> Value:
-    """For a batch of positions, how many of the `reach` next ones in a direction are in the same document."""
+def _neighbours(code: Code, stretch: Stretch, first: Value, most: Value, direction: int) -> Value:
+    """For a batch of positions, how many of the next ones in a direction are within reach, and in the same document."""
     entry = stretch.documents + first * INT_BYTES
     documents = code.load(entry, _INTEGERS)
     count = Variable(code.zero(_INTEGERS))
-    for index in code.loop(reach):
+    for index in code.loop(most):
         others = code.load(entry + (index + 1) * (direction * INT_BYTES), _INTEGERS)
         count.value = code.choose(others, "==", documents, count.value + 1, count.value)
-    return count.value
+    reaches = code.load(stretch.reaches + first * INT_BYTES, _INTEGERS)
+    return code.choose(count.value, "<", reaches, count.value, reaches)
 
 
 def _bound_at(code: Code, bounds: Value, position: Value | int) -> Value:
@@ -120,39 +123,31 @@ find_windows = primitive(_find_windows, types.float32)
 
 def _rows_reached(code: Code, stretch: Stretch, windows: Windows) -> tuple[Value, Value]:
     """The first position in any word's window, and one past the last."""
-    return _bound_at(code, windows.lows, 0), _bound_at(code, windows.highs, stretch.words - 1)
+    start = Variable(code.zero(LONG))
+    stop = Variable(stretch.words)
+    for word in code.loop(stretch.words.at_most(stretch.before)):
+        start.value = start.value.at_most(_bound_at(code, windows.lows, word))
+        stop.value = stop.value.at_least(_bound_at(code, windows.highs, stretch.words - 1 - word))
+    return start.value, stop.value
 
 
-class _RunningSums:
-    """The running sums of a few vectors of each row, from the position `start` on."""
+def _entries(table: Value, position: Value, offsets: Sequence[Value]) -> list[Value]:
+    """The addresses of a position's vectors in the table of sums or of differences, one for each of `offsets`."""
+    return [table + position * SUM_BYTES + part * VECTOR_BYTES for part in range(len(offsets))]
 
-    def __init__(self, code: Code, windows: Windows, offsets: Sequence[Value], start: Value) -> None:
-        self._code = code
-        self._windows = windows
-        self._offsets = offsets
-        self.totals = code.zeros(len(offsets))
-        self._store(start)
 
-    def _addresses(self, position: Value) -> list[Value]:
-        entry = self._windows.sums + position * SUM_BYTES
-        return [entry + part * VECTOR_BYTES for part in range(len(self._offsets))]
-
-    def _store(self, position: Value) -> None:
-        for address, total in zip(self._addresses(position), self.totals):
-            self._code.store(address, total.value)
-
-    def add(self, position: Value, row: Value) -> None:
-        for total, vector in zip(self.totals, self._code.load_span(row, self._offsets)):
+def _store_running_sums(
+    code: Code, stretch: Stretch, windows: Windows, start: Value, stop: Value, offsets: Sequence[Value]
+) -> None:
+    totals = code.zeros(len(offsets))
+    for entry in _entries(windows.sums, start, offsets):
+        code.store(entry, code.zero())
+    for index in code.loop(stop - start):
+        position = start + index
+        row = code.load_span(code.address_at(stretch.inputs, position), offsets)
+        for total, vector, entry in zip(totals, row, _entries(windows.sums, position + 1, offsets)):
             total.value += vector
-        self._store(position + 1)
-
-    def around(self, position: Value, row: Value) -> list[Value]:
-        """The sum of a position's window, without its own row."""
-        code = self._code
-        lows = self._addresses(_bound_at(code, self._windows.lows, position))
-        highs = self._addresses(_bound_at(code, self._windows.highs, position))
-        centres = code.load_span(row, self._offsets)
-        return [code.load(high) - code.load(low) - centre for low, high, centre in zip(lows, highs, centres)]
+            code.store(entry, total.value)
 
 
 def summing_contexts(with_document: bool) -> Compiled:
@@ -161,33 +156,58 @@ def summing_contexts(with_document: bool) -> Compiled:
     def sum_contexts(code: Code, stretch: Stretch, windows: Windows) -> None:
         start, stop = _rows_reached(code, stretch, windows)
         for offsets in code.spans(windows.vectors, _SPANS):
-            sums = _RunningSums(code, windows, offsets, start)
-            for index in code.loop(stop - start):
-                sums.add(start + index, code.address_at(stretch.inputs, start + index))
+            _store_running_sums(code, stretch, windows, start, stop, offsets)
             document = code.load_span(stretch.document_vector, offsets) if with_document else []
             for word in code.loop(stretch.words):
-                totals = sums.around(word, code.address_at(stretch.inputs, word))
+                lows = _entries(windows.sums, _bound_at(code, windows.lows, word), offsets)
+                highs = _entries(windows.sums, _bound_at(code, windows.highs, word), offsets)
+                centre = code.load_span(code.address_at(stretch.inputs, word), offsets)
+                totals = [code.load(high) - code.load(low) - vector for low, high, vector in zip(lows, highs, centre)]
                 if with_document:
                     totals = [total + vector for total, vector in zip(totals, document)]
                 scale = code.float_at(windows.scales, word).spread()
-                code.store_span(
-                    windows.contexts + word * windows.row_bytes, offsets, [total * scale for total in totals]
-                )
+                context = [total * scale for total in totals]
+                code.store_span(windows.contexts + word * windows.row_bytes, offsets, context)
 
     return primitive(sum_contexts)
 
 
-def _reverse_windows(code: Code, stretch: Stretch, windows: Windows, start: Value, stop: Value) -> None:
-    """For each of these positions, write the bounds of the stretch's words whose windows hold it."""
-    zero = code.zero(_INTEGERS)
-    words = _integers(stretch.words)
-    for first in _batches(code, start, stop):
-        positions = _positions(code, first)
-        low = positions - _neighbours(code, stretch, first, stretch.after, -1)
-        high = positions + _neighbours(code, stretch, first, stretch.before, 1) + 1
-        for bounds, bound in ((windows.lows, low), (windows.highs, high)):
-            not_before = code.choose(bound, "<", zero, zero, bound)
-            code.store(bounds + first * INT_BYTES, code.choose(not_before, ">", words, words, not_before))
+def _store_differences(code: Code, stretch: Stretch, windows: Windows, offsets: Sequence[Value]) -> list[Value]:
+    """Enter each word's gradient at the two ends of its window, and return the sum of the gradients."""
+    totals = code.zeros(len(offsets))
+    for word in code.loop(stretch.words):
+        lows = _entries(windows.differences, _bound_at(code, windows.lows, word), offsets)
+        highs = _entries(windows.differences, _bound_at(code, windows.highs, word), offsets)
+        gradient = code.load_span(windows.gradients + word * windows.row_bytes, offsets)
+        for total, vector, low, high in zip(totals, gradient, lows, highs):
+            total.value += vector
+            code.add_to(low, vector)
+            code.store(high, code.load(high) - vector)
+    return [total.value for total in totals]
+
+
+def _update_inputs(
+    code: Code, stretch: Stretch, windows: Windows, start: Value, stop: Value, offsets: Sequence[Value]
+) -> None:
+    """Add the differences' running sum to each row, without its word's gradient, and leave the differences at zero."""
+    totals = code.zeros(len(offsets))
+    for index in code.loop(stop - start):
+        position = start + index
+        row = code.address_at(stretch.inputs, position)
+        factor = code.float_at(stretch.rate_factors, position).spread()
+        zero_row = position.like(-1)
+        gradient_row = code.choose(position, "<", stretch.words, position, zero_row)
+        gradient = code.load_span(windows.gradients + gradient_row * windows.row_bytes, offsets)
+        entries = _entries(windows.differences, position, offsets)
+        for total, entry in zip(totals, entries):
+            total.value += code.load(entry)
+            code.store(entry, code.zero())
+        changes = [total.value - vector for total, vector in zip(totals, gradient)]
+        before = code.load_span(row, offsets)
+        after = [code.multiply_add(change, factor, vector) for change, vector in zip(changes, before)]
+        code.store_span(row, offsets, after)
+    for entry in _entries(windows.differences, stop, offsets):
+        code.store(entry, code.zero())
 
 
 def spreading_gradients(with_document: bool) -> Compiled:
@@ -195,22 +215,11 @@ def spreading_gradients(with_document: bool) -> Compiled:
 
     def spread_gradients(code: Code, stretch: Stretch, windows: Windows) -> None:
         start, stop = _rows_reached(code, stretch, windows)
-        _reverse_windows(code, stretch, windows, start, stop)
         for offsets in code.spans(windows.vectors, _SPANS):
-            sums = _RunningSums(code, windows, offsets, code.zero(LONG))
-            for word in code.loop(stretch.words):
-                sums.add(word, windows.gradients + word * windows.row_bytes)
+            totals = _store_differences(code, stretch, windows, offsets)
             if with_document:
-                for offset, total in zip(offsets, sums.totals):
-                    code.add_to(stretch.document_vector + offset, total.value)
-            for index in code.loop(stop - start):
-                position = start + index
-                row = code.address_at(stretch.inputs, position)
-                factor = code.float_at(stretch.rate_factors, position).spread()
-                gradient_row = code.choose(position, "<", stretch.words, position, position.like(-1))
-                changes = sums.around(position, windows.gradients + gradient_row * windows.row_bytes)
-                before = code.load_span(row, offsets)
-                after = [code.multiply_add(change, factor, vector) for change, vector in zip(changes, before)]
-                code.store_span(row, offsets, after)
+                for offset, total in zip(offsets, totals):
+                    code.add_to(stretch.document_vector + offset, total)
+            _update_inputs(code, stretch, windows, start, stop, offsets)
 
     return primitive(spread_gradients)

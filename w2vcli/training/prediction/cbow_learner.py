@@ -13,6 +13,7 @@ from w2vcli.kernels.simd import FLOAT_BYTES, vectors_in
 from w2vcli.kernels.windows import BATCH, SUM_BYTES, Windows
 from w2vcli.runtime.arrays import Array, aligned_zeros, padded, row_addresses
 from w2vcli.training.prediction.block_learner import NoiseCycle, address_in
+from w2vcli.training.prediction.examples import Inputs
 from w2vcli.training.prediction.input_layer import TINY
 from w2vcli.training.prediction.learner import Chunk
 from w2vcli.training.prediction.network import Network
@@ -60,6 +61,16 @@ def context_noise_rows(network: Network) -> int:
     return NOISE_GROUP * math.ceil(network.output_layer.negative / NOISE_GROUP)
 
 
+def _least_reach(inputs: Inputs) -> int:
+    return inputs.window if inputs.history or inputs.fixed else 1
+
+
+def _reaches(inputs: Inputs) -> Array:
+    """For `Contexts.reaches`. Under --combine positional they limit nothing, since a whole stretch has one reach."""
+    least = inputs.window if inputs.combine == "positional" else _least_reach(inputs)
+    return np.resize(np.arange(least, inputs.window + 1, dtype=np.int32), inputs.window + STRETCH)
+
+
 def _neighbour_weights(network: Network) -> Array:
     """The weight of a neighbour by how far it stands before the word. The middle column is the word itself.
 
@@ -103,6 +114,7 @@ class CbowLearner(WindowLearner):
         self._bounds = np.zeros((2, positions), np.int32)
         self._word_weights = np.zeros((2, STRETCH), np.float32)
         self._running_sums = aligned_zeros((positions, SUM_BYTES // FLOAT_BYTES))
+        self._differences = aligned_zeros(self._running_sums.shape)
         self._context_rows = aligned_zeros((positions, padded(dimension)))
         self._gradient_rows = self._context_rows  # a context that only one step reads can make way for its gradient
         if self._has_much_noise():
@@ -113,6 +125,7 @@ class CbowLearner(WindowLearner):
             weights=address_in(self._word_weights, 0),
             scales=address_in(self._word_weights, 1),
             sums=address_in(self._running_sums, window),
+            differences=address_in(self._differences, window),
             contexts=address_in(self._context_rows, window),
             gradients=address_in(self._gradient_rows, window),
             row_bytes=self._context_rows.strides[0],
@@ -126,9 +139,11 @@ class CbowLearner(WindowLearner):
         in_stretch = inputs.window + np.arange(STRETCH)
         self._listed_contexts = row_addresses(self._context_rows, in_stretch)
         self._listed_gradients = row_addresses(self._gradient_rows, in_stretch)
+        self._reaches = _reaches(inputs)
         return Contexts(
             longest_stretch=longest_stretch(self._network),
-            least_reach=inputs.window if inputs.history or inputs.fixed else 1,
+            least_reach=_least_reach(inputs),
+            reaches=address_in(self._reaches),
             history=inputs.history,
             mean=inputs.combine != "sum",
             document_vectors=0,
