@@ -1,6 +1,6 @@
 """The search for copies behind `filter --drop-duplicates` and `query duplicates`: what it finds, and how it scales.
 
-python benchmarks/duplicates.py [planted] [scaling]
+python benchmarks/duplicates.py [planted] [other_texts] [scaling]
 """
 
 import random
@@ -15,6 +15,7 @@ from w2vcli.search.duplicates import DEFAULT_MIN_SCORE
 
 BATCH = 4096
 CHANGED_SHARE = 0.02
+FEWEST_WORDS = 20  # a shorter text with a changed word is no copy, by design
 TEMPLATE = (
     "Dear customer, your order {} has left our warehouse and will reach you within three working days. "
     "Please answer this message if nobody will be at home to take the parcel."
@@ -26,14 +27,28 @@ def originals_of(texts):
         return np.concatenate([finder.add(texts[start:stop]).originals for start, stop in spans(len(texts), BATCH)])
 
 
+def texts_of(*names):
+    return [record["text"] for name in names for record in records(name)]
+
+
 def news_posts():
-    return [record["text"] for record in records("documents/20news-train.jsonl.xz")]
+    return texts_of("documents/20news-train.jsonl.xz")
 
 
 def with_changed_words(text, vocabulary, generator):
     words = text.split()
     for place in generator.sample(range(len(words)), max(round(CHANGED_SHARE * len(words)), 1)):
         words[place] = generator.choice(vocabulary)
+    return " ".join(words)
+
+
+def with_mixed_edits(text, vocabulary, generator):
+    """As many words as `with_changed_words` changes are replaced, removed, or get another before them."""
+    words = text.split()
+    for _ in range(max(round(CHANGED_SHARE * len(words)), 1)):
+        place = generator.randrange(len(words))
+        removed, added = generator.choice([(1, 1), (1, 0), (0, 1)])
+        words[place : place + removed] = generator.choices(vocabulary, k=added)
     return " ".join(words)
 
 
@@ -48,6 +63,26 @@ def planted():
     for name, texts in {"each with 2% of its words changed": copies, "a reply that quotes each": replies}.items():
         originals = originals_of(posts + texts)[len(posts) :]
         row(name, f"{np.mean((originals >= 0) & (originals < len(posts))):.2%}")
+
+
+def other_texts():
+    articles = texts_of("documents/wiki-articles.jsonl.xz")
+    corpora = {
+        "test posts": texts_of("documents/20news-test.jsonl.xz"),
+        "Wikipedia paragraphs": [line for article in articles[:300] for line in article.splitlines()],
+        "abstracts": texts_of("retrieval/med-documents.jsonl", "retrieval/cranfield-documents.jsonl"),
+    }
+    heading(f"texts of {FEWEST_WORDS} words or more", "texts", "joined", "found: words replaced", "mixed edits")
+    for name, corpus in corpora.items():
+        texts = [text for text in corpus if len(text.split()) >= FEWEST_WORDS]
+        vocabulary = " ".join(texts).split()
+        generator = random.Random(2)
+        shares = [np.mean(originals_of(texts) >= 0)]
+        for edit in (with_changed_words, with_mixed_edits):
+            copies = [edit(text, vocabulary, generator) for text in texts]
+            originals = originals_of(texts + copies)[len(texts) :]
+            shares.append(np.mean((originals >= 0) & (originals < len(texts))))
+        row(name, f"{len(texts):,}", *(f"{share:.2%}" for share in shares))
 
 
 def scaling():
@@ -71,4 +106,4 @@ def scaling():
 
 
 if __name__ == "__main__":
-    run_cases([planted, scaling])
+    run_cases([planted, other_texts, scaling])
