@@ -10,6 +10,7 @@ feels a wrong label until it is likely, and so gives rare features too much cred
 """
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -72,13 +73,12 @@ class _Preparation:
         if data.start and not self.lessons.static:
             self._pretrained = data.start.words[data.start.language(None)]
         self._words = chosen_words(self._corpus, data.word_filter, self._pretrained)
-        self.start = self._untrained(settings)
+        self._built_start = functools.lru_cache(1)(self._build_start)
         self.lessons = self.lessons._replace(guesses=self._guesses(settings))
         self.settings = self._with_epochs(settings)
         if data.choices.tune is not None:
             self.settings = self._tuned(self.settings, data.choices.tune)
-        if self.settings != settings:
-            self.start = self._untrained(self.settings)
+        self.start = self._untrained(self.settings)
 
     def _read_lessons(self) -> Lessons:
         data = self._data
@@ -104,7 +104,7 @@ class _Preparation:
             report.warn(left_out)
             return None
         try:
-            guesses = guessed_labels(settings, self.start, self.lessons.training, self._resources)
+            guesses = guessed_labels(settings, self._untrained(settings), self.lessons.training, self._resources)
         except NoGuesses as reason:
             report.warn(f"{left_out}: {reason}")
             return None
@@ -125,6 +125,13 @@ class _Preparation:
         return dataclasses.replace(settings, epochs=default_epochs(documents, is_hinge))
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
+        """Building it takes a pass over the corpus, which settings that only steer the SGD do not call for again."""
+        without_sgd = dataclasses.replace(settings, epochs=0, lr=0.0, dropout=0.0)
+        model = self._built_start(without_sgd)
+        arguments = model.arguments._replace(epochs=settings.epochs)
+        return dataclasses.replace(model, arguments=arguments, settings=settings.record())
+
+    def _build_start(self, settings: SupervisedSettings) -> LabelModel:
         in_subspace = self._data.imitates_tool  # fastText's default dimension takes no account of the labels
         model = untrained(
             settings, self._corpus, self._words, self._labels, self._pretrained, self._resources.pool, in_subspace

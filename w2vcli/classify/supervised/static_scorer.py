@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from w2vcli.classify.known_scripts import KnownScripts
-from w2vcli.classify.ranking import NO_LABEL, BestLabels
+from w2vcli.classify.ranking import BestLabels
 from w2vcli.classify.scorer import LabelQuery
 from w2vcli.classify.supervised.scorer import SupervisedScorer, split_by_block
 from w2vcli.classify.supervised.static_features import StaticFeatures, first_vector_row
-from w2vcli.classify.unknown_text import discounted
 from w2vcli.corpus.blocks import TextBlock
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import RecordBatch
@@ -80,13 +79,11 @@ class StaticScorer(SupervisedScorer):
 
     @functools.cached_property
     def _known_scripts(self) -> KnownScripts:
-        return KnownScripts(itertools.chain(self.static.encoder.words[""].keys, self.model.words.words))
+        return KnownScripts(itertools.chain(self.static.encoder.whole_words.keys, self.model.words.words))
 
     def _less_sure_of_other_scripts(self, best: BestLabels, batch: RecordBatch, threshold: float) -> BestLabels:
         shares = self._known_scripts.shares(batch.texts)
-        probabilities = discounted(best.probabilities, shares, usual_share=1, label_count=self.model.labels.size)
-        labels = np.where(probabilities < threshold, NO_LABEL, best.labels)
-        return best._replace(labels=labels.astype(best.labels.dtype), probabilities=probabilities)
+        return best.above_threshold(threshold, shares, usual_share=1, label_count=self.model.labels.size)
 
     def save(self, path: str, format: str, max_size: int | None) -> None:
         if format != "w2v" or max_size:
