@@ -20,8 +20,8 @@ def settings_with(**given):
     return MODEL.settings(Choices(**({"epochs": 2, "window": 1, "sample": 0} | given)), CorpusSummary())
 
 
-def network_of(settings, **given):
-    return Network.of(settings, MODEL.inputs(settings), VOCABULARY, **given)
+def network_of(settings):
+    return Network.of(settings, MODEL.inputs(settings), VOCABULARY)
 
 
 def test_a_word_that_is_sixteen_times_rarer_learns_twice_as_fast():
@@ -44,9 +44,8 @@ def test_the_textbook_settings_keep_one_rate(given):
     assert (np.array(network_of(settings_with(**given)).rate_factors) == 1).all()
 
 
-def test_a_word_that_an_old_text_trained_well_learns_slowly():
-    network = network_of(settings_with(), lifetime_counts=np.full(4, 200_000))
-    assert network.rate_factors.inputs == pytest.approx([0.5] * 4)
+def test_a_warm_start_keeps_one_rate():
+    assert not settings_with(has_init=True, vectors="blend").frequency_rates
 
 
 def test_copies_are_merged_by_how_far_their_rows_move():

@@ -123,10 +123,13 @@ def _exported_vectors(settings: PredictionSettings, inputs: Inputs, choices: Cho
     return settings.vectors
 
 
-def _with_rates(settings: Family, inputs: Inputs) -> Family:
-    """Rates by frequency serve the block kernels of word models. The textbook's vectors keep the textbook's rate."""
+def _with_rates(settings: Family, inputs: Inputs, choices: Choices) -> Family:
+    """Rates by frequency serve the block kernels of word models.
+
+    The textbook's vectors keep the textbook's rate. So does --init, where a faster rare word forgets what it knew.
+    """
     has_kernel = settings.negatives_per == "block" and not inputs.document and inputs.combine in (None, "mean")
-    if has_kernel and settings.vectors != "input":
+    if has_kernel and settings.vectors != "input" and not choices.has_init:
         return dataclasses.replace(settings, frequency_rates=True)
     return settings
 
@@ -165,19 +168,18 @@ class PredictionModel(ModelType[Family]):
         _check_window(inputs, choices)
         settings = _with_noise_sharing(settings, inputs, choices)
         settings = dataclasses.replace(settings, vectors=_exported_vectors(settings, inputs, choices))
-        return _with_rates(settings, inputs)
+        return _with_rates(settings, inputs, choices)
 
     def warm_started(self, settings: Family, choices: Choices, start: Encoder) -> Family:
         """A run that goes on from a model's output weights exports what that model did, unless it is told otherwise."""
         settings = super().warm_started(settings, choices, start)
         settings = _with_old_ngrams(settings, choices, start)
-        inputs = self.inputs(settings)
-        if choices.vectors is not None or settings.freeze or inputs.combine == "concat":
+        if choices.vectors is not None or settings.freeze or self.inputs(settings).combine == "concat":
             return settings
         exported_before = str(start.settings.get("vectors"))
         if can_continue(start, settings) and exported_before in OUTPUT_SHARES:
-            settings = dataclasses.replace(settings, vectors=exported_before)
-        return _with_rates(settings, inputs)
+            return dataclasses.replace(settings, vectors=exported_before)
+        return settings
 
     def traits(self, settings: Family) -> Traits:
         return Traits("corpus", warm_start=True)

@@ -47,12 +47,11 @@ class Network:
         """After a warm start, a file stores the `lifetime_counts` of the old text and the new together.
 
         Inference builds the Huffman tree again from the stored counts, so training has to build it from those too.
-        The rate factors follow them as well, since a word that was frequent in the old text has little left to learn.
         """
         input_layer = InputLayer(vocabulary, settings.sample, inputs.subwords, bucket_count)
         all_counts = vocabulary.counts if lifetime_counts is None else lifetime_counts
         output_layer = OutputLayer(settings, vocabulary.counts, input_layer.kept, all_counts)
-        factors = rate_factors(settings, inputs, all_counts * input_layer.keep_chances)
+        factors = rate_factors(settings, inputs, vocabulary.counts * input_layer.keep_chances)
         return cls(settings, inputs, input_layer, output_layer, _frozen_rows(input_layer, frozen_words), factors)
 
     @property
