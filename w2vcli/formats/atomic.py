@@ -246,9 +246,9 @@ def atomic_write(path: str, compress: bool = True) -> Iterator[IO[bytes]]:
                 inner = stack.enter_context(open(file.fileno(), "wb", closefd=False))
                 file = stack.enter_context(xopen(inner, "wb", threads=0, format=path.lower().rpartition(".")[2]))
             yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if is_stream(path) and system.is_closed_pipe(error):
+            raise
         raise DataError(
             f"{path}: could not be written ({error.strerror or error}); any earlier file is intact"
         ) from None

@@ -1,10 +1,12 @@
 """All that differs between operating systems. Each function takes the POSIX call where there is one."""
 
 import contextlib
+import errno
 import importlib
 import mmap
 import os
 import signal
+import stat
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ REPLACES_MAPPED_FILES = hasattr(mmap, "MAP_PRIVATE")  # Windows cannot replace a
 
 MOST_BYTES_A_CALL = 1 << 30  # macOS refuses a read or a write of 2 GiB
 
+_STDOUT = 1
 _seeking = threading.Lock()
 
 
@@ -84,6 +87,13 @@ def may_write_in(folder: str) -> bool:
 
 def is_stream(path: str) -> bool:
     return path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because the reader has gone. Windows calls that an invalid argument."""
+    if os.name == "nt" and error.errno == errno.EINVAL and not error.filename:
+        return stat.S_ISFIFO(os.fstat(_STDOUT).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def open_for_reading(path: str) -> int:
