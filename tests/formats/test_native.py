@@ -66,7 +66,7 @@ def test_the_other_released_files_still_do_their_jobs(released, cli):
 
 def change_a_byte(path, tensor, byte=0, value=None):
     content = bytearray(Path(path).read_bytes())
-    file = native.NativeFile(path)
+    file = native.NativeFile(path, mapped=False)  # Windows cannot write over a mapped file
     place = file._start + file._header[tensor]["data_offsets"][0] + byte
     content[place] = content[place] ^ 1 if value is None else value
     Path(path).write_bytes(content)

@@ -145,7 +145,7 @@ def test_a_page_says_when_it_holds_text(capfd):
         with report.speaking(True):
             w2vcli.load(name).topics(k=2, html="page.html")
         assert ("holds text of the documents" in capfd.readouterr().err) == holds_text
-        assert (TEXTS[0][:40] in Path("page.html").read_text()) == holds_text
+        assert (TEXTS[0][:40] in Path("page.html").read_text("utf-8")) == holds_text
 
 
 def test_an_old_model_keeps_its_opening_words():

@@ -15,7 +15,7 @@ command -v qemu-aarch64-static >/dev/null || install_packages qemu-user-static
 if ! is_set_up; then
     install_python linux-aarch64
     install_wheels "$FOLDER/python/lib/python$PYTHON_VERSION/site-packages" \
-        --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 ".[analysis]"
+        --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 . scikit-learn
     touch "$FOLDER/ready"
 fi
 

@@ -22,7 +22,7 @@ install_python() {
 }
 
 # install_wheels SITE_PACKAGES PIP_ARGUMENT...
-# The arguments name the platform, and the repository with the extras that the tests need.
+# The arguments name the platform, the repository, and what else the tests need.
 # Installs what w2vcli and its tests need. The tests import w2vcli itself from the repository.
 install_wheels() {
     local target=$1
@@ -33,5 +33,5 @@ install_wheels() {
 }
 
 is_set_up() {
-    [ "$FOLDER/ready" -nt setup.cfg ]
+    [ "$FOLDER/ready" -nt setup.cfg ] && [ -z "$(find tests/systems -name "*.sh" -newer "$FOLDER/ready")" ]
 }
