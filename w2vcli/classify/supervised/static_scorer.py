@@ -79,7 +79,7 @@ class StaticScorer(SupervisedScorer):
 
     @functools.cached_property
     def _known_scripts(self) -> KnownScripts:
-        return KnownScripts(itertools.chain(self.static.encoder.whole_words.keys, self.model.words.words))
+        return KnownScripts(itertools.chain(self.static.encoder.words[""].keys, self.model.words.words))
 
     def _less_sure_of_other_scripts(self, best: BestLabels, batch: RecordBatch, threshold: float) -> BestLabels:
         shares = self._known_scripts.shares(batch.texts)
