@@ -85,7 +85,7 @@ class Catalog:
     def names(self) -> Strings:
         """Each document's id, or else its number, counted from 1."""
         if self.ids is None:
-            return Strings.of_bytes([b"%d" % number for number in range(1, self.count + 1)])
+            return Strings.numbered(self.count)
         if np.diff(self.ids.offsets).all():
             return self.ids
         return Strings.of_bytes([name or b"%d" % number for number, name in enumerate(self.ids.encoded(), 1)])

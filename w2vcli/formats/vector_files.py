@@ -199,4 +199,4 @@ def write_vector_file(path: str, format: str, keys: Strings, vectors: Array, spe
 
 def write_names(path: str, names: Strings) -> None:
     with atomic_write(path) as file:
-        file.writelines(name + b"\n" for name in names.encoded())
+        file.write(names.as_lines())
