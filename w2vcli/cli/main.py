@@ -9,7 +9,7 @@ import warnings
 import click
 
 from w2vcli.cli.commands import Group
-from w2vcli.runtime import report, signals
+from w2vcli.runtime import report, signals, system
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.version import __version__
 
@@ -62,8 +62,10 @@ class _Commands(Group):
     def invoke(self, ctx: click.Context) -> object:
         try:  # click would turn both of these into exit code 1
             return super().invoke(ctx)
-        except BrokenPipeError:
-            return 0
+        except OSError as error:
+            if system.is_closed_pipe(error):
+                return 0
+            raise
         except KeyboardInterrupt as interruption:
             return signals.exit_code(interruption)
 
