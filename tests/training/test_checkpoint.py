@@ -45,6 +45,11 @@ def test_ctrl_c_writes_a_checkpoint_that_was_not_yet_due(cli, corpus):
     assert process.returncode == 130 and facts["finished"] == "false" and int(facts["epoch"]) >= 2
 
 
+def test_a_run_that_on_epoch_stops_is_saved(corpus):
+    w2vcli.train(corpus, dim=16, epochs=5, checkpoint="c", on_epoch=lambda epoch: epoch.number == 2)
+    assert len(w2vcli.train(corpus, dim=16, epochs=5, checkpoint="c", resume=True).history) == 3
+
+
 def test_resume_says_what_differs(corpus):
     w2vcli.train(corpus, dim=16, checkpoint="c")
     with pytest.raises(DataError, match="--window was 3 and is now 2"):

@@ -68,6 +68,7 @@ class Loop:
                 self._save_if_due()
                 if ended and on_epoch(ended) is True:
                     until = ended.number
+                    self._save()
                 self._stop_if_asked()
         self._check_weights()
 
@@ -154,21 +155,21 @@ class Loop:
     def _is_finished(self) -> bool:
         return self._position.epoch == self.settings.epochs
 
-    def _save(self, checkpoint: Checkpoint) -> None:
-        if self._saved_position != self._position:
+    def _save(self) -> None:
+        if self._checkpoint and self._saved_position != self._position:
             self._check_weights()
-            checkpoint.save(self._trainer, self._position, self._is_finished())
+            self._checkpoint.save(self._trainer, self._position, self._is_finished())
             self._saved_position = dataclasses.replace(self._position)
 
     def _save_if_due(self) -> None:
         if self._stop_signals and report.on_terminal():
             report.notice("stopping; a second Ctrl-C abandons the checkpoint")
-        if self._checkpoint and (self._should_pause() or self._is_finished()):
-            self._save(self._checkpoint)
+        if self._should_pause() or self._is_finished():
+            self._save()
             self._schedule_save()
 
     def _stop_if_asked(self) -> None:
         if self._checkpoint and self._stop_signals:
-            self._save(self._checkpoint)
+            self._save()
             report.notice(f"stopped; {self._checkpoint.path} holds the run, and --resume goes on with it")
             raise signals.interruption(self._stop_signals[0])
