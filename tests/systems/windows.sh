@@ -10,6 +10,7 @@ export WINEDEBUG=-all
 # NumPy needs Microsoft's C runtime, which conda-forge ships. Nothing needs Wine's .NET or its browser.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
 export WINEPATH=$FOLDER/python/Library/bin
+export HF_HUB_DISABLE_SYMLINKS=1  # Wine 8 reports a symbolic link as made, and makes none
 unset PYTHONPATH
 if [ -n "${W2VCLI_DATA:-}" ]; then
     W2VCLI_DATA=Z:$(realpath "$W2VCLI_DATA")  # the drive on which Wine shows Linux's files
