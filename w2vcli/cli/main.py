@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -120,6 +121,8 @@ def main() -> None:
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:  # a closed stream's number must not go to a file of ours
         pass
     os.close(descriptor)
+    if isinstance(sys.stderr, io.TextIOWrapper):  # UTF-8 like the results; Windows would take its code page
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     code = run()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, AttributeError):
