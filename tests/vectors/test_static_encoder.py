@@ -41,6 +41,12 @@ def test_a_prefix_is_no_word_though_a_token_spells_it():
     assert [word for word in words if word not in listed] == ["un"]
 
 
+def test_a_word_is_listed_though_it_starts_many_others_and_has_no_plural():
+    words = ["fluid", "flute", "fluent", "flurry", "piece", "pierce", "piety", "flu", "pie"]
+    listed = tiny_static_model(words=[*WORDS, *words]).words[""].keys
+    assert [word for word in words if word not in listed] == []
+
+
 def test_any_word_has_the_vector_of_its_text(path):
     model = w2vcli.load(path)
     for word in ("cat", "Catting", "new york"):

@@ -33,7 +33,8 @@ _ENOUGH_HIDDEN = 300  # labels, after which no further fold is tried
 _USUAL_WEIGHT = 0.2  # of an opinion, towards which its weight is drawn
 _WEIGHT_PENALTY = 5.0  # times the squared distance from that, beside the hidden labels' summed log loss
 _WEIGHT_SWEEPS = 30
-_TRUST_IN_ALL_LABELS = 1.15  # beside that in the trials, which lacked a fold of them
+# The last guesses know all labels, where each trial lacked a fold of them, so their scores count this much more.
+_FINAL_SHARPENING = 1.15
 _DRAWS = 16  # labels for each document, of which a step takes one
 _LATENT_WEIGHT = 0.5  # of a document's latent vector, beside its vector from a static model
 _SAMPLING_STREAM = 9
@@ -71,11 +72,10 @@ class _Guesser:
 
     def _first_classifier(self, batch: LabelledBatch) -> LabelModel:
         """It learns on one thread, so that a resumed run gets the same guesses."""
-        settings = dataclasses.replace(self._settings, epochs=default_epochs(batch.size, is_hinge=False))
+        epochs = default_epochs(batch.size, is_hinge=False)
+        settings = dataclasses.replace(self._settings, epochs=epochs, deterministic=True)
         examples = LabelledExamples([batch], batch.size, 0, settings.seed, self._resources.folder)
-        run = LabelRun(
-            dataclasses.replace(settings, deterministic=True), self._start, examples, self._resources.pool, True
-        )
+        run = LabelRun(settings, self._start, examples, self._resources.pool, with_held_out=True)
         for epoch in range(settings.epochs):
             for step in range(run.steps):
                 run.step(epoch, step)
@@ -192,5 +192,5 @@ def guessed_labels(
     if _expected_accuracy(hidden_scores, truths) <= _expected_accuracy(hidden[0], truths):
         raise NoGuesses("they did not help to guess the labels that are known")
     scores = np.tensordot(weights, guesser.opinions(known), 1)[unknown]
-    probabilities = softmax(_TRUST_IN_ALL_LABELS * score_factor(hidden_scores, truths) * scores)
+    probabilities = softmax(_FINAL_SHARPENING * score_factor(hidden_scores, truths) * scores)
     return Guesses(chosen[unknown], _drawn_labels(probabilities, generator))

@@ -17,8 +17,10 @@ _BYTE_LEVEL_SPACE = "Ġ"
 _JOINERS = re.compile(r"(?<=\w)[-'’. ](?=\w)")  # that may stand inside a word or a phrase
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]+")  # Thai, Lao, kana and Han
 _ENDING_RANK_RATIO = 4  # in BERT's vocabulary "ing" has 6.6 and "er" 4.4, while "ion" has 3.1 and "ate" 2.4
-_LONGEST_PREFIX = 3  # letters; of longer tokens that start many words, most are words too
-_PREFIX_WORDS = 1.3  # that the rarest token must start to be a prefix; one of half its rank needs twice as many
+_PREFIX_LETTERS = 2  # of longer tokens that start many words, too many are words themselves, as "flu" and "pie" are
+_SHORTEST_COMPOUND_PART = 4  # letters; a shorter end of a word often spells another word by chance
+# A token is a prefix if the words that it starts, times its rank as a share of all words, exceed this.
+_PREFIX_WORDS = 1.3
 _INFLECTIONS = 20  # so many of the commonest endings are taken for inflections
 _WORD_CATEGORIES = "LMN"  # of Unicode: letters, marks and numbers
 
@@ -91,8 +93,8 @@ def _first_pieces(words: list[str], inflections: list[str]) -> Counter[str]:
     for word in words:
         length = next((length for length in range(len(word) - 1, 0, -1) if word[:length] in listed), 0)
         rest = word[length:]
-        is_compound = len(rest) > _LONGEST_PREFIX and rest in listed
-        if 1 < length <= _LONGEST_PREFIX and len(rest) > 1 and rest not in inflections and not is_compound:
+        is_compound = len(rest) >= _SHORTEST_COMPOUND_PART and rest in listed
+        if length == _PREFIX_LETTERS and len(rest) > 1 and rest not in inflections and not is_compound:
             counts[word[:length]] += 1
     return counts
 
@@ -100,18 +102,19 @@ def _first_pieces(words: list[str], inflections: list[str]) -> Counter[str]:
 def _prefixes(words: list[str], inner: dict[str, int]) -> set[str]:
     """Those that mostly start longer words, as "un" does. No mark tells them, so this is an estimate.
 
-    They start many words for their rank by frequency, and lack a form with the commonest ending, as "rats" is of "rat".
+    They start many words for their rank by frequency, and lack a form with the commonest ending, as "ads" is of "ad".
     """
     endings = [text for text in inner if text.isalpha()]  # the commonest first
     if not endings:
         return set()
+    commonest_ending = endings[0]
     inflections = [text for text in endings if len(text) > 1][:_INFLECTIONS]
     ranks = {word: rank for rank, word in enumerate(words)}
     return {
         word
         for word, count in _first_pieces(words, inflections).items()
         if count * ranks[word] > _PREFIX_WORDS * len(words)
-        and word + endings[0] not in ranks
+        and word + commonest_ending not in ranks
         and not _UNSPACED.fullmatch(word)
     }
 
