@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from w2vcli.kernels.jit import kernel
-from w2vcli.kernels.products import add_row
+from w2vcli.kernels.products import add_columns
 from w2vcli.runtime.arrays import Array
 
 _EPSILON = np.float32(1e-12)  # keeps Adam from dividing by zero
@@ -19,7 +19,7 @@ def sum_word_rows(offsets: Array, words: Array, amounts: Array, weights: Array, 
     """sums += X weights, for padded rows."""
     for document in range(len(offsets) - 1):
         for cell in range(offsets[document], offsets[document + 1]):
-            add_row(sums[document], weights[words[cell]], weights.shape[1], amounts[cell])
+            add_columns(sums[document], weights[words[cell]], weights.shape[1], amounts[cell])
 
 
 @kernel
@@ -37,7 +37,7 @@ def add_observed(
         for cell in range(offsets[document], offsets[document + 1]):
             row = words[cell] - first_word
             if 0 <= row < len(gradient):
-                add_row(gradient[row], documents[document], gradient.shape[1], amounts[cell])
+                add_columns(gradient[row], documents[document], gradient.shape[1], amounts[cell])
                 bias_gradient[row] += amounts[cell]
 
 

@@ -154,7 +154,9 @@ def cbow_sgd(slots: bool, positional: bool, documents: bool, much_noise: bool) -
             if documents:
                 document_vector = read_long(entry(contexts.document_vectors, document_at(text, start)))
             drawn = below(mix(text.key, step), reach_count)
-            reach = contexts.least_reach + drawn if positional else tables.window  # the farthest in this stretch
+            reach = tables.window  # the farthest in this stretch
+            if positional:  # all of its words have the drawn reach
+                reach = contexts.least_reach + drawn
             stretch = Stretch(
                 words=stop - start,
                 before=reach,

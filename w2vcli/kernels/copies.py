@@ -45,7 +45,7 @@ def _merge_range(copies: Copies, start: int, stop: int, stride: int) -> None:
         for offset in range(0, min(rows.size, PREFETCHED_LINES * LINE_BYTES), LINE_BYTES):
             prefetch(later + offset)
         row = rows.base + copies.order[index] * rows.size
-        _merge_row(row, row + rows.own_shift, row + copies.snapshot_shift, rows.size, copies.shares[index])
+        _merge_row(row, row + rows.copy_shift, row + copies.snapshot_shift, rows.size, copies.shares[index])
 
 
 @kernel

@@ -109,7 +109,7 @@ def _has_more_bits(bits: np.uint64, most: int) -> bool:
 
 @helper
 def most_cost(first_length: int, second_length: int, min_score: float) -> int:
-    """With which texts of so many words still reach `min_score`."""
+    """The highest cost at which texts of so many words still reach `min_score`."""
     return int((1 - min_score) * max(first_length, second_length) + ROUNDING)
 
 

@@ -47,9 +47,9 @@ class Rows(NamedTuple):
 
     base: int  # the matrix's address
     size: int  # of a row, in bytes
-    first_own: int  # the first row that the thread has a copy of
-    own_count: int
-    own_shift: int  # from a row's address to its copy's
+    first_copied: int  # the first row that the thread has a copy of
+    copied_count: int
+    copy_shift: int  # from a row's address to its copy's
 
 
 class InputRows(NamedTuple):
@@ -142,9 +142,10 @@ def window_of(sample: Sample, size: int, position: int, inputs: InputRows) -> tu
 @helper
 def row_address(rows: Rows, row: int) -> int:
     """The address of a row, or of the thread's copy if it has one."""
-    is_copied = np.uint64(row - rows.first_own) < np.uint64(rows.own_count)  # a row below the first wraps around
+    # A row below the first wraps around.
+    is_copied = np.uint64(row - rows.first_copied) < np.uint64(rows.copied_count)
     mask = -one_if(is_copied)  # all bits or none: a branch would be mispredicted
-    return int(rows.base + row * rows.size + (rows.own_shift & mask))
+    return int(rows.base + row * rows.size + (rows.copy_shift & mask))
 
 
 @helper

@@ -67,8 +67,8 @@ def empty_panels(inputs: int, weights: Array) -> Panels:
 
 
 @primitive
-def add_row(code: Code, destination: Value, source: Value, columns: Value, scale: Value) -> None:
-    """destination += scale * source, for padded rows of any width."""
+def add_columns(code: Code, destination: Value, source: Value, columns: Value, scale: Value) -> None:
+    """destination += scale * source, in the first `columns` of padded rows."""
     for strip in code.loop(columns / PANEL):
         place = destination + strip * _STRIP_BYTES
         added = code.load(source + strip * _STRIP_BYTES, _STRIP)

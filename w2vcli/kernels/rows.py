@@ -141,7 +141,7 @@ def scattering(height: int) -> Compiled:
 
 @primitive
 def add_row(code: Code, destination: Value, source: Value, vectors: Value, scale: Value) -> None:
-    """destination += scale * source"""
+    """destination += scale * source, in rows of so many SIMD `vectors`."""
     for offset in code.offsets(vectors):
         total = code.multiply_add(code.load(source + offset), scale.spread(), code.load(destination + offset))
         code.store(destination + offset, total)

@@ -15,8 +15,8 @@ from w2vcli.kernels.products import (
     PANEL,
     TOTAL,
     Panels,
+    add_columns,
     add_outer_products,
-    add_row,
     empty_panels,
     softmax_panels,
 )
@@ -70,7 +70,7 @@ def _gather(plan: Plan, step: int, work: Workspace, batch: SoftmaxBatch, lane: i
     share = 1.0 / count if work.mean else 1.0
     for entry in range(count):
         part = address_of(batch.hidden[lane]) + _part_offset(batch, entry, part_columns)
-        add_row(part, plan.inputs[start + entry], part_columns, share)
+        add_columns(part, plan.inputs[start + entry], part_columns, share)
     for column in range(batch.width):
         batch.panels.inputs[lane // PANEL, column, lane % PANEL] = batch.hidden[lane, column]
 
@@ -88,12 +88,12 @@ def _find_gradient(plan: Plan, step: int, batch: SoftmaxBatch, lane: int, weight
         if plan.signs[place]:
             word = plan.targets[place]
             targets += 1
-            add_row(batch.gradients[lane], weights[word], columns, rate)
+            add_columns(batch.gradients[lane], weights[word], columns, rate)
             loss += batch.panels.normalisers[panel, LOG_TOTAL, panel_lane] - bias[word]
             for column in range(batch.width):
                 loss -= weights[word, column] * batch.hidden[lane, column]
     batch.scales[lane] = -rate * targets / batch.panels.normalisers[panel, TOTAL, panel_lane]
-    add_row(batch.scaled[lane], batch.hidden[lane], columns, batch.scales[lane])
+    add_columns(batch.scaled[lane], batch.hidden[lane], columns, batch.scales[lane])
     for column in range(batch.width):
         batch.gradients[lane, column] += batch.scales[lane] * batch.panels.expected[panel, column, panel_lane]
     return loss
@@ -104,7 +104,7 @@ def _raise_targets(plan: Plan, step: int, hidden: Array, weights: Array, bias: A
     for place in range(plan.steps[step - 1, GROUPS_END] * PLACES, plan.steps[step, GROUPS_END] * PLACES):
         if plan.signs[place]:
             word = plan.targets[place]
-            add_row(weights[word], hidden, weights.shape[1], plan.rates[step])
+            add_columns(weights[word], hidden, weights.shape[1], plan.rates[step])
             bias[word] += plan.rates[step]
 
 
@@ -116,7 +116,7 @@ def _scatter(plan: Plan, step: int, work: Workspace, batch: SoftmaxBatch, lane: 
     for index in range(start, plan.steps[step, INPUTS_END]):
         if drop_frozen(plan, index, index + 1, work):
             part = address_of(batch.gradients[lane]) + _part_offset(batch, index - start, part_columns)
-            add_row(plan.inputs[index], part, part_columns, 1.0)
+            add_columns(plan.inputs[index], part, part_columns, 1.0)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2vcli.kernels.jit import helper, kernel
-from w2vcli.kernels.products import add_row
+from w2vcli.kernels.products import add_columns
 from w2vcli.kernels.simd import FLOAT_BYTES, Code, Value, primitive
 from w2vcli.kernels.table import END
 from w2vcli.runtime.arrays import LINE_FLOATS, Array
@@ -129,7 +129,7 @@ def pool_rows(tokens: Array, table: Array, normalise: bool, sums: Array, totals:
             _prefetch_to_read(table[later], table.shape[1])
         token = tokens[place]
         if token >= 0:
-            add_row(sums, table[token], table.shape[1], np.float32(1))
+            add_columns(sums, table[token], table.shape[1], np.float32(1))
             count += 1
             if count % _FLOAT32_TERMS == 0:
                 _move_to_totals(sums, totals)

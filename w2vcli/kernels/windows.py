@@ -41,7 +41,7 @@ class Stretch(NamedTuple):
     before: Argument  # how far a window reaches at most
     after: Argument
     # These four are addresses of position 0's entries.
-    reaches: Argument  # int32: how far this word's window does
+    reaches: Argument  # int32: how far this word's window reaches
     documents: Argument  # int32
     inputs: Argument  # the addresses of the rows
     rate_factors: Argument  # float32: how fast each of those rows learns

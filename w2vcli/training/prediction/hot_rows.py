@@ -20,10 +20,11 @@ import numpy as np
 
 from w2vcli.kernels.copies import MERGE_INTERVAL, Copies
 from w2vcli.kernels.plan import Rows
+from w2vcli.kernels.simd import FLOAT_BYTES
 from w2vcli.runtime.arrays import Array, aligned_zeros, offsets_of
 from w2vcli.training.copies.settling import SETTLING
 from w2vcli.training.prediction.network import Network
-from w2vcli.training.prediction.weights import FLOAT_BYTES, row_bytes
+from w2vcli.training.prediction.weights import row_bytes
 
 # These were tuned on skip-gram's speed and scores, with 2 threads and with 64 simulated ones.
 _LONGEST_GAP = 320  # updates between merges, from which merging costs next to nothing
@@ -72,7 +73,7 @@ class HotRows(NamedTuple):
         size = FLOAT_BYTES * matrix.shape[1]
         shift = int(memory.ctypes.data) - (base + self.first * size)
         copies = Copies(
-            rows=Rows(base=base, size=size, first_own=self.first, own_count=count, own_shift=shift),
+            rows=Rows(base=base, size=size, first_copied=self.first, copied_count=count, copy_shift=shift),
             snapshot_shift=shift + count * size,
             order=self.order,
             tier_starts=self.tier_starts,

@@ -8,6 +8,7 @@ positions  (2 window + 1, d)           only with `--combine positional`: a vecto
 
 import numpy as np
 
+from w2vcli.kernels.simd import FLOAT_BYTES
 from w2vcli.runtime import machine
 from w2vcli.runtime.arrays import Array, aligned_zeros, padded
 from w2vcli.training.prediction.network import Network
@@ -16,7 +17,6 @@ from w2vcli.vectors.encoder import Encoder
 
 Weights = dict[str, Array]
 
-FLOAT_BYTES = 4
 _LEAST_SHARE = 1e-12  # of a word that is never predicted, so that its bias is finite
 
 
