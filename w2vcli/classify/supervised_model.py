@@ -73,7 +73,7 @@ class _Preparation:
         if data.start and not self.lessons.static:
             self._pretrained = data.start.words[data.start.language(None)]
         self._words = chosen_words(self._corpus, data.word_filter, self._pretrained)
-        self._built_start = functools.lru_cache(1)(self._build_start)
+        self._cached_start = functools.lru_cache(1)(self._build_start)
         self.lessons = self.lessons._replace(guesses=self._guesses(settings))
         self.settings = self._with_epochs(settings)
         if data.choices.tune is not None:
@@ -125,9 +125,9 @@ class _Preparation:
         return dataclasses.replace(settings, epochs=default_epochs(documents, is_hinge))
 
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
-        """Building it takes a pass over the corpus, which settings that only steer the SGD do not call for again."""
+        """Building it takes a pass over the corpus, so it is kept while only the epochs, rate and dropout change."""
         without_sgd = dataclasses.replace(settings, epochs=0, lr=0.0, dropout=0.0)
-        model = self._built_start(without_sgd)
+        model = self._cached_start(without_sgd)
         arguments = model.arguments._replace(epochs=settings.epochs)
         return dataclasses.replace(model, arguments=arguments, settings=settings.record())
 

@@ -116,18 +116,18 @@ class LabelledExamples:
     def __init__(
         self,
         batches: Iterable[LabelledBatch],
-        most: int,
+        labelled: int,
         features_of_empty_text: int,
         seed: int,
         folder: str,
         fold: int = 0,
     ) -> None:
-        """`most` is how many documents of the batches have a label. `textless` lists those of them with no text."""
+        """So many documents of the batches are `labelled`. `textless` lists those of them with no text."""
         self.count = 0
         self.held_out: list[LabelledBatch] = []
         file = Scratch(folder, np.int32)
         generator = np.random.default_rng([seed, _SHUFFLING_STREAM])
-        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / max(most, 1))
+        share = min(_HELD_OUT_SHARE, MOST_HELD_OUT / max(labelled, 1))
         piece_starts = []
         lacks_text = []
         longest = 0

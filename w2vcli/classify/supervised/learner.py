@@ -23,6 +23,7 @@ from w2vcli.training.trainer import LossSum
 _OUTPUT_RATE = 0.001
 _WARM_OUTPUT_RATE = 0.02  # of output rows that start at zero, after --init
 _BIAS_RATE = 0.002
+_UNDAMPED_THREADS = 2  # whose whole changes to quickly learning output rows may be added up
 _DENSE_LOSSES = ("softmax", "ova")  # under which every document changes every output row
 
 
@@ -77,7 +78,7 @@ def _workspace(
     has_copies = threads > 1 and start.arguments.loss in _DENSE_LOSSES
     copies, copied_rows = HotRows(order=np.arange(len(output) if has_copies else 0)).copy(output)
     learns_quickly = rate_factor >= _WARM_OUTPUT_RATE  # and then the threads' changes would overshoot together
-    copies.shares[:] = min(2 / threads, 1) if learns_quickly else 1
+    copies.shares[:] = min(_UNDAMPED_THREADS / threads, 1) if learns_quickly else 1
 
     negative = settings.negative or 0
     most_scored = HEIGHT * max(start.labels.size + HEIGHT, negative + 2)  # a tree may be as deep as it has labels

@@ -84,8 +84,10 @@ class Predictor:
         return best
 
     def hidden_with_sums(self, text: bytes, tokenizer: Tokenizer, sums: Array) -> HiddenVectors:
-        """`sums` has each line's sum of further rows, from a static model. The less of a line its own features cover,
-        the more the answer rests on those."""
+        """`sums` has each line's sum of further rows, from a static model.
+
+        The less of a line its words and n-grams cover, the more the answer rests on those sums.
+        """
         hidden, row_counts, tokens = self.hidden_of_text(text, tokenizer)
         dimension = self.model.arguments.dim
         hidden[:, :dimension] *= trust(self._coverage.known_shares(tokens), self._coverage.usual_share)[:, None]

@@ -37,7 +37,7 @@ _TINY = 1e-12
 
 
 def _nearest(some: Array, vectors: Array) -> Array:
-    """For each of `some`, its neighbours among all the vectors. Its own place is one more."""
+    """For each of `some`, the places of its nearest among all the vectors: itself and _NEIGHBOURS others."""
     tiles = (some @ vectors[first:last].T for first, last in spans(len(vectors), _TILE))
     return best_in_tiles(tiles, _NEIGHBOURS + 1)
 
@@ -47,7 +47,7 @@ def _neighbour_graph(vectors: Array) -> Features:
     count = len(vectors)
     neighbours = np.concatenate([_nearest(vectors[first:last], vectors) for first, last in spans(count, _TILE)])
     cosines = np.column_stack([row_dots(vectors, vectors[column]) for column in neighbours.T])
-    cosines[neighbours == np.arange(count)[:, None]] = 0
+    cosines[neighbours == np.arange(count)[:, None]] = 0  # no document is its own neighbour
     documents = np.repeat(np.arange(count), neighbours.shape[1])
     sources = np.concatenate([documents, neighbours.ravel()])
     targets = np.concatenate([neighbours.ravel(), documents])

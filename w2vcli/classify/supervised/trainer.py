@@ -232,8 +232,8 @@ def _examples_of(
     if lessons.guesses:
         labels = labels.filled(*lessons.guesses)
     batches = labelled_batches(lessons.training.features(start, featuriser, resources.pool), labels)
-    most = int(np.count_nonzero(labels.counts()))
-    examples = LabelledExamples(batches, most, featuriser.features_of_empty_text, seed, resources.folder, fold)
+    labelled = int(np.count_nonzero(labels.counts()))
+    examples = LabelledExamples(batches, labelled, featuriser.features_of_empty_text, seed, resources.folder, fold)
     if lessons.guesses:
         examples.held_out = [batch._replace(labels=batch.labels.firsts()) for batch in examples.held_out]
     return examples

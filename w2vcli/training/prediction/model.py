@@ -123,13 +123,13 @@ def _exported_vectors(settings: PredictionSettings, inputs: Inputs, choices: Cho
     return settings.vectors
 
 
-def _with_rates(settings: Family, inputs: Inputs, choices: Choices) -> Family:
-    """Rates by frequency serve the block kernels of word models.
+def _with_frequency_rates(settings: Family, inputs: Inputs, choices: Choices) -> Family:
+    """Rates by frequency are for skip-gram, and for CBOW with the mean, under --negatives-per block.
 
-    The textbook's vectors keep the textbook's rate. So does --init, where a faster rare word forgets what it knew.
+    --vectors input keeps one rate, as word2vec has. So does --init, where a faster rare word forgets what it knew.
     """
-    has_kernel = settings.negatives_per == "block" and not inputs.document and inputs.combine in (None, "mean")
-    if has_kernel and settings.vectors != "input" and not choices.has_init:
+    can_have_factors = settings.negatives_per == "block" and not inputs.document and inputs.combine in (None, "mean")
+    if can_have_factors and settings.vectors != "input" and not choices.has_init:
         return dataclasses.replace(settings, frequency_rates=True)
     return settings
 
@@ -168,10 +168,10 @@ class PredictionModel(ModelType[Family]):
         _check_window(inputs, choices)
         settings = _with_noise_sharing(settings, inputs, choices)
         settings = dataclasses.replace(settings, vectors=_exported_vectors(settings, inputs, choices))
-        return _with_rates(settings, inputs, choices)
+        return _with_frequency_rates(settings, inputs, choices)
 
     def warm_started(self, settings: Family, choices: Choices, start: Encoder) -> Family:
-        """A run that goes on from a model's output weights exports what that model did, unless it is told otherwise."""
+        """Unless it is told otherwise, a run keeps the old n-grams, and with the old output weights their --vectors."""
         settings = super().warm_started(settings, choices, start)
         settings = _with_old_ngrams(settings, choices, start)
         if choices.vectors is not None or settings.freeze or self.inputs(settings).combine == "concat":

@@ -1,4 +1,4 @@
-"""The block learner of skip-gram: it adds the noise and the rate factors that `kernels/skipgram_sgd.py` reads."""
+"""The block learner of skip-gram: it adds the band of neighbours and the noise that `kernels/skipgram_sgd.py` reads."""
 
 from collections.abc import Callable
 
@@ -44,9 +44,8 @@ def _band_weights(inputs: Inputs) -> Array:
     window = inputs.window
     reach = band_reach(inputs)
     distances = abs(np.arange(1 - HEIGHT - reach, HEIGHT + reach))
-    in_window = (
-        np.clip(window + 1 - distances, 0, 1) if inputs.fixed else np.maximum(window + 1 - distances, 0) / window
-    )
+    widths_that_reach = np.maximum(window + 1 - distances, 0)
+    in_window = np.minimum(widths_that_reach, 1) if inputs.fixed else widths_that_reach / window
     in_band = np.minimum((HEIGHT + reach - distances) / HEIGHT, 1)
     return np.where(distances > 0, in_window / in_band, 0).astype(np.float32)
 

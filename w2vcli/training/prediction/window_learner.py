@@ -16,6 +16,7 @@ from w2vcli.training.prediction.rate_factors import RateFactors
 class WindowLearner(BlockLearner):
     @functools.cached_property
     def _word_factors(self) -> RateFactors:
+        """The last entry of each table serves all later words."""
         factors = self._network.rate_factors
         return RateFactors(without_constant_tail(factors.inputs), without_constant_tail(factors.outputs))
 
