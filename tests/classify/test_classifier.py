@@ -49,6 +49,25 @@ def test_labels_that_cannot_be_learnt_are_refused(second, words, cli, trained):
     assert words in cli(f"classify fit {trained('sgns')} p.csv -o c.w2v", code=1).err
 
 
+def test_a_corpus_with_only_some_labels_is_sent_to_the_model_that_takes_it(trained):
+    records = [{"text": "a1", "label": "x"}, {"text": "b1", "label": "y"}, {"text": "c1", "label": ""}]
+    with pytest.raises(ValueError, match="has no label.*--model supervised"):
+        w2vcli.load(trained("sgns")).classify(records)
+
+
+def test_a_label_with_one_example_is_not_lost_to_the_commonest():
+    """Each text has its label's word, and two words that say nothing."""
+    noise = [f"n{number}" for number in range(40)]
+    words = ["common", "rare", *noise]
+    rows = [" ".join([word, *("1" if other == word else "0" for other in words)]) for word in words]
+    samples.write_lines("axes.vec", [f"{len(words)} {len(words)}", *rows])
+    labels = ["rare", *["common"] * 7]
+    records = [{"text": f"{label} n{2 * row} n{2 * row + 1}", "label": label} for row, label in enumerate(labels)]
+    classifier = w2vcli.load("axes.vec").classify(records)
+    answers = classifier.predict(["rare", "common"])
+    assert [answer[0][0] for answer in answers] == ["rare", "common"]
+
+
 @pytest.mark.slow
 def test_the_lstm_solves_a_task_that_only_word_order_decides(cli, trained):
     pytest.importorskip("torch")

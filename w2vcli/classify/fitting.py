@@ -86,7 +86,13 @@ def _labels_and_targets(catalog: Catalog, corpus_name: str) -> tuple[list[str], 
     """The labels in alphabetical order, and each document's place among them. A document needs exactly one."""
     unlabelled = unlabelled_documents(catalog)
     if len(unlabelled):
-        raise missing_label(catalog.place(int(unlabelled[0])))
+        place = catalog.place(int(unlabelled[0]))
+        if len(unlabelled) == catalog.count:
+            raise missing_label(place)
+        raise DataError(
+            f"{place}: has no label, and here each document needs one; leave out those that have none, or use "
+            "`w2vcli train --model supervised`, which can learn from them too"
+        )
     counted = count_labels(catalog, corpus_name)
     report_labels(counted)
     labels = sorted(counted.words)

@@ -15,6 +15,9 @@ SCALED = ("weights", "bias")
 ENOUGH_HELD_OUT = 2000  # a fit is quick, so a small corpus holds out each document in turn
 
 _INVERSE_PENALTY = 3  # scikit-learn's C, for inputs whose variances sum to 1
+# With fewer examples for each label, C rises in proportion. Otherwise the weights stay so small that the biases, which
+# have no penalty, give most texts the commonest label.
+_ENOUGH_EXAMPLES = 60
 _LEAST_VARIANCE = 0.01
 _MOST_ITERATIONS = 1000
 
@@ -27,13 +30,19 @@ def inputs(texts: Texts) -> Array:
     return unit(texts.vectors())
 
 
+def _inverse_penalty(inputs: Array, label_count: int) -> float:
+    """It follows the inputs' variance, since means of word vectors all point nearly the same way."""
+    variance = max(float(inputs.var(axis=0).sum()), _LEAST_VARIANCE)
+    examples_per_label = len(inputs) / label_count
+    scarcity = max(_ENOUGH_EXAMPLES / examples_per_label, 1)
+    return _INVERSE_PENALTY * scarcity / variance
+
+
 def fit(
     texts: Texts, inputs: Array, targets: Array, *, label_count: int, seed: int, epochs: int | None
 ) -> dict[str, Array]:
-    """The penalty follows the inputs' variance, since means of word vectors all point nearly the same way."""
     linear_model = import_extra("sklearn.linear_model", "analysis")
-    variance = max(float(inputs.var(axis=0).sum()), _LEAST_VARIANCE)
-    regression = linear_model.LogisticRegression(C=_INVERSE_PENALTY / variance, max_iter=_MOST_ITERATIONS)
+    regression = linear_model.LogisticRegression(C=_inverse_penalty(inputs, label_count), max_iter=_MOST_ITERATIONS)
     with warnings.catch_warnings(), library_threads(1):  # on products this small, more threads only spin
         warnings.simplefilter("ignore")  # of many classes for few documents, and of slow convergence
         regression.fit(inputs, targets)
