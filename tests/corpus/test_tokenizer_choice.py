@@ -141,3 +141,19 @@ def test_a_vector_from_another_tool_does_not_depend_on_the_other_documents(key):
     alone = model.infer(["Paris"])[0]
     assert alone.any()
     assert alone.tolist() == model.infer(["Paris", PROSE * 9])[0].tolist()
+
+
+@pytest.mark.parametrize(
+    ("old_text", "new_text", "options", "warns"),
+    [
+        (TOKENISED.lower(), PROSE, {}, True),
+        (TOKENISED.lower(), PROSE, {"tokenizer": "whitespace"}, False),
+        (TOKENISED.lower(), TOKENISED.lower(), {}, False),
+        (PROSE, PROSE, {}, False),
+    ],
+)
+def test_going_on_from_tokenised_text_with_raw_text_warns(old_text, new_text, options, warns, recwarn):
+    old = w2vcli.train([old_text] * 20, tokenizer="whitespace", dim=4, epochs=1, sample=0)
+    new = w2vcli.train(iter([new_text] * 20), init=old, epochs=1, sample=0, **options)
+    assert any("give --tokenizer words" in str(warning.message) for warning in recwarn) == warns
+    assert new.counts["the"] == 80

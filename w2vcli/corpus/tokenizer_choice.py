@@ -59,6 +59,21 @@ def with_shared_tokenizer(
     return unread, dataclasses.replace(reading, tokenizer=choice.tokenizer)
 
 
+def checked_for_raw_text(source: Source, reading: Reading, model_words: Strings, model_name: str) -> Source:
+    """Warn if a model of tokenised text is to go on with raw text. Returns the source to read in place of this one."""
+    if reading.group_by or encoded_file(source):
+        return source
+    sample = sample_of(source, reading)
+    known = KnownWords(model_words, are_counted=True)
+    if is_raw_text(sample.text) and _tokenizer_giving(known, " ".join(stretches_of(sample.text))) == WORDS:
+        report.warn(
+            f"{source_name(sample.source)}: looks like raw text, but is read with --tokenizer whitespace, as "
+            f"{model_name} was, so capitals and punctuation make new words; give --tokenizer words, or "
+            "--tokenizer whitespace to keep them"
+        )
+    return sample.source
+
+
 def tokenizer_for_keys(keys: Strings) -> Tokenizer:
     """For vectors that name no tokenizer: `words`, unless it would lose their keys, as it does capitals and ids."""
     sample = list(keys.first(_SAMPLED_KEYS))

@@ -11,7 +11,7 @@ from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.batch import FileStart
-from w2vcli.corpus.tokenizer_choice import KnownWords, with_shared_tokenizer
+from w2vcli.corpus.tokenizer_choice import KnownWords, checked_for_raw_text, with_shared_tokenizer
 from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, WHITESPACE, keeping_rule
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
@@ -51,6 +51,10 @@ def _known_words(word_filter: WordFilter, start: Encoder | None) -> KnownWords |
     if word_filter.vocabulary is not None:
         return KnownWords(word_filter.vocabulary.words, are_counted=True)
     return KnownWords(start.words[start.language(None)].keys) if start else None
+
+
+def _inherits_whitespace(request: TrainingRequest, start: Encoder) -> bool:
+    return request.tokenizer is None and start.tokenizer is not None and start.tokenizer.name == WHITESPACE.name
 
 
 def _with_word_lists(request: TrainingRequest, reading: Reading, start: Encoder | None) -> Reading:
@@ -123,6 +127,9 @@ def read_texts(
     tokenizer = request.model.first_tokenizer(tokenizer, request.choices, start)
     reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=traits.labels)
     sources, reading = with_shared_tokenizer(request.sources, reading, _known_words(word_filter, start))
+    if start and _inherits_whitespace(request, start):
+        words = start.words[start.language(None)].keys
+        sources = {name: checked_for_raw_text(source, reading, words, start.name) for name, source in sources.items()}
     request = dataclasses.replace(request, sources=sources)
     reading = _with_word_lists(request, reading, start)
     texts = _read_languages(request, executor, reading, word_filter, start)
