@@ -265,6 +265,14 @@ def test_max_vocab_size_prunes_to_gensims_counts(kind, sentences, most_words):
     assert counted(models) == counted(gensim.models)
 
 
+def test_pruning_cuts_a_file_into_the_words_that_training_meets(tmp_path):
+    path = tmp_path / "spaces.txt"
+    path.write_text("a\u00a0b c\n", encoding="utf-8")
+    model = Word2Vec(min_count=1, max_vocab_size=1000)
+    model.build_vocab(corpus_file=str(path))
+    assert set(model.wv.index_to_key) == {"a\u00a0b", "c"}
+
+
 def test_a_file_that_was_counted_with_pruning_is_trained_on(corpus):
     assert purity(Word2Vec(corpus_file=corpus, max_vocab_size=64, sg=1, **SMALL).wv) > 0.9
     assert Doc2Vec(corpus_file=corpus, max_vocab_size=64, **TINY).dv.index_to_key == list(range(len(SENTENCES)))

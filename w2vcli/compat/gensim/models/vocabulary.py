@@ -14,6 +14,7 @@ from w2vcli.compat.gensim.readers import lines_of, privacy_of
 from w2vcli.compat.gensim.saving import Path
 from w2vcli.compat.gensim.utils import TrimRule, keep_vocab_item, prune_vocab
 from w2vcli.corpus.corpus_builder import CorpusBuilder
+from w2vcli.corpus.tokenizers import WHITESPACE
 from w2vcli.formats.privacy import Privacy
 
 
@@ -65,7 +66,7 @@ class VocabularyStage(abc.ABC):
         After a sentence that leaves too many words, the rarest are forgotten, and the bar rises by one each time.
         """
         is_file = isinstance(corpus, (str, os.PathLike))
-        sentences = map(str.split, lines_of(corpus)) if is_file else map(listed_words, corpus)
+        sentences = map(WHITESPACE.split, lines_of(corpus)) if is_file else map(listed_words, corpus)
         counts: collections.Counter[Key] = collections.Counter()
         least_count = 1
         self.corpus_count = 0

@@ -224,7 +224,8 @@ class Word2Vec(VocabularyStage):
 
     def _architecture(self, has_documents: bool) -> tuple[str, dict[str, object]]:
         name, options = architecture(vars(self), has_documents)
-        if "fixed_window" in options and self.window > limits.WINDOW:  # a way to ask for the whole sentence
+        has_variable_window = "fixed_window" in options  # not under dm_concat or plain PV-DBOW
+        if has_variable_window and self.window > limits.WINDOW:  # a way to ask for the whole sentence
             options |= {"window": min(max(self._longest_sentence, 1), limits.WINDOW), "fixed_window": True}
         return name, options
 
