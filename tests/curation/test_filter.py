@@ -243,6 +243,45 @@ def test_rejected_shards_have_one_schema_though_some_have_no_copy():
     assert pq.read_table("rest")["duplicate_of"].to_pylist() == [0]
 
 
+def write_notes():
+    os.mkdir("notes")
+    notes = {"a.md": f"# é\r\n\r\n{TEXTS[0]}".encode(), "c.html": f"<p>{TEXTS[1]}</p>\n".encode()}
+    notes["b.md"] = notes["a.md"]
+    for name, content in notes.items():
+        Path("notes", name).write_bytes(content)
+    return notes
+
+
+def visible_files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+
+def test_a_whole_file_goes_as_it_is_to_one_of_the_two_folders():
+    notes = write_notes()
+    copy = notes.pop("b.md")
+    for resume in (False, True, False):
+        counts = w2vcli.filter(
+            "notes", "clean", rejected="rest", input_format="files", drop_duplicates=True, resume=resume
+        )
+        assert (counts.kept, counts.duplicates) == (2, 1)
+        assert visible_files("clean") == notes
+        assert visible_files("rest") == {"b.md": copy}
+
+
+def test_records_of_whole_files_never_get_the_name_of_a_text(classifier):
+    write_notes()
+    with pytest.raises(ValueError, match=r"end the name in \.jsonl"):
+        w2vcli.filter("notes", "all.md", input_format="files", drop_duplicates=True)
+    with pytest.raises(ValueError, match="no place for its label"):
+        w2vcli.load(classifier).predict(Path("notes"), output="labelled", input_format="files")
+    assert sorted(os.listdir()) == ["notes", "raw"]
+
+
+def test_files_for_a_folder_are_refused_with_the_way_to_get_one():
+    with pytest.raises(ValueError, match="--include"):
+        w2vcli.filter("raw/a.jsonl.gz", "clean/", drop_duplicates=True)
+
+
 def test_two_runs_cannot_write_one_folder():
     os.mkdir("clean")
     with Journal("clean").locked(), pytest.raises(w2vcli.DataError, match="another run"):

@@ -14,7 +14,7 @@ from w2vcli.corpus.loading import encoded_file
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.ledger import Ledger
 from w2vcli.corpus.records.output import check_record_outputs, open_output
-from w2vcli.corpus.records.shards import shard_outputs
+from w2vcli.corpus.records.shards import is_folder_output, shard_outputs
 from w2vcli.corpus.remembered import with_fields
 from w2vcli.corpus.sources import Source, paths_of, source_name
 from w2vcli.formats.atomic import check_outputs
@@ -81,6 +81,11 @@ def write_predictions(
                 rows = predictions.records.verbatim
                 records.write(rows, _added_values(predictions, classifier.labels, query.k, records.is_nested(rows)))
 
+    if reading.input_format == "files" and is_folder_output(given_paths, source, output):
+        raise UsageError(
+            f"{output}: a document that is a whole file has no place for its label; "
+            "give the name of one file, ending in .jsonl or .csv"
+        )
     shards = shard_outputs(given_paths, source, output)
     if shards is None:
         check_record_outputs([output], source, inputs)

@@ -12,7 +12,7 @@ from w2vcli.corpus.records.output import check_record_outputs
 from w2vcli.corpus.records.shards import Shard, shard_outputs
 from w2vcli.corpus.sources import Piece, paths_of
 from w2vcli.curation.counts import FilterCounts
-from w2vcli.curation.journal import FinishedShard, Journal, Plan
+from w2vcli.curation.journal import FinishedShard, Journal, Plan, file_sizes
 from w2vcli.curation.request import FilterRequest
 from w2vcli.curation.sieve import Sieve, open_sieve
 from w2vcli.formats.archives import first_names
@@ -120,8 +120,8 @@ def _sifted(task: ShardTask, sieve: Sieve, ledgers: Sequence[Ledger]) -> Finishe
     with contextlib.ExitStack() as stack:
         for ledger, output in zip(ledgers, task.outputs):
             stack.enter_context(ledger.writing(Shard(task.piece, output)))
-        counts, passes = sieve.sift([task.piece], task.outputs)
-    return FinishedShard(counts, list(map(os.path.getsize, task.outputs)), passes)
+        counts, passes = sieve.sift_shard(task.piece, task.outputs)
+    return FinishedShard(counts, file_sizes(task.outputs), passes)
 
 
 def _finished_in_turn(

@@ -23,9 +23,14 @@ JOURNAL_NAME = ".w2vcli-filter"
 Plan = Mapping[str, object]  # by the words that name each part in a message
 
 
+def file_sizes(paths: Sequence[str]) -> list[int | None]:
+    """None where there is no file, as for a document that is a whole file and went to the other folder."""
+    return [os.path.getsize(path) if os.path.isfile(path) else None for path in paths]
+
+
 class FinishedShard(NamedTuple):
     counts: FilterCounts
-    sizes: list[int]  # of the files that it gave
+    sizes: list[int | None]  # as `file_sizes` gives them for its outputs
     passes: Array  # if copies are dropped: for each record, whether it passed the classifier
 
     def stored_form(self) -> dict[str, object]:
@@ -39,7 +44,7 @@ class FinishedShard(NamedTuple):
         return cls(counts, entry["sizes"], np.unpackbits(bits)[: counts.records].astype(bool))
 
     def is_in_place(self, paths: Sequence[str]) -> bool:
-        return all(map(os.path.isfile, paths)) and list(map(os.path.getsize, paths)) == self.sizes
+        return file_sizes(paths) == self.sizes
 
 
 def _line(value: object) -> bytes:

@@ -44,7 +44,7 @@ class Originals:
         files = [file._replace(name=self._short_file_names.get(file.name, file.name)) for file in batch.files]
         batch = dataclasses.replace(batch, files=files)
         ids = self._ids_as_read(batch, rows)
-        return [batch.place(row) if ids[row] == "" else ids[row] for row in rows]
+        return [batch.place(row) if ids[row] == "" else ids[row] for row in rows]  # the id 0 counts
 
     def _ids_as_read(self, batch: RecordBatch, rows: list[int]) -> list[object]:
         """A batch has its ids as text. Of these rows, those that were numbers are numbers again."""

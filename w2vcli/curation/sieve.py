@@ -11,6 +11,7 @@ from w2vcli.corpus.records.output import RecordOutput, open_output
 from w2vcli.corpus.records.sinks.base import FieldTypes, LikeField
 from w2vcli.corpus.records.verbatim import Column
 from w2vcli.corpus.records.verbatim_reader import read_verbatim
+from w2vcli.corpus.records.whole_files import WholeFileOutput
 from w2vcli.corpus.sources import Piece, Source
 from w2vcli.curation.counts import FilterCounts
 from w2vcli.curation.judging import Judge, open_judge
@@ -24,6 +25,7 @@ from w2vcli.runtime.parallel import Pool
 from w2vcli.search.copy_finder import CopyFinder
 
 _PROBABILITY_DIGITS = 6  # about as many as a float32 has
+_Output = RecordOutput | WholeFileOutput
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -40,24 +42,34 @@ class Sieve:
         The array says which records passed the classifier. Only `recall` needs it, so it is empty if copies are kept.
         """
         reading = self.request.reading
-        counts = FilterCounts()
-        passes = [np.zeros(0, bool)]
         with contextlib.ExitStack() as stack:
             kept = stack.enter_context(open_output(outputs[0], source, reading))
             rejected = None
             if self.request.rejected:
                 rejected = stack.enter_context(open_output(outputs[1], source, reading, self._reason_fields()))
-            for batch, verdicts in self.judge.judged(source):
-                originals = np.full(len(batch), NO_TEXT)
-                if self.originals:
-                    originals = self.originals.copied_by(batch, verdicts.passes)
-                    passes.append(verdicts.passes)
-                is_kept = verdicts.passes & (originals == NO_TEXT)
-                kept.write(batch.verbatim.take(is_kept))
-                if rejected:
-                    self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
-                counts = counts.plus(_counts_of(verdicts.passes, is_kept))
-                self.advance(len(batch))
+            return self._sift_into(source, kept, rejected)
+
+    def sift_shard(self, piece: Piece, outputs: Sequence[str]) -> tuple[FilterCounts, Array]:
+        """As `sift`, into files of the shard's own kind."""
+        if self.request.reading.input_format != "files":
+            return self.sift([piece], outputs)
+        rejected = WholeFileOutput(outputs[1]) if self.request.rejected else None
+        return self._sift_into([piece], WholeFileOutput(outputs[0]), rejected)
+
+    def _sift_into(self, source: Source, kept: _Output, rejected: _Output | None) -> tuple[FilterCounts, Array]:
+        counts = FilterCounts()
+        passes = [np.zeros(0, bool)]
+        for batch, verdicts in self.judge.judged(source):
+            originals = np.full(len(batch), NO_TEXT)
+            if self.originals:
+                originals = self.originals.copied_by(batch, verdicts.passes)
+                passes.append(verdicts.passes)
+            is_kept = verdicts.passes & (originals == NO_TEXT)
+            kept.write(batch.verbatim.take(is_kept))
+            if rejected:
+                self._write_rejected(rejected, batch, ~is_kept, verdicts, originals)
+            counts = counts.plus(_counts_of(verdicts.passes, is_kept))
+            self.advance(len(batch))
         return counts, np.concatenate(passes)
 
     def recall(self, piece: Piece, passes: Array) -> None:
@@ -80,7 +92,7 @@ class Sieve:
         return fields
 
     def _write_rejected(
-        self, output: RecordOutput, batch: RecordBatch, rows: Array, verdicts: Verdicts, originals: Array
+        self, output: _Output, batch: RecordBatch, rows: Array, verdicts: Verdicts, originals: Array
     ) -> None:
         added: dict[str, Column] = {"reason": np.where(verdicts.passes[rows], "duplicate", "label").tolist()}
         if rule := self.request.label_rule:

@@ -26,7 +26,7 @@ _NAMES_SHOWN = 3
 class _Entry(NamedTuple):
     name: str  # within the folder
     origin: str  # a hash of the command and the input's path, which the folder's readers need not learn
-    stamp: list[int] | None  # None while the file is being written
+    stamp: list[int] | None  # None while the file is being written, and empty if that left no file
 
 
 def file_stamp(path: str) -> list[int]:
@@ -74,7 +74,8 @@ class Ledger:
             names = first_names([shown(os.path.relpath(path, self._folder)) for path in others], _NAMES_SHOWN)
             raise DataError(
                 f"{self._folder}: holds files that {self._command} did not write from this corpus, or that have "
-                f"changed since ({names}); they would be lost, so choose another folder, or delete them first"
+                f"been copied, moved or changed since ({names}); they would be lost, so choose another folder, "
+                "or delete them first"
             )
 
     def begin(self) -> None:

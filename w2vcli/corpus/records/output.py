@@ -195,10 +195,18 @@ def _no_rows(source: Source, reading: Reading) -> Rows:
     return no_rows_of(source[0]._replace(head=None), reading)
 
 
+def _check_name_for_whole_files(path: str) -> None:
+    """Those documents become records with an id and a text, so a suffix like their own would name the wrong format."""
+    if suffix_of(path) and suffix_of(path) not in FORMAT_BY_SUFFIX and not system.is_stream(path):
+        raise UsageError(f"{path}: cannot hold whole files as records; end the name in .jsonl or .csv")
+
+
 @contextlib.contextmanager
 def open_output(path: str, source: Source, reading: Reading, added: FieldTypes | None = None) -> Iterator[RecordOutput]:
     """For records of `source`, with the `added` fields. The file takes its place only once it is whole."""
     added = added or {}
+    if reading.input_format == "files":
+        _check_name_for_whole_files(path)
     with atomic_write(path) as file, contextlib.ExitStack() as stack:
         output = RecordOutput(file, path, source, added, stack)
         try:

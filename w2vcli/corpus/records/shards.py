@@ -37,18 +37,30 @@ def _make_folder(folder: Path, privacy: Privacy) -> None:
         folder.mkdir(privacy.widest_mode(str(folder)) | stat.S_IRWXU, exist_ok=True)
 
 
-def shard_outputs(paths: Sequence[str], source: Source, output: str) -> list[Shard] | None:
-    """Where each file goes, with the folders made. None if `output` is one file.
+def _refuse_folder(output: str) -> None:
+    if os.path.isdir(output) or output.endswith((os.sep, "/")):
+        raise DataError(
+            f"{output}: is a folder, and only a folder gives a folder; give the folder that holds the corpus, "
+            "with --include to choose its files, or the name of one file to write"
+        )
 
-    `paths` are the corpus as it was given. The output is a folder if one of those is, and if it has no suffix.
-    """
-    folders = [path for path in paths if os.path.isdir(path)]
-    if not folders or isinstance(source, PythonDocuments) or is_stream(output):
+
+def is_folder_output(paths: Sequence[str], source: Source, output: str) -> bool:
+    """`paths` are the corpus as it was given. The output is a folder if one of those is, and if it has no suffix."""
+    if isinstance(source, PythonDocuments) or is_stream(output) or not any(map(os.path.isdir, paths)):
+        return False
+    return os.path.isdir(output) or not os.path.splitext(output)[1]
+
+
+def shard_outputs(paths: Sequence[str], source: Source, output: str) -> list[Shard] | None:
+    """Where each file goes, with the folders made. None if `output` is one file."""
+    if isinstance(source, PythonDocuments) or is_stream(output):
         return None
-    if os.path.splitext(output)[1] and not os.path.isdir(output):
+    if not is_folder_output(paths, source, output):
+        _refuse_folder(output)
         return None
     target = Path(os.path.realpath(output))
-    for folder in folders:
+    for folder in filter(os.path.isdir, paths):
         if target.is_relative_to(os.path.realpath(folder)):
             raise DataError(f"{output}: lies in the corpus {folder}, and would be read with it; choose another place")
     if target.exists() and not target.is_dir():
