@@ -247,6 +247,7 @@ def write_notes():
     os.mkdir("notes")
     notes = {"a.md": f"# é\r\n\r\n{TEXTS[0]}".encode(), "c.html": f"<p>{TEXTS[1]}</p>\n".encode()}
     notes["b.md"] = notes["a.md"]
+    notes["d.txt"] = b"\xef\xbb\xbfwith a byte order mark"
     for name, content in notes.items():
         Path("notes", name).write_bytes(content)
     return notes
@@ -263,7 +264,7 @@ def test_a_whole_file_goes_as_it_is_to_one_of_the_two_folders():
         counts = w2vcli.filter(
             "notes", "clean", rejected="rest", input_format="files", drop_duplicates=True, resume=resume
         )
-        assert (counts.kept, counts.duplicates) == (2, 1)
+        assert (counts.kept, counts.duplicates) == (3, 1)
         assert visible_files("clean") == notes
         assert visible_files("rest") == {"b.md": copy}
 

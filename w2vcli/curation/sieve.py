@@ -51,10 +51,12 @@ class Sieve:
 
     def sift_shard(self, piece: Piece, outputs: Sequence[str]) -> tuple[FilterCounts, Array]:
         """As `sift`, into files of the shard's own kind."""
-        if self.request.reading.input_format != "files":
+        reading = self.request.reading
+        if reading.input_format != "files":
             return self.sift([piece], outputs)
-        rejected = WholeFileOutput(outputs[1]) if self.request.rejected else None
-        return self._sift_into([piece], WholeFileOutput(outputs[0]), rejected)
+        kept = WholeFileOutput(outputs[0], piece, reading)
+        rejected = WholeFileOutput(outputs[1], piece, reading) if self.request.rejected else None
+        return self._sift_into([piece], kept, rejected)
 
     def _sift_into(self, source: Source, kept: _Output, rejected: _Output | None) -> tuple[FilterCounts, Array]:
         counts = FilterCounts()
