@@ -149,13 +149,14 @@ class LabelledExamples:
         self.pieces = Pieces(file, edges, steps, longest, seed)
 
 
-def report_unusable(corpus: Corpus, examples: LabelledExamples) -> None:
+def report_unusable(corpus: Corpus, examples: LabelledExamples, *, is_pruned: bool) -> None:
+    """A pruned model knows no feature of some documents, which is no fault of theirs."""
     textless = examples.textless
     if not examples.count:
         raise DataError(
             f"{corpus.name}: no document has both a label and a known word; check --text-field and --min-count"
         )
-    if len(textless):
+    if len(textless) and not is_pruned:
         documents = report.counted(len(textless), "document")
         report.warn(
             f"left out {documents} with no text to learn from, such as {corpus.catalog.place(int(textless[0]))}"

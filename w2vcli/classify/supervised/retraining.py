@@ -35,6 +35,6 @@ def retrained(
         dropout=0.0,
         no_calibration=True,
     )
-    trainer = SupervisedTrainer(settings, model, Lessons(FeatureCorpus(corpus)), resources)
+    trainer = SupervisedTrainer(settings, model, Lessons(FeatureCorpus(corpus), is_pruned=True), resources)
     Loop(trainer, settings, resources.pool).run(lambda epoch: None, epochs)
     return dataclasses.replace(trainer.model(), privacy=model.privacy | Privacy.of(paths_of(source)))

@@ -55,6 +55,7 @@ class Lessons(NamedTuple):
     valid: FeatureCorpus | None = None
     static: StaticFeatures | None = None  # which gave those their vectors
     guesses: Guesses | None = None
+    is_pruned: bool = False  # whether the classifier has lost some of the features of `training`
 
 
 def _first_weights(start: LabelModel) -> dict[str, Array]:
@@ -137,7 +138,7 @@ class SupervisedTrainer(LabelRun):
             _examples_of, lessons, labels, start, featuriser, settings.seed, resources
         )
         examples = self._examples_of_fold(0)
-        report_unusable(lessons.training.corpus, examples)
+        report_unusable(lessons.training.corpus, examples, is_pruned=lessons.is_pruned)
         valid = lessons.valid
         self._has_valid = valid is not None
         if valid:
