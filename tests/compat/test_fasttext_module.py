@@ -54,6 +54,7 @@ def test_the_class_opens_a_path_and_has_its_compiled_part(model, capsys):
     arguments = loaded.f.getArgs()
     assert (arguments.dim, arguments.epoch, arguments.lr, model.f.getArgs().lr) == (8, 20, 0.05, 0.5)
     assert (str(arguments.loss), arguments.model) == ("loss_name.softmax", fasttext.FastText.model_name.supervised)
+    assert model.loss is loaded.loss is fasttext.FastText.loss_name.softmax
     labels, probabilities = loaded.predict("a1 a2")
     assert loaded.f.predict("a1 a2\n", 1, 0.0, "strict") == [(probabilities[0], labels[0])]
     assert loaded.predict(np.array(["a1 a2", "b1 b2"]))[0] == [["__label__a"], ["__label__b"]]
@@ -101,6 +102,15 @@ def test_numpys_booleans_are_the_labels_that_pythons_are():
     records = [{"text": line.partition(" ")[2], "label": line.startswith("__label__a")} for line in LINES]
     from_numpy = [record | {"label": np.bool_(record["label"])} for record in records]
     assert w2vcli.train(from_numpy, "supervised", threads=1).test(records)["accuracy"] > 0.9
+
+
+def test_retraining_does_not_call_a_document_empty_whose_words_were_pruned(recwarn):
+    lines = [f"__label__{number % 2} word{number}" for number in range(600)]
+    samples.write_lines("rare.txt", lines)
+    model = fasttext.train_supervised("rare.txt", dim=4, epoch=1, thread=1, verbose=0)
+    model.quantize("rare.txt", cutoff=300, retrain=True, verbose=0)
+    assert len(model.words) == 300
+    assert not [warning for warning in recwarn if "no text" in str(warning.message)]
 
 
 def test_pretrained_vectors_give_the_dimension(train):

@@ -91,6 +91,7 @@ class _FastText:
             vars(self).pop(name, None)
         self._flags = self._flags | {theirs: getattr(file.arguments, ours) for theirs, ours in RECORDED.items()}
         vars(self).update(self._flags)
+        self.loss = self.f.getArgs().loss  # a member of `loss_name`, where the flag is a string
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached, since some of that holds addresses."""
