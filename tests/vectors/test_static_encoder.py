@@ -35,6 +35,16 @@ def test_an_ending_is_no_word_though_a_token_spells_it():
     assert ("ing" in words, "zebra" in words) == (False, True)
 
 
+def test_a_word_is_listed_though_it_is_more_common_as_one_of_many_endings():
+    definition = json.loads(tiny_tokenizer().to_str())
+    endings = [f"##{letter}o" for letter in "abcdefghijklmnopqrstuvwxyz"]
+    vocabulary = definition["model"]["vocab"]
+    for ending in [*endings, "##ship"]:
+        vocabulary[ending] = len(vocabulary)
+    vocabulary["ship"] = 999
+    assert "ship" in StaticEncoder.of(json.dumps(definition), np.ones((1000, 4))).words[""].keys
+
+
 def test_a_prefix_is_no_word_though_a_token_spells_it():
     words = ["unfair", "undue", "unzip", "ratify", "ration", "rattle", "rats", "sun", "sunfish", "sunbird", "un", "rat"]
     listed = tiny_static_model(words=[*WORDS, *words]).words[""].keys

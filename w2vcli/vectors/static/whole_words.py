@@ -16,7 +16,7 @@ _SENTENCEPIECE_SPACE = "▁"
 _BYTE_LEVEL_SPACE = "Ġ"
 _JOINERS = re.compile(r"(?<=\w)[-'’. ](?=\w)")  # that may stand inside a word or a phrase
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]+")  # Thai, Lao, kana and Han
-_ENDING_RANK_RATIO = 4  # in BERT's vocabulary "ing" has 6.6 and "er" 4.4, while "ion" has 3.1 and "ate" 2.4
+_ENDING_RANK_RATIO = 4  # in BERT's vocabulary "ing" has 6.6 and "er" 4.4
 _PREFIX_LETTERS = 2  # of longer tokens that start many words, too many are words themselves, as "flu" and "pie" are
 _SHORTEST_COMPOUND_PART = 4  # letters; a shorter end of a word often spells another word by chance
 # A token is a prefix if the words that it starts, times its rank as a share of all words, exceed this.
@@ -78,9 +78,19 @@ def _starts_and_inner_parts(ids: dict[str, int], model: Any) -> tuple[dict[str, 
     return starts, texts
 
 
-def _is_ending(text: str, id: int, inner: dict[str, int]) -> bool:
-    """Whether it is far more common inside words, as "ing" is. Ids are roughly ranks by frequency."""
-    return len(text) > 1 and _ENDING_RANK_RATIO * inner.get(text, id) < id and not _UNSPACED.fullmatch(text)
+def _inflections(inner: dict[str, int]) -> list[str]:
+    """The commonest endings. A rarer one often spells a word, as "age" and "ship" do."""
+    endings = [text for text in inner if len(text) > 1 and text.isalpha()]
+    return endings[:_INFLECTIONS]
+
+
+def _endings(starts: dict[str, int], inner: dict[str, int]) -> set[str]:
+    """The inflections that are far more common inside words, as "ing" is. Ids are roughly ranks by frequency."""
+    return {
+        text
+        for text in _inflections(inner)
+        if text in starts and _ENDING_RANK_RATIO * inner[text] < starts[text] and not _UNSPACED.fullmatch(text)
+    }
 
 
 def _first_pieces(words: list[str], inflections: list[str]) -> Counter[str]:
@@ -104,15 +114,13 @@ def _prefixes(words: list[str], inner: dict[str, int]) -> set[str]:
 
     They start many words for their rank by frequency, and lack a form with the commonest ending, as "ads" is of "ad".
     """
-    endings = [text for text in inner if text.isalpha()]  # the commonest first
-    if not endings:
+    commonest_ending = next(filter(str.isalpha, inner), None)
+    if commonest_ending is None:
         return set()
-    commonest_ending = endings[0]
-    inflections = [text for text in endings if len(text) > 1][:_INFLECTIONS]
     ranks = {word: rank for rank, word in enumerate(words)}
     return {
         word
-        for word, count in _first_pieces(words, inflections).items()
+        for word, count in _first_pieces(words, _inflections(inner)).items()
         if count * ranks[word] > _PREFIX_WORDS * len(words)
         and word + commonest_ending not in ranks
         and not _UNSPACED.fullmatch(word)
@@ -128,8 +136,8 @@ def words_in_vocabulary(tokenizer: Any) -> list[str]:
     }
     starts, inner = _starts_and_inner_parts(ids, tokenizer.model)
     candidates = [text for text in starts if len(text) > 1 and _is_word(text)]
-    prefixes = _prefixes(candidates, inner)
-    words = [text for text, id in starts.items() if text not in prefixes and not _is_ending(text, id, inner)]
+    fragments = _prefixes(candidates, inner) | _endings(starts, inner)
+    words = [text for text in starts if text not in fragments]
     added_words = [token.content.strip() for _, token in sorted(added.items()) if not token.special]
     added_words = [word for word in added_words if " " not in word]  # a phrase is no neighbour
     return sorted(filter(_is_word, dict.fromkeys(words + added_words)), key=lambda word: len(word) == 1)
