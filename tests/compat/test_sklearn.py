@@ -1,5 +1,6 @@
 import pickle
 
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,12 @@ def test_a_grid_search_finds_the_better_embedder():
     best = pickle.loads(pickle.dumps(search.fit(TEXTS, TOPICS).best_estimator_))
     assert best.score(samples.planted(120, seed=1), TOPICS) > 0.95
     assert len(best[0].get_feature_names_out()) == 8
+
+
+def test_a_dimension_that_the_pretrained_model_lacks_is_refused(trained):
+    assert Embedder(pretrained=trained("sgns"), dim=16).fit([]).transform(TEXTS).shape[1] == 16
+    with pytest.raises(ValueError, match="has 16 dimensions"):
+        Embedder(pretrained=trained("sgns"), dim=10).fit([])
 
 
 def test_a_pretrained_model_is_used_as_it_is(trained):

@@ -65,11 +65,15 @@ class Embedder(TransformerMixin, BaseEstimator):
         if self.pretrained is None:
             given = {name: getattr(self, name) for name in _TRAINING_PARAMETERS} | (self.options or {})
             self.model_ = train(_documents(X), self.model, **given)
-        elif isinstance(self.pretrained, Model):
-            self.model_ = self.pretrained
         else:
-            self.model_ = load(self.pretrained, vectors=True)
+            self.model_ = self._pretrained_model()
         return self
+
+    def _pretrained_model(self) -> Model:
+        model = self.pretrained if isinstance(self.pretrained, Model) else load(self.pretrained, vectors=True)
+        if self.dim is not None and self.dim != model.vectors.shape[1]:
+            raise UsageError(f"the pretrained model has {model.vectors.shape[1]} dimensions; leave out dim={self.dim}")
+        return model
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
