@@ -11,6 +11,7 @@ from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records import read_batches
 from w2vcli.corpus.sampling import sample_of
 from w2vcli.corpus.sources import PythonDocuments
+from w2vcli.corpus.tokenizers import WHITESPACE, WORDS
 
 PROSE = "In France, the cat sat by the river. Then it left France for Spain.\n"
 TOKENISED = "In France , the cat sat by the river . Then it left France for Spain .\n"
@@ -144,16 +145,16 @@ def test_a_vector_from_another_tool_does_not_depend_on_the_other_documents(key):
 
 
 @pytest.mark.parametrize(
-    ("old_text", "new_text", "options", "warns"),
+    ("old_text", "new_text", "options", "tokenizer"),
     [
-        (TOKENISED.lower(), PROSE, {}, True),
-        (TOKENISED.lower(), PROSE, {"tokenizer": "whitespace"}, False),
-        (TOKENISED.lower(), TOKENISED.lower(), {}, False),
-        (PROSE, PROSE, {}, False),
+        (TOKENISED.lower(), PROSE, {}, "words"),
+        (TOKENISED.lower(), PROSE, {"tokenizer": "whitespace"}, "whitespace"),
+        (TOKENISED.lower(), TOKENISED.lower(), {}, "whitespace"),
+        (PROSE, PROSE, {}, "whitespace"),
     ],
 )
-def test_going_on_from_tokenised_text_with_raw_text_warns(old_text, new_text, options, warns, recwarn):
+def test_new_text_is_cut_into_the_words_of_a_model_of_tokenised_text(old_text, new_text, options, tokenizer):
     old = w2vcli.train([old_text] * 20, tokenizer="whitespace", dim=4, epochs=1, sample=0)
     new = w2vcli.train(iter([new_text] * 20), init=old, epochs=1, sample=0, **options)
-    assert any("give --tokenizer words" in str(warning.message) for warning in recwarn) == warns
-    assert new.counts["the"] == 80
+    tokens = {"words": WORDS, "whitespace": WHITESPACE}[tokenizer].split(new_text)
+    assert set(new.keys) == set(old.keys) | set(tokens)

@@ -59,19 +59,16 @@ def with_shared_tokenizer(
     return unread, dataclasses.replace(reading, tokenizer=choice.tokenizer)
 
 
-def checked_for_raw_text(source: Source, reading: Reading, model_words: Strings, model_name: str) -> Source:
-    """Warn if a model of tokenised text is to go on with raw text. Returns the source to read in place of this one."""
+def with_words_if_raw(source: Source, reading: Reading, model_words: Strings) -> tuple[Source, Reading]:
+    """For a model of tokenised text that goes on with raw text, where `France,` would be a new word beside `france`."""
     if reading.group_by or encoded_file(source):
-        return source
+        return source, reading
     sample = sample_of(source, reading)
     known = KnownWords(model_words, are_counted=True)
-    if is_raw_text(sample.text) and _tokenizer_giving(known, " ".join(stretches_of(sample.text))) == WORDS:
-        report.warn(
-            f"{source_name(sample.source)}: looks like raw text, but is read with --tokenizer whitespace, as "
-            f"{model_name} was, so capitals and punctuation make new words; give --tokenizer words, or "
-            "--tokenizer whitespace to keep them"
-        )
-    return sample.source
+    if not is_raw_text(sample.text) or _tokenizer_giving(known, " ".join(stretches_of(sample.text))) != WORDS:
+        return sample.source, reading
+    report.notice(f"{source_name(sample.source)}: is read with --tokenizer words, which gives the words of --init")
+    return sample.source, dataclasses.replace(reading, tokenizer=WORDS)
 
 
 def tokenizer_for_keys(keys: Strings) -> Tokenizer:

@@ -11,7 +11,7 @@ from w2vcli.corpus.counts.neighbours import narrowed_matrix, neighboured
 from w2vcli.corpus.loading import CorpusRequest, WordFilter, encoded_file, read_corpus
 from w2vcli.corpus.reading import Reading
 from w2vcli.corpus.records.batch import FileStart
-from w2vcli.corpus.tokenizer_choice import KnownWords, checked_for_raw_text, with_shared_tokenizer
+from w2vcli.corpus.tokenizer_choice import KnownWords, with_shared_tokenizer, with_words_if_raw
 from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, WHITESPACE, keeping_rule
 from w2vcli.corpus.word_lists import with_word_lists
 from w2vcli.formats.matrix import Matrix
@@ -128,8 +128,8 @@ def read_texts(
     reading = dataclasses.replace(request.reading, tokenizer=tokenizer, labelled=traits.labels)
     sources, reading = with_shared_tokenizer(request.sources, reading, _known_words(word_filter, start))
     if start and _inherits_whitespace(request, start):
-        words = start.words[start.language(None)].keys
-        sources = {name: checked_for_raw_text(source, reading, words, start.name) for name, source in sources.items()}
+        old_words = start.words[start.language(None)].keys
+        sources[""], reading = with_words_if_raw(sources[""], reading, old_words)
     request = dataclasses.replace(request, sources=sources)
     reading = _with_word_lists(request, reading, start)
     texts = _read_languages(request, executor, reading, word_filter, start)
