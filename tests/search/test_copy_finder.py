@@ -58,7 +58,7 @@ def test_identical_texts_score_1(text):
         [f"hello {NOTE}", f"{NOTE} goodbye"],
         [f"{POST} 12", f"{POST} 13"],
         [CHINESE, CHINESE.replace("公园", "花园")],
-        [THAI, THAI.replace("ดีมาก", "ดี")],
+        [THAI + THAI[60:], THAI.replace("ดีมาก", "ดี") + THAI[60:]],
     ],
 )
 def test_near_copies(texts):
@@ -74,6 +74,9 @@ def test_near_copies(texts):
         [f"{NOTE} from savings to checking", f"{NOTE} from checking to savings"],
         [f"order A12 {NOTE}", f"order A13 {NOTE}"],
         [f"三{CHINESE}", f"五{CHINESE}"],
+        [f"三{CHINESE * 2}", f"五{CHINESE * 2}"],
+        [CHINESE[:28], CHINESE[:28].replace("公园", "花园")],
+        [THAI[:90], THAI[:90].replace("ดีมาก", "ดี")],
         ["-5", "5", "3.5", "35", ".5", "10²", "102"],
         ["great 👍", "great 👎", ":)", ":(", "?", "!"],
         [f"please {verb} my card for use abroad as soon as you can" for verb in ("enable", "disable")],
@@ -82,6 +85,11 @@ def test_near_copies(texts):
 )
 def test_texts_that_are_no_copies(texts):
     assert (found_in(texts).originals == -1).all()
+
+
+def test_a_chinese_character_counts_as_part_of_a_word():
+    found = found_in([CHINESE, CHINESE.replace("公园", "花园")])
+    assert found.scores[1] == pytest.approx(1 - 2 / (0.6 * len(CHINESE)))
 
 
 @pytest.mark.parametrize("min_score", [0.5, 0.8, 0.9])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vcli.kernels.edits import Workspace, cannot_match, most_cost, score_of_words
+from w2vcli.kernels.edits import Workspace, cannot_match, most_edits, score_of_words
 from w2vcli.kernels.fingerprints import NO_KEY, TEXT_KEY, WORDS_KEY
 from w2vcli.kernels.jit import helper, kernel
 from w2vcli.kernels.random import LOW_HALF, below
@@ -31,6 +31,7 @@ class SeenTexts(NamedTuple):
     offsets: Array  # int64 (texts + 1,)
     hashes: Array  # uint64 (texts,): of each text as it was given
     word_bits: Array  # uint64 (texts,): they rule out most candidates, whose words then stay on the disk
+    pieces_per_word: Array  # float32 (texts,)
 
 
 class Ballot(NamedTuple):
@@ -134,10 +135,11 @@ def _score(seen: SeenTexts, earlier: int, text: int, min_score: float, space: Wo
         return 1.0
     earlier_words = seen.words[seen.offsets[earlier] : seen.offsets[earlier + 1]]
     words = seen.words[seen.offsets[text] : seen.offsets[text + 1]]
-    budget = most_cost(len(earlier_words), len(words), min_score)
+    budget = most_edits(len(earlier_words), len(words), min_score)
     if cannot_match(seen.word_bits[earlier], seen.word_bits[text], budget):
         return 0.0
-    return score_of_words(earlier_words, words, min_score, space)
+    pieces_per_word = max(seen.pieces_per_word[earlier], seen.pieces_per_word[text])
+    return score_of_words(earlier_words, words, pieces_per_word, min_score, space)
 
 
 @kernel

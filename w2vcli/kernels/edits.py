@@ -108,8 +108,8 @@ def _has_more_bits(bits: np.uint64, most: int) -> bool:
 
 
 @helper
-def most_cost(first_length: int, second_length: int, min_score: float) -> int:
-    """The highest cost at which texts of so many words still reach `min_score`."""
+def most_edits(first_length: int, second_length: int, min_score: float) -> int:
+    """The most edits with which texts of so many words may still reach `min_score`."""
     return int((1 - min_score) * max(first_length, second_length) + ROUNDING)
 
 
@@ -141,31 +141,35 @@ def _quote_marks(words: Array) -> int:
 
 
 @helper
-def score_of_words(first: Array, second: Array, min_score: float, space: Workspace) -> float:
-    """1 - cost / words of the longer text, or 0 if that is under `min_score`. The texts are not identical."""
+def score_of_words(first: Array, second: Array, pieces_per_word: float, min_score: float, space: Workspace) -> float:
+    """1 - cost / words of the longer text, or 0 if that is under `min_score`. The texts are not identical.
+
+    Lengths and edits are in pieces. The least cost and the surcharges are in real words, so they are scaled.
+    """
     if min_score > BEST_OF_DIFFERENT:
         return 0.0
     longer = max(len(first), len(second))
-    budget = most_cost(len(first), len(second), min_score)
+    budget = (1 - min_score) * longer + ROUNDING
     if abs(len(first) - len(second)) > budget:
         return 0.0
     first, second = _without_shared_ends(first, second)
     if len(first) + len(second) == 0:
         return BEST_OF_DIFFERENT
     shared, changes_number = _shared_words(first, second, space)
-    quoting_cost = QUOTE_SURCHARGE * abs(_quote_marks(first) - _quote_marks(second))
+    quoting_cost = pieces_per_word * QUOTE_SURCHARGE * abs(_quote_marks(first) - _quote_marks(second))
+    surcharge = pieces_per_word * SURCHARGE
     limit = budget - quoting_cost
     if changes_number:
-        limit -= SURCHARGE
+        limit -= surcharge
     if max(len(first), len(second)) - shared > limit:
         return 0.0
-    edits = _edit_distance(first, second, limit, True, space.reach)
+    edits = _edit_distance(first, second, int(limit), True, space.reach)
     if edits > limit:
         return 0.0
     cost = edits + quoting_cost
     if changes_number or _changes_order(first, second, shared, space.reach):
-        cost += SURCHARGE
-    cost = max(cost, LEAST_COST)
+        cost += surcharge
+    cost = max(cost, pieces_per_word * LEAST_COST)
     if cost > budget:
         return 0.0
     return min(1 - cost / longer, BEST_OF_DIFFERENT)

@@ -1,4 +1,8 @@
-"""Hashes of texts: one for each word, and the keys under which a text meets its likely copies."""
+"""Hashes of texts: one for each word, and the keys under which a text meets its likely copies.
+
+A script without spaces is cut into pieces that are shorter than its real words. The kernels treat them as words, and
+a text's `pieces_per_word` says how many of them make a real one.
+"""
 
 import numpy as np
 
@@ -11,6 +15,13 @@ IS_SPACE = 1
 IS_NUMERIC = 2
 IS_STOP = 4  # punctuation that does not count at the end of a word
 STARTS_WORD = 8
+IS_KANA_OR_HAN = 16
+IS_UNSPACED_LETTER = 32  # of an alphabet that is written without spaces, such as Thai
+
+# The share of a real word that a piece is. XQuAD has about 1.7 Chinese characters, or 1.3 pieces of Thai, for each word
+# of its English.
+_WORDS_PER_KANA_OR_HAN = 0.6
+_WORDS_PER_PIECE_OF_LETTERS = 0.75
 
 # The lowest bits of a word's hash.
 HAS_NUMERAL = np.uint64(1)
@@ -58,22 +69,37 @@ def _word_hash(characters: Array, start: int, stop: int, kinds: Array) -> np.uin
     return bits
 
 
+@helper
+def _share_of_word(first_kind: int) -> float:
+    """Of a piece, from the kind of its first character."""
+    if first_kind & IS_KANA_OR_HAN:
+        return _WORDS_PER_KANA_OR_HAN
+    if first_kind & IS_UNSPACED_LETTER:
+        return _WORDS_PER_PIECE_OF_LETTERS
+    return 1.0
+
+
 @kernel
-def hash_words(characters: Array, offsets: Array, kinds: Array, words: Array, word_offsets: Array) -> None:
+def hash_words(
+    characters: Array, offsets: Array, kinds: Array, words: Array, word_offsets: Array, pieces_per_word: Array
+) -> None:
     """Cut texts of code points into words. `words` has room for one for each character."""
     count = 0
     for text in range(len(offsets) - 1):
         place = offsets[text]
         stop = offsets[text + 1]
+        real_words = 0.0
         while place < stop:
             if kinds[characters[place]] & IS_SPACE:
                 place += 1
                 continue
             end = _word_end(characters, place, stop, kinds)
             words[count] = _word_hash(characters, place, end, kinds)
+            real_words += _share_of_word(kinds[characters[place]])
             count += 1
             place = end
         word_offsets[text + 1] = count
+        pieces_per_word[text] = (count - word_offsets[text]) / real_words if real_words else 1.0
 
 
 @helper

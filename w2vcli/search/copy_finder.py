@@ -74,6 +74,7 @@ class _Matcher:
         self._offsets = np.zeros(1, np.int64)
         self._hashes = np.zeros(0, np.uint64)
         self._word_bits = np.zeros(0, np.uint64)
+        self._pieces_per_word = np.zeros(0, np.float32)
         self._table = np.zeros(_FIRST_SLOTS, np.uint64)
         self._entries = 0
         self._longest = 0
@@ -121,7 +122,10 @@ class _Matcher:
         self._hashes[first : self.count] = batch.keys[:, TEXT_KEY]
         self._word_bits = _with_room(self._word_bits, self.count)
         self._word_bits[first : self.count] = batch.word_bits
-        return SeenTexts(_mapped(self._words), self._offsets, self._hashes[: self.count], self._word_bits)
+        self._pieces_per_word = _with_room(self._pieces_per_word, self.count)
+        self._pieces_per_word[first : self.count] = batch.pieces_per_word
+        hashes = self._hashes[: self.count]
+        return SeenTexts(_mapped(self._words), self._offsets, hashes, self._word_bits, self._pieces_per_word)
 
 
 class CopyFinder:

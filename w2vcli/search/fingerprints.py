@@ -30,6 +30,7 @@ class Fingerprints(NamedTuple):
     lengths: Array  # int64 (texts,): in words
     keys: Array  # uint64 (texts, KEYS)
     word_bits: Array  # uint64 (texts,): each word sets one bit
+    pieces_per_word: Array  # float32 (texts,): 1, or more for a script without spaces
 
 
 @functools.cache
@@ -40,8 +41,9 @@ def _character_kinds() -> Array:
     kinds[np.char.isnumeric(characters)] |= kernels.IS_NUMERIC
     kinds[list(map(ord, _STOPS))] |= kernels.IS_STOP
     for start, stop in _KANA_AND_HAN:
-        kinds[start:stop] |= kernels.STARTS_WORD
+        kinds[start:stop] |= kernels.STARTS_WORD | kernels.IS_KANA_OR_HAN
     for start, stop in _THAI_LAO_MYANMAR_AND_KHMER:
+        kinds[start:stop] |= kernels.IS_UNSPACED_LETTER
         kinds[start:stop:_LETTERS_PER_WORD] |= kernels.STARTS_WORD
     return kinds
 
@@ -52,13 +54,14 @@ def _code_points(texts: Sequence[str]) -> tuple[Array, Array]:
     return np.frombuffer(encoded, np.uint32), offsets_of(list(map(len, texts)))
 
 
-def _hashed_words(texts: Sequence[str]) -> tuple[Array, Array]:
-    """The words of the texts end to end, and their offsets."""
+def _hashed_words(texts: Sequence[str]) -> tuple[Array, Array, Array]:
+    """The words of the texts end to end, their offsets, and each text's pieces per word."""
     characters, offsets = _code_points([unicodedata.normalize("NFC", text.casefold()) for text in texts])
     words = np.empty(len(characters), np.uint64)
     word_offsets = np.zeros(len(offsets), np.int64)
-    kernels.hash_words(characters, offsets, _character_kinds(), words, word_offsets)
-    return words[: word_offsets[-1]].copy(), word_offsets
+    pieces_per_word = np.empty(len(texts), np.float32)
+    kernels.hash_words(characters, offsets, _character_kinds(), words, word_offsets, pieces_per_word)
+    return words[: word_offsets[-1]].copy(), word_offsets, pieces_per_word
 
 
 def _band_size(jaccard: float) -> int:
@@ -84,10 +87,10 @@ class Fingerprinter:
     def __call__(self, texts: Sequence[str]) -> Fingerprints:
         keys = np.full((len(texts), KEYS), kernels.NO_KEY)
         kernels.hash_runs(*_code_points(texts), keys, kernels.TEXT_KEY)
-        words, offsets = _hashed_words(texts)
+        words, offsets, pieces_per_word = _hashed_words(texts)
         kernels.hash_runs(words, offsets, keys, kernels.WORDS_KEY)
         minima = np.empty_like(self._factors)
         kernels.hash_bands(words, offsets, self._fewest_words, self._shingle_words, self._factors, minima, keys)
         word_bits = np.zeros(len(texts), np.uint64)
         kernels.set_word_bits(words, offsets, word_bits)
-        return Fingerprints(words, np.diff(offsets), keys, word_bits)
+        return Fingerprints(words, np.diff(offsets), keys, word_bits, pieces_per_word)
