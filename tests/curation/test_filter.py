@@ -269,6 +269,16 @@ def test_a_whole_file_goes_as_it_is_to_one_of_the_two_folders():
         assert visible_files("rest") == {"b.md": copy}
 
 
+def test_whole_files_leave_no_empty_subfolders():
+    for name, text in {"a/first.md": "one", "b/deep/copy.md": "one", "c/other.md": "two"}.items():
+        Path("notes", name).parent.mkdir(parents=True)
+        Path("notes", name).write_text(text)
+    for resume in (False, True, False):
+        w2vcli.filter("notes", "clean", rejected="rest", input_format="files", drop_duplicates=True, resume=resume)
+        assert sorted(path.name for path in Path("clean").rglob("[!.]*")) == ["a", "c", "first.md", "other.md"]
+        assert sorted(path.name for path in Path("rest").rglob("[!.]*")) == ["b", "copy.md", "deep"]
+
+
 def test_records_of_whole_files_never_get_the_name_of_a_text(classifier):
     write_notes()
     with pytest.raises(ValueError, match=r"end the name in \.jsonl"):

@@ -116,6 +116,16 @@ def _remove_earlier_results(tasks: Sequence[ShardTask]) -> None:
                 os.unlink(path)
 
 
+def _remove_empty_subfolders(request: FilterRequest, tasks: Sequence[ShardTask]) -> None:
+    """Of those that were made for the shards. A whole file is written to only one of the outputs, or to none."""
+    for number, folder in enumerate(request.outputs):
+        names = [PurePath(os.path.relpath(task.outputs[number], folder)) for task in tasks]
+        subfolders = {parent for name in names for parent in name.parents if parent.parts}
+        for subfolder in sorted(subfolders, reverse=True):  # each comes before the one that holds it
+            with contextlib.suppress(OSError):  # it is not empty
+                os.rmdir(os.path.join(folder, subfolder))
+
+
 def _sifted(task: ShardTask, sieve: Sieve, ledgers: Sequence[Ledger]) -> FinishedShard:
     with contextlib.ExitStack() as stack:
         for ledger, output in zip(ledgers, task.outputs):
@@ -157,4 +167,5 @@ def filter_shards(request: FilterRequest, tasks: Sequence[ShardTask]) -> FilterC
     with journal.locked():
         for shard in _finished_in_turn(request, tasks, journal, _plan_of(request, tasks)):
             total = total.plus(shard.counts)
+        _remove_empty_subfolders(request, tasks)
     return total
