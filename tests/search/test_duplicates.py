@@ -84,3 +84,10 @@ def test_groups_are_what_the_pairs_link(model, monkeypatch):
 
 def test_a_collection_without_duplicates_has_no_groups(model):
     assert model.index(["a1", "b2"]).duplicates(groups=True) == []
+
+
+@pytest.mark.parametrize("rows", [["id,text", "1,red apples", "2,red apples"], ["text,year", "red apples in,1999"]])
+def test_a_corpus_in_place_of_a_collection_leads_to_index_and_filter(cli, rows):
+    samples.write_lines("posts.csv", rows)
+    message = cli("query duplicates posts.csv", code=1).err
+    assert "`w2vcli index`" in message and "filter --drop-duplicates" in message

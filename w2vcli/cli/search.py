@@ -10,6 +10,7 @@ from w2vcli.cli import options as shared
 from w2vcli.cli.asking import Asking, answer_count, query_command
 from w2vcli.cli.commands import Command
 from w2vcli.cli.printing import print_rows
+from w2vcli.runtime.errors import DataError, NotAModel
 
 if TYPE_CHECKING:
     from w2vcli.search.collection import Collection
@@ -101,7 +102,14 @@ def duplicates(groups: bool, as_json: bool, options: Options) -> None:
     from w2vcli.runtime.machine import usable_cores
     from w2vcli.search.duplicates import DEFAULT_MIN_SCORE
 
-    collection = collection_of(open_model(shared.given_model(options)))
+    file = shared.given_model(options)
+    try:
+        collection = collection_of(open_model(file))
+    except NotAModel:
+        raise DataError(
+            f"{file.path}: not a collection or a model; `w2vcli index` makes a collection of a corpus, and "
+            "`w2vcli filter --drop-duplicates` writes a corpus without its copies"
+        ) from None
     least = options.get("min_score", DEFAULT_MIN_SCORE)
     threads = options.get("threads", usable_cores())
     with_text = collection.has_snippets and os.isatty(1) and not as_json

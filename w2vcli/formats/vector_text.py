@@ -11,7 +11,7 @@ import numpy as np
 from w2vcli.formats.keyed import KeyedRows, check_dimension, wrong_row_count
 from w2vcli.formats.strings import Strings
 from w2vcli.runtime.arrays import Array
-from w2vcli.runtime.errors import DataError, shown
+from w2vcli.runtime.errors import DataError, NotAModel, shown
 
 Speller = Callable[[Strings, Array], Iterator[bytes]]  # keys and their rows -> their lines, one or more at a time
 
@@ -76,7 +76,7 @@ def _filled_rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, bytes]
 def _usual_dimension(rows: list[tuple[int, bytes]], name: str) -> int:
     dimension = statistics.mode([trailing_numbers(line) for _, line in rows] or [0])
     if dimension == 0:
-        raise DataError(f"{name}: not a model or a vector file (lines of a key and numbers); `w2vcli train` makes one")
+        raise NotAModel(f"{name}: not a model or a vector file (lines of a key and numbers); `w2vcli train` makes one")
     check_dimension(name, dimension)
     return dimension
 

@@ -23,6 +23,10 @@ class CutShort(DataError):
     """A vector file that ends before the rows that its header claims."""
 
 
+class NotAModel(DataError):
+    """A text file that has no vectors, such as a corpus that was given in place of a model."""
+
+
 class UnknownKey(DataError, KeyError):
     """A word or document id that the model does not have."""
 
