@@ -105,13 +105,24 @@ def _require_tokens(name: str, tokens: int) -> None:
         raise DataError(f"{name}: the corpus is empty; it has no words")
 
 
-def announce(name: str, tokens: int, documents: int, vocabulary: Vocabulary, any_known: bool) -> None:
+def _vocabulary_summary(vocabulary: Vocabulary, request: CorpusRequest) -> str:
+    summary = f"a vocabulary of {report.counted(vocabulary.size, 'word')}"
+    if request.old_words is None:
+        return summary
+    if request.reading.labelled:  # a classifier chooses its vocabulary later, and may take no word from --init
+        return report.counted(int(np.count_nonzero(vocabulary.counts)), "different word")
+    return f"{summary}, {len(request.old_words):,} of them from --init"
+
+
+def announce(
+    request: CorpusRequest, name: str, tokens: int, documents: int, vocabulary: Vocabulary, any_known: bool
+) -> None:
     """Say what is about to be counted or trained on, unless it is nothing."""
     _require_tokens(name, tokens)
     if not any_known:
         raise DataError(f"{name}: has no word of the vocabulary; check --vocab, --min-count and --tokenizer")
     size = f"{report.counted(tokens, 'token')} in {report.counted(documents, 'document')}"
-    report.notice(f"{name}: {size}; a vocabulary of {report.counted(vocabulary.size, 'word')}")
+    report.notice(f"{name}: {size}; {_vocabulary_summary(vocabulary, request)}")
 
 
 def encoded_file(source: Source) -> NativeFile | None:

@@ -73,7 +73,7 @@ class LocalExecutor:
         documents = corpus.catalog.count
         tokens = len(corpus.tokens) - documents  # each document ends with a mark
         any_known = any(batch.max() >= 0 for batch in corpus.tokens.batches())
-        announce(corpus.name, tokens, documents, corpus.vocabulary, any_known)
+        announce(request, corpus.name, tokens, documents, corpus.vocabulary, any_known)
         return LocalText(corpus, self._resources)
 
     def trainer(self, model: ModelType[Settings], settings: Settings, data: TrainingData) -> Trainer:

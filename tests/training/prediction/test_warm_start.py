@@ -65,6 +65,19 @@ def test_init_inherits_the_old_ngrams_unless_told_otherwise(corpus, with_subword
 def test_init_refuses_other_buckets_for_the_old_ngrams(corpus, with_subwords):
     with pytest.raises(w2vcli.DataError, match="has 900 buckets"):
         w2vcli.train(corpus, init=with_subwords, subwords="2-3", buckets=50)
+    with pytest.raises(w2vcli.DataError, match="has 900 buckets"):
+        w2vcli.train(corpus, init=with_subwords, buckets=50)
+
+
+def test_init_takes_the_buckets_that_the_old_ngrams_have(corpus, with_subwords):
+    settings = w2vcli.train(corpus, init=with_subwords, epochs=1, buckets=900)._encoder.settings
+    assert (settings["subwords"], settings["buckets"]) == ("2-3", 900)
+
+
+def test_init_without_ngrams_has_no_use_for_buckets(corpus):
+    old = w2vcli.train(corpus, dim=16, epochs=1)
+    with pytest.raises(ValueError, match="no use for --buckets"):
+        w2vcli.train(corpus, init=old, buckets=900)
 
 
 LEARNT_TENSORS = {"words.vectors", "words.ngram_vectors", "weights.output", "weights.bias", "weights.input"}
@@ -116,3 +129,13 @@ def test_a_tree_is_the_same_in_training_and_in_inference_after_a_warm_start():
     model = w2vcli.train(texts, "pv-dbow", init="old.w2v", sample=0, loss="hs")
     topics = [samples.topic_of(number) for number in range(len(texts))]
     assert samples.purity(model.infer(texts), topics, model.docs.vectors, topics) > 0.95
+
+
+def test_the_words_of_init_are_not_reported_as_the_corpus_s(cli):
+    w2vcli.train(["red green blue pink grey"] * 20, dim=4, epochs=1, sample=0, output="old.w2v")
+    samples.write_lines("new.txt", ["red apple"] * 20)
+    samples.write_lines("labelled.txt", ["__label__a red apple", "__label__b green apple"] * 10)
+    words = cli("train --model sgns new.txt --init old.w2v --epochs 1 --sample 0 -o new.w2v").err
+    assert "a vocabulary of 6 words, 5 of them from --init" in words
+    labels = cli("train --model supervised labelled.txt --init old.w2v --epochs 1 -o labels.w2v").err
+    assert "20 documents; 3 different words" in labels

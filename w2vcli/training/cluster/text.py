@@ -177,7 +177,7 @@ class ShardedText:
         if request.old_words is not None:  # under --init the vocabulary also has words that this text lacks
             self.vocabulary = self.vocabulary._replace(counts=word_counts)
         documents = int(self._first_documents[-1])
-        announce(self.name, sum(self.lengths) - documents, documents, self.vocabulary, bool(word_counts.any()))
+        announce(request, self.name, sum(self.lengths) - documents, documents, self.vocabulary, bool(word_counts.any()))
 
     def _open_encoded(self, request: CorpusRequest) -> None:
         corpus = read_corpus(request, self._resources)

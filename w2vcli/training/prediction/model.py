@@ -67,9 +67,11 @@ def _with_checked_loss(settings: Family) -> Family:
     return settings
 
 
-def _with_checked_buckets(settings: Family) -> Family:
-    """Only a model with subwords has buckets."""
+def _with_checked_buckets(settings: Family, choices: Choices) -> Family:
+    """Only a model with subwords has buckets. Whether --init brings subwords is known only once that is open."""
     if not isinstance(settings, WordSettings):
+        return settings
+    if not settings.subwords and choices.has_init and "buckets" in choices.given():
         return settings
     if not settings.subwords:
         return dataclasses.replace(settings, buckets=None)
@@ -163,7 +165,7 @@ class PredictionModel(ModelType[Family]):
     def settings(self, choices: Choices, corpus: CorpusSummary) -> Family:
         settings = super().settings(choices, corpus)
         settings = _with_checked_loss(settings)
-        settings = _with_checked_buckets(settings)
+        settings = _with_checked_buckets(settings, choices)
         inputs = self.inputs(settings)
         _check_window(inputs, choices)
         settings = _with_noise_sharing(settings, inputs, choices)
@@ -174,6 +176,8 @@ class PredictionModel(ModelType[Family]):
         """Unless it is told otherwise, a run keeps the old n-grams, and with the old output weights their --vectors."""
         settings = super().warm_started(settings, choices, start)
         settings = _with_old_ngrams(settings, choices, start)
+        if isinstance(settings, WordSettings) and settings.buckets is not None and not settings.subwords:
+            raise UsageError("this run takes no n-grams from --init, so it has no use for --buckets; leave it out")
         if choices.vectors is not None or settings.freeze or self.inputs(settings).combine == "concat":
             return settings
         exported_before = str(start.settings.get("vectors"))
