@@ -223,8 +223,8 @@ def _analogies(line: CommandLine) -> Iterator[str]:
 
 
 def _dumped_arguments(model: _FastText) -> Iterator[str]:
-    for name in RECORDED:
-        value = getattr(model, name)
+    for name, field in RECORDED.items():
+        value = getattr(model.file.arguments, field)
         text = f"{value:g}" if name == "t" else _AS_DUMPED.get(value, value)
         yield f"{name} {text}\n"
 
