@@ -10,7 +10,6 @@ feels a wrong label until it is likely, and so gives rare features too much cred
 """
 
 import dataclasses
-import functools
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -73,7 +72,7 @@ class _Preparation:
         if data.start and not self.lessons.static:
             self._pretrained = data.start.words[data.start.language(None)]
         self._words = chosen_words(self._corpus, data.word_filter, self._pretrained)
-        self._cached_start = functools.lru_cache(1)(self._build_start)
+        self._last_start: dict[SupervisedSettings, LabelModel] = {}  # at most one, since each is a whole model
         self.lessons = self.lessons._replace(guesses=self._guesses(settings))
         self.settings = self._with_epochs(settings)
         if data.choices.tune is not None:
@@ -127,7 +126,9 @@ class _Preparation:
     def _untrained(self, settings: SupervisedSettings) -> LabelModel:
         """Building it takes a pass over the corpus, so it is kept while only the epochs, rate and dropout change."""
         without_sgd = dataclasses.replace(settings, epochs=0, lr=0.0, dropout=0.0)
-        model = self._cached_start(without_sgd)
+        if without_sgd not in self._last_start:
+            self._last_start = {without_sgd: self._build_start(without_sgd)}
+        model = self._last_start[without_sgd]
         arguments = model.arguments._replace(epochs=settings.epochs)
         return dataclasses.replace(model, arguments=arguments, settings=settings.record())
 
