@@ -51,8 +51,8 @@ def write_stand_ins():
 
 
 def page_to_run(page):
-    """The tutorial trains a model of every kind."""
-    return pytest.param(page, marks=[pytest.mark.slow] if page == "tutorial.md" else [])
+    trains_many_models = page in ("tutorial.md", "classifier.md", "studies.md")
+    return pytest.param(page, marks=[pytest.mark.slow] if trains_many_models else [])
 
 
 @pytest.mark.parametrize("page", [page_to_run(page) for page in PAGES if blocks(page)])
