@@ -5,14 +5,14 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from w2vcli.corpus.tokenizers import STORED_TOKENIZERS, Tokenizer
 from w2vcli.formats.native import NativeFile, is_native, write_native
 from w2vcli.formats.tokenizer_rules import TOKENIZER_NAMES
-from w2vcli.runtime import report
+from w2vcli.runtime import report, signals
 from w2vcli.runtime.arrays import all_finite
 from w2vcli.runtime.errors import DataError, UsageError
 from w2vcli.runtime.rules import RULES, checked, flag
@@ -161,3 +161,9 @@ class Checkpoint:
         }
         tensors = {name: np.asarray(array) for name, array in trainer.state.items()}
         write_native(self.path, "checkpoint", metadata, tensors)
+
+
+def stop_saved_run(path: str, signal_number: int) -> NoReturn:
+    """Act on a signal that has waited until the checkpoint at `path` was written."""
+    report.notice(f"stopped; {path} holds the run, and --resume goes on with it")
+    raise signals.interruption(signal_number)

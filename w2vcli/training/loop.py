@@ -12,7 +12,7 @@ from w2vcli.runtime import report, signals
 from w2vcli.runtime.arrays import all_finite
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
-from w2vcli.training.checkpoint import Checkpoint, Position
+from w2vcli.training.checkpoint import Checkpoint, Position, stop_saved_run
 from w2vcli.training.settings import EpochSettings
 from w2vcli.training.trainer import Trainer
 
@@ -171,5 +171,4 @@ class Loop:
     def _stop_if_asked(self) -> None:
         if self._checkpoint and self._stop_signals:
             self._save()
-            report.notice(f"stopped; {self._checkpoint.path} holds the run, and --resume goes on with it")
-            raise signals.interruption(self._stop_signals[0])
+            stop_saved_run(self._checkpoint.path, self._stop_signals[0])

@@ -17,6 +17,7 @@ from w2vcli.runtime import report, signals
 from w2vcli.runtime.arrays import Array, all_finite
 from w2vcli.runtime.errors import DataError
 from w2vcli.runtime.parallel import Pool
+from w2vcli.training.checkpoint import stop_saved_run
 from w2vcli.training.distillation import MODEL_NAME
 from w2vcli.training.request import CheckpointRequest
 
@@ -119,8 +120,7 @@ class Answers:
     def _stop_if_asked(self) -> None:
         if self._checkpoint and self._stop_signals:
             self.save()
-            report.notice(f"stopped; {self._checkpoint.path} holds the run, and --resume goes on with it")
-            raise signals.interruption(self._stop_signals[0])
+            stop_saved_run(self._checkpoint.path, self._stop_signals[0])
 
     def ask(self, label: str, inputs: Iterable[list[int]], count: int, deadline: float, least: int = 0) -> Answered:
         """Answer the `count` inputs in about their order until the `deadline`, but at least `least` of them."""
